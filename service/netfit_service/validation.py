@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from netfit_engine.errors import SpecError
+from netfit_engine import SpecError
 from netfit_service.errors import Fault, ProblemError
 
 _MAX_FAULTS = 20

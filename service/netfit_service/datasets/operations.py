@@ -13,8 +13,8 @@ from pydantic import Field
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from netfit_engine.arrays import Integers
-from netfit_engine.table import ColumnSummary, Table
+from netfit_engine import Table
+from netfit_engine.host import ColumnSummary, Integers
 from netfit_service.datasets.chunks import LINE, Chunk
 from netfit_service.datasets.schemas import Contents, Dataset
 from netfit_service.datasets.tables import ChunkRow, DatasetRow

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from netfit_engine.features import Feature
-from netfit_engine.table import Column, NumberTable, Table
+from netfit_engine import Table
+from netfit_engine.host import Column, Feature, NumberTable
 from netfit_service.inference.schemas import InputTensor
 from netfit_service.inference.tensors import (
     Cells,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from netfit_engine.model import Model
-from netfit_engine.table import Label, label_text
+from netfit_engine import Model
+from netfit_engine.host import Label, label_text
 from netfit_service.inference.schemas import (
     Datatype,
     InferenceRequest,

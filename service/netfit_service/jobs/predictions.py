@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import PARTS, Model, Table
-from netfit_engine.arrays import Integers
-from netfit_engine.table import as_categorical
+from netfit_engine.host import Integers, as_categorical
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError

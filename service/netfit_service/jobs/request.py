@@ -6,7 +6,7 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from netfit_engine.spec import Spec
+from netfit_engine import Spec
 from netfit_service.errors import ProblemError
 from netfit_service.validation import validation_problem
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from netfit_engine import Spec, SpecError
-from netfit_engine.planning import plan
+from netfit_engine.host import plan
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field

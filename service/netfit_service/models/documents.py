@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from netfit_engine.errors import DocumentError
-from netfit_engine.model import Model
+from netfit_engine import DocumentError, Model
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.models.outline import outline_of
 from netfit_service.models.schemas import Outline

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from netfit_engine import evaluation
-from netfit_engine.errors import PredictionError
-from netfit_engine.features import NumericFeature
-from netfit_engine.table import Categorical, Column, as_categorical, is_datetime
+from netfit_engine import Categorical, PredictionError
+from netfit_engine import evaluate as evaluate_table
+from netfit_engine.host import Column, NumericFeature, as_categorical, is_datetime
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Fault, ProblemError
@@ -25,7 +24,7 @@ def evaluate(database: Database, served: Served, dataset_id: str) -> Evaluation:
     for feature in typed:
         table[feature.name] = _as_trained(feature, table[feature.name])
     try:
-        scored = evaluation.evaluate(model, table)
+        scored = evaluate_table(model, table)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
     lines = datasets.load_lines(database, dataset_id) if scored.warnings else None

@@ -7,8 +7,8 @@ from sqlalchemy import select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, selectinload
 
-from netfit_engine.model import Model
-from netfit_engine.notices import listing
+from netfit_engine import Model
+from netfit_engine.host import listing
 from netfit_service.db import Database
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.ids import new_id

@@ -4,11 +4,8 @@ import math
 
 import numpy as np
 
-from netfit_engine.features import CategoricalFeature, Feature
-from netfit_engine.model import Model
-from netfit_engine.networks.mlp import Perceptron
-from netfit_engine.notices import listing
-from netfit_engine.targets import NumericTargets
+from netfit_engine import Model
+from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, Perceptron, listing
 from netfit_service.models.schemas import FeatureDescription, Outline, ParameterCounts
 
 # The seconds of the years 1 to 9999. A hand-written range may lie beyond them.

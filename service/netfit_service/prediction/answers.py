@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from netfit_engine.arrays import Floats
-from netfit_engine.model import Model, Prediction
-from netfit_engine.table import Label, label_text
+from netfit_engine import Model, Prediction
+from netfit_engine.host import Floats, Label, label_text
 from netfit_service.errors import Notice
 from netfit_service.models.outline import predicts_lists
 from netfit_service.prediction.question import Question, Reply, bounded

@@ -7,9 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.features import CategoricalFeature, Feature
-from netfit_engine.table import Categorical, Column, Label, NumberTable, Table, label_text
+from netfit_engine import Categorical, Table
+from netfit_engine.host import (
+    CategoricalFeature,
+    Column,
+    Feature,
+    Floats,
+    Label,
+    NumberTable,
+    label_text,
+)
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.prediction.served import Served
 from netfit_service.tables.problems import LISTED, quoted

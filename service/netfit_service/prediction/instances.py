@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from netfit_engine.table import Table
+from netfit_engine import Table
 from netfit_service.errors import Fault, ProblemError, invalid_field
 from netfit_service.prediction.cells import column_of, invalid_values, plain_table, table_of_rows
 from netfit_service.prediction.limits import Limits

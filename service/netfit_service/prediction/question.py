@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netfit_engine import notices
-from netfit_engine.arrays import Integers
-from netfit_engine.errors import PredictionError
-from netfit_engine.model import Prediction
-from netfit_engine.table import Table, row_count
+from netfit_engine import Notice as EngineNotice
+from netfit_engine import Prediction, PredictionError, Table
+from netfit_engine.host import MOST_LISTED, Integers, row_count
 from netfit_service.errors import Fault, Notice, ProblemError
 from netfit_service.prediction.cells import invalid_values
 from netfit_service.prediction.limits import Limits
@@ -70,7 +68,7 @@ class Question:
         return prediction, bounded([*self.warnings, *warnings])
 
 
-def located(found: Sequence[notices.Notice], lines: Integers | None) -> list[Notice]:
+def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:
     """The engine's warnings, with the rows of a file as its line numbers."""
     return [
         Notice(
@@ -94,10 +92,10 @@ def bounded(warnings: list[Notice], most: int = MOST_WARNINGS) -> list[Notice]:
     return [*warnings[: most - 1], rest]
 
 
-def _overflow(prediction: Prediction) -> notices.Notice:
+def _overflow(prediction: Prediction) -> EngineNotice:
     rows = np.flatnonzero(~np.isfinite(prediction.values).all(axis=1)).tolist()
     message = "Some inputs are so large that their predictions overflow."
-    return notices.Notice("overflow", message, None, len(rows), tuple(rows[: notices.MOST_LISTED]))
+    return EngineNotice("overflow", message, None, len(rows), tuple(rows[:MOST_LISTED]))
 
 
 def _strict_refusal(warnings: list[Notice]) -> ProblemError:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from netfit_engine.model import Model
+from netfit_engine import Model
 
 # Python's own objects, for each layer, for each feature, and for each encoded input.
 _LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES = 4096, 1024, 256

@@ -7,9 +7,7 @@ from functools import partial
 
 from netfit_engine import Notice as EngineNotice
 from netfit_engine import SpecError, Table
-from netfit_engine.arrays import Integers
-from netfit_engine.separability.analysis import analyze, plan_columns
-from netfit_engine.separability.question import Question
+from netfit_engine.host import Integers, Question, analyze, plan_columns
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Notice, invalid_field

@@ -4,7 +4,7 @@ from anyio import Lock
 from fastapi import APIRouter, Body
 from fastapi.concurrency import run_in_threadpool
 
-from netfit_engine.separability.analysis import MOST_DIMENSIONS, MOST_ROWS, MOST_VALUES
+from netfit_engine.host import MOST_DIMENSIONS, MOST_ROWS, MOST_VALUES
 from netfit_service.app.dependencies import STRICT_QUERY, DatabaseDep
 from netfit_service.app.json_route import JsonRoute
 from netfit_service.prediction.offload import Offloader

@@ -3,9 +3,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from netfit_engine.options import option
-from netfit_engine.separability.analysis import Finding
-from netfit_engine.separability.question import MOST_MAPS, AnyMap, Question
+from netfit_engine.host import MOST_MAPS, AnyMap, Finding, Question, option
 from netfit_service.errors import Notice
 
 

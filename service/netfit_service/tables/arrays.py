@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from netfit_engine.table import Categorical, Column, as_categorical
+from netfit_engine import Categorical
+from netfit_engine.host import Column, as_categorical
 
 
 def engine_column(cells: pl.Series, column_type: str) -> Column:

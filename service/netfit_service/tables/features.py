@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from netfit_engine.table import Categorical, Label, Table
-from netfit_engine.table import Column as EngineColumn
+from netfit_engine import Categorical, Table
+from netfit_engine.host import Column as EngineColumn
+from netfit_engine.host import Label
 from netfit_service.errors import Notice, invalid_field
 from netfit_service.tables.arrays import engine_column
 from netfit_service.tables.columns import ColumnReader, as_text

@@ -9,9 +9,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from netfit_engine import Resources, UnreadableCheckpointError
-from netfit_engine.search.schedule import FIRST_SECONDS, Step
-from netfit_engine.search.search import Search
-from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.host import FIRST_SECONDS, Outcome, Search, Step, Trial
 from netfit_service.datasets.operations import load_lines, load_table
 from netfit_service.db import Database, patiently
 from netfit_service.jobs.request import JobRequest, request_adapter

@@ -1,0 +1,67 @@
+"""What the service needs of the engine beyond its public names. It is no public interface."""
+
+from netfit_engine.arrays import Floats, Integers
+from netfit_engine.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.networks.mlp import Perceptron
+from netfit_engine.notices import MOST_LISTED, listing
+from netfit_engine.options import option
+from netfit_engine.planning import plan
+from netfit_engine.search.schedule import FIRST_SECONDS, Step
+from netfit_engine.search.search import Search
+from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.separability.analysis import (
+    MOST_DIMENSIONS,
+    MOST_ROWS,
+    MOST_VALUES,
+    Finding,
+    analyze,
+    plan_columns,
+)
+from netfit_engine.separability.question import MOST_MAPS, AnyMap, Question
+from netfit_engine.table import (
+    Column,
+    ColumnSummary,
+    Label,
+    NumberTable,
+    as_categorical,
+    is_datetime,
+    label_text,
+    row_count,
+)
+from netfit_engine.targets import NumericTargets
+
+__all__ = [
+    "FIRST_SECONDS",
+    "MOST_DIMENSIONS",
+    "MOST_LISTED",
+    "MOST_MAPS",
+    "MOST_ROWS",
+    "MOST_VALUES",
+    "AnyMap",
+    "CategoricalFeature",
+    "Column",
+    "ColumnSummary",
+    "Feature",
+    "Finding",
+    "Floats",
+    "Integers",
+    "Label",
+    "NumberTable",
+    "NumericFeature",
+    "NumericTargets",
+    "Outcome",
+    "Perceptron",
+    "Question",
+    "Search",
+    "Step",
+    "Trial",
+    "analyze",
+    "as_categorical",
+    "is_datetime",
+    "label_text",
+    "listing",
+    "option",
+    "plan",
+    "plan_columns",
+    "row_count",
+]
