@@ -3,14 +3,18 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from netfit_service.db.metadata import is_ours, metadata
+import netfit_service.datasets.orm
+import netfit_service.jobs.orm
+import netfit_service.models.orm  # noqa: F401
+from netfit_service.db import Base
+from netfit_service.db.schema import is_ours
 from netfit_service.settings import load_settings
 
 
 def run_migrations(connection: Connection) -> None:
     context.configure(
         connection=connection,
-        target_metadata=metadata,
+        target_metadata=Base.metadata,
         include_object=is_ours,
         render_as_batch=True,
     )

@@ -1,18 +1,157 @@
 """Every setting, each read from the variable NETFIT_ and its name in capitals."""
 
-from typing import Any
+import re
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import ByteSize, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from netfit_service.access.settings import AccessSettings
 from netfit_service.db import Database
 from netfit_service.errors import StartupError
-from netfit_service.jobs.settings import JobSettings
-from netfit_service.models.settings import ServingSettings
-from netfit_service.observability.settings import LogSettings
-from netfit_service.tables.limits import TableLimits
+from netfit_service.ingest.limits import TableLimits
+
+_KEY = re.compile(r"[!-~]+")
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+")
+_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
+_IN_ANY_CASE = BeforeValidator(lambda given: str(given).lower())
+
+
+class ServingSettings(BaseModel):
+    model_cache_bytes: ByteSize = Field(
+        default=ByteSize(512 * 2**20),
+        ge=0,
+        description="Memory for models that are kept ready to predict, in each API process.",
+    )
+    max_request_bytes: ByteSize = Field(
+        default=ByteSize(128 * 2**20),
+        gt=0,
+        description="Bytes of a prediction request or an imported model, as sent and after "
+        "decompression.",
+    )
+    max_prediction_rows: int = Field(
+        default=2_000_000, gt=0, description="Rows of one prediction request."
+    )
+    max_prediction_values: int = Field(
+        default=20_000_000,
+        gt=0,
+        description="Numbers in one answer: predictions, probabilities, bounds and gradients.",
+    )
+    batch_processes: int = Field(
+        default=2,
+        ge=1,
+        description="The most child processes that answer large prediction requests at a time.",
+    )
+
+
+class JobSettings(BaseModel):
+    slots: int | None = Field(
+        default=None,
+        ge=0,
+        description="How many jobs a process trains at once. By default, to fit cores and memory.",
+    )
+    job_threads: int | None = Field(
+        default=None, ge=1, description="Threads for each job. By default, its share of the cores."
+    )
+    job_memory: ByteSize | None = Field(
+        default=None,
+        gt=0,
+        description="The most memory for each job, as in `4GiB`. By default, a slot's share.",
+    )
+    job_niceness: int = Field(
+        default=10, ge=0, le=19, description="How far below serving the system ranks training."
+    )
+    max_queued_jobs: int = Field(
+        default=1000, ge=1, description="With this many jobs waiting, a submission answers 429."
+    )
+    checkpoint_seconds: float = Field(
+        default=10, gt=0, description="How often a running job saves its state."
+    )
+    worker_timeout_seconds: float = Field(
+        default=10, ge=1, description="A worker that is silent for this long loses its jobs."
+    )
+    queue_poll_seconds: float = Field(
+        default=0.15, gt=0, description="How often a worker with a free slot looks for a job."
+    )
+
+
+class AccessSettings(BaseModel):
+    api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = Field(
+        default=(), description="Keys with all rights, separated by commas."
+    )
+    predict_keys: Annotated[tuple[SecretStr, ...], NoDecode] = Field(
+        default=(),
+        description="Keys that only predict, and read models' descriptions and `/metrics`.",
+    )
+    auth: bool = Field(
+        default=True,
+        description="`off` lets a service with no keys listen on any address and answer anyone.",
+    )
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = Field(
+        default=(),
+        description="Origins whose pages may call the API, separated by commas, or `*` for all.",
+    )
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.predict_keys)
+
+    @property
+    def is_local_only(self) -> bool:
+        return self.auth and not self.has_keys
+
+    @field_validator("api_keys", "predict_keys", "cors_origins", mode="before")
+    @classmethod
+    def _split_at_commas(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return [part.strip() for part in given.split(",") if part.strip()]
+
+    @field_validator("api_keys", "predict_keys")
+    @classmethod
+    def _fit_for_a_header(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+        if not all(_KEY.fullmatch(key.get_secret_value()) for key in keys):
+            raise ValueError("Write keys in ASCII with no blanks, and put commas between them.")
+        return keys
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        origins = tuple(_DEFAULT_PORT.sub(r"\1\2", one.lower().rstrip("/")) for one in given)
+        if not all(map(_ORIGIN.fullmatch, origins)):
+            raise ValueError("Write each origin as https://HOST or http://HOST:PORT, with no path.")
+        return origins
+
+    @model_validator(mode="after")
+    def _of_one_mind(self) -> Self:
+        if self.has_keys and not self.auth:
+            raise ValueError("NETFIT_AUTH=off is set beside keys. Unset the one or the others.")
+        if set(self.api_keys) & set(self.predict_keys):
+            raise ValueError("A key is in both NETFIT_API_KEYS and NETFIT_PREDICT_KEYS.")
+        if self.is_local_only and "*" in self.cors_origins:
+            raise ValueError(
+                "With no keys, NETFIT_CORS_ORIGINS=* would hand the service to every web page. "
+                "List the origins, or set NETFIT_API_KEYS."
+            )
+        return self
+
+
+class LogSettings(BaseModel):
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _IN_ANY_CASE] = Field(
+        default="info", description="The least that is logged. `debug` adds every request."
+    )
+    log_format: Annotated[Literal["auto", "text", "json"], _IN_ANY_CASE] = Field(
+        default="auto", description="`auto` writes text to a terminal, and JSON lines elsewhere."
+    )
 
 
 def _default_database_url() -> str:

@@ -17,7 +17,7 @@ import numpy as np
 from sqlalchemy import update
 
 from netfit_service.db import Database
-from netfit_service.jobs.tables import WorkerRow
+from netfit_service.jobs.orm import WorkerRow
 from tests.service.jobs.support import ended, endless, look, submit, upload, wait_for_checkpoint
 from tests.service.postgres import Postgres, find_binaries
 from tests.service.processes import Netfit, Server, eventually

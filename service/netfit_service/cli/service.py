@@ -34,15 +34,15 @@ def serve(
         contextlib.suppress(KeyboardInterrupt),
         _service_process(host=host, port=port, slots=slots) as settings,
     ):
-        from netfit_service.access.local import check_address
+        from netfit_service.http.access.local import check_address
         from netfit_service.worker.supervisor import Supervisor
 
         check_address(settings.host, settings)
         database = settings.open_database()
         with contextlib.closing(database), Supervisor(settings, database) as local:
             with loading():
-                from netfit_service.app.server import ApiServer
                 from netfit_service.db import schema
+                from netfit_service.http.server import ApiServer
 
             if settings.migrate:
                 schema.migrate(database)
@@ -58,7 +58,7 @@ def worker(
 ) -> None:
     """Train jobs from the database. Any number may run, on any machines."""
     with _service_process(slots=slots) as settings:
-        from netfit_service.worker.main import run_worker
+        from netfit_service.worker.parent.main import run_worker
 
         run_worker(settings, supervised=supervised)
 
@@ -83,7 +83,7 @@ def _service_process(**flags: Any) -> Iterator["Settings"]:
 
         from netfit_service.db.database import describe_outage
         from netfit_service.errors import StartupError
-        from netfit_service.observability.logs import start_logging
+        from netfit_service.logs import start_logging
         from netfit_service.settings import load_settings
 
     try:

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from netfit_service.datasets.schemas import ColumnDescription, Contents
-from netfit_service.tables.dates import TIME, iso_text
-from netfit_service.tables.grid import Column, Grid, ReadTable, side_by_side
+from netfit_service.ingest.grid import Column, Grid, ReadTable, side_by_side
+from netfit_service.ingest.types.dates import TIME, iso_text
 
 LINE = "line"
 _CHUNK_BYTES = 8 * 2**20

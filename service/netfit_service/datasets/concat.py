@@ -9,13 +9,13 @@ from netfit_service.datasets.operations import describe, load_frame, store
 from netfit_service.datasets.schemas import ColumnDescription, Concat, Dataset
 from netfit_service.db import Database
 from netfit_service.errors import Fault, ProblemError
-from netfit_service.tables.columns import as_text
-from netfit_service.tables.grid import Column, Grid, Reading, ReadTable, line_numbers
-from netfit_service.tables.labels import label_type
-from netfit_service.tables.limits import TableLimits, check_bytes, check_shape
-from netfit_service.tables.names import find_columns
-from netfit_service.tables.options import ReadAs, ReadOptions
-from netfit_service.tables.problems import LISTED, listed, refusal
+from netfit_service.ingest.grid import Column, Grid, Reading, ReadTable, line_numbers
+from netfit_service.ingest.limits import TableLimits, check_bytes, check_shape
+from netfit_service.ingest.names import find_columns
+from netfit_service.ingest.options import ReadAs, ReadOptions
+from netfit_service.ingest.problems import LISTED, listed, refusal
+from netfit_service.ingest.types.columns import as_text
+from netfit_service.ingest.types.labels import label_type
 
 _Part = tuple[Dataset, ColumnDescription, pl.Series]
 

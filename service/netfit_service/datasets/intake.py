@@ -7,10 +7,10 @@ from netfit_service.datasets.operations import store
 from netfit_service.datasets.parsing import Parsers
 from netfit_service.datasets.schemas import MAX_NAME_LENGTH, Dataset, UploadOptions
 from netfit_service.db import Database
-from netfit_service.tables.formats import is_packed
-from netfit_service.tables.limits import TableLimits
-from netfit_service.tables.reader import read_table
-from netfit_service.tables.upload import Upload
+from netfit_service.ingest.formats.detection import is_packed
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.ingest.reader import read_table
+from netfit_service.routing.uploads import Upload
 
 _LIGHT_BYTES = 2**19
 _LIGHT_LINE_BYTES = 1000

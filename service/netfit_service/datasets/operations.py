@@ -1,7 +1,7 @@
 """Storing, finding, loading and deleting datasets."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -16,17 +16,16 @@ from sqlalchemy.orm import Session
 from netfit_engine import Table
 from netfit_engine.host import ColumnSummary, Integers
 from netfit_service.datasets.chunks import LINE, Chunk
+from netfit_service.datasets.orm import ChunkRow, DatasetRow
 from netfit_service.datasets.schemas import Contents, Dataset
-from netfit_service.datasets.tables import ChunkRow, DatasetRow
 from netfit_service.db import UNAVAILABLE, Database, utc_now
 from netfit_service.errors import ProblemError
 from netfit_service.ids import new_id
-from netfit_service.jobs.operations import dataset_is_needed
-from netfit_service.paging import Page, PageRequest
-from netfit_service.tables.arrays import engine_column
-from netfit_service.tables.dates import TIME, iso_text
-from netfit_service.tables.names import match_columns
-from netfit_service.tables.problems import quoted
+from netfit_service.ingest.arrays import engine_column
+from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.problems import quoted
+from netfit_service.ingest.types.dates import TIME, iso_text
+from netfit_service.routing.paging import Page, PageRequest
 
 # A run of rows, or the positions of one or more in ascending order.
 Rows = slice | Integers
@@ -82,10 +81,12 @@ def list_datasets(database: Database, page: PageRequest) -> Page[Dataset]:
         return page.newest_first(session, query, DatasetRow.id, _description)
 
 
-def delete_dataset(database: Database, dataset_id: str) -> None:
+def delete_dataset(
+    database: Database, dataset_id: str, is_needed: Callable[[Session, str], bool]
+) -> None:
     with database.writing() as session:
         row = find(session, dataset_id, lock=True)
-        if dataset_is_needed(session, dataset_id):
+        if is_needed(session, dataset_id):
             raise ProblemError(
                 409,
                 "dataset_in_use",

@@ -23,9 +23,9 @@ from pydantic import TypeAdapter
 from netfit_service.datasets.chunks import Chunk, chunks_of, contents_of
 from netfit_service.datasets.schemas import Contents
 from netfit_service.errors import Problem, ProblemError
-from netfit_service.tables.limits import TableLimits
-from netfit_service.tables.options import ReadOptions
-from netfit_service.tables.reader import read_table
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.ingest.options import ReadOptions
+from netfit_service.ingest.reader import read_table
 
 _REQUEST = TypeAdapter(tuple[ReadOptions, TableLimits])
 _ANSWER: TypeAdapter[Contents | Problem] = TypeAdapter(Contents | Problem)

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 
-from netfit_service.app.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
-from netfit_service.app.json_route import JsonRoute
 from netfit_service.datasets import operations
 from netfit_service.datasets.concat import concat
 from netfit_service.datasets.intake import add_dataset, is_heavy
 from netfit_service.datasets.parsing import Parsers
 from netfit_service.datasets.schemas import Concat, Dataset, UploadOptions
-from netfit_service.paging import Page
-from netfit_service.tables.upload import spooled
+from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
+from netfit_service.routing.json_route import JsonRoute
+from netfit_service.routing.paging import Page
+from netfit_service.routing.uploads import spooled
 
 
 @asynccontextmanager
@@ -111,9 +111,9 @@ def list_rows(dataset_id: str, database: DatabaseDep, page: PageDep) -> operatio
 
 
 @router.delete("/{dataset_id}", summary="Delete a dataset", status_code=204)
-def delete_dataset(dataset_id: str, database: DatabaseDep) -> None:
+def delete_dataset(dataset_id: str, request: Request, database: DatabaseDep) -> None:
     """Refused while a job needs it. Models that were trained on it keep working."""
-    operations.delete_dataset(database, dataset_id)
+    operations.delete_dataset(database, dataset_id, request.app.state.dataset_is_needed)
 
 
 def _created(dataset: Dataset, response: Response) -> Dataset:

@@ -4,7 +4,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_service.errors import Notice
-from netfit_service.tables.options import ColumnType, ReadAs, ReadOptions, omitted
+from netfit_service.ingest.options import ColumnType, ReadAs, ReadOptions, omitted
 
 MAX_NAME_LENGTH = 200
 

@@ -68,6 +68,11 @@ def alembic_config(connection: Connection | None = None) -> "Config":
     return config
 
 
+def is_ours(item: object, name: str | None, kind: str, reflected: bool, ours: object) -> bool:
+    """Alembic's filter. DBOS migrates its own tables, which lie beside ours in SQLite."""
+    return kind != "table" or ours is not None
+
+
 def _migrations() -> Path:
     """A wheel carries the migrations; an editable install finds them in the repository."""
     package = Path(__file__).parents[1]

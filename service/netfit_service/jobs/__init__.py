@@ -1,0 +1,1 @@
+"""Training jobs: their submission, their queue and their records."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from netfit_service.jobs.settings import JobSettings
+from netfit_service.settings import JobSettings
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")

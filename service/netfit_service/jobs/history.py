@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
+from netfit_service.jobs.orm import HistoryRow
 from netfit_service.jobs.schemas import HistoryPoint
-from netfit_service.jobs.tables import HistoryRow
 
 MOST_POINTS = 2000
 

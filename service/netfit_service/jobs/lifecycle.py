@@ -7,9 +7,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import utc_now
+from netfit_service.jobs.orm import BlobRow, JobRow, TrialRow, TurnRow
 from netfit_service.jobs.schemas import JobError
-from netfit_service.jobs.tables import BlobRow, JobRow, TrialRow, TurnRow
-from netfit_service.observability.logs import about_job
+from netfit_service.logs import about_job
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from sqlalchemy.orm import Session
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
 from netfit_service.jobs import history, lifecycle
+from netfit_service.jobs.orm import ACTIVE, JobRow, Status
 from netfit_service.jobs.schemas import History, Job
-from netfit_service.jobs.tables import ACTIVE, JobRow, Status
-from netfit_service.paging import Page, PageRequest
+from netfit_service.routing.paging import Page, PageRequest
 
 
 def find_job(session: Session, job_id: str, *, lock: bool = False) -> JobRow:

@@ -11,10 +11,10 @@ from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
 from netfit_service.jobs.operations import find_job
+from netfit_service.jobs.orm import BlobRow
 from netfit_service.jobs.schemas import Part, RowPrediction
-from netfit_service.jobs.tables import BlobRow
 from netfit_service.models.operations import load_model
-from netfit_service.paging import Page, PageRequest
+from netfit_service.routing.paging import Page, PageRequest
 
 
 def pack_parts(parts: Integers) -> bytes:

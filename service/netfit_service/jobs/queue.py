@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
 from netfit_service.ids import new_id
-from netfit_service.jobs.tables import JobRow
+from netfit_service.jobs.orm import JobRow
 
 # These names are stored with what is queued. Changing one would strand jobs at an upgrade.
 APPLICATION = "netfit"

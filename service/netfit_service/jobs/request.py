@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from netfit_engine import Spec
 from netfit_service.errors import ProblemError
-from netfit_service.validation import validation_problem
+from netfit_service.routing.validation import validation_problem
 
 
 @dataclass(frozen=True, kw_only=True)

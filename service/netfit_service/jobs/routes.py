@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from netfit_service.app.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
-from netfit_service.app.json_route import receive_json
 from netfit_service.jobs import operations, predictions, submission, workers
+from netfit_service.jobs.orm import ACTIVE, Status
 from netfit_service.jobs.schemas import DryRun, History, Job, Part, RowPrediction, Worker
-from netfit_service.jobs.tables import ACTIVE, Status
 from netfit_service.jobs.waiting import JobWatcher
-from netfit_service.paging import Page
+from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
+from netfit_service.routing.json_route import receive_json
+from netfit_service.routing.paging import Page
 
 _EXAMPLES = {
     "defaults": {

@@ -4,7 +4,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_service.errors import Notice
-from netfit_service.jobs.tables import Status
+from netfit_service.jobs.orm import Status
 
 Label = str | int | float | bool
 

@@ -16,10 +16,10 @@ from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
+from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.request import JobRequest, parse_request
 from netfit_service.jobs.schemas import DryRun, Job
-from netfit_service.jobs.tables import BlobRow, JobRow
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack

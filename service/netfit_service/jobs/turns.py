@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
 from netfit_service.jobs import lifecycle, queue
+from netfit_service.jobs.orm import JobRow, TurnRow, WorkerRow
 from netfit_service.jobs.schemas import JobError
-from netfit_service.jobs.tables import JobRow, TurnRow, WorkerRow
 from netfit_service.jobs.workers import is_alive, slots_at_work
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 
 from netfit_service.db import UNAVAILABLE, Database
-from netfit_service.jobs.tables import ACTIVE, JobRow
+from netfit_service.jobs.orm import ACTIVE, JobRow
 
 # Most jobs are short, so the pause between looks grows with the time already waited.
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _SHARE_OF_WAIT = 0.02, 0.25, 0.1

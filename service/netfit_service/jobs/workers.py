@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 from netfit_engine import Resources
 from netfit_service.db import Database
 from netfit_service.jobs.capacity import Capacity
+from netfit_service.jobs.orm import JobRow, TurnRow, WorkerRow
 from netfit_service.jobs.schemas import Worker
-from netfit_service.jobs.settings import JobSettings
-from netfit_service.jobs.tables import JobRow, TurnRow, WorkerRow
-from netfit_service.paging import Page, PageRequest
+from netfit_service.routing.paging import Page, PageRequest
+from netfit_service.settings import JobSettings
 
 _SECONDS_SINCE_1970 = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",

@@ -1,1 +1,1 @@
-"""Stored models: their versions and aliases, and the predictions they serve."""
+"""Stored models: their versions, aliases, cache and exports."""

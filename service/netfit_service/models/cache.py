@@ -12,8 +12,8 @@ from netfit_service.errors import ProblemError
 from netfit_service.models import operations
 from netfit_service.models.directory import Directory
 from netfit_service.models.documents import unpack
+from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.names import not_found, parse_reference
-from netfit_service.prediction.served import Served
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +28,11 @@ class ModelCache:
         self._max_bytes = max_bytes
         self._bytes = 0
         # The one used longest ago comes first.
-        self._kept: OrderedDict[str, Served] = OrderedDict()
+        self._kept: OrderedDict[str, LoadedModel] = OrderedDict()
         self._keeping = threading.Lock()
-        self._loading: dict[str, asyncio.Future[Served]] = {}
+        self._loading: dict[str, asyncio.Future[LoadedModel]] = {}
 
-    async def get(self, ref: str) -> Served:
+    async def get(self, ref: str) -> LoadedModel:
         """The model that `ref` stands for. One that is kept comes with no wait at all."""
         if model_id := self.directory.ids.get(ref):
             # It may be deleted just before it is loaded, and then `ref` may stand for another.
@@ -77,13 +77,13 @@ class ModelCache:
                 for deleted in [one for one in self._kept if one not in self.directory.ids]:
                     self._bytes -= self._kept.pop(deleted).memory_bytes
 
-    def _use(self, model_id: str) -> Served | None:
+    def _use(self, model_id: str) -> LoadedModel | None:
         with self._keeping:
-            if served := self._kept.get(model_id):
+            if loaded := self._kept.get(model_id):
                 self._kept.move_to_end(model_id)
-            return served
+            return loaded
 
-    async def _load_once(self, model_id: str) -> Served:
+    async def _load_once(self, model_id: str) -> LoadedModel:
         """Requests that arrive together share one load."""
         if model_id not in self._loading:
             loading = asyncio.ensure_future(asyncio.to_thread(self._load, model_id))
@@ -91,21 +91,21 @@ class ModelCache:
             self._loading[model_id] = loading
         return await asyncio.shield(self._loading[model_id])
 
-    def _load(self, model_id: str) -> Served:
+    def _load(self, model_id: str) -> LoadedModel:
         with self._database.reading() as session:
             row = operations.resolve(session, model_id)
             document = operations.read_document(session, model_id)
-        served = Served(row.id, row.name, row.version, unpack(document))
-        if served.memory_bytes > self._max_bytes:
+        loaded = LoadedModel(row.id, row.name, row.version, unpack(document))
+        if loaded.memory_bytes > self._max_bytes:
             logger.warning(
                 "%s is loaded for each request: it needs %d bytes, above NETFIT_MODEL_CACHE_BYTES.",
-                served.ref,
-                served.memory_bytes,
+                loaded.ref,
+                loaded.memory_bytes,
             )
-            return served
+            return loaded
         with self._keeping:
-            self._kept[model_id] = served
-            self._bytes += served.memory_bytes
+            self._kept[model_id] = loaded
+            self._bytes += loaded.memory_bytes
             while self._bytes > self._max_bytes:
                 self._bytes -= self._kept.popitem(last=False)[1].memory_bytes
-        return served
+        return loaded

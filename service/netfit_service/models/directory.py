@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
 from netfit_service.models.names import DEFAULT_ALIAS
-from netfit_service.models.tables import AliasRow, ModelRow, NameRow
+from netfit_service.models.orm import AliasRow, ModelRow, NameRow
 
 _NAMES_PER_QUERY = 500
 # A model's id and version, with one of its aliases if it has any.

@@ -12,7 +12,7 @@ from netfit_engine import DocumentError, Model
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.models.outline import outline_of
 from netfit_service.models.schemas import Outline
-from netfit_service.prediction.json_body import parse_json
+from netfit_service.routing.json_body import parse_json
 
 # The arrays of a network, or of its first layer, whose last axis runs along the inputs.
 _ALONG_INPUTS = {"mlp": {"weights"}, "rbf": {"centers", "widths", "slopes"}}

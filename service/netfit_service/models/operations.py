@@ -21,10 +21,10 @@ from netfit_service.models.names import (
     not_found,
     parse_reference,
 )
+from netfit_service.models.orm import AliasRow, ModelRow, NameRow
 from netfit_service.models.outline import differences, outline_of
 from netfit_service.models.schemas import ImportedModel, ModelDescription, Outline
-from netfit_service.models.tables import AliasRow, ModelRow, NameRow
-from netfit_service.paging import Page, PageRequest
+from netfit_service.routing.paging import Page, PageRequest
 
 
 @dataclass(frozen=True)

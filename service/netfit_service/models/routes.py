@@ -3,26 +3,22 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
-from netfit_service.app.dependencies import STRICT_QUERY, DatabaseDep, PageDep
-from netfit_service.app.json_route import JsonRoute
-from netfit_service.exports.formats import FORMATS, ExportFormat, export, file_name
 from netfit_service.models import operations
 from netfit_service.models.documents import pack_import
-from netfit_service.models.evaluation import evaluate
 from netfit_service.models.example import DOCUMENT_SCHEMA, XOR
+from netfit_service.models.exports.formats import FORMATS, ExportFormat, export, file_name
 from netfit_service.models.names import check_name
 from netfit_service.models.schemas import (
     AliasRequest,
-    Evaluation,
-    EvaluationRequest,
     ImportedModel,
     ModelDescription,
 )
-from netfit_service.paging import Page
-from netfit_service.prediction import openapi
-from netfit_service.prediction.bodies import receive_body
+from netfit_service.routing import openapi
+from netfit_service.routing.bodies import receive_body
+from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep
+from netfit_service.routing.json_route import JsonRoute
+from netfit_service.routing.paging import Page
 
 router = APIRouter(tags=["models"], route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
@@ -110,14 +106,6 @@ def delete_alias(name: Name, alias: Alias, request: Request, database: DatabaseD
     request.app.state.models.refresh()
 
 
-@router.post("/v1/models/{ref}/evaluate", summary="Score a model on a dataset, and rank its inputs")
-async def evaluate_model(
-    ref: Ref, body: EvaluationRequest, request: Request, database: DatabaseDep
-) -> Evaluation:
-    served = await request.app.state.models.get(ref)
-    return await run_in_threadpool(evaluate, database, served, body.dataset_id)
-
-
 @router.get(
     "/v1/models/{ref}/export",
     summary="Export a model, with its scaling and encoding inside",
@@ -134,8 +122,8 @@ async def export_model(
     ref: Ref, request: Request, kind: Annotated[ExportFormat, Query(alias="format")] = "json"
 ) -> Response:
     state = request.app.state
-    served = await state.models.get(ref)
-    size = served.parameters * _BYTES_PER_NUMBER
-    content = await state.offloader.run(partial(export, served, kind), size)
-    headers = {"Content-Disposition": f'attachment; filename="{file_name(served, kind)}"'}
+    loaded = await state.models.get(ref)
+    size = loaded.parameters * _BYTES_PER_NUMBER
+    content = await state.offloader.run(partial(export, loaded, kind), size)
+    headers = {"Content-Disposition": f'attachment; filename="{file_name(loaded, kind)}"'}
     return Response(content, headers=headers, media_type=FORMATS[kind].media_type)

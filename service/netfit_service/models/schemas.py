@@ -67,22 +67,3 @@ class AliasRequest(BaseModel):
         strict=True,
         description="Move the alias even to a version with other inputs or targets.",
     )
-
-
-class EvaluationRequest(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"dataset_id": "DATASET_ID"}]}
-    )
-
-    dataset_id: str = Field(description="A dataset that holds the model's features and targets.")
-
-
-class Evaluation(BaseModel):
-    model: ModelIdentity
-    dataset_id: str
-    rows: int = Field(description="How many rows were scored.")
-    metrics: dict[str, Any]
-    importance: dict[str, float] = Field(
-        description="Each input's share of the error that shuffling inputs adds, largest first."
-    )
-    warnings: list[Notice]

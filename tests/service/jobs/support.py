@@ -9,7 +9,7 @@ import psutil
 from sqlalchemy import select
 
 from netfit_service.db import Database
-from netfit_service.jobs.tables import BlobRow
+from netfit_service.jobs.orm import BlobRow
 from tests.service.processes import eventually
 
 # Short leases and frequent checkpoints, so that a test need not wait for either.

@@ -1,7 +1,7 @@
 import pytest
 
 from netfit_service.jobs.capacity import Capacity, control_groups, usable_cores, usable_memory
-from netfit_service.jobs.settings import JobSettings
+from netfit_service.settings import JobSettings
 
 GIB = 2**30
 

@@ -4,8 +4,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from netfit_service.db.metadata import is_ours, metadata
-from netfit_service.db.schema import alembic_config, check_schema, head_revision, migrate
+from netfit_service.db import Base
+from netfit_service.db.schema import alembic_config, check_schema, head_revision, is_ours, migrate
 from netfit_service.errors import StartupError
 from tests.service.jobs.support import ended, submit, upload
 from tests.service.processes import Netfit
@@ -21,7 +21,7 @@ def test_migrations_are_one_numbered_line():
 def test_migrations_match_the_tables(database):
     with database.reading() as session:
         context = MigrationContext.configure(session.connection(), opts={"include_object": is_ours})
-        assert compare_metadata(context, metadata) == []
+        assert compare_metadata(context, Base.metadata) == []
 
 
 def test_a_later_schema_is_used_until_it_says_that_it_cannot_be(database):

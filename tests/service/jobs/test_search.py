@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from netfit_engine import Model
 from netfit_service.db import Database
-from netfit_service.jobs.tables import TrialRow, TurnRow
+from netfit_service.jobs.orm import TrialRow, TurnRow
 from tests.service.jobs.support import (
     ended,
     endless,

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from netfit_service.settings import Settings
-from netfit_service.worker.process import Returned
-from netfit_service.worker.slots import ProcessDiedError, Slot
+from netfit_service.worker.child.main import Returned
+from netfit_service.worker.parent.slots import ProcessDiedError, Slot
 from tests.service.processes import eventually
 
 

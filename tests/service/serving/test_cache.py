@@ -11,8 +11,8 @@ from netfit_service.errors import ProblemError
 from netfit_service.models import cache, operations
 from netfit_service.models.cache import ModelCache
 from netfit_service.models.documents import Packed
-from netfit_service.prediction.cells import table_of_rows
-from netfit_service.prediction.served import Served
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.serving.cells import table_of_rows
 from tests.service.serving.zoo import ZOO, blend, document, instances_for, predict, store
 
 
@@ -27,7 +27,7 @@ def loads(database, monkeypatch):
 
 
 def cache_for(database, models):
-    size = Served("", "", 1, Model.from_document(document())).memory_bytes
+    size = LoadedModel("", "", 1, Model.from_document(document())).memory_bytes
     return ModelCache(database, int(models * size), 60)
 
 
@@ -76,7 +76,7 @@ def test_the_estimate_of_memory_is_from_above(model):
     rows = [list(row.values()) for row in instances_for(content, 2)]
 
     def used_once():
-        served = Served("", "", 1, Model.from_document(content))
+        served = LoadedModel("", "", 1, Model.from_document(content))
         served.model.predict(table_of_rows(served, rows))
         return served
 

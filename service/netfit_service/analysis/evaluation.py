@@ -1,0 +1,55 @@
+"""Scoring a model on a stored dataset."""
+
+import numpy as np
+
+from netfit_engine import Categorical, PredictionError
+from netfit_engine import evaluate as evaluate_table
+from netfit_engine.host import Column, NumericFeature, as_categorical, is_datetime
+from netfit_service.analysis.schemas import Evaluation
+from netfit_service.datasets import operations as datasets
+from netfit_service.db import Database
+from netfit_service.errors import Fault, ProblemError
+from netfit_service.ingest.problems import quoted
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.schemas import ModelIdentity
+from netfit_service.serving.cells import column_of
+from netfit_service.serving.task import bounded, located
+
+
+def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evaluation:
+    model = loaded.model
+    table = dict(datasets.load_table(database, dataset_id, [*loaded.feature_names, *model.targets]))
+    typed = [feature for feature in model.features if isinstance(feature, NumericFeature)]
+    if model.classes is None:
+        typed += map(NumericFeature, model.targets)
+    for feature in typed:
+        table[feature.name] = _as_trained(feature, table[feature.name])
+    try:
+        scored = evaluate_table(model, table)
+    except PredictionError as error:
+        raise ProblemError(422, error.code, error.message) from None
+    lines = datasets.load_lines(database, dataset_id) if scored.warnings else None
+    return Evaluation(
+        model=ModelIdentity(id=loaded.id, name=loaded.name, version=loaded.version),
+        dataset_id=dataset_id,
+        rows=scored.rows,
+        metrics=scored.metrics,
+        importance=scored.importance,
+        warnings=bounded(located(scored.warnings, lines)),
+    )
+
+
+def _as_trained(feature: NumericFeature, column: Column) -> Column:
+    """The column in the model's type. The upload chose one from the file alone."""
+    is_labels = isinstance(column, Categorical)
+    if not is_labels and is_datetime(column) == (feature.type == "datetime"):
+        return column
+    labels = as_categorical(column)
+    try:
+        return np.asarray(column_of(feature, [*labels.levels, None]))[labels.codes]
+    except ProblemError as error:
+        message = (
+            f"The model takes {quoted(feature.name)} as {feature.type}. {error.errors[0].message}"
+        )
+        fault = Fault(column=feature.name, message=message)
+        raise ProblemError(422, "invalid_value", message, errors=[fault]) from None

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from anyio import Lock
+from fastapi import APIRouter, Body, Request
+from fastapi.concurrency import run_in_threadpool
+
+from netfit_engine.host import MOST_DIMENSIONS, MOST_ROWS, MOST_VALUES
+from netfit_service.analysis.evaluation import evaluate
+from netfit_service.analysis.schemas import (
+    Evaluation,
+    EvaluationRequest,
+    Separability,
+    SeparabilityRequest,
+)
+from netfit_service.analysis.separability import Inquiry
+from netfit_service.models.routes import Ref
+from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep
+from netfit_service.routing.json_route import JsonRoute
+from netfit_service.routing.offload import Offloader
+
+router = APIRouter(route_class=JsonRoute, dependencies=[STRICT_QUERY])
+
+# Analyses take turns, before their rows are loaded, in a process that no prediction waits for.
+_TURN = Lock()
+_OFFLOADER = Offloader(processes=1)
+
+_EXAMPLE = {"target": "y", "maps": [{"type": "linear"}, {"type": "quadric"}]}
+
+
+@router.post(
+    "/v1/datasets/{dataset_id}/separability",
+    tags=["datasets"],
+    summary="Find which maps of the inputs separate two classes",
+    description=f"Cover's analysis, for up to {MOST_ROWS:,} rows. A map may have up to "
+    f"{MOST_DIMENSIONS:,} dimensions, and rows times dimensions may reach {MOST_VALUES:,}.",
+)
+async def analyze_separability(
+    dataset_id: str,
+    question: Annotated[SeparabilityRequest, Body(examples=[_EXAMPLE])],
+    database: DatabaseDep,
+) -> Separability:
+    inquiry = await run_in_threadpool(Inquiry.of, database, dataset_id, question)
+    async with _TURN:
+        return await _OFFLOADER.in_process(await run_in_threadpool(inquiry.load, database))
+
+
+@router.post(
+    "/v1/models/{ref}/evaluate",
+    summary="Score a model on a dataset, and rank its inputs",
+    tags=["models"],
+)
+async def evaluate_model(
+    ref: Ref, body: EvaluationRequest, request: Request, database: DatabaseDep
+) -> Evaluation:
+    loaded = await request.app.state.models.get(ref)
+    return await run_in_threadpool(evaluate, database, loaded, body.dataset_id)

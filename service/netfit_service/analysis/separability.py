@@ -1,0 +1,55 @@
+"""Cover's analysis of a stored dataset."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from netfit_engine import Notice as EngineNotice
+from netfit_engine import SpecError, Table
+from netfit_engine.host import Integers, Question, analyze, plan_columns
+from netfit_service.analysis.schemas import Separability
+from netfit_service.datasets import operations as datasets
+from netfit_service.db import Database
+from netfit_service.errors import Notice, invalid_field
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A question that suits its dataset, as far as the description of that can tell."""
+
+    dataset_id: str
+    question: Question
+    warnings: list[EngineNotice]
+
+    @classmethod
+    def of(cls, database: Database, dataset_id: str, question: Question) -> "Inquiry":
+        dataset = datasets.describe(database, dataset_id)
+        with _as_problem():
+            spec, left_out = plan_columns(
+                question, datasets.column_summaries(dataset), dataset.rows
+            )
+        features = spec.features or ()
+        categorical = tuple(name for name in question.categorical if name in features)
+        question = replace(question, features=features, categorical=categorical)
+        return cls(dataset_id, question, left_out)
+
+    def load(self, database: Database) -> Callable[[], Separability]:
+        """The analysis with its rows, for another process to run."""
+        columns = [*(self.question.features or ()), self.question.target]
+        table = datasets.load_table(database, self.dataset_id, columns)
+        return partial(self._answer, table, datasets.load_lines(database, self.dataset_id))
+
+    def _answer(self, table: Table, lines: Integers) -> Separability:
+        with _as_problem():
+            found = analyze(table, self.question, lines)
+        warnings = [Notice(**asdict(notice)) for notice in (*self.warnings, *found.warnings)]
+        return Separability(items=found.items, points=found.points, warnings=warnings)
+
+
+@contextmanager
+def _as_problem() -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        raise invalid_field(error.field, error.message) from None

@@ -1,0 +1,1 @@
+"""The application that joins all routes, with its access control, errors and metrics."""

@@ -1,0 +1,101 @@
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import metadata
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+from starlette.types import ASGIApp
+from threadpoolctl import threadpool_limits
+
+from netfit_service.analysis import routes as analysis
+from netfit_service.datasets import routes as datasets
+from netfit_service.db import Database
+from netfit_service.errors import Problem, problem_responses
+from netfit_service.http import docs, health
+from netfit_service.http.guard import guarded
+from netfit_service.http.metrics import Metrics
+from netfit_service.http.problems import add_problem_handlers
+from netfit_service.http.recorder import Recorder
+from netfit_service.jobs import routes as jobs
+from netfit_service.jobs.operations import dataset_is_needed
+from netfit_service.jobs.request import request_adapter
+from netfit_service.models import routes as models
+from netfit_service.models.cache import ModelCache
+from netfit_service.routing.direct_route import Shortcut
+from netfit_service.routing.limits import Limits
+from netfit_service.routing.offload import Offloader
+from netfit_service.serving.v1 import routes as v1
+from netfit_service.serving.v2 import routes as v2
+from netfit_service.settings import Settings
+from netfit_service.ui import routes as ui
+
+
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        """Ours go around FastAPI's, so that even the answer to a crash has its id and CORS."""
+        app = Shortcut(super().build_middleware_stack(), [v1.router, v2.router])
+        return Recorder(guarded(app, self.state.settings), self.state.metrics)
+
+    def openapi(self) -> dict[str, Any]:
+        """Add the schemas that FastAPI does not see: of problems, and of a job's body."""
+        if self.openapi_schema is None:
+            document = super().openapi()
+            docs.complete(document)
+            schemas = document["components"]["schemas"]
+            schemas |= _schemas_of(TypeAdapter(Problem), "Problem", prefix="")
+            schemas |= _schemas_of(request_adapter(), "JobRequest", prefix="Job")
+        return super().openapi()
+
+
+def _schemas_of(adapter: TypeAdapter[Any], name: str, prefix: str) -> dict[str, Any]:
+    schema = adapter.json_schema(ref_template=f"#/components/schemas/{prefix}{{model}}")
+    parts = {prefix + part_name: part for part_name, part in schema.pop("$defs").items()}
+    return {**parts, name: schema}
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    state, settings = app.state, app.state.settings
+    state.limits = Limits.of(settings)
+    state.offloader = Offloader(settings.batch_processes)
+    state.models = ModelCache(
+        state.database, settings.model_cache_bytes, settings.database_timeout_seconds
+    )
+    # Each row of JSON is a list. By default every 700 of them would set off a search for cycles.
+    gc.set_threshold(50_000)
+    # Requests run side by side already, and waking BLAS threads costs more than they save.
+    with threadpool_limits(1), state.models.polling():
+        yield
+
+
+def create_app(settings: Settings, database: Database) -> FastAPI:
+    """The API, on a database that is already migrated. A router may bring its own lifespan."""
+    package = metadata("netfit")
+    app = _App(
+        title="netfit",
+        summary=package["Summary"],
+        version=package["Version"],
+        lifespan=_lifespan,
+        docs_url=None,
+        redoc_url=None,
+        # The recorder counts and logs. FastAPI would look for OpenTelemetry at every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.settings = settings
+    app.state.database = database
+    app.state.metrics = Metrics(database, settings.max_queued_jobs)
+    app.state.dataset_is_needed = dataset_is_needed  # Datasets know nothing of jobs.
+    add_problem_handlers(app)
+    problems = problem_responses("4XX", 503)
+    app.include_router(v1.router, responses=problems)
+    app.include_router(v2.router)
+    app.include_router(models.router, responses=problems)
+    app.include_router(datasets.router, responses=problems)
+    app.include_router(analysis.router, responses=problems)
+    app.include_router(jobs.router, responses=problems)
+    app.include_router(health.router)
+    app.include_router(docs.router)
+    app.include_router(ui.router)
+    return app

@@ -1,0 +1,47 @@
+"""The routes for probes and monitoring."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel
+
+from netfit_service.db.schema import check_schema
+from netfit_service.errors import ProblemError, StartupError, problem_responses
+from netfit_service.routing.dependencies import DatabaseDep
+
+router = APIRouter(tags=["health"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/healthz", summary="Tell whether the process is alive")
+async def alive() -> Health:
+    return Health(status="ok")
+
+
+@router.get(
+    "/readyz",
+    summary="Tell whether the database is reachable and migrated",
+    responses=problem_responses(503),
+)
+def ready(database: DatabaseDep) -> Health:
+    try:
+        check_schema(database)
+    except StartupError as error:
+        raise ProblemError(503, "schema_mismatch", str(error)) from None
+    return Health(status="ok")
+
+
+@router.get(
+    "/metrics",
+    summary="Read the metrics, for Prometheus",
+    response_class=PlainTextResponse,
+    responses=problem_responses("4XX"),
+)
+def read_metrics(request: Request) -> PlainTextResponse:
+    text = generate_latest(request.app.state.metrics.registry)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

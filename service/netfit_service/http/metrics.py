@@ -1,0 +1,93 @@
+"""Prometheus metrics. No label holds what a caller chose, so their number is bounded."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from netfit_service.db import UNAVAILABLE, Database, log_outage, utc_now
+from netfit_service.jobs.orm import JobRow, Status, WorkerRow
+from netfit_service.jobs.workers import is_alive
+
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
+_SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self, database: Database, max_queued_jobs: int) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "netfit_http_requests",
+            "Requests that this process has answered.",
+            ["method", "route", "status"],
+            registry=registry,
+        )
+        self._seconds = Histogram(
+            "netfit_http_request_duration_seconds",
+            "The time from a request's headers to the end of its answer.",
+            ["method", "route"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        # Looking up labels costs more than counting.
+        self._series = cache(self._find_series)
+        Info("netfit", "The release.", registry=registry).info({"version": version("netfit")})
+        ProcessCollector(registry=registry)
+        registry.register(_JobsCollector(database, max_queued_jobs))
+
+    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        requests, duration = self._series(method if method in _METHODS else "other", route, status)
+        requests.inc()
+        duration.observe(seconds)
+
+    def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+        return self._requests.labels(method, route, status), self._seconds.labels(method, route)
+
+
+class _JobsCollector(Collector):
+    """Reads the database at each scrape, so workers need no port of their own."""
+
+    def __init__(self, database: Database, max_queued_jobs: int) -> None:
+        self._database = database
+        self._max_queued_jobs = max_queued_jobs
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        try:
+            gauges = self._read()
+        except UNAVAILABLE as error:
+            log_outage(error)
+            gauges = []
+        yield GaugeMetricFamily("netfit_database_up", "Whether it answers.", bool(gauges))
+        yield from gauges
+
+    def _read(self) -> list[GaugeMetricFamily]:
+        with self._database.reading() as session:
+            by_status = select(JobRow.status, func.count()).group_by(JobRow.status)
+            counts = {status: count for status, count in session.execute(by_status)}  # noqa: C416
+            first = select(func.min(JobRow.created_at)).where(JobRow.status == "queued")
+            oldest = session.scalar(first)
+            slots = session.scalars(select(WorkerRow.slots).where(is_alive(session))).all()
+        jobs = GaugeMetricFamily("netfit_jobs", "Stored jobs.", labels=["status"])
+        for status in get_args(Status):
+            jobs.add_metric([status], counts.get(status, 0))
+        age = max((utc_now() - oldest).total_seconds(), 0) if oldest else 0
+        return [
+            jobs,
+            GaugeMetricFamily("netfit_queue_limit", "The most queued jobs.", self._max_queued_jobs),
+            GaugeMetricFamily("netfit_queue_oldest_seconds", "The oldest queued job's age.", age),
+            GaugeMetricFamily("netfit_workers", "Living workers.", len(slots)),
+            GaugeMetricFamily("netfit_worker_slots", "Jobs that they can run at once.", sum(slots)),
+        ]

@@ -1,0 +1,107 @@
+"""Reading a file to predict from. The model's inputs decide the types, not the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import BinaryIO, Protocol
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from netfit_engine import Categorical, Table
+from netfit_engine.host import Column as EngineColumn
+from netfit_engine.host import Label
+from netfit_service.errors import Notice, invalid_field
+from netfit_service.ingest.arrays import engine_column
+from netfit_service.ingest.formats.detection import read_grid
+from netfit_service.ingest.grid import Column, Grid, Reading, where
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.options import ReadOptions
+from netfit_service.ingest.problems import quoted
+from netfit_service.ingest.reader import apply_types
+from netfit_service.ingest.types.columns import ColumnReader, as_text
+from netfit_service.ingest.types.numbers import as_numbers, to_floats
+from netfit_service.ingest.types.values import MISSING_NUMBERS, read_category
+
+
+class Feature(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def categories(self) -> Sequence[Label] | None: ...
+
+
+@dataclass(frozen=True)
+class FeatureRows:
+    table: Table
+    lines: NDArray[np.int64]
+    warnings: list[Notice]
+
+
+def read_features(
+    source: bytes | BinaryIO, features: Sequence[Feature], options: ReadOptions, limits: TableLimits
+) -> FeatureRows:
+    """The columns that the features name, in any order and letter case, among any others."""
+    reading = Reading.start(options, limits)
+    reading.expected_names = [feature.name for feature in features]
+    grid = read_grid(BytesIO(source) if isinstance(source, bytes) else source, reading)
+    apply_types(grid, reading)
+    pairs = list(zip(features, _matching_columns(grid, reading), strict=True))
+    for feature, column in pairs:
+        if reading.types.get(column.name, feature.type) != feature.type:
+            message = f"The model takes {quoted(feature.name)} as {feature.type}."
+            raise invalid_field("type", message)
+        column.type = "datetime" if feature.type == "datetime" else "numeric"
+    reader = ColumnReader(grid.lines, reading)
+    reader.read([column for feature, column in pairs if feature.type != "categorical"])
+    table = {
+        feature.name: _labels(column, feature.categories or (), reader)
+        if feature.type == "categorical"
+        else engine_column(column.cells, feature.type)
+        for feature, column in pairs
+    }
+    _warn_of_gaps(grid, reading)
+    return FeatureRows(table, grid.lines.cast(pl.Int64).to_numpy(), reading.warnings)
+
+
+def _matching_columns(grid: Grid, reading: Reading) -> list[Column]:
+    if reading.read_as.header is False and len(grid.columns) == len(reading.expected_names):
+        return grid.columns
+    names = [column.name for column in grid.columns]
+    return [grid.columns[at] for at in match_columns(reading.expected_names, names)]
+
+
+def _labels(column: Column, categories: Sequence[Label], reader: ColumnReader) -> EngineColumn:
+    cells = reader.tidied(
+        as_text(column.cells.fill_nan(None) if column.cells.dtype.is_float() else column.cells)
+    )
+    found = engine_column(cells, "categorical")
+    assert isinstance(found, Categorical)
+    known = frozenset(categories)
+    labels = [read_category(level, known) for level in found.levels]
+    known_numbers = to_floats(pl.Series(list(map(str, known)), dtype=pl.String))
+    if known_numbers.count():
+        # Categories that are numbers may be written 1,5 or 1 000, as any number may.
+        if not known_numbers.has_nulls():
+            labels = [None if str(label).lower() in MISSING_NUMBERS else label for label in labels]
+        unknown = [None if label is None or label in known else str(label) for label in labels]
+        numbers = as_numbers(pl.Series(unknown, dtype=pl.String), reader.reading)
+        if len(numbers.readings) == 1:
+            is_known = numbers.values.is_in(known_numbers.drop_nulls().to_list())
+            matches = where(~is_known, None, numbers.values)
+            pairs = zip(labels, matches, strict=True)
+            # Beyond 2⁵³, different codes would round to one number.
+            labels = [x if x is not None and abs(x) < 2**53 else label for label, x in pairs]
+    merged = Categorical.of(labels)
+    return Categorical(np.append(merged.codes, np.int32(-1))[found.codes], merged.levels)
+
+
+def _warn_of_gaps(grid: Grid, reading: Reading) -> None:
+    """A caller who pastes predictions beside the file must know of rows that got none."""
+    first, last = grid.lines[0], grid.lines[-1]
+    if gaps := sorted(line for line in grid.empty_lines if first < line < last):
+        reading.warn("empty_rows", "Empty rows got no prediction.", rows=pl.Series(gaps))

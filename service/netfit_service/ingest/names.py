@@ -1,0 +1,76 @@
+"""Matching the columns that a model or a caller names with those of a table."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from netfit_service.errors import Fault, ProblemError
+from netfit_service.ingest.problems import LISTED, listed, quoted
+
+# Marks that editors and web pages leave around text, and that nobody can see.
+INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
+NO_BREAK_SPACES = {"\u00a0": " ", "\u202f": " "}
+_PLAIN_SPACES = str.maketrans(NO_BREAK_SPACES)
+
+
+def tidy(text: str) -> str:
+    """The text without blanks around it, with plain spaces in it, and with its accents composed."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize(
+        "NFC", text.strip().strip(INVISIBLE).strip().translate(_PLAIN_SPACES)
+    )
+
+
+def folded(name: str) -> str:
+    return " ".join(tidy(name).casefold().split())
+
+
+def find_columns(wanted: Sequence[str], given: Sequence[str]) -> list[list[int]]:
+    """For each wanted name, the positions in `given` of the names that match it best.
+
+    A name that went to a closer match is not offered to another: `t` never stands in for `T` when
+    both are wanted.
+    """
+    found: list[list[int]] = [[] for _ in wanted]
+    for key in (str, tidy, folded):
+        taken = {position for positions in found for position in positions}
+        free = defaultdict(list)
+        for position, name in enumerate(given):
+            if position not in taken:
+                free[key(name)].append(position)
+        rivals = defaultdict(list)
+        for index, name in enumerate(wanted):
+            if not found[index]:
+                rivals[key(name)].append(index)
+        for name, indices in rivals.items():
+            if len(indices) == 1:
+                found[indices[0]] = free[name]
+        if all(found):
+            break
+    return found
+
+
+def match_columns(wanted: Sequence[str], given: Sequence[str]) -> list[int]:
+    """The position in `given` of each wanted name: exactly, else regardless of letter case."""
+    exact = {name: position for position, name in enumerate(given)}
+    if len(exact) == len(given) and all(name in exact for name in wanted):
+        return [exact[name] for name in wanted]
+    found = find_columns(wanted, given)
+    if absent := [name for name, positions in zip(wanted, found, strict=True) if not positions]:
+        raise ProblemError(
+            422,
+            "missing_columns",
+            f"These columns are needed, but absent: {listed(absent)}. "
+            f"The columns given are: {listed(given) or 'none'}.",
+            errors=[
+                Fault(column=name, message="This column is absent.") for name in absent[:LISTED]
+            ],
+        )
+    for name, positions in zip(wanted, found, strict=True):
+        if len(positions) > 1:
+            rivals = listed(given[position] for position in positions)
+            message = f"Several columns could be {quoted(name)}: {rivals}. Keep one of them."
+            fault = Fault(column=name, message=message)
+            raise ProblemError(422, "repeated_column", message, errors=[fault])
+    return [positions[0] for positions in found]

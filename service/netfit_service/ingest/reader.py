@@ -1,0 +1,59 @@
+"""Reading a file whose columns are not known beforehand."""
+
+from collections import Counter
+from typing import BinaryIO
+
+from netfit_service.errors import invalid_field
+from netfit_service.ingest.formats.detection import read_grid
+from netfit_service.ingest.grid import Grid, Reading, ReadTable
+from netfit_service.ingest.layout.margins import refuse_sums
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.ingest.names import find_columns
+from netfit_service.ingest.options import ReadOptions
+from netfit_service.ingest.problems import listed, quoted, refusal
+from netfit_service.ingest.types.columns import ColumnReader
+from netfit_service.ingest.types.identifiers import mark_identifiers
+from netfit_service.ingest.types.sentinels import warn_of_sentinels
+
+
+def read_table(file: BinaryIO, options: ReadOptions, limits: TableLimits) -> ReadTable:
+    """The file's typed columns. Raises a ProblemError, 413 or 422, rather than guess."""
+    reading = Reading.start(options, limits)
+    grid = read_grid(file, reading)
+    _refuse_repeated_names(grid, reading)
+    if len(grid.columns) == 1 and reading.is_delimited and not options.delimiter:
+        reading.warn("one_column", "The table has one column. If it has more, set `delimiter`.")
+    apply_types(grid, reading)
+    reader = ColumnReader(grid.lines, reading)
+    reader.read(grid.columns)
+    reader.check_date_format()
+    mark_identifiers(grid.columns, reading)
+    numeric = [column for column in grid.columns if column.type == "numeric"]
+    if options.skip_footer is None and reading.read_as.header is not None:
+        refuse_sums(numeric, grid.lines)
+    for column in numeric:
+        warn_of_sentinels(column, grid.lines, reading)
+    return ReadTable(grid, reading.read_as, reading.warnings)
+
+
+def apply_types(grid: Grid, reading: Reading) -> None:
+    """Give the columns that the option `type` names their types."""
+    names, types = [column.name for column in grid.columns], reading.options.types
+    for name, positions in zip(types, find_columns(list(types), names), strict=True):
+        if len(positions) != 1:
+            message = f"No single column is named {quoted(name)}. There are {listed(names)}."
+            raise invalid_field("type", message)
+        column = grid.columns[positions[0]]
+        column.type = reading.types[column.name] = types[name]
+
+
+def _refuse_repeated_names(grid: Grid, reading: Reading) -> None:
+    name, count = Counter(column.name for column in grid.columns).most_common(1)[0]
+    if count > 1:
+        places = [str(at) for at, column in enumerate(grid.columns, 1) if column.name == name]
+        message = f"Columns {' and '.join(places[:5])} have the same name. Rename all but one"
+        row = None
+        if reading.read_as.header:
+            row = (reading.read_as.skip_rows or 0) + 1
+            message += f", or set header=false and skip_rows={row} to number the columns instead"
+        raise refusal("repeated_column", f"{message}.", row, name)

@@ -1,0 +1,155 @@
+"""Numbers as people write them: with either decimal mark, grouped digits, signs and symbols."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from netfit_service.ingest.grid import Reading, where
+from netfit_service.ingest.options import Decimal
+from netfit_service.ingest.types.values import MISSING_NUMBERS
+
+OTHER_MARK: dict[Decimal, Decimal] = {".": ",", ",": "."}
+
+_CURRENCY = "[$€£¥₹]"
+_SPACES = " \u00a0\u202f\u2009"
+_APOSTROPHES = "'’"
+_MAY_BE_NUMBER = r"^[^a-zA-Z:/]*\d(?:[^a-zA-Z:/]|[eEdD][-+0-9])*$|^[+-]?[iI][nN][fF]"
+_WITH_UNIT = r"^([-+−]?[0-9.,]*[0-9])\s*([\p{L}°][\p{L}°/²³0-9]{0,9})$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of text read as numbers, with null for each cell that is none."""
+
+    # By decimal mark. There are two when both fit and the column does not say which is meant.
+    readings: dict[Decimal, pl.Series]
+    # Whether each cell is a number under either mark.
+    is_number: pl.Series
+    # The decimal mark that the column proves.
+    decimal: Decimal | None = None
+    thousands: str | None = None
+    is_percent: bool = False
+    markers: Sequence[str] = ()
+
+    @property
+    def values(self) -> pl.Series:
+        return next(iter(self.readings.values()))
+
+
+def to_floats(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.Float64, strict=False)
+
+
+def as_plain_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False) -> Numbers | None:
+    """The quick case: each cell is missing, or a number as programs write it and no other."""
+    for part in (cells.head(100), cells) if len(cells) > 1000 else (cells,):
+        values = to_floats(part)
+        is_number = values.is_not_null()
+        markers = _markers(part, is_number) if values.null_count() > part.null_count() else []
+        if markers is None:
+            return None
+        plain = partial(Numbers, {".": values}, is_number, markers=markers)
+    # Other formats store numbers as such, which reach here with points whatever the locale.
+    if reading.options.decimal_mark == "," and reading.is_delimited:
+        return None
+    if is_stored:
+        return plain(".")
+    for part in (cells.head(100), cells):
+        pointed = part.filter(part.str.contains(r"[0-9]\.|\.[0-9]"))
+        if not pointed.str.contains(_grouped(".", ",")).all():
+            return plain(".")
+    return plain() if pointed.is_empty() else None
+
+
+def may_group_by_points(cells: pl.Series) -> bool:
+    """Whether there are points in the cells' numbers, and each could part thousands."""
+    pointed = cells.filter(cells.str.contains(r"^[-+]?[0-9]*\.[0-9]"))
+    return not pointed.is_empty() and pointed.str.contains(_grouped(".", ",")).all()
+
+
+def _markers(cells: pl.Series, is_number: pl.Series) -> list[str] | None:
+    """The words among the numbers, if each marks a missing value and some number is there."""
+    words = cells.filter(~is_number).drop_nulls().unique()
+    if is_number.any() and words.str.to_lowercase().is_in([*MISSING_NUMBERS, ""]).all():
+        return list(filter(None, words))
+    return None
+
+
+def as_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False) -> Numbers:
+    """Read tidy cells under whichever decimal mark fits more of them.
+
+    If `is_stored`, the format held some as numbers, so the mark is a point.
+    """
+    if plain := as_plain_numbers(cells, reading, is_stored):
+        return plain
+    if not cells.str.contains(_MAY_BE_NUMBER).any():
+        nothing = to_floats(cells.clear(len(cells)))
+        return Numbers({".": nothing}, nothing.is_not_null())
+    bare, is_percent = _without_symbols(cells)
+    results = {mark: _read(bare, mark, reading.options.thousands) for mark in OTHER_MARK}
+    (point, _), (comma, _) = results.values()
+    is_number = point.is_not_null() | comma.is_not_null()
+    mark = "." if is_stored else reading.options.decimal_mark
+    if mark is None and point.equals(comma):
+        return Numbers({".": point}, is_number, None, results["."][1], is_percent)
+    if mark is None and point.is_null().equals(comma.is_null()):
+        return Numbers({".": point, ",": comma}, is_number, is_percent=is_percent)
+    mark = mark or ("," if comma.null_count() < point.null_count() else ".")
+    values, thousands = results[mark]
+    return Numbers({mark: values}, is_number, mark, thousands, is_percent)
+
+
+def split_unit(cells: pl.Series) -> tuple[pl.Series, str] | None:
+    """The numbers and the unit of a column in which each cell has the same one, as in `12 kg`."""
+    head = cells.drop_nulls().head(100)
+    # A long run of digits and then a letter is a serial number.
+    if not head.str.contains(_WITH_UNIT).all() or head.str.contains(r"^[0-9]{6,}\pL").any():
+        return None
+    units = cells.str.extract(_WITH_UNIT, 2)
+    if units.null_count() > cells.null_count() or units.drop_nulls().n_unique() != 1:
+        return None
+    return cells.str.extract(_WITH_UNIT, 1), units.drop_nulls()[0]
+
+
+def _grouped(marks: str, decimal: Decimal) -> str:
+    # Groups of two come before the last in India: 12,34,567.
+    groups = rf"(?:(?:[{marks}][0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}})"
+    groups = groups if "," in marks else rf"(?:[{marks}][0-9]{{3}})+"
+    return rf"^[+-]?[1-9][0-9]{{0,2}}{groups}(?:[{decimal}][0-9]*)?(?:e-2)?$"
+
+
+def _read(cells: pl.Series, decimal: Decimal, asked: str | None) -> tuple[pl.Series, str | None]:
+    """The numbers under one decimal mark, and the thousands mark that they use."""
+    used = None
+    for marks in (OTHER_MARK[decimal], _SPACES, _APOSTROPHES):
+        if asked in (None, marks[0]) and cells.str.contains(f"[{marks}]").any():
+            is_grouped = cells.str.contains(_grouped(marks, decimal))
+            if is_grouped.any():
+                used = used or marks[0]
+                cells = where(is_grouped, cells.str.replace_many(dict.fromkeys(marks, "")), cells)
+    if decimal == ",":
+        cells = where(cells.str.contains(".", literal=True), None, cells)
+        cells = cells.str.replace(",", ".", literal=True)
+    return to_floats(cells), used
+
+
+def _without_symbols(cells: pl.Series) -> tuple[pl.Series, bool]:
+    """The cells with plain signs and no currency or percent sign, and whether they had the last."""
+    if not cells.str.contains(rf"[−–(%dD０-９]|{_CURRENCY}|.-$").any():
+        return cells, False
+    cells = where(cells.str.contains("[０-９]"), cells.str.normalize("NFKC"), cells)
+    # Amounts in several currencies are not one quantity.
+    if cells.str.extract(_CURRENCY, 0).drop_nulls().n_unique() == 1:
+        # Excel's accounting format shows zero as a dash beside the symbol.
+        cells = cells.str.replace(rf"^(?:{_CURRENCY}\s*-|-\s*{_CURRENCY})$", "0")
+        cells = cells.str.replace(rf"^([-−(]?){_CURRENCY}\s*", "${1}")
+        cells = cells.str.replace(rf"\s*{_CURRENCY}(\)?)$", "${1}")
+    is_percent = bool(cells.str.ends_with("%").all())
+    if is_percent:
+        cells = cells.str.replace(r"\s*%$", "e-2")
+    cells = cells.str.replace_all("−", "-", literal=True).str.replace(r"^–([0-9.,])", "-${1}")
+    # Accountants write a loss as (12.50) or 12.50-, and Fortran an exponent as 1.5D+03.
+    cells = cells.str.replace(r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$", "-${1}${2}")
+    return cells.str.replace(r"^([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]+)$", "${1}e${2}"), is_percent

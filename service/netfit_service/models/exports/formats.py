@@ -1,0 +1,34 @@
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+import orjson
+
+from netfit_service.models.loaded import LoadedModel
+
+ExportFormat = Literal["json", "onnx", "python", "c"]
+
+
+class Format(NamedTuple):
+    suffix: str
+    media_type: str
+
+
+FORMATS: dict[ExportFormat, Format] = {
+    "json": Format("json", "application/json"),
+    "onnx": Format("onnx", "application/octet-stream"),
+    "python": Format("py", "text/x-python"),
+    "c": Format("c", "text/x-c"),
+}
+
+
+def file_name(loaded: LoadedModel, kind: ExportFormat) -> str:
+    """One that Python can import. A model's name is plain ASCII, and so safe in a header."""
+    return f"{loaded.name.replace('-', '_')}_v{loaded.version}.{FORMATS[kind].suffix}"
+
+
+def export(loaded: LoadedModel, kind: ExportFormat) -> bytes:
+    if kind == "json":
+        return orjson.dumps(loaded.model.to_document())
+    # Imported late, so that starting the service does not wait for onnx and Jinja.
+    content: bytes = import_module(f"netfit_service.models.exports.to_{kind}").export(loaded)
+    return content

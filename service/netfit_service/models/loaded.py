@@ -1,0 +1,66 @@
+"""A stored model, with what each request needs of it worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from netfit_engine import Model
+from netfit_engine.host import Label
+
+# Python's own objects, for each layer, for each feature, and for each encoded input.
+_LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES = 4096, 1024, 256
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    id: str
+    name: str
+    version: int
+    model: Model
+
+    @property
+    def ref(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @cached_property
+    def identity(self) -> dict[str, str | int]:
+        return {"id": self.id, "name": self.name, "version": self.version}
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.model.feature_names
+
+    @cached_property
+    def takes_only_numbers(self) -> bool:
+        return all(feature.type == "numeric" for feature in self.model.features)
+
+    @cached_property
+    def parameters(self) -> int:
+        return self.model.parameter_counts()["total"]
+
+    @cached_property
+    def layers(self) -> int:
+        """Of all members together. An RBF network has two."""
+        return sum(len(getattr(one.network, "layers", ())) or 2 for one in self.model.members)
+
+    @cached_property
+    def memory_bytes(self) -> int:
+        """An estimate from above. An RBF network holds its centres in three forms."""
+        model = self.model
+        errors = 0 if model.held_out_errors is None else model.held_out_errors.nbytes
+        labels = [label for f in model.features for label in getattr(f, "categories", ())]
+        text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
+        objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width
+        return _LAYER_BYTES * (1 + self.layers) + objects + 4 * text + 24 * self.parameters + errors
+
+
+def label_datatype(classes: tuple[Label, ...]) -> Literal["BOOL", "INT64", "FP64", "BYTES"]:
+    """The one tensor type that holds every class exactly."""
+    kinds = set(map(type, classes))
+    if kinds == {bool}:
+        return "BOOL"
+    if kinds == {int} and all(abs(int(label)) < 2**63 for label in classes):
+        return "INT64"
+    if kinds <= {int, float} and all(float(label) == label for label in classes):
+        return "FP64"
+    return "BYTES"

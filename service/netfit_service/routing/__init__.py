@@ -1,0 +1,1 @@
+"""What routes are built from: dependencies, bodies, validation, pages and offloading."""

@@ -1,0 +1,59 @@
+"""How large a prediction request and its answer may be."""
+
+from dataclasses import dataclass
+
+from netfit_service.errors import ProblemError
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.settings import ServingSettings
+
+# The limits of files that prediction has tighter ones for.
+_TIGHTENED = {"max_upload_bytes": "max_request_bytes", "max_rows": "max_prediction_rows"}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The part of the settings that a child process needs."""
+
+    max_request_bytes: int
+    max_prediction_rows: int
+    max_prediction_values: int
+    files: TableLimits
+
+    @classmethod
+    def of(cls, settings: ServingSettings) -> "Limits":
+        files = {name: getattr(settings, name) for name in TableLimits.model_fields}
+        files |= {theirs: getattr(settings, ours) for theirs, ours in _TIGHTENED.items()}
+        return cls(
+            settings.max_request_bytes,
+            settings.max_prediction_rows,
+            settings.max_prediction_values,
+            TableLimits(**files),
+        )
+
+    def check_bytes(self, size: int) -> None:
+        if size > self.max_request_bytes:
+            raise self._refusal("The body", "bytes", "max_request_bytes")
+
+    def check_rows(self, rows: int) -> None:
+        if rows > self.max_prediction_rows:
+            raise self._refusal("The request", "rows", "max_prediction_rows")
+
+    def check_values(self, values: int) -> None:
+        if values > self.max_prediction_values:
+            raise self._refusal("The answer", "numbers", "max_prediction_values")
+
+    def _refusal(self, subject: str, unit: str, setting: str) -> ProblemError:
+        detail = (
+            f"{subject} is over the limit of {getattr(self, setting):,} {unit}. Send fewer rows at "
+            f"a time, or raise NETFIT_{setting.upper()} on the server."
+        )
+        return ProblemError(413, "request_too_large", detail)
+
+
+def naming_our_settings(error: ProblemError) -> ProblemError:
+    """A refusal by the file reader, pointing to the setting that is in force here."""
+    for theirs, ours in _TIGHTENED.items():
+        if error.status == 413 and theirs.upper() in error.detail:
+            detail = error.detail.replace(theirs.upper(), ours.upper())
+            return ProblemError(413, "request_too_large", detail)
+    return error

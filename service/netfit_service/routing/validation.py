@@ -1,0 +1,107 @@
+"""Turns what Pydantic found into a problem that names fields as the caller wrote them."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from netfit_engine import SpecError
+from netfit_service.errors import Fault, ProblemError
+
+M = TypeVar("M", bound=BaseModel)
+
+_MAX_FAULTS = 20
+_UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
+_MAX_SHOWN = 60
+# What was wanted, by the first word of the type of Pydantic's error.
+_KINDS = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "string": "text",
+    **dict.fromkeys(("list", "tuple"), "a list"),
+    **dict.fromkeys(("dict", "mapping", "model", "dataclass"), "an object"),
+}
+
+
+def validated(schema: type[M], given: object) -> M:
+    try:
+        return schema.model_validate(given)
+    except ValidationError as error:
+        raise validation_problem(error.errors(include_input=False), given) from None
+
+
+def validation_problem(errors: Sequence[Mapping[str, Any]], body: object) -> ProblemError:
+    """`errors` are Pydantic's, located within `body`."""
+    by_field: dict[str, list[Mapping[str, Any]]] = {}
+    for error in map(_located, errors[: 5 * _MAX_FAULTS]):
+        by_field.setdefault(_field(error, body), []).append(error)
+    # A union fails once for each member. The one that got furthest is the one that was meant.
+    faults = [
+        Fault(field=field or None, message=_explanation(found))
+        for field, found in by_field.items()
+        if not any(other.startswith((f"{field}.", f"{field}[")) for other in by_field)
+    ][:_MAX_FAULTS]
+    detail = " ".join(f"{fault.field or 'The body'}: {fault.message}." for fault in faults[:3])
+    return ProblemError(422, "invalid_request", detail, errors=faults)
+
+
+def _located(error: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An option class checks its own bounds, so Pydantic's location ends at the class."""
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, SpecError):
+        return {**error, "loc": (*error["loc"], *cause.field.split("."))}
+    if error["type"] == "union_tag_invalid":
+        return {**error, "loc": (*error["loc"], "type"), "input": error["ctx"]["tag"]}
+    return error
+
+
+def _field(error: Mapping[str, Any], body: Any) -> str:
+    """The error's location, without the names of union members that Pydantic puts in it."""
+    path = ""
+    for depth, step in enumerate(error["loc"], 1):
+        if isinstance(body, list) and isinstance(step, int) and step < len(body):
+            path, body = f"{path}[{step}]", body[step]
+        elif isinstance(body, Mapping) and step in body:
+            path, body = f"{path}.{step}", body[step]
+        elif depth == len(error["loc"]) and error["type"].startswith("missing"):
+            path = f"{path}.{step}"
+    return path.removeprefix(".")
+
+
+def _explanation(errors: Sequence[Mapping[str, Any]]) -> str:
+    """One sentence for all the errors of a field."""
+    # A member of a union that took the value's type has more to say than those that did not.
+    if telling := [_message(error) for error in errors if not _wanted(error)]:
+        return "; ".join(dict.fromkeys(telling))
+    *others, last = dict.fromkeys(kind for error in errors for kind in _wanted(error))
+    message = f"Must be {', '.join(others)} or {last}" if others else f"Must be {last}"
+    given = errors[0].get("input")
+    if not isinstance(given, str | int | float) or len(str(given)) > _MAX_SHOWN:
+        return message
+    message += f", not {json.dumps(given, ensure_ascii=False)}"
+    if "a number" in (*others, last) and re.fullmatch(r"-?\d+(,\d+)+", str(given)):
+        message += ". Write numbers with a decimal point and no commas"
+    return message
+
+
+def _wanted(error: Mapping[str, Any]) -> list[str]:
+    """What the value should have been, if the error is that it is something else."""
+    kind, context = error["type"], error.get("ctx", {})
+    if kind in ("literal_error", "union_tag_invalid"):
+        choices = context.get("expected") or context["expected_tags"]
+        return re.split(", | or ", choices.replace("'", '"'))
+    if kind.endswith(("_type", "_parsing", "_from_float")):
+        return [name] if (name := _KINDS.get(kind.partition("_")[0])) else []
+    return []
+
+
+def _message(error: Mapping[str, Any]) -> str:
+    if error["type"] in _UNKNOWN_FIELD:
+        # Within a choice, Pydantic's location names the chosen type before the field.
+        if error["loc"][-2:-1] == ("auto",):
+            return 'The type "auto" has no such field. Set `type` to one that has; /docs lists them'
+        return "No such field; /docs lists those there are"
+    return str(error["msg"]).removeprefix("Value error, ").rstrip(".")[:500]

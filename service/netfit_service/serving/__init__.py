@@ -1,0 +1,1 @@
+"""Predictions: from the body of a request to the answer of a model."""

@@ -1,0 +1,114 @@
+"""Rows that have been read, and what the model says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from netfit_engine import Notice as EngineNotice
+from netfit_engine import Prediction, PredictionError, Table
+from netfit_engine.host import MOST_LISTED, Integers, row_count
+from netfit_service.errors import Fault, Notice, ProblemError
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.routing.limits import Limits
+from netfit_service.serving.cells import invalid_values
+from netfit_service.serving.options import Options
+
+MOST_WARNINGS = 50
+# Calling a layer takes as long as this many multiplications, however few the rows.
+_CALL_OPERATIONS = 2**13
+
+
+class Reply(NamedTuple):
+    content: bytes
+    media_type: str = "application/json"
+    headers: dict[str, str] | None = None
+
+
+@dataclass
+class Question:
+    """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read."""
+
+    loaded: LoadedModel
+    table: Table
+    options: Options
+    limits: Limits
+    lines: Integers | None = None
+    warnings: Sequence[Notice] = ()
+    values: int = field(init=False)
+    operations: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        model, rows = self.loaded.model, row_count(self.table)
+        outputs = model.output.width
+        bounds = 0 if self.options.interval is None else 2
+        slopes = len(model.gradient_features) if self.options.gradients else 0
+        self.values = rows * outputs * (1 + bounds + slopes)
+        one_pass = rows * self.loaded.parameters + _CALL_OPERATIONS * self.loaded.layers
+        self.operations = one_pass * (3 + outputs if slopes else 1)
+        self.limits.check_values(self.values)
+
+    def predict(self) -> tuple[Prediction, list[Notice]]:
+        options = self.options
+        try:
+            prediction = self.loaded.model.predict(
+                self.table, interval=options.interval, gradients=options.gradients
+            )
+        except PredictionError as error:
+            raise ProblemError(422, error.code, error.message) from None
+        doubts = prediction.warnings
+        if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
+            doubts = [_overflow(prediction), *doubts]
+        if not doubts and not self.warnings:
+            return prediction, []
+        warnings = located(doubts, self.lines)
+        if warnings and options.strict:
+            raise _strict_refusal(warnings)
+        return prediction, bounded([*self.warnings, *warnings])
+
+
+def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:
+    """The engine's warnings, with the rows of a file as its line numbers."""
+    return [
+        Notice(
+            code=one.code,
+            message=one.message,
+            column=one.column,
+            count=one.count,
+            rows=list(one.rows if lines is None else map(int, lines[list(one.rows)]))
+            if one.rows
+            else None,
+        )
+        for one in found
+    ]
+
+
+def bounded(warnings: list[Notice], most: int = MOST_WARNINGS) -> list[Notice]:
+    if len(warnings) <= most:
+        return warnings
+    hidden = len(warnings) - most + 1
+    rest = Notice(code="more_warnings", message="More warnings were left out.", count=hidden)
+    return [*warnings[: most - 1], rest]
+
+
+def _overflow(prediction: Prediction) -> EngineNotice:
+    rows = np.flatnonzero(~np.isfinite(prediction.values).all(axis=1)).tolist()
+    message = "Some inputs are so large that their predictions overflow."
+    return EngineNotice("overflow", message, None, len(rows), tuple(rows[:MOST_LISTED]))
+
+
+def _strict_refusal(warnings: list[Notice]) -> ProblemError:
+    faults = [
+        Fault(row=row, column=warning.column, message=_REFUSED.get(warning.code, warning.message))
+        for warning in warnings[:MOST_WARNINGS]
+        for row in warning.rows or ()
+    ][:MOST_WARNINGS]
+    return invalid_values(faults, "doubtful_input", " Without `strict`, this is only a warning.")
+
+
+_REFUSED = {
+    "imputed": "The value is missing.",
+    "extrapolation": "The value lies far outside the range seen in training.",
+    "unseen_category": "The category was absent from training, or too rare there.",
+}

@@ -1,0 +1,1 @@
+"""The predict route, for JSON rows and files."""

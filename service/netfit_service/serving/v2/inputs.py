@@ -1,0 +1,68 @@
+"""From a request's tensors to a table of the model's features."""
+
+import numpy as np
+
+from netfit_engine import Table
+from netfit_engine.host import Column, Feature, NumberTable
+from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.problems import listed
+from netfit_service.ingest.types.values import read_number
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.routing.limits import Limits
+from netfit_service.serving.cells import column_of, read_each, table_of_cells
+from netfit_service.serving.v2.schemas import InputTensor
+from netfit_service.serving.v2.tensors import (
+    Cells,
+    bad_request,
+    bad_tensor,
+    cells_of,
+    split_buffers,
+)
+
+
+def read_tensors(
+    loaded: LoadedModel, tensors: list[InputTensor], binary: memoryview, limits: Limits
+) -> Table:
+    buffers = split_buffers(tensors, binary)
+    limits.check_rows(max(tensor.shape[0] for tensor in tensors))
+    if len(tensors) == 1:
+        return _from_matrix(loaded, tensors[0], buffers[0])
+    positions = match_columns(loaded.feature_names, [tensor.name for tensor in tensors])
+    if len({tensors[at].shape[0] for at in positions}) > 1:
+        raise bad_request("Every input must have the same number of rows.")
+    table = {}
+    for feature, at in zip(loaded.model.features, positions, strict=True):
+        if tensors[at].shape[1:] not in ([], [1]):
+            raise bad_tensor(tensors[at], "must be [N] or [N, 1], as it is one column")
+        table[feature.name] = _column(feature, cells_of(tensors[at], buffers[at]))
+    return table
+
+
+def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Table:
+    names = loaded.feature_names
+    if (tensor.shape[1:] or [1]) != [len(names)]:
+        raise bad_tensor(
+            tensor,
+            f"must be [N, {len(names)}], with the columns {listed(names)}. Or send one tensor for "
+            "each of those",
+        )
+    cells = cells_of(tensor, buffer)
+    if isinstance(cells, list):
+        return table_of_cells(loaded, cells)
+    rows = cells.reshape(-1, len(names))
+    if loaded.takes_only_numbers and not np.count_nonzero(np.isinf(cells)):
+        return NumberTable(names, rows)
+    features = zip(loaded.model.features, rows.T, strict=True)
+    return {feature.name: _column(feature, column) for feature, column in features}
+
+
+def _column(feature: Feature, cells: Cells) -> Column:
+    if isinstance(cells, list):
+        return column_of(feature, cells)
+    if feature.type == "numeric" and not np.isinf(cells).any():
+        return cells.astype(np.float64)
+    # NaN is how a tensor says that a value is missing.
+    values = [None if value != value else value for value in cells.tolist()]
+    if feature.type == "numeric":
+        return np.array(read_each(feature, values, read_number))
+    return column_of(feature, values)

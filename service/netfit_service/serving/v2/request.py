@@ -1,0 +1,27 @@
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.routing.json_body import parse_json
+from netfit_service.routing.limits import Limits
+from netfit_service.routing.validation import validated
+from netfit_service.serving.v2.inputs import read_tensors
+from netfit_service.serving.v2.outputs import HEADER_LENGTH, NO_PARAMETERS, TensorQuestion
+from netfit_service.serving.v2.schemas import InferenceRequest
+from netfit_service.serving.v2.tensors import bad_request
+
+
+def read_request(
+    loaded: LoadedModel, content: bytes, header_length: str | None, limits: Limits
+) -> TensorQuestion:
+    """The body is JSON up to `header_length`, and binary tensors from there."""
+    end = len(content) if header_length is None else _checked_length(header_length, len(content))
+    request = validated(InferenceRequest, parse_json(content[:end]))
+    table = read_tensors(loaded, request.inputs, memoryview(content)[end:], limits)
+    # The cells are in the table now, and need not travel to another process twice.
+    request.inputs.clear()
+    options = request.parameters or NO_PARAMETERS
+    return TensorQuestion(loaded, table, options, limits, request=request)
+
+
+def _checked_length(text: str, most: int) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
+        raise bad_request(f"{HEADER_LENGTH} must be a number of bytes within the body's {most}.")
+    return int(text)

@@ -1,0 +1,1 @@
+"""The training processes. They compute, and only read the database."""

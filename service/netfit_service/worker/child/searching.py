@@ -1,0 +1,144 @@
+"""The tasks that a search is made of. They run in a training process, which only reads."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from netfit_engine import Resources, UnreadableCheckpointError
+from netfit_engine.host import FIRST_SECONDS, Outcome, Search, Step, Trial
+from netfit_service.datasets.operations import load_lines, load_table
+from netfit_service.db import Database, patiently
+from netfit_service.jobs.orm import TrialRow
+from netfit_service.jobs.request import JobRequest, request_adapter
+from netfit_service.jobs.schemas import HistoryPoint
+from netfit_service.worker.child.main import TaskContext
+from netfit_service.worker.child.training import as_trained, telling_failure
+from netfit_service.worker.messages import Choice, SearchState, Trained
+
+
+@dataclass
+class _Loaded:
+    """What a process keeps of a search from one task to the next."""
+
+    job_id: str
+    request: JobRequest
+    search: Search
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    blas: ThreadpoolController = field(default_factory=ThreadpoolController)
+
+    def done(self, database: Database, state: SearchState) -> list[Outcome]:
+        for number in state.ended.keys() - self.outcomes.keys():
+            self.outcomes[number] = self._read(database, number)
+        return [self.outcomes[number] for number in state.ended]
+
+    def leaderboard(self, done: Sequence[Outcome]) -> list[dict[str, Any]]:
+        # With the search's name, a row that is submitted would replace the blend as the latest.
+        request = replace(self.request, name=None)
+        return [
+            vars(row) | {"spec": request.with_spec(row.spec).to_json()}
+            for row in self.search.leaderboard(done)
+        ]
+
+    def _read(self, database: Database, number: int) -> Outcome:
+        def fetch() -> TrialRow:
+            with database.reading() as session:
+                return session.get_one(TrialRow, (self.job_id, number))
+
+        row = patiently(fetch)
+        with contextlib.suppress(UnreadableCheckpointError):
+            if row.outcome:
+                return self.search.read_outcome(row.outcome)
+        return Outcome(Trial.from_json(row.trial))
+
+
+@dataclass(frozen=True)
+class SearchJob:
+    id: str
+    spec: dict[str, Any]
+    resources: Resources
+
+    def load(self, context: TaskContext) -> _Loaded:
+        return context.keepsake.get(self.id, lambda: self._load(context.database))
+
+    def _load(self, database: Database) -> _Loaded:
+        request = request_adapter().validate_python(self.spec)
+        table = patiently(lambda: load_table(database, request.dataset_id, request.columns))
+        lines = patiently(lambda: load_lines(database, request.dataset_id))
+        return _Loaded(self.id, request, Search.of(table, request.spec, self.resources, lines))
+
+
+@dataclass(frozen=True)
+class ChooseStep:
+    job: SearchJob
+    state: SearchState
+
+    @telling_failure
+    def run(self, context: TaskContext) -> Choice:
+        began, state = time.perf_counter(), self.state
+        loaded = self.job.load(context)
+        search, done = loaded.search, loaded.done(context.database, state)
+        with loaded.blas.limit(limits=1):
+            points = [
+                HistoryPoint(**vars(point))
+                for count, seconds in enumerate(state.ended.values(), 1)
+                if count > state.reported and (point := search.history_point(done[:count], seconds))
+            ]
+            leaderboard = loaded.leaderboard(done) if points else []
+            seconds = state.seconds + time.perf_counter() - began
+            step = self._step(search, done, seconds)
+        return Choice(
+            step.to_json() if isinstance(step, Trial) else step, seconds, points, leaderboard
+        )
+
+    def _step(self, search: Search, done: list[Outcome], seconds: float) -> Step:
+        running = [Trial.from_json(trial) for trial in self.state.running]
+        if not self.state.is_stopped:
+            return search.next_step(done, running, seconds)
+        if running:
+            return "wait"
+        if any(outcome.values is not None for outcome in done):
+            return "finish"
+        # A stop is owed a model, and there is none yet.
+        step = search.next_step(done, running, seconds)
+        if isinstance(step, Trial):
+            return replace(step, seconds=min(step.seconds, FIRST_SECONDS))
+        return step
+
+
+@dataclass(frozen=True)
+class RunTrial:
+    job: SearchJob
+    state: SearchState
+    trial: dict[str, Any]
+
+    @telling_failure
+    def run(self, context: TaskContext) -> bytes:
+        def should_stop() -> bool:
+            return context.wishes.stop.value and not self.state.is_stopped
+
+        loaded, trial = self.job.load(context), Trial.from_json(self.trial)
+        done = loaded.done(context.database, self.state)
+        with loaded.blas.limit(limits=1):
+            outcome = loaded.search.run(trial, done, should_stop)
+        return outcome.to_bytes()
+
+
+@dataclass(frozen=True)
+class MakeModel:
+    job: SearchJob
+    state: SearchState
+    seconds: float
+
+    @telling_failure
+    def run(self, context: TaskContext) -> Trained:
+        began, loaded = time.perf_counter(), self.job.load(context)
+        context.keepsake.drop()
+        done = loaded.done(context.database, self.state)
+        with loaded.blas.limit(limits=1):
+            result = loaded.search.result(done, self.seconds, stopped=self.state.is_stopped)
+        seconds = self.seconds + time.perf_counter() - began
+        return as_trained(loaded.request, replace(result, seconds=seconds))

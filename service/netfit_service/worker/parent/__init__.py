@@ -1,0 +1,1 @@
+"""The worker's own process: it takes work from the queue and stores the results."""

@@ -1,0 +1,55 @@
+"""The life of a worker's process."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import closing
+
+from netfit_service.ids import new_id
+from netfit_service.loading import loading
+from netfit_service.settings import Settings
+from netfit_service.worker.parent.slots import preload
+
+# Under the 10 s that Docker allows. Jobs not handed back by then return when the lease ends.
+_SECONDS_TO_STOP = 8
+
+
+def run_worker(settings: Settings, *, supervised: bool) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    threading.Thread(target=_bound_the_stop, args=(stopping,), daemon=True).start()
+
+    # The training processes' imports take as long as the worker's own, so the two overlap.
+    os.environ["PYTHONSAFEPATH"] = "1"  # No module in the current folder may shadow a library.
+    preload(["netfit_service.worker.child.preloaded"])
+    with loading():
+        from netfit_service.db.schema import check_schema
+        from netfit_service.worker.parent.worker import Worker
+
+    worker_id = _await_supervisor(stopping) if supervised else new_id("wrk")
+    if worker_id:
+        with closing(settings.open_database()) as database:
+            database.end_idle_transactions(settings.worker_timeout_seconds)
+            check_schema(database)
+            Worker(worker_id, settings, database, stopping).run()
+
+
+def _await_supervisor(stopping: threading.Event) -> str:
+    """The id that the supervisor sends, or nothing if it is gone."""
+
+    def stop_when_dismissed() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stopping.set()
+
+    worker_id = sys.stdin.readline().strip()
+    threading.Thread(target=stop_when_dismissed, daemon=True).start()
+    return worker_id
+
+
+def _bound_the_stop(stopping: threading.Event) -> None:
+    stopping.wait()
+    time.sleep(_SECONDS_TO_STOP)
+    os._exit(1)
