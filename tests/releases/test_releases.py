@@ -6,7 +6,6 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import psycopg
 import pytest
 
@@ -16,10 +15,13 @@ from tests.service.conftest import (  # noqa: F401
     postgres_binaries,
     unwinding_on_sigterm,
 )
-from tests.service.jobs.support import ended, running, versions
+from tests.service.jobs.support import ended, running, submit, versions
 from tests.service.processes import Server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/sqlite.sql"))
+SAME_MODEL = 1e-9
+# Training again repeats every rounding, which differs from one processor's BLAS to another's.
+SAME_TRAINING = 1e-3
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda folder: folder.name)
@@ -45,17 +47,41 @@ def restored(release, new_database_url):  # noqa: F811
 @pytest.fixture(scope="module")
 def client(restored):
     with Server(restored[0], slots=2, job_niceness=0) as server:
+        # This job never ends by itself.
+        endless = restored[1]["jobs"]["running"]
+        running(server.client, endless, attempt=2)
+        server.client.post(f"/v1/jobs/{endless}/stop").raise_for_status()
         yield server.client
 
 
-def assert_answers(client, reference, stored):
+def assert_holds(found, stored, where, tolerance=SAME_MODEL):
+    """All that was stored is still there. Objects may have gained fields."""
+    if isinstance(stored, dict):
+        assert stored.keys() <= found.keys(), where
+        for name, value in stored.items():
+            assert_holds(found[name], value, f"{where}.{name}", tolerance)
+    elif isinstance(stored, list):
+        assert len(found) == len(stored), where
+        for index, value in enumerate(stored):
+            assert_holds(found[index], value, f"{where}[{index}]", tolerance)
+    elif isinstance(stored, float):
+        assert found == pytest.approx(stored, rel=tolerance, abs=tolerance), where
+    else:
+        assert found == stored, where
+
+
+def assert_answers(client, reference, stored, tolerance=SAME_MODEL):
     answer = client.post(f"/v1/models/{reference}/predict", json=stored["request"])
-    for name, expected in stored["answer"].items():
-        found = answer.raise_for_status().json()[name]
-        if isinstance(expected[0], str):
-            assert found == expected
-        else:
-            np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7, err_msg=reference)
+    found = answer.raise_for_status().json()
+    # Later releases may warn of more.
+    warned = {(one["code"], one["column"]) for one in stored["answer"].get("warnings", ())}
+    found["warnings"] = [w for w in found["warnings"] if (w["code"], w.get("column")) in warned]
+    assert_holds(found, stored["answer"], reference, tolerance)
+
+
+def costs(client, job_id):
+    points = client.get(f"/v1/jobs/{job_id}/history").raise_for_status().json()["items"]
+    return {point["iteration"]: point["cost"] for point in points}
 
 
 def test_this_release_is_stored():
@@ -67,6 +93,17 @@ def test_stored_models_and_aliases_predict_the_same(client, restored):
         assert_answers(client, reference, stored)
 
 
+def test_stored_datasets_and_jobs_open(client, restored):
+    dataset = client.get("/v1/datasets").raise_for_status().json()["items"][0]
+    described = client.get(f"/v1/datasets/{dataset['id']}").raise_for_status().json()
+    assert_holds(described, restored[1].get("dataset", {"name": "metals"}), "dataset")
+    jobs = client.get("/v1/jobs", params={"status": "succeeded"}).raise_for_status().json()["items"]
+    assert jobs
+    for job in jobs:
+        client.get(f"/v1/jobs/{job['id']}/predictions").raise_for_status()
+        client.get(f"/v1/jobs/{job['id']}/history").raise_for_status()
+
+
 def test_exported_models_predict_the_same(client, release):
     answers = json.loads((release / "sqlite.json").read_text())["answers"]
     for name in (name for name in answers if "@" not in name):
@@ -76,10 +113,7 @@ def test_exported_models_predict_the_same(client, release):
 
 
 def test_unfinished_jobs_finish(client, restored):
-    jobs = restored[1]["jobs"]
-    running(client, jobs["running"], attempt=2)
-    client.post(f"/v1/jobs/{jobs['running']}/stop").raise_for_status()
-    for name, job_id in jobs.items():
+    for name, job_id in restored[1]["jobs"].items():
         job = ended(client, job_id)
         assert len(versions(client, job)) == 1
         client.get(f"/v1/jobs/{job_id}/predictions").raise_for_status()
@@ -87,3 +121,32 @@ def test_unfinished_jobs_finish(client, restored):
             # A job that began again from nothing would have timed its first point anew.
             history = client.get(f"/v1/jobs/{job_id}/history").json()["items"]
             assert history[0] == restored[1]["first_points"][name]
+
+
+def test_the_running_job_goes_on_as_if_unbroken(client, restored):
+    job = ended(client, restored[1]["jobs"]["running"])
+    stopping = job["spec"]["stopping"] | {"max_iterations": job["result"]["iterations"]}
+    again = submit(client, **job["spec"] | {"name": "unbroken", "stopping": stopping})
+    ended(client, again)
+    resumed, unbroken = costs(client, job["id"]), costs(client, again)
+    both = sorted(resumed.keys() & unbroken.keys())
+    assert both[-1] == job["result"]["iterations"]
+    assert [resumed[i] for i in both] == pytest.approx([unbroken[i] for i in both], rel=1e-5)
+
+
+def test_the_queued_job_trains_as_it_was_planned(client, restored):
+    """It was queued with the fields of the model `mlp@production`."""
+    job = ended(client, restored[1]["jobs"]["queued"])
+    assert_answers(client, job["name"], restored[1]["answers"]["mlp@production"], SAME_TRAINING)
+
+
+def test_finished_specs_train_as_they_did(client, restored):
+    if not (retrained := restored[1].get("retrained")):
+        pytest.skip("This release was stored without its specs")
+    jobs = {
+        name: submit(client, **stored["spec"] | {"name": f"again-{name}"})
+        for name, stored in retrained.items()
+    }
+    for name, job_id in jobs.items():
+        ended(client, job_id)
+        assert_answers(client, f"again-{name}", retrained[name], SAME_TRAINING)
