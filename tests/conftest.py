@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+NO_DATA = "NETFIT_DATA does not name the folder of public data"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -19,6 +21,17 @@ def one_blas_thread():
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data."""
-    if "NETFIT_DATA" not in os.environ:
-        pytest.skip("NETFIT_DATA does not name the folder of public data")
-    return Path(os.environ["NETFIT_DATA"])
+    if folder := os.environ.get("NETFIT_DATA"):
+        return Path(folder)
+    if os.environ.get("CI") == "true":
+        pytest.fail(NO_DATA)
+    pytest.skip(NO_DATA)
+
+
+def pytest_unconfigure(config):
+    """After pytest's own last line, so that a run which left tests out does not look whole."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", ()) if reporter else ()
+    if count := sum(NO_DATA in report.longreprtext for report in skipped):
+        message = f"Tests skipped for want of NETFIT_DATA: {count}. See docs/benchmarks.md#data."
+        reporter.write_line(message, yellow=True)
