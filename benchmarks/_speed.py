@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.harness.data import Table
 from benchmarks.harness.peers import PEERS, peer_python
 from netfit_engine import Iteration, Observer
 from netfit_engine.arrays import Floats
@@ -18,7 +19,7 @@ from netfit_engine.arrays import Floats
 SETS = ("yacht", "energy", "concrete", "kin8nm", "naval", "power_plant")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-Ask = Callable[..., dict[str, float]]
+Ask = Callable[..., dict[str, Any]]
 
 
 class History(Observer):
@@ -29,17 +30,24 @@ class History(Observer):
         self.records.append(record)
 
 
-def verdict(figure: float, aim: float) -> str:
-    return "met" if figure >= aim else f"missed by {1 - figure / aim:.0%}"
+def as_arrays(training: Table, test: Table, target: str) -> dict[str, Floats]:
+    """A split as the matrices and vectors that a peer takes."""
+    inputs = [column for column in training if column != target]
+    return {
+        "x": np.column_stack([training[column] for column in inputs]),
+        "y": training[target],
+        "test_x": np.column_stack([test[column] for column in inputs]),
+        "test_y": test[target],
+    }
 
 
 @contextmanager
-def peer(script: str) -> Iterator[Ask]:
+def peer(script: str, environment: str = "learners") -> Iterator[Ask]:
     """A warm peer on one thread. It answers each request while we wait, so turns alternate."""
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
-            [peer_python("learners"), PEERS / script],
+            [peer_python(environment), PEERS / script],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -47,13 +55,13 @@ def peer(script: str) -> Iterator[Ask]:
         ) as process,
     ):
 
-        def ask(arrays: dict[str, Floats], **request: Any) -> dict[str, float]:
+        def ask(arrays: dict[str, Floats], **request: Any) -> dict[str, Any]:
             assert process.stdin is not None
             assert process.stdout is not None
             path = Path(folder) / "arrays.npz"
             np.savez(path, allow_pickle=False, **arrays)
             print(json.dumps({"path": str(path), **request}), file=process.stdin, flush=True)
-            answer: dict[str, float] = json.loads(process.stdout.readline())
+            answer: dict[str, Any] = json.loads(process.stdout.readline())
             return answer
 
         yield ask

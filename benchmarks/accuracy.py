@@ -2,15 +2,16 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks._speed import peer
+from benchmarks._speed import as_arrays, peer
 from benchmarks.harness.data import TARGETS, Table, data_folder, standard_split
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
@@ -40,6 +41,7 @@ LARGE = ("kin8nm", "naval", "power_plant", "protein", "letter")
 IDENTIFIERS = ("PassengerId", "Name", "Ticket", "Cabin")
 LETTER_TRAINING_ROWS = 16_000
 CLASS_FOLDS = 5
+LARGE_BUDGET_FACTOR = 6
 
 
 @dataclass(frozen=True)
@@ -52,18 +54,21 @@ class Scores:
     time_used: float
 
 
-def measure() -> str:
+def measure(
+    tables: Sequence[str] = (*PUBLISHED, *CLASSES), splits: int = 20, seconds: int = 20
+) -> str:
+    """`seconds` is the budget on a small set, and `splits` the most that any set has."""
     peer_python("learners")
-    runs = [(name, split) for name in (*PUBLISHED, *CLASSES) for split in range(_splits(name))]
+    runs = [(name, split) for name in tables for split in range(min(splits, _splits(name)))]
     # The long runs go first, so that the cores finish together.
     runs.sort(key=lambda run: run[0] not in LARGE)
     with ProcessPoolExecutor(os.cpu_count()) as pool:
-        scored = list(pool.map(_score, runs))
+        scored = list(pool.map(partial(_score, small_seconds=seconds), runs))
     by_set = {
         name: [scores for run, scores in zip(runs, scored, strict=True) if run[0] == name]
-        for name in (*PUBLISHED, *CLASSES)
+        for name in tables
     }
-    return _section(by_set, [scores.time_used for scores in scored])
+    return _section(by_set, seconds, min(splits, CLASS_FOLDS))
 
 
 def _splits(name: str) -> int:
@@ -72,11 +77,11 @@ def _splits(name: str) -> int:
     return 5 if name in LARGE else 20
 
 
-def _score(run: tuple[str, int]) -> Scores:
+def _score(run: tuple[str, int], small_seconds: int) -> Scores:
     name, split = run
     classifies, target = name in CLASSES, (TARGETS | CLASSES)[name]
     training, test = _class_split(name, split) if classifies else standard_split(name, split)
-    seconds = 120 if name in LARGE else 20
+    seconds = small_seconds * (LARGE_BUDGET_FACTOR if name in LARGE else 1)
     spec = Spec(
         target=target,
         task="classification" if classifies else "regression",
@@ -92,13 +97,7 @@ def _score(run: tuple[str, int]) -> Scores:
         ours = np.mean(np.array(answer.labels) == test[target])
     else:
         ours = np.sqrt(np.mean((answer.values[:, 0] - test[target]) ** 2))
-    inputs = [column for column in training if column != target]
-    arrays = {
-        "x": np.column_stack([training[column] for column in inputs]),
-        "y": training[target],
-        "test_x": np.column_stack([test[column] for column in inputs]),
-        "test_y": test[target],
-    }
+    arrays = as_arrays(training, test, target)
     with peer("sklearn_defaults.py") as ask:
         mlp, boosting = (
             ask(arrays, name=learner, classifies=classifies, seed=split)["score"]
@@ -126,34 +125,63 @@ def _means(runs: Sequence[Scores]) -> tuple[float, float, float]:
     return auto, mlp, boosting
 
 
+def _standard_error(runs: Sequence[Scores]) -> float:
+    if len(runs) == 1:
+        return 0.0
+    return float(np.std([run.auto for run in runs], ddof=1) / np.sqrt(len(runs)))
+
+
+def _lead(runs: Sequence[Scores], other_rmse: float) -> float:
+    """How far auto's RMSE is below another, or 0 within a standard error of it."""
+    lead = other_rmse - _means(runs)[0]
+    return lead if abs(lead) > _standard_error(runs) else 0.0
+
+
+def _tally(leads: Iterable[float]) -> str:
+    signs = np.sign(list(leads))
+    return f"ahead on {sum(signs > 0)}, level on {sum(signs == 0)} and behind on {sum(signs < 0)}"
+
+
 def _regression_row(name: str, runs: Sequence[Scores]) -> list[str]:
     (auto, mlp, boosting), (published, source) = _means(runs), PUBLISHED[name]
-    error = np.std([run.auto for run in runs], ddof=1) / np.sqrt(len(runs))
-    ours = f"{auto:.4g} ± {error:.2g}"
+    ours = f"{auto:.4g} ± {_standard_error(runs):.2g}"
     others = [f"{other:.4g} ({auto / other:.2f})" for other in (published, mlp, boosting)]
     others[0] += f" [{source}]"
-    return [name, str(len(runs)), f"**{ours}**" if auto < published else ours, *others]
+    return [name, str(len(runs)), f"**{ours}**" if _lead(runs, published) > 0 else ours, *others]
 
 
-def _section(by_set: dict[str, list[Scores]], time_used: Sequence[float]) -> str:
+def _section(by_set: dict[str, list[Scores]], seconds: int, folds: int) -> str:
+    regressions = {name: runs for name, runs in by_set.items() if name in PUBLISHED}
+    accuracies = {
+        name: np.round(_means(runs), 4) for name, runs in by_set.items() if name in CLASSES
+    }
     regression = table(
         ["Set", "Splits", "auto", "Best published", "MLP", "Boosting"],
-        (_regression_row(name, by_set[name]) for name in PUBLISHED),
+        (_regression_row(*item) for item in regressions.items()),
     )
     classification = table(
         ["Set", "auto", "MLP", "Boosting"],
-        ([name, *(f"{mean:.4f}" for mean in _means(by_set[name]))] for name in CLASSES),
+        ([name, *(f"{mean:.4f}" for mean in means)] for name, means in accuracies.items()),
     )
-    wins = sum(_means(by_set[name])[0] < figure for name, (figure, _) in PUBLISHED.items())
+    published = _tally(_lead(runs, PUBLISHED[name][0]) for name, runs in regressions.items())
+    by_rmse, by_accuracy = (
+        [_tally(_lead(runs, _means(runs)[i]) for runs in regressions.values()) for i in (1, 2)],
+        [_tally(means[0] - means[i] for means in accuracies.values()) for i in (1, 2)],
+    )
+    time_used = [run.time_used for runs in by_set.values() for run in runs]
     return f"""## Accuracy of `auto`
 
-One configuration for all sets, on one core: 20 s for each split of a small set, and 120 s for
-{", ".join(LARGE)}. The search is given only the training rows, and
-as many searches run at once as the machine has cores. The peers are scikit-learn's MLP, on scaled
-inputs and targets, and its HistGradientBoosting, both at their defaults and with no time limit.
+One configuration for all sets, on one core: {seconds} s for each split of a small set, and
+{seconds * LARGE_BUDGET_FACTOR} s for {", ".join(LARGE)}.
+The search is given only the training rows, and each of the machine's cores runs one search.
+The peers are scikit-learn's MLP, on scaled inputs and targets, and its HistGradientBoosting, both
+at their defaults and with no time limit.
 
 Mean test RMSE on the standard splits, with its standard error. In brackets is auto's error as a
-share of the other's. Bold is below the best published figure: {wins} of {len(PUBLISHED)} sets.
+share of the other's. Within one standard error is level, and bold is ahead of the best published
+figure. Against that figure, auto is {published};
+against the MLP, {by_rmse[0]};
+against boosting, {by_rmse[1]}.
 
 {regression}
 
@@ -162,8 +190,10 @@ protocol, with the same rows not confirmed. [c] A deep and [d] a sparse Gaussian
 hughsalimbeni/bayesian_benchmarks, on other random 90/10 splits; the last is given there only as
 0.001 of the target's deviation, so a few per cent either way is a tie.
 
-Test accuracy, as the mean over {CLASS_FOLDS} seeded folds. For letter, the first
+Test accuracy, as the mean over {folds} seeded folds. For letter, the first
 {LETTER_TRAINING_ROWS:,} rows train and the others test.
+Against the MLP, auto is {by_accuracy[0]};
+against boosting, {by_accuracy[1]}.
 
 {classification}
 

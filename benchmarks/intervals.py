@@ -1,5 +1,7 @@
 """How often prediction intervals hold rows that the model never saw."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from benchmarks.harness.data import TARGETS, standard_split
@@ -7,27 +9,28 @@ from benchmarks.harness.page import table
 from netfit_engine import Spec, train
 from netfit_engine.arrays import Floats
 
-DATASETS, SPLITS, PROBABILITIES = ("concrete", "power_plant"), 20, (0.5, 0.8, 0.9, 0.95)
-METHOD = f"""## Prediction intervals
+PROBABILITIES = (0.5, 0.8, 0.9, 0.95)
+METHOD = """## Prediction intervals
 
-The share of unseen rows that lie within their interval, averaged over the {SPLITS} standard splits.
+The share of unseen rows that lie within their interval, averaged over {splits} standard splits.
 On each split a model is trained with the defaults on the 90%, of which it holds out its own test
 rows to calibrate, and is then asked about the other 10%. The last two columns are of the 90%
 interval; its half width is in the target's units."""
 
 
-def measure() -> str:
+def measure(tables: Sequence[str] = ("concrete", "power_plant"), splits: int = 20) -> str:
     header = [
         "Data",
         *(f"Asked for {p:.0%}" for p in PROBABILITIES),
         "Range of splits",
         "Half width",
     ]
-    return f"{METHOD}\n\n{table(header, map(_row, DATASETS))}"
+    rows = (_row(name, splits) for name in tables)
+    return f"{METHOD.format(splits=splits)}\n\n{table(header, rows)}"
 
 
-def _row(name: str) -> list[str]:
-    coverages, half_widths = np.array([_split(name, index) for index in range(SPLITS)]).T
+def _row(name: str, splits: int) -> list[str]:
+    coverages, half_widths = np.array([_split(name, index) for index in range(splits)]).T
     at_90 = PROBABILITIES.index(0.9)
     return [
         name,

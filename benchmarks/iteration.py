@@ -8,7 +8,7 @@ from statistics import geometric_mean, median
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks._speed import SETS, Ask, History, peer, verdict
+from benchmarks._speed import SETS, Ask, History, peer
 from benchmarks.harness.data import TARGETS, Table, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Resources, Spec, train
@@ -27,7 +27,6 @@ UNITS = 20
 STEPS = {1: 15, 10: 5}
 REPEATS = 30
 ROUNDS = 3
-AIMS, THREADS_AIM = (4, 10, 0.75, 1, 1), 1.6
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Case:
 
 
 def measure() -> str:
-    with threadpool_limits(1), peer("torch_network.py") as ask:
+    with threadpool_limits(1), peer("torch_network.py", "torch") as ask:
         measured = {name: _measure_set(name, ask) for name in SETS}
         arm = Case.of("kin8nm", 1)
         gain = median(arm.iteration_seconds(1) / arm.iteration_seconds(2) for _ in range(9))
@@ -79,8 +78,7 @@ def measure() -> str:
         geometric_mean(theirs / ours for ours, theirs in column)
         for column in zip(*measured.values(), strict=True)
     ]
-    aims = [f"{aim:g}×, {verdict(mean, aim)}" for mean, aim in zip(means, AIMS, strict=True)]
-    rows += [["Geometric mean", *(f"**{mean:.2f}×**" for mean in means)], ["Aim", *aims]]
+    rows.append(["Geometric mean", *(f"**{mean:.2f}×**" for mean in means)])
     header = ["Set", "LM", "LM, 10 outputs", "JᵀJ", "Gradient, float32", "Gradient, float64"]
     return f"""## One iteration
 
@@ -96,8 +94,8 @@ netfit's time and how many times faster that is than the peer, from medians of a
 
 {table(header, rows)}
 
-On kin8nm an LM iteration runs **{gain:.2f}×** as fast on two threads as on one; the aim of
-{THREADS_AIM}× is {verdict(gain, THREADS_AIM)}. Bare `syrk` calls, shared out in the same way, gain
+On kin8nm an LM iteration runs **{gain:.2f}×** as fast on two threads as on one.
+Bare `syrk` calls, shared out in the same way, gain
 {ceiling:.2f}× on this machine. Only JᵀJ is shared out for so small a network: the gradient and the
 solve are short calls, between which threads would wait for Python's lock.
 

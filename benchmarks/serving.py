@@ -39,8 +39,7 @@ MLServer 1.7.1 runs its scikit-learn runtime with no worker pool, and gets a JSO
 takes no binary ones over HTTP. It is otherwise at its defaults, with its log discarded; tuned, its
 debug log, metrics and gzip are off. The bare route is FastAPI, orjson and NumPy on JSON lists, with
 no checks, scaling or warnings."""
-AIMS = """The aims, to MLServer, are 4× for one row, 2× for 1,000 rows as JSON and 5× for 1,000 as
-binary tensors. Ratios vary by a tenth or more between runs. In a profile of 1,000 rows as lists,
+PROFILE = """Ratios vary by a tenth or more between runs. In a profile of 1,000 rows as lists,
 parsing the JSON and unpacking and freeing its numbers take over half of netfit's own time, and the
 network a fifth; objects take longer still to parse. With binary tensors the network takes half."""
 
@@ -86,7 +85,7 @@ def measure() -> str:
             ]
             stall = _beside_a_large_batch(netfit.client)
     header = ["Rows", "Request", "Per second", "To MLServer", "To tuned", "Share of the bare route"]
-    return f"{METHOD}\n\n{table(header, rows)}\n\n{AIMS}\n\n{stall}"
+    return f"{METHOD}\n\n{table(header, rows)}\n\n{PROFILE}\n\n{stall}"
 
 
 def _document() -> dict[str, Any]:

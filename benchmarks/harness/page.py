@@ -17,10 +17,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def write_section(name: str, body: str) -> None:
+def write_section(name: str, body: str, flags: Sequence[str] = ()) -> None:
     """Replace the section of one benchmark, or add it at the end."""
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
-    section = f"{opening}\n{body.strip()}\n\n*`make bench ARGS={name}`; {_machine()}.*\n{closing}"
+    arguments = f'"{name} {" ".join(flags)} --write"' if flags else name
+    footer = f"*`make bench ARGS={arguments}`; {_machine()}.*"
+    section = f"{opening}\n{body.strip()}\n\n{footer}\n{closing}"
     page, replaced = re.subn(
         f"{opening}.*{closing}", lambda _: section, PAGE.read_text(), flags=re.DOTALL
     )

@@ -1,7 +1,8 @@
-"""Fit one of scikit-learn's learners at its defaults; print its test RMSE or accuracy."""
+"""Fit one of scikit-learn's learners at its defaults; print its test score and CPU seconds."""
 
 import json
 import sys
+import time
 import warnings
 
 import numpy as np
@@ -29,11 +30,14 @@ def learner(name, classifies, seed):
 
 def score(path, name, classifies, seed):
     rows = dict(np.load(path))
-    predicted = learner(name, classifies, seed).fit(rows["x"], rows["y"]).predict(rows["test_x"])
+    began = time.process_time()
+    model = learner(name, classifies, seed).fit(rows["x"], rows["y"])
+    seconds = time.process_time() - began
+    predicted, actual = model.predict(rows["test_x"]), rows["test_y"]
     if classifies:
-        return np.mean(predicted == rows["test_y"])
-    return np.sqrt(np.mean((predicted - rows["test_y"]) ** 2))
+        return {"score": np.mean(predicted == actual), "seconds": seconds}
+    return {"score": np.sqrt(np.mean((predicted - actual) ** 2)), "seconds": seconds}
 
 
 for line in sys.stdin:
-    print(json.dumps({"score": float(score(**json.loads(line)))}), flush=True)
+    print(json.dumps(score(**json.loads(line))), flush=True)

@@ -1,4 +1,4 @@
-"""How soon netfit reaches the test error at which scikit-learn's MLP ends."""
+"""How soon a chosen spec, watched on the test rows, reaches the error of scikit-learn's MLP."""
 
 import io
 import json
@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
-from benchmarks._speed import SETS, Ask, History, peer, verdict
+from benchmarks._speed import SETS, Ask, History, peer
 from benchmarks.harness.data import TARGETS, Table, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Model, Observer, Spec, train
@@ -26,7 +26,6 @@ SPEC = {
     "split": {"validation": 0, "test": 0},
 }
 SOLVERS = {"adam": "Default (Adam)", "lbfgs": "L-BFGS"}
-AIMS = {"adam": 30, "lbfgs": 10}
 SPLITS = {name: 20 if name in SETS[:3] else 5 for name in SETS}
 REPEATS = 3
 
@@ -116,7 +115,11 @@ def measure() -> str:
                         course.race(*course.peer_result(ask, solver))
                     )
     sections = "\n\n".join(_report(solver, by_set) for solver, by_set in races.items())
-    return f"""## Time to scikit-learn's error
+    return f"""## Time to scikit-learn's error, with oracle stopping
+
+This measures how fast the optimizer descends. No user can have these times: netfit runs a chosen
+spec, and is stopped by looking at the test rows.
+[Default against default](#the-default-job-against-scikit-learns-mlp) is what a user gets.
 
 scikit-learn's `MLPRegressor` is fitted with its defaults, and again with `solver="lbfgs"`, on
 standardised inputs and target. netfit is timed, by its history's clock, up to the first iteration
@@ -153,11 +156,8 @@ def _report(solver: str, by_set: dict[str, list[Race]]) -> str:
     whole = geometric_mean(
         median(r.peer_seconds / r.call_seconds for r in by_set[name]) for name in reached
     )
-    missed = [name for name in by_set if name not in reached]
-    outcome = f"missed on {', '.join(missed)}" if missed else verdict(mean, AIMS[solver])
     header = [SOLVERS[solver], "Its test RMSE", "Its time", "netfit", "Reached", "Sooner by"]
     return f"""{table(header, rows)}
 
-Geometric mean over the {len(reached)} of {len(by_set)} sets reached: **{mean:.1f}× sooner**. The
-aim is {AIMS[solver]}× with all reached: {outcome}. Counting the whole call to `train`, with
-planning and scoring, the figure is {whole:.1f}×."""
+Geometric mean over the {len(reached)} of {len(by_set)} sets reached: {mean:.1f}× sooner.
+Counting the whole call to `train`, with planning and scoring, the figure is {whole:.1f}×."""

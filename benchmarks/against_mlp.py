@@ -1,0 +1,61 @@
+"""netfit's default job against scikit-learn's default MLP: time and error."""
+
+import time
+from collections.abc import Sequence
+from statistics import geometric_mean
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks._speed import SETS, Ask, as_arrays, peer
+from benchmarks.harness.data import TARGETS, standard_split
+from benchmarks.harness.page import table
+from netfit_engine import Spec, train
+
+
+def measure(tables: Sequence[str] = SETS, splits: int = 3) -> str:
+    with threadpool_limits(1), peer("sklearn_defaults.py") as ask:
+        # Neither side is timed while it loads its code.
+        _fit_both("yacht", 0, ask)
+        means = {
+            name: np.mean([_fit_both(name, split, ask) for split in range(splits)], axis=0)
+            for name in tables
+        }
+    errors = {name: ours / theirs for name, (ours, theirs, _, _) in means.items()}
+    speeds = {name: theirs / ours for name, (_, _, ours, theirs) in means.items()}
+    rows = [
+        [
+            name,
+            *(f"{rmse:.4g}" for rmse in mean[:2]),
+            f"{errors[name]:.2f}",
+            *(f"{seconds:.2f} s" for seconds in mean[2:]),
+            f"{speeds[name]:.1f}×",
+        ]
+        for name, mean in means.items()
+    ]
+    error, speed = geometric_mean(errors.values()), geometric_mean(speeds.values())
+    rows.append(["Geometric mean", "", "", f"**{error:.2f}**", "", "", f"**{speed:.1f}×**"])
+    header = ["Table", "RMSE", "MLP's RMSE", "Ratio", "Time", "MLP's time", "As fast by"]
+    return f"""## The default job against scikit-learn's MLP
+
+Both are at their defaults, on one thread, and are given the training rows of the first {splits}
+standard splits. netfit runs `train(table, Spec(target=…))`, which holds out its own validation and
+test rows from those. `MLPRegressor` gets standardised inputs and target, and stops by its own rule
+or after its 200 epochs. Time is the CPU time of the whole call, and RMSE is on the split's test
+rows; both are means over the splits.
+
+{table(header, rows)}
+
+The ratio is netfit's error over the MLP's. These tables are clean and smooth, which suits a
+second-order method; the mean owes most to those with almost no noise."""
+
+
+def _fit_both(name: str, split: int, ask: Ask) -> list[float]:
+    """Our test RMSE and the peer's, then our seconds and the peer's."""
+    (training, test), target = standard_split(name, split), TARGETS[name]
+    began = time.process_time()
+    model = train(training, Spec(target=target, seed=split)).model
+    seconds = time.process_time() - began
+    rmse = np.sqrt(np.mean((model.predict(test).values[:, 0] - test[target]) ** 2))
+    theirs = ask(as_arrays(training, test, target), name="mlp", classifies=False, seed=split)
+    return [rmse, theirs["score"], seconds, theirs["seconds"]]
