@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.harness.data import Table
 from benchmarks.harness.peers import PEERS, peer_python
 from netfit_engine import Iteration, Observer
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 
 SETS = ("yacht", "energy", "concrete", "kin8nm", "naval", "power_plant")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

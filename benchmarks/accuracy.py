@@ -17,7 +17,7 @@ from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
 from netfit_engine import Resources, Spec, train
 from netfit_engine.search.options import AutoModel
-from netfit_engine.spec import Split, Stopping
+from netfit_engine.training.spec import Split, Stopping
 
 PUBLISHED = {
     "yacht": (0.476, "c"),

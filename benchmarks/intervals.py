@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness.data import TARGETS, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Spec, train
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 
 PROBABILITIES = (0.5, 0.8, 0.9, 0.95)
 METHOD = """## Prediction intervals

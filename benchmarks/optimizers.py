@@ -10,11 +10,11 @@ from benchmarks._speed import History
 from benchmarks.harness.data import TARGETS, standard_split
 from benchmarks.harness.page import PLOTS, table
 from netfit_engine import Spec, train
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.mlp.options import Mlp
+from netfit_engine.objective.regularizers import WeightDecay
 from netfit_engine.optimize.methods import AnyMethod
-from netfit_engine.perceptron.options import Mlp
-from netfit_engine.regularizers import WeightDecay
-from netfit_engine.spec import Split, Stopping
+from netfit_engine.training.spec import Split, Stopping
 
 SETS = ("energy", "kin8nm")
 UNITS, DECAY, SEEDS = 20, 1e-6, 3

@@ -15,8 +15,8 @@ from benchmarks._speed import SETS, Ask, History, peer
 from benchmarks.harness.data import TARGETS, Table, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Model, Observer, Spec, train
-from netfit_engine.networks.backprop import Layout
-from netfit_engine.networks.mlp import Perceptron
+from netfit_engine.families.mlp.backprop import Layout
+from netfit_engine.families.mlp.network import Perceptron
 
 # Chosen on tenths of split 0's training rows, held out from the rest.
 SPEC = {

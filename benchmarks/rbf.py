@@ -15,15 +15,15 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness.page import table
 from netfit_engine import Spec, Table, train
-from netfit_engine.arrays import Floats
-from netfit_engine.family import Rows
-from netfit_engine.networks.kernels import KernelName, kernel_blocks
-from netfit_engine.rbf.basis import Basis
-from netfit_engine.rbf.interpolation import interpolate
-from netfit_engine.rbf.options import AllCenters, KMeansCenters, Rbf
-from netfit_engine.rbf.points import Points
-from netfit_engine.regularizers import NoRegularizer
-from netfit_engine.spec import Split
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.base import Rows
+from netfit_engine.families.rbf.basis import Basis
+from netfit_engine.families.rbf.kernels import KernelName, kernel_blocks
+from netfit_engine.families.rbf.options import AllCenters, KMeansCenters, Rbf
+from netfit_engine.families.rbf.points import Points
+from netfit_engine.families.rbf.solvers.interpolation import interpolate
+from netfit_engine.objective.regularizers import NoRegularizer
+from netfit_engine.training.spec import Split
 
 T = TypeVar("T")
 CENTERS, PREDICTED, REPEATS = 4000, 4000, 7

@@ -20,7 +20,7 @@ import orjson
 
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import PEERS, peer_python
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 from tests.service.processes import Server, eventually, free_port
 
 INPUTS, HIDDEN, MANY, HUGE = 8, 50, 1000, 200_000

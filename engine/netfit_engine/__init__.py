@@ -1,19 +1,12 @@
 """Trains and runs small neural networks on tables. These names are public; the modules are not."""
 
-from netfit_engine.errors import DocumentError, PredictionError, SpecError, TrainingError
-from netfit_engine.evaluation import Evaluation, evaluate
-from netfit_engine.family import Resources
-from netfit_engine.model import Model, Prediction
-from netfit_engine.notices import Notice
-from netfit_engine.observer import Iteration, Observer
-from netfit_engine.optimize.bfgs import Bfgs
-from netfit_engine.optimize.conjugate_gradient import ConjugateGradient, ScaledConjugateGradient
-from netfit_engine.optimize.fixed_rate import Adam, GradientDescent
-from netfit_engine.optimize.lbfgs import Lbfgs
-from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
-from netfit_engine.optimize.newton import GaussNewton, Newton
-from netfit_engine.perceptron.options import Mlp, Pruning, ScaledInit, UniformInit
-from netfit_engine.rbf.options import (
+from netfit_engine.analysis.evaluation import Evaluation, evaluate
+from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
+from netfit_engine.common.notices import Notice
+from netfit_engine.data.table import Categorical, Table
+from netfit_engine.families.base import Resources
+from netfit_engine.families.mlp.options import Mlp, Pruning, ScaledInit, UniformInit
+from netfit_engine.families.rbf.options import (
     AllCenters,
     AutoCenters,
     Direct,
@@ -24,14 +17,26 @@ from netfit_engine.rbf.options import (
     Rbf,
     Smoothness,
 )
-from netfit_engine.regularizers import Bayesian, NoRegularizer, WeightDecay, WeightElimination
-from netfit_engine.result import Result, Standing
-from netfit_engine.run import UnreadableCheckpointError
+from netfit_engine.model.model import Model, Prediction
+from netfit_engine.objective.regularizers import (
+    Bayesian,
+    NoRegularizer,
+    WeightDecay,
+    WeightElimination,
+)
+from netfit_engine.optimize.bfgs import Bfgs
+from netfit_engine.optimize.conjugate_gradient import ConjugateGradient, ScaledConjugateGradient
+from netfit_engine.optimize.fixed_rate import Adam, GradientDescent
+from netfit_engine.optimize.lbfgs import Lbfgs
+from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
+from netfit_engine.optimize.newton import GaussNewton, Newton
+from netfit_engine.optimize.run import UnreadableCheckpointError
 from netfit_engine.search.options import AutoModel
-from netfit_engine.spec import Automatic, ByGroup, Spec, Split, Stopping
-from netfit_engine.splits import PARTS
-from netfit_engine.table import Categorical, Table
-from netfit_engine.training import train
+from netfit_engine.training.observer import Iteration, Observer
+from netfit_engine.training.result import Result, Standing
+from netfit_engine.training.spec import Automatic, ByGroup, Spec, Split, Stopping
+from netfit_engine.training.splits import PARTS
+from netfit_engine.training.training import train
 
 __all__ = [
     "PARTS",

@@ -1,15 +1,6 @@
 """What the service needs of the engine beyond its public names. It is no public interface."""
 
-from netfit_engine.arrays import Floats, Integers
-from netfit_engine.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.networks.mlp import Perceptron
-from netfit_engine.notices import MOST_LISTED, listing
-from netfit_engine.options import option
-from netfit_engine.planning import plan
-from netfit_engine.search.schedule import FIRST_SECONDS, Step
-from netfit_engine.search.search import Search
-from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.separability.analysis import (
+from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
     MOST_VALUES,
@@ -17,8 +8,12 @@ from netfit_engine.separability.analysis import (
     analyze,
     plan_columns,
 )
-from netfit_engine.separability.question import MOST_MAPS, AnyMap, Question
-from netfit_engine.table import (
+from netfit_engine.analysis.separability.question import MOST_MAPS, AnyMap, Question
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.notices import MOST_LISTED, listing
+from netfit_engine.common.options import option
+from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.data.table import (
     Column,
     ColumnSummary,
     Label,
@@ -28,7 +23,12 @@ from netfit_engine.table import (
     label_text,
     row_count,
 )
-from netfit_engine.targets import NumericTargets
+from netfit_engine.data.targets import NumericTargets
+from netfit_engine.families.mlp.network import Perceptron
+from netfit_engine.search.schedule import FIRST_SECONDS, Step
+from netfit_engine.search.search import Search
+from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.training.planning import plan
 
 __all__ = [
     "FIRST_SECONDS",

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import blas
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 from netfit_engine.optimize.line_search import search_downhill, search_line
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 
 
 def with_diagonal(matrix: Floats, shift: float | Floats) -> Floats:

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import option
 from netfit_engine.optimize.line_search import search_downhill, search_line
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem
-from netfit_engine.options import option
 
 # Powell's test: gradients in a row that overlap by more than this are no longer conjugate.
 LOST_CONJUGACY = 0.2

@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Integers
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.options import option
 from netfit_engine.optimize.method import JITTER, Method, State
 from netfit_engine.optimize.problem import Problem
-from netfit_engine.options import option
 
 BATCH_SIZE = "Rows for each update. Null takes all (batch mode), and 1 is incremental mode."
 # Keeps Adam from dividing by zero where a weight has had no gradient.

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import option
 from netfit_engine.optimize import cholesky
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem
-from netfit_engine.options import option
 
 SMALLEST_MU = 1e-30
 LARGEST_MU = 1e30

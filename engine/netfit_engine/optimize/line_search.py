@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 from netfit_engine.optimize.method import State
 from netfit_engine.optimize.problem import Problem
 

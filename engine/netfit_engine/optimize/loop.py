@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.errors import TrainingError
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import TrainingError
 from netfit_engine.optimize.method import JITTER, Method, State
 from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.progress import Progress, Saved

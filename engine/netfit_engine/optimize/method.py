@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Literal, TypeVar
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import Options
 from netfit_engine.optimize.problem import Problem
-from netfit_engine.options import Options
 
 # On scaled data, noisy steps around a good start raise the cost by less than this.
 JITTER = 0.01

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Integers, Precision
+from netfit_engine.common.arrays import Floats, Integers, Precision
 
 
 class Problem(ABC):

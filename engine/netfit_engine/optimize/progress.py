@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netfit_engine.arrays import Floats
+from netfit_engine.common.arrays import Floats
 from netfit_engine.optimize.method import State
 from netfit_engine.optimize.problem import Problem
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.search.arena import Arena
+from netfit_engine.common.arrays import Floats
 from netfit_engine.search.candidates import MlpCandidate, RbfCandidate
+from netfit_engine.search.data import Arena
 from netfit_engine.search.trial import Outcome
 
 SEATS = 16

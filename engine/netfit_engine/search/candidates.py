@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from netfit_engine.networks.kernels import KernelName
+from netfit_engine.common.options import Auto
+from netfit_engine.families.mlp.options import HiddenActivation, Mlp
+from netfit_engine.families.rbf.kernels import KernelName
+from netfit_engine.families.rbf.options import AllCenters, AutoCenters, Rbf, Smoothness
+from netfit_engine.objective.regularizers import Bayesian, WeightDecay
 from netfit_engine.optimize.fixed_rate import Adam
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
-from netfit_engine.options import Auto
-from netfit_engine.perceptron.options import HiddenActivation, Mlp
-from netfit_engine.rbf.options import AllCenters, AutoCenters, Rbf, Smoothness
-from netfit_engine.regularizers import Bayesian, WeightDecay
-from netfit_engine.spec import Spec, Stopping
+from netfit_engine.training.spec import Spec, Stopping
 
 MethodName = Literal["levenberg_marquardt", "lbfgs", "adam"]
 

@@ -8,16 +8,16 @@ from statistics import fmean
 
 import numpy as np
 
-from netfit_engine.arrays import Floats, Integers
-from netfit_engine.errors import SpecError, TrainingError
-from netfit_engine.family import Fit, Rows, Task
-from netfit_engine.member import Member
-from netfit_engine.observer import Iteration, Observer
-from netfit_engine.run import Run
-from netfit_engine.search.arena import Arena
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.errors import SpecError, TrainingError
+from netfit_engine.families.base import Fit, Rows, Task
+from netfit_engine.model.member import Member
+from netfit_engine.optimize.run import Run
 from netfit_engine.search.candidates import Candidate, MlpCandidate, RbfCandidate
+from netfit_engine.search.data import Arena
 from netfit_engine.search.trial import Effort, Outcome, Trial
-from netfit_engine.trainer import fit_member, seed_of
+from netfit_engine.training.observer import Iteration, Observer
+from netfit_engine.training.trainer import fit_member, seed_of
 
 # A candidate is dropped once its cost is this many times the leader's on the same folds. Less
 # would drop networks that are worse alone but err differently, and so help a blend.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from netfit_engine.options import Options
+from netfit_engine.common.options import Options
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,9 @@
 
 from dataclasses import fields, replace
 
-from netfit_engine.errors import SpecError
-from netfit_engine.options import given
-from netfit_engine.spec import Spec, Split, Stopping
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.options import given
+from netfit_engine.training.spec import Spec, Split, Stopping
 
 USUAL_SECONDS = 60.0
 FEWEST_ROWS = 10

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from netfit_engine.family import Shape
-from netfit_engine.networks.kernels import KernelName
+from netfit_engine.families.base import Shape
+from netfit_engine.families.rbf.kernels import KernelName
 from netfit_engine.search.candidates import Candidate, MethodName, MlpCandidate, RbfCandidate
 
 # From here on, an epoch of small batches gains more than a step on all rows does.

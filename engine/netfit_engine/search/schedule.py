@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.search.arena import Arena
 from netfit_engine.search.blend import SEATS, Blend, ranking
 from netfit_engine.search.candidates import Candidate, RbfCandidate
+from netfit_engine.search.data import Arena
 from netfit_engine.search.fitting import FURTHER
 from netfit_engine.search.proposals import openers, variation
 from netfit_engine.search.trial import Outcome, Trial

@@ -6,27 +6,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netfit_engine.arrays import Integers
-from netfit_engine.assessment import Answers, check_finite, conclude
-from netfit_engine.errors import TrainingError
-from netfit_engine.examples import Examples
-from netfit_engine.family import Resources
-from netfit_engine.member import Member
-from netfit_engine.model import Model
-from netfit_engine.notices import Notice
-from netfit_engine.observer import Iteration
+from netfit_engine.common.arrays import Integers
+from netfit_engine.common.errors import TrainingError
+from netfit_engine.common.notices import Notice
+from netfit_engine.data.table import Table
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.families.base import Resources
+from netfit_engine.model.member import Member
+from netfit_engine.model.model import Model
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.planning import plan_for_table
-from netfit_engine.result import Result, Standing
-from netfit_engine.search.arena import Arena
 from netfit_engine.search.blend import SEATS, Blend, ranking
 from netfit_engine.search.candidates import RbfCandidate
+from netfit_engine.search.data import Arena
 from netfit_engine.search.fitting import run_trial
 from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
 from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.spec import Spec
-from netfit_engine.table import Table
-from netfit_engine.targets import ClassTarget
+from netfit_engine.training.examples import Examples
+from netfit_engine.training.observer import Iteration
+from netfit_engine.training.planning import plan_for_table
+from netfit_engine.training.result import Result, Standing
+from netfit_engine.training.scoring import Answers, check_finite, conclude
+from netfit_engine.training.spec import Spec
 
 LEADERBOARD_ROWS = 25
 NO_TIME_TO_REFIT = Notice(

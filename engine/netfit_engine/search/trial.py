@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netfit_engine.arrays import Floats
-from netfit_engine.document import Section
-from netfit_engine.member import Member
-from netfit_engine.model import Model
-from netfit_engine.run import UnreadableCheckpointError
+from netfit_engine.common.arrays import Floats
+from netfit_engine.data.document import Section
+from netfit_engine.model.member import Member
+from netfit_engine.model.model import Model
+from netfit_engine.optimize.run import UnreadableCheckpointError
 from netfit_engine.search.candidates import Candidate, candidate_from_json
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, DocumentError, Model, PredictionError, evaluate
-from netfit_engine.metrics import score
-from netfit_engine.table import take
-from netfit_engine.targets import ClassTarget
+from netfit_engine.data.table import take
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.training.metrics import score
 from tests.engine.tables import NO_SPLIT, blobs, fit, wave
 
 QUICK = {"stopping": {"max_iterations": 30}}

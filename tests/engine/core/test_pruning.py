@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from netfit_engine.networks.backprop import Layout
-from netfit_engine.perceptron.options import Pruning
-from netfit_engine.perceptron.pruning import prune
+from netfit_engine.families.mlp.backprop import Layout
+from netfit_engine.families.mlp.options import Pruning
+from netfit_engine.families.mlp.pruning import prune
 from tests.engine.tables import fit, wave
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, SpecError, UnreadableCheckpointError, train
-from netfit_engine.spec import ByGroup, Split
-from netfit_engine.splits import Lineup
+from netfit_engine.training.spec import ByGroup, Split
+from netfit_engine.training.splits import Lineup
 from tests.engine.tables import NO_SPLIT, Recorder, blobs, fit, spec_of, wave, weights_of
 
 QUICK = {"model": {"type": "mlp", "hidden": [6]}, "stopping": {"max_iterations": 12}}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from netfit_engine.errors import TrainingError
+from netfit_engine.common.errors import TrainingError
 from netfit_engine.optimize.fixed_rate import Adam, GradientDescent
 from netfit_engine.optimize.loop import minimize
 from netfit_engine.optimize.problem import Problem

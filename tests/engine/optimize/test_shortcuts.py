@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, train
-from netfit_engine.misfit import Misfit
-from netfit_engine.networks.pairs import Pairing
-from netfit_engine.sampling import Sample
+from netfit_engine.families.mlp.pairs import Pairing
+from netfit_engine.objective.misfit import Misfit
+from netfit_engine.objective.sampling import Sample
 from tests.engine.core.test_derivatives import LOSSES, SHAPES, example
 from tests.engine.tables import NO_SPLIT, Recorder, fit, spec_of, wave, weights_of
 

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, Model, Resources, TrainingError, train
-from netfit_engine.rbf import fitting, least_squares, pace
-from netfit_engine.rbf.options import AllCenters
-from netfit_engine.run import Run
+from netfit_engine.families.rbf import fitting, pace
+from netfit_engine.families.rbf.options import AllCenters
+from netfit_engine.families.rbf.solvers import least_squares
+from netfit_engine.optimize.run import Run
 from tests.engine.rbf.support import (
     ALL,
     counted,

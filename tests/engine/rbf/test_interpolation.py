@@ -6,8 +6,8 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
 
 from netfit_engine import TrainingError, train
-from netfit_engine.rbf import least_squares
-from netfit_engine.rbf.basis import Basis, steady
+from netfit_engine.families.rbf.basis import Basis, steady
+from netfit_engine.families.rbf.solvers import least_squares
 from tests.engine.rbf.support import (
     ALL,
     NONE,

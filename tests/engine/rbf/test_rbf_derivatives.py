@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 
-from netfit_engine.family import Rows
-from netfit_engine.losses import ErrorLoss
-from netfit_engine.misfit import Misfit
-from netfit_engine.networks.kernels import KERNELS
-from netfit_engine.networks.rbf import RbfNetwork
-from netfit_engine.rbf.basis import Basis
-from netfit_engine.rbf.criteria import FewCenters, LeaveOneOut
-from netfit_engine.rbf.interpolation import interpolate
-from netfit_engine.rbf.iterative import _SmoothObjective
-from netfit_engine.rbf.layout import Layout
-from netfit_engine.rbf.points import Points
-from netfit_engine.rbf.polynomial import spanned
+from netfit_engine.families.base import Rows
+from netfit_engine.families.rbf.basis import Basis
+from netfit_engine.families.rbf.kernels import KERNELS
+from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.families.rbf.points import Points
+from netfit_engine.families.rbf.polynomial import spanned
+from netfit_engine.families.rbf.solvers.interpolation import interpolate
+from netfit_engine.families.rbf.solvers.iterative import _SmoothObjective
+from netfit_engine.families.rbf.solvers.layout import Layout
+from netfit_engine.families.rbf.tuning.criteria import FewCenters, LeaveOneOut
+from netfit_engine.objective.losses import ErrorLoss
+from netfit_engine.objective.misfit import Misfit
 from tests.engine.rbf.support import numerical, scattered
 
 X, Y = scattered(20)

@@ -6,9 +6,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from netfit_engine import Categorical, SpecError
-from netfit_engine.separability.analysis import analyze
-from netfit_engine.separability.question import Question
-from netfit_engine.separability.separation import chance, is_separable, orthonormal
+from netfit_engine.analysis.separability.analysis import analyze
+from netfit_engine.analysis.separability.question import Question
+from netfit_engine.analysis.separability.separation import chance, is_separable, orthonormal
 from tests.engine.rbf.support import ALL, XOR, counted, given, scattered, table_of, warned
 from tests.engine.tables import blobs, read_table
 

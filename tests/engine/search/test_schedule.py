@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from netfit_engine import Resources
-from netfit_engine.planning import plan_for_table
 from netfit_engine.search.blend import Blend, ranking
 from netfit_engine.search.candidates import MlpCandidate
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Effort, Outcome, Trial
+from netfit_engine.training.planning import plan_for_table
 from tests.engine.tables import spec_of, wave
 
 BUDGET = 100

@@ -4,7 +4,7 @@ import uuid
 
 import numpy as np
 
-from netfit_engine.networks.kernels import KERNELS
+from netfit_engine.families.rbf.kernels import KERNELS
 
 DAY = 86_400.0
 # Each would end a string, a comment or a line, or be run, if generated code did not escape it.

@@ -1,6 +1,6 @@
 """What the exports that match labels by their exact text need to know of a categorical feature."""
 
-from netfit_engine.features import CategoricalFeature
+from netfit_engine.data.features import CategoricalFeature
 from netfit_service.ingest.types.values import MISSING_LABELS
 
 NO_INPUT = -1

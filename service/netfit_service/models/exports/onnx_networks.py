@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netfit_engine.member import Member
-from netfit_engine.networks.mlp import Perceptron
-from netfit_engine.networks.rbf import RbfNetwork
+from netfit_engine.families.mlp.network import Perceptron
+from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.model.member import Member
 from netfit_service.models.exports.onnx_graph import Value
 
 _ACTIVATIONS: dict[str, Callable[[Value], Value]] = {

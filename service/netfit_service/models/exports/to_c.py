@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from numpy.typing import ArrayLike
 
-from netfit_engine.table import Label, label_text
+from netfit_engine.data.table import Label, label_text
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.problems import quoted
 from netfit_service.models.exports.categories import MISSING_TEXTS, input_of_missing

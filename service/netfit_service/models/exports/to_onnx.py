@@ -9,10 +9,10 @@ from operator import add
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from netfit_engine.features import CategoricalFeature, NumericFeature
-from netfit_engine.model import Model
-from netfit_engine.table import label_text
-from netfit_engine.targets import NumericTargets
+from netfit_engine.data.features import CategoricalFeature, NumericFeature
+from netfit_engine.data.table import label_text
+from netfit_engine.data.targets import NumericTargets
+from netfit_engine.model.model import Model
 from netfit_service.models.exports.categories import MISSING_TEXTS, NO_INPUT, input_of_missing
 from netfit_service.models.exports.onnx_graph import Graph, Value
 from netfit_service.models.exports.onnx_networks import member_answer

@@ -1,0 +1,64 @@
+"""A model's scores on a table, and how much it relies on each input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.errors import PredictionError
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.data.frames import Frame, as_table
+from netfit_engine.data.table import Table, row_count, take
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.model.model import Model
+from netfit_engine.training.metrics import SMALLEST_PROBABILITY, Metrics, score
+
+# Importance is a mean over this many shuffled rows: a sample of a large table, repeats of a small.
+SHUFFLED_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`importance` is each feature's share of the error that shuffling features adds."""
+
+    rows: int
+    metrics: Metrics
+    importance: dict[str, float]
+    warnings: list[Notice]
+
+
+def evaluate(model: Model, table: Frame) -> Evaluation:
+    table = as_table(table, {*model.feature_names, *model.targets})
+    if absent := [name for name in model.targets if name not in table]:
+        raise PredictionError("missing_columns", f"The table lacks the target {listing(absent)}.")
+    warnings = model.encoding.review(table)
+    actual = model.output.actual(table)
+    unusable = np.asarray(actual < 0 if model.classes else np.isnan(actual).any(axis=1))
+    if unusable.all():
+        raise PredictionError("no_target", "No row has a target that this model can be scored on.")
+    if unusable.any():
+        message = "Rows with no target, or with a class unknown to the model, were left out."
+        warnings.append(Notice.about_rows("rows_dropped", message, model.targets[0], unusable))
+        table, actual = take(table, ~unusable), actual[~unusable]
+    metrics = score(model.output, actual, model.values(table))
+    return Evaluation(len(actual), metrics, _importance(model, table), warnings)
+
+
+def _importance(model: Model, table: Table) -> dict[str, float]:
+    random = np.random.default_rng(0)
+    sample = take(table, np.resize(random.permutation(row_count(table)), SHUFFLED_ROWS))
+    intact = _error(model, sample)
+    added = {}
+    for feature in model.features:
+        shuffled = {**sample, feature.name: sample[feature.name][random.permutation(SHUFFLED_ROWS)]}
+        added[feature.name] = max(0.0, _error(model, shuffled) - intact)
+    total = sum(added.values()) or 1.0
+    return {name: added[name] / total for name in sorted(added, key=lambda name: -added[name])}
+
+
+def _error(model: Model, table: Table) -> float:
+    """The log loss, or the root mean square error in scaled units."""
+    values, actual = model.values(table), model.output.actual(table)
+    if isinstance(model.output, ClassTarget):
+        of_truth = values[np.arange(len(values)), actual.astype(np.intp)]
+        return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
+    return float(np.sqrt(np.mean(((values - actual) / model.output.scales) ** 2)))

@@ -1,0 +1,38 @@
+"""Warnings for the user, of bounded length whatever the size of the table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Mask
+
+MOST_LISTED = 10
+LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`rows` are the first of the `count` rows concerned, as 0-based positions in the table."""
+
+    code: str
+    message: str
+    column: str | None = None
+    count: int | None = None
+    rows: tuple[int, ...] | None = None
+
+    @classmethod
+    def about_rows(cls, code: str, message: str, column: str, concerned: Mask) -> "Notice":
+        rows = np.flatnonzero(concerned)
+        return cls(code, message, column, len(rows), tuple(rows[:MOST_LISTED].tolist()))
+
+
+def listing(names: Sequence[object]) -> str:
+    """The first few names, quoted, for a message."""
+    shown = ", ".join(repr(str(name)[:LONGEST_NAME]) for name in names[:MOST_LISTED])
+    hidden = len(names) - MOST_LISTED
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def megabytes(size: float) -> str:
+    return f"{max(size, 0) / 2**20:,.0f} MB"

@@ -1,0 +1,71 @@
+"""From the tables that callers have, of lists, arrays or data frames, to the engine's own."""
+
+from collections.abc import Container
+from datetime import UTC, date, datetime
+from numbers import Number
+from typing import Any, Protocol
+
+import numpy as np
+
+from netfit_engine.common.notices import listing
+from netfit_engine.data.table import Categorical, Column, NumberTable, Table
+
+
+class Frame(Protocol):
+    """A mapping from names to columns, or a data frame of pandas or Polars."""
+
+    def __getitem__(self, name: str, /) -> Any: ...
+
+
+def as_table(frame: Frame, wanted: Container[str] | None = None) -> Table:
+    """Columns that are not `wanted` may be left out. Raises ValueError."""
+    if type(frame) is NumberTable:
+        return frame
+    if isinstance(frame, dict) and all(map(_is_ready, frame.values())):
+        table: Table = frame
+    else:
+        names: Any = getattr(frame, "columns", frame)
+        if not all(isinstance(name, str) for name in names):
+            raise ValueError("A table is a dict of columns or a data frame, with text for names.")
+        kept = [name for name in names if wanted is None or name in wanted]
+        table = {name: _as_column(name, frame[name]) for name in kept}
+    if len(set(map(len, table.values()))) > 1:
+        examples = {len(column): name for name, column in table.items()}
+        lengths = ", ".join(f"{listing([name])} has {rows}" for rows, name in examples.items())
+        raise ValueError(f"All columns must have the same number of rows, but {lengths}.")
+    return table
+
+
+def _is_ready(column: object) -> bool:
+    if type(column) is np.ndarray:
+        return column.ndim == 1 and column.dtype.kind in "biufM"
+    return isinstance(column, Categorical)
+
+
+def _as_column(name: str, column: Any) -> Column:
+    if isinstance(column, Categorical):
+        return column
+    # NumPy would turn a NaN in a list of labels into the label "nan".
+    array = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
+    if array.ndim != 1:
+        raise ValueError(f"The column {listing([name])} must be a list, with a value for each row.")
+    if _is_ready(array):
+        return array
+    cells = [None if _is_missing(cell) else cell for cell in array]
+    kinds = set(map(type, cells)) - {type(None)}
+    if all(issubclass(kind, Number | np.bool_) for kind in kinds):
+        return np.array(cells, dtype=np.float64)
+    if all(issubclass(kind, date | np.datetime64) for kind in kinds):
+        return np.array([_in_utc(cell) for cell in cells], dtype="datetime64[us]")
+    return Categorical.of(None if cell is None else str(cell) for cell in cells)
+
+
+def _is_missing(cell: Any) -> bool:
+    """NaN and NaT are unequal to themselves, and pandas' NA is neither equal nor unequal."""
+    is_equal = cell == cell
+    return cell is None or not (is_equal is True or is_equal is np.True_)
+
+
+def _in_utc(cell: Any) -> Any:
+    has_zone = isinstance(cell, datetime) and cell.tzinfo is not None
+    return cell.astimezone(UTC).replace(tzinfo=None) if has_zone else cell

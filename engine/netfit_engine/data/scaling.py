@@ -1,0 +1,30 @@
+"""Learning the line that maps a column to the size that networks train well on."""
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.training.spec import Scaling
+
+
+def weighted_mean(values: Floats, weights: Floats | None) -> float:
+    size = _size(values)
+    return float(np.average(values / size, weights=weights) * size)
+
+
+def learn_scaling(values: Floats, weights: Floats | None, scaling: Scaling) -> tuple[float, float]:
+    """The center and scale of (value − center) / scale. `minmax` maps onto [−1, 1]."""
+    if scaling == "none":
+        return 0.0, 1.0
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        return low, 1.0
+    if scaling == "minmax":
+        return low / 2 + high / 2, high / 2 - low / 2 or 1.0
+    center, size = weighted_mean(values, weights), _size(values)
+    variance = np.average((values / size - center / size) ** 2, weights=weights)
+    return center, float(np.sqrt(variance) * size) or 1.0
+
+
+def _size(values: Floats) -> float:
+    """A power of two near the largest value: dividing by it is exact and keeps squares finite."""
+    return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))

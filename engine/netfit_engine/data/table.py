@@ -1,0 +1,134 @@
+"""The tables that the engine trains on and predicts from: named columns of equal length."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netfit_engine.common.arrays import Floats, Integers, Mask
+
+Label = str | int | float | bool
+ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """A column of labels: each code is a position in `levels`, or -1 for a missing cell."""
+
+    codes: Integers
+    levels: tuple[Label, ...]
+
+    @classmethod
+    def of(cls, labels: Iterable[Label | None]) -> "Categorical":
+        positions: dict[Label, int] = {}
+        codes = [
+            -1 if label is None else positions.setdefault(label, len(positions)) for label in labels
+        ]
+        return cls(np.array(codes, dtype=np.int32), tuple(positions))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Integers | Mask | slice) -> "Categorical":
+        return Categorical(self.codes[rows], self.levels)
+
+
+# An array holds numbers, with NaN for a missing cell, or datetime64, with NaT.
+Column = NDArray[Any] | Categorical
+Table = Mapping[str, Column]
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """All that planning needs to know of a column. `min` and `max` are for numeric ones."""
+
+    name: str
+    type: ColumnType
+    missing: int
+    distinct: int
+    min: float | None = None
+    max: float | None = None
+
+
+class NumberTable(Table):
+    """A table whose columns are the rows of one array, and so need no stacking to be encoded."""
+
+    def __init__(self, names: tuple[str, ...], rows: Floats) -> None:
+        self.names, self.stacked = names, np.ascontiguousarray(rows.T, dtype=np.float64)
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return dict(zip(self.names, self.stacked, strict=True))
+
+
+def row_count(table: Table) -> int:
+    if type(table) is NumberTable:
+        return int(table.stacked.shape[1])
+    return len(next(iter(table.values())))
+
+
+def take(table: Table, rows: Integers | Mask | slice) -> Table:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def is_datetime(column: Column) -> bool:
+    return not isinstance(column, Categorical) and column.dtype.kind == "M"
+
+
+def is_missing(column: Column) -> Mask:
+    return column.codes < 0 if isinstance(column, Categorical) else np.isnan(column)
+
+
+def as_numbers(column: Column) -> Floats:
+    """A numeric column as it is, and a datetime one as seconds since 1970."""
+    if isinstance(column, Categorical):
+        raise TypeError("Expected a column of numbers or dates, not of labels.")
+    if column.dtype.kind == "M":
+        return np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return np.asarray(column, dtype=np.float64)
+
+
+def as_categorical(column: Column) -> Categorical:
+    """Any column as labels. Whole numbers become integers, and dates their ISO text."""
+    if isinstance(column, Categorical):
+        return column
+    present = ~is_missing(column)
+    values, positions = np.unique(column[present], return_inverse=True)
+    codes = np.full(len(column), -1, dtype=np.int32)
+    codes[present] = positions
+    if is_datetime(column):
+        return Categorical(codes, tuple(np.datetime_as_string(values, unit="auto").tolist()))
+    return Categorical(codes, tuple(map(_whole_if_exact, values.tolist())))
+
+
+def label_text(label: Label) -> str:
+    """A label as JSON and CSV both spell it."""
+    return str(label).lower() if isinstance(label, bool) else str(_whole_if_exact(label))
+
+
+def summarize(name: str, column: Column) -> ColumnSummary:
+    missing = is_missing(column)
+    if isinstance(column, Categorical):
+        distinct = np.count_nonzero(np.bincount(column.codes[~missing]))
+        return ColumnSummary(name, "categorical", int(missing.sum()), int(distinct))
+    values = np.unique(as_numbers(column)[~missing])
+    low, high = (float(values[0]), float(values[-1])) if len(values) else (None, None)
+    kind: ColumnType = "datetime" if is_datetime(column) else "numeric"
+    return ColumnSummary(name, kind, int(missing.sum()), len(values), low, high)
+
+
+def _whole_if_exact(label: Label) -> Label:
+    is_whole = isinstance(label, float) and label.is_integer() and abs(label) <= 2**53
+    return int(label) if is_whole else label

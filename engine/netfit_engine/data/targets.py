@@ -1,0 +1,119 @@
+"""What a model predicts: scaled numbers, or one of some classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.options import settled
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.features import LabelIndex
+from netfit_engine.data.scaling import learn_scaling
+from netfit_engine.data.table import Column, Label, Table, as_categorical, as_numbers
+from netfit_engine.families.mlp.options import Mlp
+from netfit_engine.objective.activations import OUTPUT_LIMITS
+from netfit_engine.training.spec import Spec
+
+# A bounded output only approaches its limits, so targets fill this share of the room between them.
+BOUNDED_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class NumericTargets:
+    """Networks output (value − center) / scale. `as_list` is false for one target named alone."""
+
+    names: tuple[str, ...]
+    centers: Floats
+    scales: Floats
+    as_list: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def learn(cls, table: Table, spec: Spec, weights: Floats | None) -> "NumericTargets":
+        lines = [_learn_line(as_numbers(table[name]), spec, weights) for name in spec.targets]
+        centers, scales = np.array(lines).T
+        return cls(spec.targets, centers, scales, not isinstance(spec.target, str))
+
+    def actual(self, table: Table) -> Floats:
+        """The true values (N, K), in the user's units."""
+        return np.array([as_numbers(table[name]) for name in self.names]).T
+
+    def encode(self, table: Table) -> Floats:
+        return (self.actual(table) - self.centers) / self.scales
+
+    def to_document(self) -> Document:
+        lines = zip(self.names, self.centers.tolist(), self.scales.tolist(), strict=True)
+        targets = [
+            {"name": name, "center": center, "scale": scale} for name, center, scale in lines
+        ]
+        return {"targets": targets, "as_list": self.as_list}
+
+
+@dataclass(frozen=True)
+class ClassTarget:
+    name: str
+    classes: tuple[Label, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    @classmethod
+    def learn(cls, name: str, column: Column) -> "ClassTarget":
+        labels = as_categorical(column)
+        present = [labels.levels[code] for code in np.unique(labels.codes)]
+        return cls(name, tuple(sorted(present, key=lambda label: (isinstance(label, str), label))))
+
+    def actual(self, table: Table) -> Integers:
+        """Each row's position in `classes` (N,), negative when missing or unknown."""
+        return self.index.positions(table[self.name])
+
+    def encode(self, table: Table) -> Floats:
+        """One-hot rows (N, C)."""
+        return np.equal.outer(np.arange(self.width), self.actual(table)).T.astype(np.float64)
+
+    def to_document(self) -> Document:
+        return {"targets": [{"name": self.name}], "classes": list(self.classes)}
+
+    @cached_property
+    def index(self) -> LabelIndex:
+        return LabelIndex(self.classes)
+
+
+Targets = NumericTargets | ClassTarget
+
+
+def targets_from_document(model: Section) -> Targets:
+    sections = model.sections("targets")
+    names = tuple(section.text("name") for section in sections)
+    if model.has("classes"):
+        sections[0].allow_only("name")
+        classes = model.labels("classes")
+        if len(names) > 1 or len(classes) < 2 or model.flag("as_list"):
+            raise model.error("classes", "needs one target, two labels or more, and no as_list.")
+        return ClassTarget(names[0], classes)
+    for section in sections:
+        section.allow_only("name", "center", "scale")
+    centers = np.array([section.number("center", 0.0) for section in sections])
+    scales = np.array([section.number("scale", 1.0, positive=True) for section in sections])
+    return NumericTargets(names, centers, scales, model.flag("as_list") or len(names) > 1)
+
+
+def _learn_line(values: Floats, spec: Spec, weights: Floats | None) -> tuple[float, float]:
+    limits = (
+        OUTPUT_LIMITS.get(spec.model.output_activation) if isinstance(spec.model, Mlp) else None
+    )
+    if limits is None or spec.scaling == "none":
+        return learn_scaling(values, weights, settled(spec.scaling))
+    middle, half_range = learn_scaling(values, weights, "minmax")
+    low, high = limits
+    scale = half_range / (BOUNDED_SHARE * (high - low) / 2)
+    return middle - scale * (low + high) / 2, scale

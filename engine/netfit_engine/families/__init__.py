@@ -1,0 +1,1 @@
+"""The kinds of network. `base` says what one offers, and `registry` lists them."""

@@ -1,0 +1,63 @@
+"""What a spec can say about a multilayer perceptron."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.options import Auto, Options, choice, option
+
+MOST_LAYERS = 100
+HiddenActivation = Literal["tanh", "logistic", "tanh_half", "relu"]
+OutputActivation = Literal["linear", "logistic", "tanh_half", "softmax"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaledInit(Options):
+    """Random first weights, scaled to the size of each layer."""
+
+    type: Literal["scaled"] = "scaled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UniformInit(Options):
+    """First weights and biases drawn uniformly from ±alpha."""
+
+    type: Literal["uniform"] = "uniform"
+    alpha: float = option(0.5, "The largest size of a first weight.", gt=0, le=100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mlp(Options):
+    """A multilayer perceptron."""
+
+    type: Literal["mlp"] = "mlp"
+    hidden: tuple[int, ...] | Auto = option(
+        "auto", "Units in each hidden layer. An empty list gives a linear model.", ge=1, le=10**6
+    )
+    activation: HiddenActivation | Auto = option("auto", "The hidden units' function: `tanh`.")
+    output_activation: OutputActivation | Auto = option(
+        "auto", "By default `linear` for regression and `softmax` for classification."
+    )
+    target_encoding: Literal["one_hot", "binary"] | None = option(
+        None, "One output for each class (the default), or ⌈log₂K⌉ outputs that spell its number."
+    )
+    init: ScaledInit | UniformInit = choice(ScaledInit(), "How the first weights are drawn.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.hidden) > MOST_LAYERS:
+            raise SpecError("hidden", f"hidden may list at most {MOST_LAYERS} layers.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruning(Options):
+    """Removes small weights after training, and then the units left with no path."""
+
+    threshold: float | None = option(None, "Remove weights smaller than this in size.", gt=0)
+    sparsity: float | None = option(None, "Remove this share of the weights.", gt=0, lt=1)
+    retrain: bool = option(True, "Train on afterwards, with the removed weights held at zero.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.threshold is None) == (self.sparsity is None):
+            raise SpecError("pruning", "Give pruning either a threshold or a sparsity.")

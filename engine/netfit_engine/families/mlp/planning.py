@@ -1,0 +1,187 @@
+"""Fills in a perceptron's spec, and refuses one that cannot work."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import megabytes
+from netfit_engine.common.options import given, settled
+from netfit_engine.families.base import Plan, Resources, Shape
+from netfit_engine.families.mlp.backprop import Layout
+from netfit_engine.families.mlp.network import Perceptron
+from netfit_engine.families.mlp.options import Mlp, OutputActivation, ScaledInit
+from netfit_engine.families.rbf.options import Direct, Smoothness
+from netfit_engine.objective.architecture import Network
+from netfit_engine.objective.misfit import JACOBIAN_ROWS
+from netfit_engine.objective.regularizers import Bayesian, WeightDecay
+from netfit_engine.optimize.lbfgs import Lbfgs
+from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
+from netfit_engine.optimize.methods import AnyMethod
+from netfit_engine.training.spec import AnyRegularizer, Automatic, Spec
+
+# An LM step costs about (weights × Jacobian rows per table row) / 10 gradients. Up to this size
+# its far fewer steps pay for that.
+LARGEST_FOR_LM = 2500
+# With fewer rows, the evidence cannot tell a signal from noise.
+FEWEST_FOR_EVIDENCE = 20
+ROWS_FOR_TWO_LAYERS = 3000
+# A generous count of the weight vectors that a method, the loop and a checkpoint hold.
+VECTORS = 150
+
+
+def plan(spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Network] | None) -> Plan:
+    assert isinstance(spec.model, Mlp)
+    model = spec.model if parent is None else _inherited(spec.model, parent)
+    model = _with_outputs(_with_layers(model, shape), spec)
+    outputs = shape.outputs if model.target_encoding != "binary" else code_length(shape.outputs)
+    layout = Layout((shape.inputs, *settled(model.hidden), outputs), settled(model.activation))
+    spec = replace(spec, model=model)
+    method = _method(spec, layout, resources)
+    regularizer = _regularizer(spec, method, layout, shape)
+    memory = _memory_bytes(layout, method, regularizer, resources.threads)
+    if memory > resources.memory_bytes:
+        raise _too_large(layout, method, regularizer, resources)
+    stopping = spec.stopping.filled(method, has_validation=shape.has_validation)
+    return Plan(replace(spec, optimizer=method, regularizer=regularizer, stopping=stopping), memory)
+
+
+def code_length(classes: int) -> int:
+    return math.ceil(math.log2(classes))
+
+
+def with_inherited_code(model: Mlp, parent: Perceptron, classes: int) -> Mlp:
+    """The target encoding that a parent classifier's number of outputs implies."""
+    encodings: dict[int, Any] = {code_length(classes): "binary", classes: "one_hot"}
+    encoding = encodings.get(parent.outputs)
+    if encoding is None or model.target_encoding not in (None, encoding):
+        raise SpecError("init_from", "That model encodes its classes in another way. Leave it out.")
+    return replace(model, target_encoding=encoding)
+
+
+def _with_layers(model: Mlp, shape: Shape) -> Mlp:
+    hidden: tuple[int, ...] = (max(20, min(4 * shape.outputs, 200)),)
+    if shape.rows >= ROWS_FOR_TWO_LAYERS and shape.outputs <= 2:
+        hidden = (16, 12)
+    hidden = tuple(given(model.hidden, hidden))
+    return replace(model, hidden=hidden, activation=given(model.activation, "tanh"))
+
+
+def _with_outputs(model: Mlp, spec: Spec) -> Mlp:
+    if spec.task == "regression":
+        if model.target_encoding is not None:
+            raise SpecError("model.target_encoding", "Only classes are encoded. Leave it out.")
+        if model.output_activation == "softmax":
+            raise SpecError("model.output_activation", "softmax is for classes. Use linear.")
+        return replace(model, output_activation=given(model.output_activation, "linear"))
+    is_likelihood, is_binary = spec.loss == "cross_entropy", model.target_encoding == "binary"
+    usual: OutputActivation = "logistic" if is_binary else "softmax" if is_likelihood else "linear"
+    activation = given(model.output_activation, usual)
+    if activation == "softmax" and (is_binary or not is_likelihood):
+        raise SpecError(
+            "model.output_activation",
+            "softmax needs one_hot targets and the loss cross_entropy. Use those, or logistic.",
+        )
+    if activation == "linear" and is_likelihood:
+        raise SpecError(
+            "loss",
+            "cross_entropy needs a softmax, logistic or tanh_half output. Use squared_error.",
+        )
+    return replace(
+        model, output_activation=activation, target_encoding=model.target_encoding or "one_hot"
+    )
+
+
+def _inherited(model: Mlp, parent: Sequence[Network]) -> Mlp:
+    networks = [network for network in parent if isinstance(network, Perceptron)]
+    kinds = {
+        (tuple({layer.activation for layer in n.layers[:-1]}), n.layers[-1].activation, n.outputs)
+        for n in networks
+    }
+    hidden_kinds, output, _ = kinds.pop()
+    is_trainable = set(hidden_kinds) <= {"tanh", "logistic", "tanh_half", "relu"}
+    if kinds or len(hidden_kinds) > 1 or not is_trainable or output in ("step", "relu", "tanh"):
+        raise SpecError(
+            "init_from",
+            "That model has step units, or a mix of activations, that training cannot continue. "
+            "Leave init_from out.",
+        )
+    if model.init != ScaledInit():
+        raise SpecError("model.init", "The first weights come from init_from. Leave init out.")
+    shape: dict[str, Any] = {
+        "hidden": max(networks, key=lambda network: len(network.parameters())).hidden,
+        "activation": hidden_kinds[0] if hidden_kinds else given(model.activation, "tanh"),
+        "output_activation": output,
+    }
+    for name, value in shape.items():
+        asked = getattr(model, name)
+        if (tuple(asked) if isinstance(asked, list) else asked) not in ("auto", value):
+            raise SpecError(f"model.{name}", f"init_from fixes {name} at {value}. Leave it out.")
+    return replace(model, **shape)
+
+
+def _method(spec: Spec, layout: Layout, resources: Resources) -> AnyMethod:
+    if isinstance(spec.optimizer, Direct):
+        raise SpecError("optimizer.type", "direct solves RBF networks. Use levenberg_marquardt.")
+    if not isinstance(spec.optimizer, Automatic):
+        return spec.optimizer
+    method = LevenbergMarquardt()
+    fits = (
+        _memory_bytes(layout, method, spec.regularizer, resources.threads) <= resources.memory_bytes
+    )
+    is_small = layout.size * jacobian_rows(spec, layout) <= LARGEST_FOR_LM
+    return method if fits and is_small else Lbfgs()
+
+
+def jacobian_rows(spec: Spec, layout: Layout) -> int:
+    """How many rows of the Jacobian each row of the table costs."""
+    assert isinstance(spec.model, Mlp)
+    if spec.model.output_activation == "softmax":
+        return layout.sizes[-1] - 1
+    is_plain = spec.loss == "squared_error" and spec.model.output_activation == "linear"
+    return 1 if is_plain and len(layout.sizes) <= 3 else layout.sizes[-1]
+
+
+def _regularizer(spec: Spec, method: AnyMethod, layout: Layout, shape: Shape) -> AnyRegularizer:
+    regularizer, layers = spec.regularizer, len(layout.sizes) - 1
+    if isinstance(regularizer, Smoothness):
+        raise SpecError("regularizer.type", "smoothness is for RBF networks. Use bayesian.")
+    strength = regularizer.strength if isinstance(regularizer, WeightDecay) else 0.0
+    if not isinstance(strength, float | int) and len(strength) != layers:
+        raise SpecError(
+            "regularizer.strength",
+            f"Give one strength, or {layers}: one for each hidden layer and one for the output.",
+        )
+    if not isinstance(regularizer, Automatic):
+        return regularizer
+    if isinstance(method, LevenbergMarquardt) and shape.rows >= FEWEST_FOR_EVIDENCE:
+        return Bayesian()
+    # A fixed prior on the weights counts for less as the rows grow.
+    return WeightDecay(strength=min(1e-4, float(f"{0.05 / shape.rows:.1g}")))
+
+
+def _memory_bytes(
+    layout: Layout, method: AnyMethod, regularizer: AnyRegularizer, threads: int
+) -> int:
+    matrices = max(method.matrices, 4 if isinstance(regularizer, Bayesian) else 0)
+    numbers = VECTORS * layout.size + threads * 4 * JACOBIAN_ROWS * layout.units
+    if method.curvature or isinstance(regularizer, Bayesian):
+        matrices += 2 * threads
+        numbers += threads * JACOBIAN_ROWS * layout.size
+    return 8 * (numbers + matrices * layout.size**2)
+
+
+def _too_large(
+    layout: Layout, method: AnyMethod, regularizer: AnyRegularizer, resources: Resources
+) -> SpecError:
+    needed = _memory_bytes(layout, method, regularizer, resources.threads)
+    problem = (
+        f"{method.type} with the regularizer {regularizer.type} needs about {megabytes(needed)} "
+        f"for {layout.size:,} weights, and the memory limit leaves "
+        f"{megabytes(resources.memory_bytes)}."
+    )
+    if _memory_bytes(layout, Lbfgs(), WeightDecay(), resources.threads) > resources.memory_bytes:
+        return SpecError("model.hidden", f"{problem} Use fewer hidden units.")
+    field = "optimizer.type" if method.matrices else "regularizer.type"
+    return SpecError(field, f"{problem} Use lbfgs with weight_decay, or fewer hidden units.")

@@ -1,0 +1,164 @@
+"""Settles an RBF network's kernel, widths and centres, from the spec, a parent or the data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import given, settled
+from netfit_engine.families.base import Task
+from netfit_engine.families.rbf.basis import Basis
+from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.families.rbf.options import (
+    AllCenters,
+    CountedCenters,
+    GivenCenters,
+    OlsCenters,
+    RandomCenters,
+    Rbf,
+    Smoothness,
+)
+from netfit_engine.families.rbf.pace import Pace, Work
+from netfit_engine.families.rbf.points import Points
+from netfit_engine.families.rbf.sizing import Sizes
+from netfit_engine.families.rbf.tuning.clustering import k_means
+from netfit_engine.families.rbf.tuning.tuner import FEW_CENTERS, USUAL_KERNELS, Tuned, Tuner
+from netfit_engine.families.rbf.units import encoded_points, input_columns, input_widths
+from netfit_engine.objective.regularizers import NoRegularizer
+from netfit_engine.optimize.run import Run
+
+# Of the time left, what the solve may plan to take: before widths are learned, and after.
+SHARE_BEFORE_TUNING, SHARE_AFTER_TUNING = 0.55, 0.8
+# The later rounds of k-means gain little, and end when they have had this share of it.
+CLUSTERING_SHARE = 0.12
+LEAST_SECONDS, SECONDS_ONCE_STOPPED = 0.05, 0.5
+
+
+@dataclass(frozen=True)
+class Placed:
+    """`smoothing` is what leave-one-out found best, if that was tried on enough centres.
+
+    With `to_select` above 0, the basis holds candidates, of which at most so many are to be kept.
+    """
+
+    basis: Basis
+    smoothing: float | None
+    is_on_all_points: bool
+    to_select: int = 0
+
+
+@dataclass(frozen=True)
+class Placer:
+    task: Task
+    run: Run
+    model: Rbf
+    points: Points
+    random: np.random.Generator
+    pace: Pace = field(default_factory=Pace)
+
+    def place(self) -> Placed:
+        tuned, smoothing = self._tune()
+        centers, to_select = self._known_centers, 0
+        if centers is None:
+            count = self._count(SHARE_AFTER_TUNING)
+            if isinstance(self.model.centers, OlsCenters):
+                to_select, count = count, self._sizes.candidates(count)
+            if isinstance(self.model.centers, RandomCenters | OlsCenters):
+                centers = self.points.sample(count, self.random).x
+            else:
+                ends = self._once_spent(1.0 if self._sizes.is_iterative else CLUSTERING_SHARE)
+                centers = k_means(self.points, tuned.widths, count, self.random, ends)
+        basis = Basis(tuned.kernel, centers, tuned.widths, settled(self.model.degree))
+        return Placed(basis, smoothing, centers is self.points.x and not to_select, to_select)
+
+    def is_out_of_time(self) -> bool:
+        return self.run.should_stop() or self.run.seconds_left <= 0
+
+    def end_of_pass(self, count: int) -> Callable[[], bool]:
+        """Whether a pass over the rows must end, to leave time for the factorisations after it."""
+        if not 0 < (left := self.run.seconds_left) < math.inf:
+            return self.is_out_of_time
+        needed = self.pace.timer()(Work(self._sizes.factorising(count)))
+        return self._once_spent(max(0.5, 1 - needed / left))
+
+    @property
+    def parent(self) -> RbfNetwork | None:
+        return self.task.start if isinstance(self.task.start, RbfNetwork) else None
+
+    @cached_property
+    def _sizes(self) -> Sizes:
+        points = self.points
+        return Sizes(self.task.spec, len(points), points.x.shape[1], points.y.shape[1])
+
+    @cached_property
+    def _known_centers(self) -> Floats | None:
+        centers, task = self.model.centers, self.task
+        if isinstance(centers, GivenCenters):
+            return encoded_points(centers.points, task.spec.features or (), task.encoding)
+        if isinstance(centers, AllCenters):
+            return self.points.x
+        return None if self.parent is None else self.parent.centers
+
+    def _count(self, time_share: float) -> int:
+        if self._known_centers is not None:
+            return len(self._known_centers)
+        if isinstance(self.model.centers, CountedCenters) and self.model.centers.count != "auto":
+            return min(self.model.centers.count, len(self.points))
+        memory_bytes = self.task.resources.memory_bytes
+        return self._sizes.usual_count(memory_bytes, self._allowance(time_share))
+
+    def _once_spent(self, time_share: float) -> Callable[[], bool]:
+        """Whether the run is stopped, or this share of the time that is left now has passed."""
+        deadline = self.run.seconds + time_share * self.run.seconds_left
+        return lambda: self.run.should_stop() or self.run.seconds >= deadline
+
+    def _allowance(self, time_share: float) -> Callable[[Work], bool]:
+        """Whether work fits in this share of the time that is left now."""
+        seconds = max(time_share * self.run.seconds_left, LEAST_SECONDS)
+        # A checkpoint's weights must find the same centres again, so those ignore the clock.
+        if self._sizes.is_iterative:
+            seconds = math.inf
+        if self.run.stopped:
+            seconds = min(seconds, SECONDS_ONCE_STOPPED)
+        if math.isinf(seconds):
+            return lambda _: True
+        seconds_for = self.pace.timer()
+        return lambda work: seconds_for(work) <= seconds
+
+    def _tune(self) -> tuple[Tuned, float | None]:
+        model, regularizer = self.model, self.task.spec.regularizer
+        kernels = USUAL_KERNELS if model.kernel == "auto" else (model.kernel,)
+        widths = None if model.width == "auto" else input_widths(model.width, self.task.encoding)
+        if self.parent is not None:
+            kernels, widths = (
+                (self.parent.kernel,),
+                self.parent.widths if widths is None else widths,
+            )
+        smoothing = None
+        if isinstance(regularizer, Smoothness):
+            smoothing = given(regularizer.strength, None)
+        count, known = self._count(SHARE_BEFORE_TUNING), self._known_centers
+        if isinstance(regularizer, NoRegularizer) and count == len(self.points):
+            smoothing = 0.0
+        if isinstance(model.centers, OlsCenters) and known is None:
+            count = min(count, FEW_CENTERS, max(1, len(self.points) // 2))
+        tuner = Tuner(
+            self.points,
+            input_columns(self.task.encoding),
+            settled(model.degree),
+            count,
+            None if known is self.points.x else known,
+            widths,
+            smoothing,
+            self.run,
+            self.random,
+            self._allowance,
+        )
+        needs_smoothing = isinstance(regularizer, Smoothness) and smoothing is None
+        if widths is not None and (tuner.has_few_centers or not needs_smoothing):
+            return Tuned(kernels[0], widths, 0.0), None
+        tuned = tuner.tune(kernels)
+        return tuned, None if tuner.has_few_centers else tuned.smoothing

@@ -1,0 +1,78 @@
+"""The polynomial beside the radial functions, and the condition Pᵀw = 0 that it brings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.blocks import row_blocks
+
+# A direction with this share of the largest variance, or less, is one that the points do not span.
+FLAT = 1e-13
+ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """The p terms 1 and (x − origin) @ axes, which are independent on the points they came from.
+
+    Constant, collinear and one-hot inputs would make the plain terms singular.
+    """
+
+    degree: int
+    origin: Floats
+    axes: Floats
+
+    @classmethod
+    def over(cls, x: Floats, degree: int) -> "Polynomial":
+        origin = x[0]
+        if degree < 1:
+            return cls(degree, origin, np.empty((len(origin), 0)))
+        spans = np.ptp(x, axis=0)
+        origin = np.where(spans > 0, x.mean(axis=0), origin)
+        spans[spans == 0] = 1
+        parts = ((x[block] - origin) / spans for block in row_blocks(len(x), ROWS_AT_ONCE))
+        variances, axes = np.linalg.eigh(sum(part.T @ part for part in parts) / len(x))
+        kept = variances > FLAT * variances[-1]
+        return cls(degree, origin, axes[:, kept] / np.sqrt(variances[kept]) / spans[:, None])
+
+    @property
+    def size(self) -> int:
+        return (self.degree >= 0) + int(self.axes.shape[1])
+
+    def terms(self, x: Floats) -> Floats:
+        constant = np.ones((len(x), int(self.degree >= 0)))
+        return np.hstack([constant, (x - self.origin) @ self.axes])
+
+    def biases_and_slopes(self, coefficients: Floats) -> tuple[Floats | None, Floats | None]:
+        """From the terms' coefficients (p, K) to a network's."""
+        if self.degree < 1:
+            return (coefficients[0] if self.degree == 0 else None), None
+        slopes = (self.axes @ coefficients[1:]).T
+        return coefficients[0] - slopes @ self.origin, slopes
+
+
+def spanned(x: Floats, degree: int, factors: Floats | None = None) -> Floats:
+    """An orthonormal basis U (n, p) of the polynomials' values at x, each row times its factor."""
+    terms = Polynomial.over(x, degree).terms(x)
+    return np.linalg.qr(terms if factors is None else terms * factors[:, None])[0]
+
+
+def without(span: Floats, values: Floats) -> Floats:
+    """Π·values, where Π = I − UUᵀ removes the span U."""
+    return values - span @ (span.T @ values) if span.size else values
+
+
+def confine(matrix: Floats, span: Floats, size: float) -> Floats:
+    """Turn the lower triangle of a Fortran matrix A into ΠAΠ + size·UUᵀ. Returns the former AU.
+
+    That acts as A on weights with Uᵀw = 0, so it is positive definite if A is so on those.
+    """
+    if not span.size:
+        return span
+    symv, syr2k = blas.get_blas_funcs(("symv", "syr2k"), (matrix,))
+    pulled: Floats = np.column_stack([symv(1.0, matrix, u, lower=True) for u in span.T])
+    half = pulled - 0.5 * span @ (span.T @ pulled + size * np.eye(span.shape[1]))
+    syr2k(-1.0, span, half, beta=1.0, c=matrix, lower=True, overwrite_c=True)
+    return pulled

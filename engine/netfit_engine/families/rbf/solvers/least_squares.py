@@ -1,0 +1,171 @@
+"""The weights on any centres. One pass turns the rows into a triangle of about centres² numbers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.rbf.basis import EPSILON, Basis, Ridge, Solution, steady
+from netfit_engine.families.rbf.kernels import kernel_blocks
+from netfit_engine.families.rbf.points import Points
+from netfit_engine.families.rbf.polynomial import Polynomial, confine, spanned, without
+
+BLOCK_ROWS = 2048
+PANEL = 64
+# Normal equations are used where what matters to the fit stands this far above their rounding.
+GRAM_MARGIN = 100.0
+
+
+@dataclass
+class LeastSquares:
+    """Least squares on the columns [P Φ], under the kind of penalty of `ridge`.
+
+    Only the smoothness of a kernel that is not positive definite needs the condition Pᵀw = 0.
+    With `exact`, the pass is a QR factorisation. Else it may use the normal equations, which are
+    over twice as fast. A pass that is `interrupted` ends with the rows seen, an even sample.
+    """
+
+    basis: Basis
+    points: Points
+    ridge: Ridge
+    exact: bool = True
+    interrupted: Callable[[], bool] = lambda: False
+    share_seen: float = 1.0
+
+    def solve(self) -> Solution:
+        count, terms = len(self.basis.centers), self._polynomial.size
+        norm = self.basis.magnitude * np.sqrt(self.points.weights.sum() * count)
+        penalized = self.penalized()
+
+        def solve(damping: float) -> tuple[Floats, float] | None:
+            triangle = penalized
+            if damping:
+                triangle = _stacked(penalized.copy("F"), np.eye(count), damping * norm)
+            factor, projected = triangle[:count, :count], triangle[:count, count:]
+            weights, singular = lapack.dtrtrs(factor, projected)
+            return None if singular else (weights, float((triangle[count:, count:] ** 2).sum()))
+
+        weights, squares, steadied = steady(solve, self.basis, self.points.y)
+        weights, top = without(self._tied, weights), self._triangle[:terms]
+        rest = top[:, terms + count :] - top[:, terms : terms + count] @ weights
+        network = self.basis.network(
+            weights, self._polynomial, np.linalg.lstsq(top[:, :terms], rest)[0]
+        )
+        return Solution(network, self.points.cost_of(squares), self.ridge.strength, steadied)
+
+    def solve_by_gcv(self) -> Solution:
+        """At the strength with the least generalised cross-validation error."""
+        count, terms = len(self.basis.centers), self._polynomial.size
+        triangle = self._triangle[terms:, terms:]
+        rows = max(1.0, self.share_seen * self.points.counts.sum())
+        whitened = blas.dtrsm(1.0, self._penalty_root, triangle[:count, :count], side=True)
+        left, singular, _ = linalg.svd(whitened, overwrite_a=True, check_finite=False)
+        explained = ((left.T @ triangle[:count, count:]) ** 2).sum(axis=1)
+        unexplained = (triangle[count:, count:] ** 2).sum() + self.points.scatter.sum()
+        strengths = self.basis.magnitude * np.logspace(-10, 2 + np.log10(rows), 200)[::-1]
+        shrunk = strengths[:, None] / (singular**2 + strengths[:, None])
+        parameters = terms + (1 - shrunk).sum(axis=1)
+        errors = (unexplained + shrunk**2 @ explained) / np.maximum(rows - parameters, 1e-9) ** 2
+        # Near interpolation the ratio is 0/0, and says nothing.
+        errors[1:][parameters[1:] > 0.95 * rows] = np.inf
+        best = errors.argmin()
+        self.ridge = replace(self.ridge, strength=float(strengths[best]))
+        return replace(self.solve(), effective_parameters=float(parameters[best]))
+
+    def penalized(self) -> Floats:
+        """The triangle (M + K, M + K) of [Φ d], the polynomial taken out and the penalty put in."""
+        terms = self._polynomial.size
+        triangle = self._triangle[terms:, terms:].copy("F")
+        if self.ridge.strength == 0:
+            return triangle
+        return _stacked(triangle, self._penalty_root, np.sqrt(self.ridge.strength))
+
+    @cached_property
+    def _polynomial(self) -> Polynomial:
+        return Polynomial.over(self.points.x, self.basis.degree)
+
+    @cached_property
+    def _tied(self) -> Floats:
+        degree = self.basis.kernel.least_degree if self.ridge.smoothness else -1
+        return spanned(self.basis.centers, degree)
+
+    @cached_property
+    def _penalty_root(self) -> Floats:
+        """An upper triangle T with TᵀT the penalty's matrix, raised just above its rounding."""
+        count, magnitude = len(self.basis.centers), self.basis.magnitude
+        if not self.ridge.smoothness:
+            return np.eye(count)
+        jitter, failed = count * EPSILON * magnitude, True
+        while failed:
+            matrix = self.basis.among_centers()
+            confine(matrix, self._tied, magnitude)
+            matrix[np.diag_indices(count)] += jitter
+            lower, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
+            jitter *= 100
+        return np.asarray(lower.T)
+
+    @cached_property
+    def _triangle(self) -> Floats:
+        """An upper triangle R with RᵀR = AᵀA, where A is [P Φ d] with its rows weighted."""
+        size = self._polynomial.size + len(self.basis.centers) + self.points.y.shape[1]
+        triangle = self._by_normal_equations(size) if self._tolerates_squaring() else None
+        if triangle is None:
+            triangle = np.zeros((size, size), order="F")
+            for block in self._blocks(size):
+                lapack.dtpqrt(0, min(PANEL, size), triangle, block, overwrite_a=True)
+        triangle /= np.sqrt(self.share_seen)
+        return triangle
+
+    def _tolerates_squaring(self) -> bool:
+        """A direction of Φ counts only if its eigenvalue among the centres is above s·M/N."""
+        if self.exact or not self.ridge.smoothness:
+            return False
+        count, rows = len(self.basis.centers), self.points.weights.sum()
+        least = max(self.ridge.strength * count / rows, self._penalty_root.diagonal().min() ** 2)
+        return bool((least / self.basis.magnitude) ** 2 > GRAM_MARGIN * count * _rounding(count))
+
+    def _by_normal_equations(self, size: int) -> Floats | None:
+        gram = np.zeros((size, size), order="F")
+        for block in self._blocks(size):
+            blas.dsyrk(1.0, block.T, beta=1.0, c=gram, overwrite_c=True)
+        diagonal = gram.diagonal()
+        np.fill_diagonal(gram, np.where(diagonal > 0, diagonal * (1 + _rounding(size)), EPSILON))
+        triangle, failed = lapack.dpotrf(gram, overwrite_a=True)
+        return None if failed else triangle
+
+    def _blocks(self, size: int) -> Iterator[Floats]:
+        """The rows of A. Each block strides over all points, which may be sorted."""
+        count, terms = len(self.basis.centers), self._polynomial.size
+        blocks = -(-len(self.points) // BLOCK_ROWS)
+        buffer = np.empty((min(BLOCK_ROWS, len(self.points)), size))
+        for index in range(blocks):
+            points = self.points[index::blocks]
+            block, x = buffer[: len(points)], np.ascontiguousarray(points.x)
+            block[:, :terms], block[:, terms + count :] = self._polynomial.terms(x), points.y
+            for part in kernel_blocks(len(x), count):
+                values = self.basis.values(x[part])
+                block[part, terms : terms + count] = without(self._tied, values.T).T
+            if (points.weights != 1).any():
+                block *= np.sqrt(points.weights)[:, None]
+            yield block
+            self.share_seen = (index + 1) / blocks
+            if (index + 1) * BLOCK_ROWS >= 2 * count and self.interrupted():
+                return
+
+
+def _rounding(size: int) -> float:
+    """How far rounding moves the eigenvalues of a Gram matrix, as a share of its diagonal."""
+    return float(10 * np.sqrt(size) * EPSILON)
+
+
+def _stacked(triangle: Floats, root: Floats, factor: float) -> Floats:
+    """Overwrite a triangle with that of itself above the rows [factor·root 0]."""
+    count = len(root)
+    below = np.zeros((count, len(triangle)), order="F")
+    np.multiply(root, factor, out=below[:, :count])
+    lapack.dtpqrt(count, min(PANEL, count), triangle, below, overwrite_a=True, overwrite_b=True)
+    return triangle

@@ -1,0 +1,1 @@
+"""Learning an RBF network's kernel, widths and smoothing."""

@@ -1,0 +1,87 @@
+"""Groups of nearby points, with distances measured in widths."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
+from netfit_engine.families.rbf.points import Points, group_sums
+
+# Centres only have to cover the data, so a sample and a few rounds do as well as all and many.
+POINTS_PER_CENTER = 10
+FEWEST_SAMPLED = 10_000
+MOST_PAIRS = 5 * 10**8
+MOST_ROUNDS = 50
+
+
+def k_means(
+    points: Points,
+    widths: Floats,
+    count: int,
+    random: np.random.Generator,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> Floats:
+    """Lloyd's rounds from a k-means++ start. An empty cluster keeps its centre."""
+    if count >= len(points):
+        return points.x
+    points = points.sample(max(FEWEST_SAMPLED, POINTS_PER_CENTER * count), random)
+    x, weights = np.ascontiguousarray(points.x), points.weights
+    centers = x[_spread_out((x - x.mean(axis=0)) / widths, weights, count, random)]
+    nearest = np.full(len(x), -1)
+    for _ in range(np.clip(MOST_PAIRS // (len(x) * count), 1, MOST_ROUNDS)):
+        distances, before = Distances(centers, widths), nearest.copy()
+        for block in kernel_blocks(len(x), count):
+            nearest[block] = distances.squares(x[block], smooth=True).argmin(axis=1)
+        totals = group_sums(nearest, weights, count)
+        moves = [group_sums(nearest, weights * d, count) for d in (x - centers[nearest]).T]
+        centers += np.column_stack(moves) / np.where(totals > 0, totals, 1)[:, None]
+        if (nearest == before).all() or interrupted():
+            break
+    return centers
+
+
+def neighbourhoods(
+    x: Floats, widths: Floats, size: int, most: int, random: np.random.Generator
+) -> list[Integers]:
+    """Up to `most` compact groups of at most `size` points, by cuts across the longest axis."""
+
+    def cut(members: Integers, groups: int, wanted: Integers) -> list[Integers]:
+        if groups == 1 or not len(wanted):
+            return [members] * len(wanted)
+        spread = (x[members] - x[members].mean(axis=0)) / widths
+        order = members[np.argsort(spread @ _longest_axis(spread), kind="stable")]
+        half = groups // 2
+        middle = len(members) * half // groups
+        return [
+            *cut(order[:middle], half, wanted[wanted < half]),
+            *cut(order[middle:], groups - half, wanted[wanted >= half] - half),
+        ]
+
+    groups = -(-len(x) // size)
+    # Evenly spaced in the order of the cuts, so that they come from all over the data.
+    wanted = (np.arange(min(most, groups)) + random.random()) * max(1, groups / most)
+    return cut(np.arange(len(x)), groups, wanted.astype(np.intp))
+
+
+def _longest_axis(spread: Floats) -> Floats:
+    """Near enough, by power iteration from the farthest point."""
+    axis: Floats = spread[np.einsum("nd,nd->n", spread, spread).argmax()]
+    for _ in range(8):
+        axis = (spread @ (axis / (np.abs(axis).max() or 1.0))) @ spread
+    return axis
+
+
+def _spread_out(x: Floats, weights: Floats, count: int, random: np.random.Generator) -> list[int]:
+    """Points drawn in turn, each with odds by its squared distance from those drawn before."""
+    norms, columns = np.einsum("nd,nd->n", x, x), np.ascontiguousarray(x.T)
+    squares = np.full(len(x), 4 * norms.max() or 1.0)
+    least, chosen = 1e-15 * squares[0], []
+    for draw in random.random(count):
+        odds = np.cumsum(squares * weights)
+        index = int(np.searchsorted(odds, draw * odds[-1], side="right"))
+        chosen.append(index)
+        fresh = np.maximum(norms + norms[index] - 2 * (x[index] @ columns), least)
+        np.minimum(squares, fresh, out=squares)
+        squares[index] = 0
+    return chosen

@@ -1,0 +1,1 @@
+"""The trained model, with its document, its uncertainty and its exports."""

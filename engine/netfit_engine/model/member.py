@@ -1,0 +1,98 @@
+"""One network of a model, with the way from its outputs to class probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.targets import ClassTarget, Targets
+from netfit_engine.families.mlp.network import Perceptron
+from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.objective.activations import softmax, softmax_gradients
+from netfit_engine.objective.architecture import Network
+
+NETWORK_TYPES: dict[str, type[Perceptron | RbfNetwork]] = {"mlp": Perceptron, "rbf": RbfNetwork}
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """For a classifier with no softmax: probabilities ∝ exp(−½·sharpness·‖outputs − code‖²).
+
+    `codes` (C, K) holds each class's ideal outputs, so the nearest valid code is the most probable.
+    """
+
+    codes: Floats
+    sharpness: float
+
+    @classmethod
+    def calibrate(cls, codes: Floats, outputs: Floats, one_hot: Floats) -> "Decoder":
+        """The sharpness with the least log loss, allowing for one more error than was seen."""
+        # These are slow to import, and prediction needs neither.
+        from scipy.optimize import minimize_scalar
+        from scipy.special import log_softmax
+
+        doubt = 1 / (len(outputs) + 2)
+        shares = (1 - doubt) * one_hot + doubt / len(codes)
+        scores = cls(codes, 1.0).scores(outputs)
+
+        def log_loss(log_sharpness: float) -> float:
+            return -float((shares * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum())
+
+        best = minimize_scalar(log_loss, bounds=(-3, 6), method="bounded", options={"xatol": 1e-2})
+        return cls(codes, float(np.exp(best.x)))
+
+    def scores(self, outputs: Floats) -> Floats:
+        half_squares = 0.5 * (self.codes**2).sum(axis=1)
+        return np.asarray(self.sharpness * (outputs @ self.codes.T - half_squares))
+
+
+@dataclass(frozen=True)
+class Member:
+    """Predicts scaled targets (N, K) or probabilities (N, C). `weight` is its share in the mean."""
+
+    network: Network
+    decoder: Decoder | None = None
+    weight: float = 1.0
+
+    def predict(self, x: Floats) -> Floats:
+        outputs = self.network.predict(x)
+        return outputs if self.decoder is None else softmax(self.decoder.scores(outputs))
+
+    def input_gradients(self, x: Floats) -> Floats:
+        gradients = self.network.input_gradients(x)
+        if self.decoder is None:
+            return gradients
+        score_gradients = self.decoder.sharpness * self.decoder.codes @ gradients
+        return softmax_gradients(self.predict(x), score_gradients)
+
+    def to_document(self) -> Document:
+        decoder = self.decoder and {
+            "codes": self.decoder.codes.tolist(),
+            "sharpness": self.decoder.sharpness,
+        }
+        return {"weight": self.weight, "network": self.network.to_document(), "decoder": decoder}
+
+    @classmethod
+    def from_document(cls, section: Section, inputs: int, targets: Targets) -> "Member":
+        section.allow_only("weight", "network", "decoder")
+        described = section.section("network")
+        network_type = NETWORK_TYPES[described.one_of("type", NETWORK_TYPES)]
+        network = network_type.from_document(described, inputs)
+        weight = section.number("weight", 1.0, positive=True)
+        is_classifier = isinstance(targets, ClassTarget)
+        has_softmax = isinstance(network, Perceptron) and network.layers[-1].activation == "softmax"
+        if section.has("decoder") != (is_classifier and not has_softmax):
+            raise section.error(
+                "decoder", "belongs to each classifier with no softmax, and no other."
+            )
+        if section.has("decoder"):
+            decoder = section.section("decoder")
+            decoder.allow_only("codes", "sharpness")
+            codes = decoder.array("codes", (targets.width, network.outputs))
+            return cls(
+                network, Decoder(codes, decoder.number("sharpness", 10.0, positive=True)), weight
+            )
+        if network.outputs != targets.width:
+            raise section.error("network", f"has {network.outputs} outputs, not {targets.width}.")
+        return cls(network, None, weight)

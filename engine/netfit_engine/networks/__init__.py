@@ -1,1 +1,0 @@
-"""Networks: the mathematics alone, on encoded inputs."""

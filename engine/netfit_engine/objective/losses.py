@@ -1,0 +1,128 @@
+"""Losses on a network's raw outputs z (K, n), with the output activation folded in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.objective.activations import ACTIVATIONS, softmax
+
+
+class Loss(ABC):
+    # A negative log likelihood has a scale of its own; the others leave the noise to be estimated.
+    is_likelihood = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the curvature is the identity at every row."""
+        return False
+
+    def rank(self, outputs: int) -> int:
+        """How many `roots` there are."""
+        return outputs
+
+    @abstractmethod
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Each row's loss (n,) and its derivatives (K, n)."""
+
+    @abstractmethod
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        """Arrays r (K, n) whose outer products r·rᵀ sum to each row's Gauss-Newton curvature."""
+
+    def curvatures(self, z: Floats, y: Floats) -> Floats:
+        """The exact second derivatives (K, K, n)."""
+        return np.asarray(sum(root[:, None] * root for root in self.roots(z, y)))
+
+
+@dataclass(frozen=True)
+class ErrorLoss(Loss):
+    """½e² for each output, or Huber's loss: linear beyond an error of `delta`."""
+
+    activation: str = "linear"
+    delta: float | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.activation == "linear" and self.delta is None
+
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        if self.is_plain:
+            errors: Floats = z - y
+            return 0.5 * np.einsum("kn,kn->n", errors, errors), errors
+        outputs, errors, pull = self._parts(z, y)
+        values = np.einsum("kn,kn->n", pull, errors - 0.5 * pull)
+        return values, pull * ACTIVATIONS[self.activation].slope(outputs)
+
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        if self.is_plain:
+            return _one_output_at_a_time(np.ones_like(z))
+        outputs, errors, _ = self._parts(z, y)
+        root = ACTIVATIONS[self.activation].slope(outputs)
+        if self.delta is not None:
+            # Huber's own curvature is 0 at large errors; this parabola lies above the loss instead.
+            root *= np.sqrt(self.delta / np.maximum(np.abs(errors), self.delta))
+        return _one_output_at_a_time(root)
+
+    def curvatures(self, z: Floats, y: Floats) -> Floats:
+        outputs, errors, pull = self._parts(z, y)
+        function = ACTIVATIONS[self.activation]
+        diagonal = (pull == errors) * function.slope(outputs) ** 2
+        diagonal += pull * function.curvature(outputs)
+        return np.asarray(np.eye(len(z))[:, :, None] * diagonal)
+
+    def _parts(self, z: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
+        """The outputs, their errors, and the loss's derivative by those."""
+        outputs = ACTIVATIONS[self.activation].apply(z.copy())
+        errors = outputs - y
+        pull = errors if self.delta is None else np.clip(errors, -self.delta, self.delta)
+        return outputs, errors, pull
+
+
+@dataclass(frozen=True)
+class BinaryCrossEntropy(Loss):
+    """For outputs that each stand for one bit, with targets y of 0 and 1."""
+
+    is_likelihood = True
+
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        values = np.log1p(np.exp(-np.abs(z))) + np.maximum(z, 0) - y * z
+        return values.sum(axis=0), ACTIVATIONS["logistic"].apply(z.copy()) - y
+
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        probabilities = ACTIVATIONS["logistic"].apply(z.copy())
+        return _one_output_at_a_time(np.sqrt(probabilities * (1 - probabilities)))
+
+
+@dataclass(frozen=True)
+class SoftmaxCrossEntropy(Loss):
+    is_likelihood = True
+
+    def rank(self, outputs: int) -> int:
+        return outputs - 1
+
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        shifted = z - z.max(axis=0)
+        shares = np.exp(shifted)
+        totals = shares.sum(axis=0)
+        shares /= totals
+        shares -= y
+        return np.log(totals) - np.einsum("kn,kn->n", y, shifted), shares
+
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        """The K − 1 columns of the Cholesky factor of diag(p) − ppᵀ, which has a closed form."""
+        p = np.maximum(softmax(z, axis=0), 1e-12)
+        from_here = np.cumsum(p[::-1], axis=0)[::-1]
+        for k in range(len(z) - 1):
+            root = np.zeros_like(z)
+            root[k] = np.sqrt(p[k] * from_here[k + 1] / from_here[k])
+            root[k + 1 :] = p[k + 1 :] * (-root[k] / from_here[k + 1])
+            yield root
+
+
+def _one_output_at_a_time(diagonal: Floats) -> Iterator[Floats]:
+    for k in range(len(diagonal)):
+        root = np.zeros_like(diagonal)
+        root[k] = diagonal[k]
+        yield root

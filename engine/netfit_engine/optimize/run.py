@@ -1,0 +1,172 @@
+"""The clock, history and checkpoints that the minimisations of one job share.
+
+A job is a fixed sequence of minimisations. A checkpoint holds the outcomes of those that ended and
+the state of the one under way; a resumed job runs again from its start and passes over them.
+"""
+
+import io
+import math
+import time
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.optimize.loop import Outcome, minimize
+from netfit_engine.optimize.method import Method
+from netfit_engine.optimize.problem import Problem
+from netfit_engine.optimize.progress import Progress, Saved, nested, section
+from netfit_engine.optimize.stopping import Rules
+from netfit_engine.training.observer import Iteration, Observer
+
+# Raise this when saved states, or the sequence of minimisations for a spec, change their meaning.
+CHECKPOINT_VERSION = 1
+
+
+class UnreadableCheckpointError(ValueError):
+    """The checkpoint is damaged or of another version; the job must start afresh."""
+
+
+class Run:
+    def __init__(
+        self,
+        observer: Observer | None = None,
+        *,
+        fits: int = 1,
+        max_seconds: float | None = None,
+        checkpoint: bytes | None = None,
+    ) -> None:
+        self.observer = observer or Observer()
+        self.stage: str | None = "training"
+        self.stopped = False
+        self._saved = {} if checkpoint is None else read_checkpoint(checkpoint)
+        clock = section("run", self._saved)
+        self._began = time.perf_counter() - float(clock.get("seconds", 0.0))
+        self._last_reported = int(clock.get("last_reported", -1))
+        self._next_iteration = 0
+        self._minimisations = 0
+        self._fraction = 0.0
+        self._fits, self._fits_begun = fits, 0
+        self._max_seconds = self._deadline = max_seconds or math.inf
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    @property
+    def seconds_left(self) -> float:
+        """Of the present fit's share of `max_seconds`."""
+        return self._deadline - self.seconds
+
+    @property
+    def iterations(self) -> int:
+        return max(0, self._next_iteration - 1)
+
+    def should_stop(self) -> bool:
+        self.stopped = self.stopped or self.observer.should_stop()
+        return self.stopped
+
+    def begin_fit(self, stage: str | None) -> None:
+        """Give the next network its share of the time left. None keeps it out of the history."""
+        fits_left = max(1, self._fits - self._fits_begun)
+        self._deadline = self.seconds + (self._max_seconds - self.seconds) / fits_left
+        self._fits_begun += 1
+        self.stage = stage
+
+    def report(
+        self, cost: float, validation_cost: float | None = None, gradient_norm: float | None = None
+    ) -> None:
+        """Add a point to the history, for work that is not a minimisation."""
+        if self.stage is not None:
+            self._emit(self._next_iteration, cost, validation_cost, gradient_norm)
+            self._next_iteration += 1
+
+    def minimize(
+        self,
+        problem: Problem,
+        method: Method[Any],
+        weights: Floats,
+        rules: Rules,
+        *,
+        seed: int = 0,
+        validation_cost: Callable[[Floats], float] | None = None,
+        time_share: float = 1.0,
+    ) -> Outcome:
+        """The loop's `minimize`, with history and checkpoints, in `time_share` of the time left."""
+        key = str(self._minimisations)
+        self._minimisations += 1
+        if ended := section(f"ended/{key}", self._saved):
+            outcome = Outcome(**ended)
+            problem.restore(section(f"problem/{key}", self._saved))
+        else:
+            deadline = self.seconds + time_share * self.seconds_left
+            outcome = minimize(
+                problem,
+                method,
+                weights,
+                replace(rules, max_seconds=None),
+                seed=seed,
+                validation_cost=validation_cost,
+                on_iteration=partial(self._follow, key, problem, rules, time_share, deadline),
+                resume=section(f"running/{key}", self._saved) or None,
+            )
+            if outcome.stop_reason == "stopped" and not self.stopped:
+                outcome = replace(outcome, stop_reason="max_seconds")
+            self._saved = {name: v for name, v in self._saved.items() if not name.startswith("run")}
+            self._saved |= nested(f"ended/{key}", vars(outcome))
+            self._saved |= nested(f"problem/{key}", problem.save())
+        if self.stage is not None:
+            self._next_iteration += outcome.iterations + 1
+        return outcome
+
+    def _follow(
+        self,
+        key: str,
+        problem: Problem,
+        rules: Rules,
+        time_share: float,
+        deadline: float,
+        progress: Progress,
+    ) -> bool:
+        validation = None if math.isnan(progress.validation_cost) else progress.validation_cost
+        iteration = self._next_iteration + progress.iteration
+        self._emit(iteration, progress.state.cost, validation, progress.gradient_norm)
+        of_fit = time_share * progress.iteration / (rules.max_iterations or math.inf)
+        of_job = (max(0, self._fits_begun - 1) + of_fit) / self._fits
+        self._fraction = max(self._fraction, of_job, self.seconds / self._max_seconds)
+        self.observer.progress(min(1.0, self._fraction))
+        if self.observer.wants_checkpoint():
+            self._write_checkpoint(nested(f"running/{key}", progress.save(problem)))
+        return self.should_stop() or self.seconds >= deadline
+
+    def _emit(
+        self, iteration: int, cost: float, validation: float | None, norm: float | None
+    ) -> None:
+        if self.stage is not None and iteration > self._last_reported:
+            self._last_reported = iteration
+            record = Iteration(iteration, self.seconds, cost, validation, norm, self.stage)
+            self.observer.iteration(record)
+
+    def _write_checkpoint(self, running: Saved) -> None:
+        clock = {
+            "version": CHECKPOINT_VERSION,
+            "seconds": self.seconds,
+            "last_reported": self._last_reported,
+        }
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **self._saved | running | nested("run", clock))
+        self.observer.checkpoint(buffer.getvalue())
+
+
+def read_checkpoint(checkpoint: bytes) -> Saved:
+    try:
+        saved = dict(np.load(io.BytesIO(checkpoint), allow_pickle=False))
+    except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
+        raise UnreadableCheckpointError(str(error)) from error
+    if section("run", saved).get("version") != CHECKPOINT_VERSION:
+        raise UnreadableCheckpointError("The checkpoint is of another version.")
+    return saved

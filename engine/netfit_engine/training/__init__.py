@@ -1,0 +1,1 @@
+"""From a table to a scored model: plan, split, fit and calibrate."""

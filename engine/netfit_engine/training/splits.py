@@ -1,0 +1,135 @@
+"""Which rows train, validate and test."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netfit_engine.common.arrays import Integers
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import Notice
+from netfit_engine.common.options import given, settled
+from netfit_engine.training.spec import Split
+
+PARTS = ("train", "validation", "test")
+USUAL_SHARE = 0.15
+# A score on fewer rows says little, and so small a table needs them all for training.
+FEWEST_HELD_OUT = 5
+
+
+def plan_split(
+    split: Split, rows: int, groups: int | None, *, wants_validation: bool
+) -> tuple[Split, list[Notice]]:
+    """The split with its shares filled in. `groups` counts those that must stay whole, if any."""
+    shares, shrunk = {}, []
+    for part, usual in ("validation", USUAL_SHARE * wants_validation), ("test", USUAL_SHARE):
+        asked = getattr(split, part)
+        shares[part] = given(asked, usual)
+        if shares[part] and round(shares[part] * rows) < (
+            FEWEST_HELD_OUT if asked == "auto" else 1
+        ):
+            shares[part] = 0.0
+            shrunk.append(part)
+    held_out = [round(share * rows) for share in shares.values()]
+    if rows - sum(held_out) < 2:
+        raise SpecError(
+            "split",
+            f"Training needs at least 2 rows with a target, and this split leaves it "
+            f"{max(0, rows - sum(held_out))} of {rows}. Hold out less, or add rows.",
+        )
+    validates, tests = (count > 0 for count in held_out)
+    needed = max(1 + validates, split.folds or 0) + tests
+    if groups is not None and groups < needed:
+        less = "Use fewer folds" if split.folds else "Set split.validation or split.test to 0"
+        raise SpecError(
+            "split",
+            f"This split needs {needed} groups, and the rows make {groups}. {less}, "
+            "or group by another column.",
+        )
+    if rows - held_out[1] < (split.folds or 0):
+        raise SpecError(
+            "split",
+            f"{split.folds} folds need as many rows, and this split leaves them "
+            f"{rows - held_out[1]} of {rows}. Use fewer folds, or a smaller split.test.",
+        )
+    message = f"{rows} rows are too few to hold out {' or '.join(shrunk)} rows, so none are."
+    notices = [Notice("split_shrunk", message)] if shrunk else []
+    return replace(split, validation=shares["validation"], test=shares["test"]), notices
+
+
+@dataclass(frozen=True)
+class Division:
+    """Positions of rows, each part ascending."""
+
+    train: Integers
+    validation: Integers
+    test: Integers
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The rows in an order of which any stretch is a fair part, and where it may be cut."""
+
+    rows: Integers
+    cuts: Integers
+
+    @classmethod
+    def in_order(cls, count: int) -> "Lineup":
+        return cls(np.arange(count), np.arange(count + 1))
+
+    @classmethod
+    def shuffled(cls, classes: Integers, random: np.random.Generator) -> "Lineup":
+        """Each class spread evenly along the line, with one of its rows first so that it trains."""
+        rows = random.permutation(len(classes))
+        rows = rows[np.argsort(classes[rows], kind="stable")]
+        counts = np.bincount(classes)
+        rank = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+        place = (rank + random.random(len(rows))) / np.repeat(counts, counts) - (rank == 0)
+        return cls(rows[np.argsort(place)], np.arange(len(rows) + 1))
+
+    @classmethod
+    def grouped(cls, groups: Integers, random: np.random.Generator) -> "Lineup":
+        places = random.permutation(int(groups.max()) + 1)[groups]
+        cuts = np.unique(np.concatenate([[0], np.cumsum(np.bincount(places))]))
+        return cls(np.argsort(places, kind="stable"), cuts)
+
+    def divide(self, split: Split) -> Division:
+        validation, test = self._held_out_counts(split)
+        rest, test_rows = self._hold_out(test, spare=max(1 + (validation > 0), split.folds or 0))
+        train, validation_rows = rest._hold_out(validation, spare=1)
+        return Division(np.sort(train.rows), validation_rows, test_rows)
+
+    def folds(self, split: Split) -> list[Division]:
+        """Divisions of all but the test rows, in which each of them is tested once."""
+        count = split.folds or 0
+        rest = self._hold_out(self._held_out_counts(split)[1], spare=max(2, count))[0]
+        divisions, start = [], 0
+        for fold in range(1, count + 1):
+            latest = len(rest.cuts) - 1 - (count - fold)
+            end = rest._cut_near(len(rest.rows) * fold / count, start + 1, latest)
+            others = rest._without(start, end)
+            share = round(settled(split.validation) * len(others.rows))
+            train, validation = others._hold_out(share, spare=1)
+            tested = np.sort(rest.rows[rest.cuts[start] : rest.cuts[end]])
+            divisions.append(Division(np.sort(train.rows), validation, tested))
+            start = end
+        return divisions
+
+    def _held_out_counts(self, split: Split) -> tuple[int, int]:
+        validation, test = settled(split.validation), settled(split.test)
+        return round(validation * len(self.rows)), round(test * len(self.rows))
+
+    def _hold_out(self, count: int, spare: int) -> tuple["Lineup", Integers]:
+        """Take about `count` rows off the end, leaving at least `spare` groups."""
+        last = len(self.cuts) - 1
+        if count == 0 or last <= spare:
+            return self, self.rows[:0]
+        cut = self._cut_near(len(self.rows) - count, spare, last - 1)
+        return self._without(cut, last), np.sort(self.rows[self.cuts[cut] :])
+
+    def _cut_near(self, position: float, earliest: int, latest: int) -> int:
+        return int(np.clip(np.abs(self.cuts - position).argmin(), earliest, latest))
+
+    def _without(self, start: int, end: int) -> "Lineup":
+        low, high = self.cuts[start], self.cuts[end]
+        rows = np.concatenate([self.rows[:low], self.rows[high:]])
+        return Lineup(rows, np.concatenate([self.cuts[:start], self.cuts[end:] - (high - low)]))
