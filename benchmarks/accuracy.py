@@ -16,8 +16,9 @@ from benchmarks.harness.data import TARGETS, Table, data_folder, standard_split
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
 from netfit_engine import Resources, Spec, train
-from netfit_engine.search.options import AutoModel
-from netfit_engine.training.spec import Split, Stopping
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.spec import AutoModel
+from netfit_engine.training.splits import Split
 
 PUBLISHED = {
     "yacht": (0.476, "c"),

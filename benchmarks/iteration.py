@@ -13,15 +13,17 @@ from benchmarks.harness.data import TARGETS, Table, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Resources, Spec, train
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.blocks import in_order, row_blocks
-from netfit_engine.families.base import Rows
+from netfit_engine.common.blocks import row_blocks
+from netfit_engine.common.threads import in_order
+from netfit_engine.data.rows import Rows
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.options import Mlp
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.objective.misfit import JACOBIAN_ROWS, Misfit
 from netfit_engine.objective.regularizers import NoRegularizer
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
-from netfit_engine.training.spec import Split, Stopping
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.splits import Split
 
 UNITS = 20
 STEPS = {1: 15, 10: 5}

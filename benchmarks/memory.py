@@ -12,7 +12,7 @@ from netfit_engine.optimize.fixed_rate import Adam
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
-from netfit_engine.training.spec import Stopping
+from netfit_engine.optimize.stopping import Stopping
 
 ROWS = (100_000, 1_000_000)
 INPUTS, UNITS, ITERATIONS = 8, 20, 3

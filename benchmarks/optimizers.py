@@ -14,7 +14,8 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.families.mlp.options import Mlp
 from netfit_engine.objective.regularizers import WeightDecay
 from netfit_engine.optimize.methods import AnyMethod
-from netfit_engine.training.spec import Split, Stopping
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.splits import Split
 
 SETS = ("energy", "kin8nm")
 UNITS, DECAY, SEEDS = 20, 1e-6, 3

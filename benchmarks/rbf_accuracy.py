@@ -9,7 +9,7 @@ from benchmarks.harness.data import TARGETS, standard_split
 from benchmarks.harness.page import table
 from netfit_engine import Spec, train
 from netfit_engine.families.rbf.options import Rbf
-from netfit_engine.training.spec import Split
+from netfit_engine.training.splits import Split
 
 # How many of the standard splits are run, how many there are, and the best published error.
 SETS = {"wine_quality_red": (20, 20, 0.61), "power_plant": (5, 20, 3.19), "protein": (2, 5, 3.85)}

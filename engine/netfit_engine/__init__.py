@@ -3,9 +3,11 @@
 from netfit_engine.analysis.evaluation import Evaluation, evaluate
 from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
 from netfit_engine.common.notices import Notice
+from netfit_engine.common.options import Automatic
 from netfit_engine.data.table import Categorical, Table
+from netfit_engine.entry import train
 from netfit_engine.families.base import Resources
-from netfit_engine.families.mlp.options import Mlp, Pruning, ScaledInit, UniformInit
+from netfit_engine.families.mlp.options import Mlp, ScaledInit, UniformInit
 from netfit_engine.families.rbf.options import (
     AllCenters,
     AutoCenters,
@@ -21,6 +23,7 @@ from netfit_engine.model.model import Model, Prediction
 from netfit_engine.objective.regularizers import (
     Bayesian,
     NoRegularizer,
+    Pruning,
     WeightDecay,
     WeightElimination,
 )
@@ -30,13 +33,13 @@ from netfit_engine.optimize.fixed_rate import Adam, GradientDescent
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import GaussNewton, Newton
+from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.run import UnreadableCheckpointError
-from netfit_engine.search.options import AutoModel
-from netfit_engine.training.observer import Iteration, Observer
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.observer import Observer
 from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.spec import Automatic, ByGroup, Spec, Split, Stopping
-from netfit_engine.training.splits import PARTS
-from netfit_engine.training.training import train
+from netfit_engine.training.spec import AutoModel, Spec
+from netfit_engine.training.splits import PARTS, ByGroup, Split
 
 __all__ = [
     "PARTS",

@@ -24,7 +24,6 @@ from netfit_engine.data.table import (
     row_count,
 )
 from netfit_engine.data.targets import NumericTargets
-from netfit_engine.families.mlp.network import Perceptron
 from netfit_engine.search.schedule import FIRST_SECONDS, Step
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Outcome, Trial
@@ -50,7 +49,7 @@ __all__ = [
     "NumericFeature",
     "NumericTargets",
     "Outcome",
-    "Perceptron",
+
     "Question",
     "Search",
     "Step",

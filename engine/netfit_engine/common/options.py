@@ -7,7 +7,7 @@ validates and documents these same classes while the engine needs no Pydantic.
 import math
 import operator
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from netfit_engine.common.errors import SpecError
 
@@ -67,3 +67,17 @@ def _check_bounds(name: str, number: float, bounds: dict[str, float]) -> None:
         holds, words = _BOUNDS[kind]
         if not holds(number, bound):
             raise SpecError(name, f"{name} must be {words} {bound}, not {number}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Automatic(Options):
+    """Left to netfit."""
+
+    type: Literal["auto"] = "auto"
+
+
+class Choice(Protocol):
+    """One of several option classes that a field may hold."""
+
+    @property
+    def type(self) -> str: ...

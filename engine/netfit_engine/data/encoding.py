@@ -1,5 +1,6 @@
 """From a table's columns to the matrix of network inputs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,10 +11,9 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.common.options import settled
 from netfit_engine.data.features import MISSING, UNSEEN, CategoricalFeature, Feature, NumericFeature
+from netfit_engine.data.scaling import Scaling
 from netfit_engine.data.table import Categorical, NumberTable, Table, as_numbers
-from netfit_engine.training.spec import Spec
 
 # A value is far outside the training range when beyond it by this share of the range.
 FAR = 0.25
@@ -24,13 +24,15 @@ class Encoding:
     features: tuple[Feature, ...]
 
     @classmethod
-    def learn(cls, table: Table, spec: Spec, weights: Floats | None) -> "Encoding":
+    def learn(
+        cls, inputs: Table, categorical: Collection[str], scaling: Scaling, weights: Floats | None
+    ) -> "Encoding":
         return cls(
             tuple(
-                CategoricalFeature.learn(name, table[name], weights)
-                if name in spec.categorical or isinstance(table[name], Categorical)
-                else NumericFeature.learn(name, table[name], weights, settled(spec.scaling))
-                for name in spec.features or ()
+                CategoricalFeature.learn(name, column, weights)
+                if name in categorical or isinstance(column, Categorical)
+                else NumericFeature.learn(name, column, weights, scaling)
+                for name, column in inputs.items()
             )
         )
 

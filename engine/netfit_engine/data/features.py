@@ -9,7 +9,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document, Section
-from netfit_engine.data.scaling import learn_scaling, weighted_mean
+from netfit_engine.data.scaling import Scaling, learn_scaling, weighted_mean
 from netfit_engine.data.table import (
     Column,
     Label,
@@ -18,7 +18,6 @@ from netfit_engine.data.table import (
     is_datetime,
     label_text,
 )
-from netfit_engine.training.spec import Scaling
 
 MOST_CATEGORIES = 100
 DAY = 86_400.0

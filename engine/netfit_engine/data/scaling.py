@@ -1,9 +1,12 @@
 """Learning the line that maps a column to the size that networks train well on."""
 
+from typing import Literal
+
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.training.spec import Scaling
+
+Scaling = Literal["standard", "minmax", "none"]
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:

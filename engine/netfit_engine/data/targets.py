@@ -6,14 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.options import settled
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.features import LabelIndex
-from netfit_engine.data.scaling import learn_scaling
+from netfit_engine.data.scaling import Scaling, learn_scaling
 from netfit_engine.data.table import Column, Label, Table, as_categorical, as_numbers
-from netfit_engine.families.mlp.options import Mlp
-from netfit_engine.objective.activations import OUTPUT_LIMITS
-from netfit_engine.training.spec import Spec
 
 # A bounded output only approaches its limits, so targets fill this share of the room between them.
 BOUNDED_SHARE = 0.8
@@ -33,10 +29,17 @@ class NumericTargets:
         return len(self.names)
 
     @classmethod
-    def learn(cls, table: Table, spec: Spec, weights: Floats | None) -> "NumericTargets":
-        lines = [_learn_line(as_numbers(table[name]), spec, weights) for name in spec.targets]
+    def learn(
+        cls,
+        targets: Table,
+        scaling: Scaling,
+        limits: tuple[float, float] | None,
+        weights: Floats | None,
+    ) -> "NumericTargets":
+        """`limits` are those of a bounded output."""
+        lines = [_learn_line(as_numbers(y), scaling, limits, weights) for y in targets.values()]
         centers, scales = np.array(lines).T
-        return cls(spec.targets, centers, scales, not isinstance(spec.target, str))
+        return cls(tuple(targets), centers, scales, len(targets) > 1)
 
     def actual(self, table: Table) -> Floats:
         """The true values (N, K), in the user's units."""
@@ -107,12 +110,11 @@ def targets_from_document(model: Section) -> Targets:
     return NumericTargets(names, centers, scales, model.flag("as_list") or len(names) > 1)
 
 
-def _learn_line(values: Floats, spec: Spec, weights: Floats | None) -> tuple[float, float]:
-    limits = (
-        OUTPUT_LIMITS.get(spec.model.output_activation) if isinstance(spec.model, Mlp) else None
-    )
-    if limits is None or spec.scaling == "none":
-        return learn_scaling(values, weights, settled(spec.scaling))
+def _learn_line(
+    values: Floats, scaling: Scaling, limits: tuple[float, float] | None, weights: Floats | None
+) -> tuple[float, float]:
+    if limits is None or scaling == "none":
+        return learn_scaling(values, weights, scaling)
     middle, half_range = learn_scaling(values, weights, "minmax")
     low, high = limits
     scale = half_range / (BOUNDED_SHARE * (high - low) / 2)

@@ -1,1 +1,1 @@
-"""The kinds of network. `base` says what one offers, and `registry` lists them."""
+"""The kinds of network. `family` says what one offers, and `registry` lists them."""

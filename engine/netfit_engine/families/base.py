@@ -1,21 +1,30 @@
 """What training hands to a family of networks, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Generic, Literal, Self, TypeVar
 
-from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
+from netfit_engine.common.options import Auto, Choice, given
 from netfit_engine.data.encoding import Encoding
-from netfit_engine.objective.architecture import Network
-from netfit_engine.optimize.stopping import Rules, StopReason
-from netfit_engine.training.spec import Spec
+from netfit_engine.data.rows import Rows
+from netfit_engine.families.network import Network
+from netfit_engine.objective.losses import LossName
+from netfit_engine.objective.regularizers import Pruning
+from netfit_engine.optimize.stopping import Rules, Stopping, StopReason
+
+TaskName = Literal["regression", "classification"]
+# A family's options, such as Mlp.
+M = TypeVar("M")
+USUAL_HUBER_DELTA = 0.1
 
 
 @dataclass(frozen=True)
 class Resources:
-    """`threads` work on row blocks; with more than one, the caller holds BLAS to one thread.
+    """`threads` work on blocks of rows, while `train` holds BLAS to one thread.
 
     `threaded_blas` is entered for an RBF network's large solves, and may lift that limit.
     """
@@ -26,42 +35,58 @@ class Resources:
 
 
 @dataclass(frozen=True)
+class NetworkSpec(Generic[M]):
+    """The fields of a spec that a family reads and fills in."""
+
+    task: TaskName
+    model: M
+    loss: LossName | Auto
+    huber_delta: float | None
+    optimizer: Choice
+    regularizer: Choice
+    pruning: Pruning | None
+    stopping: Stopping
+    ensemble: int
+    precision: Literal["mixed", "double"]
+
+    def with_loss(self, usual: LossName) -> Self:
+        loss = given(self.loss, usual)
+        if loss == "cross_entropy" and self.task != "classification":
+            raise SpecError(
+                "loss", "cross_entropy is for classification. Use squared_error or huber."
+            )
+        if loss != "huber" and self.huber_delta is not None:
+            raise SpecError("huber_delta", "Set loss to huber, or leave huber_delta out.")
+        delta = (self.huber_delta or USUAL_HUBER_DELTA) if loss == "huber" else None
+        return replace(self, loss=loss, huber_delta=delta)
+
+
+@dataclass(frozen=True)
 class Shape:
-    """The size of a job as known at submission. `outputs` counts targets, or classes."""
+    """The size of a job as known at submission. `outputs` counts targets, or classes.
+
+    `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
+    """
 
     rows: int
+    most_rows: int
     has_validation: bool
+    features: Mapping[str, str]
     inputs: int
     outputs: int
 
 
 @dataclass(frozen=True)
-class Plan:
+class NetworkPlan(Generic[M]):
     """A spec with its choices made, as far as they can be before training."""
 
-    spec: Spec
+    spec: NetworkSpec[M]
     memory_bytes: int
     warnings: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Encoded inputs `x` (N, D) and scaled or one-hot targets `y`, both in Fortran order.
-
-    `weights` (N,) are above 0 and average 1. `numbers` (N,) are how the user knows the rows.
-    """
-
-    x: Floats
-    y: Floats
-    weights: Floats | None = None
-    numbers: Integers | None = None
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-
-@dataclass(frozen=True)
-class Fit:
+class Fit(Generic[M]):
     """One trained network. `spec` has what training chose filled in.
 
     A classifier with no softmax gives `codes` (C, K), the outputs that it learned for each class.
@@ -69,7 +94,7 @@ class Fit:
     """
 
     network: Network
-    spec: Spec
+    spec: NetworkSpec[M]
     stop_reason: StopReason
     best_iteration: int = 0
     codes: Floats | None = None
@@ -78,25 +103,25 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Generic[M]):
     """One network to fit. `start` is a parent model's network, to continue from.
 
     `earlier` is set on a refit: the same member's fit on fewer rows, whose choices stand in for
-    the validation rows that are now gone.
+    the validation rows that are now gone. So do `iterations`, the number that those found best.
     """
 
-    spec: Spec
+    spec: NetworkSpec[M]
     encoding: Encoding
     train: Rows
     validation: Rows | None
     seed: int
     resources: Resources
     start: Network | None = None
-    earlier: Fit | None = None
+    earlier: Fit[M] | None = None
+    iterations: int | None = None
 
     def rules(self) -> Rules:
-        """With no validation rows left, a refit lasts as long as they found best."""
         rules = self.spec.stopping.rules()
-        if self.earlier is None or not self.spec.split.validation:
+        if self.iterations is None:
             return rules
-        return replace(rules, patience=None, max_iterations=self.earlier.best_iteration)
+        return replace(rules, patience=None, max_iterations=self.iterations)

@@ -7,12 +7,9 @@ import numpy as np
 from netfit_engine.common.arrays import Floats
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.targets import ClassTarget, Targets
-from netfit_engine.families.mlp.network import Perceptron
-from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.families.network import Network
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.objective.activations import softmax, softmax_gradients
-from netfit_engine.objective.architecture import Network
-
-NETWORK_TYPES: dict[str, type[Perceptron | RbfNetwork]] = {"mlp": Perceptron, "rbf": RbfNetwork}
 
 
 @dataclass(frozen=True)
@@ -77,12 +74,10 @@ class Member:
     def from_document(cls, section: Section, inputs: int, targets: Targets) -> "Member":
         section.allow_only("weight", "network", "decoder")
         described = section.section("network")
-        network_type = NETWORK_TYPES[described.one_of("type", NETWORK_TYPES)]
-        network = network_type.from_document(described, inputs)
+        network = FAMILIES[described.one_of("type", FAMILIES)].read_network(described, inputs)
         weight = section.number("weight", 1.0, positive=True)
         is_classifier = isinstance(targets, ClassTarget)
-        has_softmax = isinstance(network, Perceptron) and network.layers[-1].activation == "softmax"
-        if section.has("decoder") != (is_classifier and not has_softmax):
+        if section.has("decoder") != (is_classifier and not network.gives_probabilities):
             raise section.error(
                 "decoder", "belongs to each classifier with no softmax, and no other."
             )

@@ -1,31 +1,9 @@
-"""What every kind of network offers: to models for prediction, and to objectives for training."""
+"""What an objective needs of a network in training: its outputs and their derivatives."""
 
 from collections.abc import Callable
 from typing import Protocol
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document
-
-
-class Network(Protocol):
-    """Trained weights with their shape. Always float64."""
-
-    @property
-    def inputs(self) -> int: ...
-
-    @property
-    def outputs(self) -> int: ...
-
-    def parameters(self) -> Floats:
-        """Every stored number that training chose, in one vector."""
-
-    def predict(self, x: Floats) -> Floats:
-        """From (N, D) to (N, K), in memory that does not grow with N beyond those."""
-
-    def input_gradients(self, x: Floats) -> Floats:
-        """The derivatives (N, K, D) of `predict`."""
-
-    def to_document(self) -> Document: ...
 
 
 class Trace(Protocol):

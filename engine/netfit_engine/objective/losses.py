@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.objective.activations import ACTIVATIONS, softmax
+
+LossName = Literal["squared_error", "huber", "cross_entropy"]
 
 
 class Loss(ABC):

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Precision
-from netfit_engine.common.blocks import CACHED_NUMBERS, in_order, keep_freed_memory, row_blocks
-from netfit_engine.families.base import Rows
-from netfit_engine.families.mlp.backprop import Layout, Pass
-from netfit_engine.families.mlp.pairs import Pairing
+from netfit_engine.common.blocks import CACHED_NUMBERS, keep_freed_memory, row_blocks
+from netfit_engine.common.threads import in_order
+from netfit_engine.data.rows import Rows
 from netfit_engine.objective.architecture import Architecture, Trace
 from netfit_engine.objective.losses import Loss
 
@@ -78,25 +77,11 @@ class Misfit:
         if self.loss.is_plain and (shared := self.architecture.shared_form(weights)):
             architecture, weights, expand = shared
             return expand(replace(self, architecture=architecture).gauss_newton(weights, precision))
-        weights = weights.astype(precision, copy=False)
-        if isinstance(self.architecture, Layout):
-            pairing = Pairing(self.architecture, self.loss.rank(self.architecture.sizes[-1]))
-            if pairing.is_quicker(len(self.rows)):
-                return self._by_pairs(weights, pairing)
-        return self._by_jacobian(weights)
+        return self._jacobian_product(weights.astype(precision, copy=False))
 
     def curvature_along(self, weights: Floats, step: Floats, precision: Precision) -> float:
-        """stepᵀ·JᵀJ·step / N for a perceptron, at about the cost of a gradient."""
-        weights, step = weights.astype(precision), step.astype(precision)
-
-        def of_block(block: slice) -> float:
-            trace, y = self._forward(weights, block)
-            assert isinstance(trace, Pass)
-            moves = trace.output_moves(step)
-            changes = (np.einsum("kn,kn->n", root, moves) for root in self._roots(trace, y, block))
-            return sum(float(change @ change) for change in changes)
-
-        return sum(self._over_pass(of_block)) / len(self.rows)
+        """stepᵀ·JᵀJ·step / N."""
+        return float(step @ self.gauss_newton(weights, precision) @ step)
 
     def hessian(self, weights: Floats) -> Floats:
         def of_block(block: slice) -> Floats:
@@ -107,12 +92,12 @@ class Misfit:
 
         return self._mean(of_block, HESSIAN_ROWS)
 
-    def on_rows(self, chosen: Integers) -> "Misfit":
+    def on_rows(self, chosen: Integers) -> Self:
         weights = None if self.rows.weights is None else self.rows.weights[chosen]
         rows = Rows(self.rows.x[chosen], self.rows.y[chosen], weights)
-        return Misfit(self.architecture, self.loss, rows, self.threads)
+        return replace(self, rows=rows)
 
-    def _by_jacobian(self, weights: Floats) -> Floats:
+    def _jacobian_product(self, weights: Floats) -> Floats:
         def of_block(block: slice) -> Floats:
             trace, y = self._forward(weights, block)
             jacobian = np.empty((len(weights), y.shape[1]), weights.dtype)
@@ -126,16 +111,6 @@ class Misfit:
             return total
 
         return self._mean(of_block, self._jacobian_rows)
-
-    def _by_pairs(self, weights: Floats, pairing: Pairing) -> Floats:
-        def of_block(block: slice) -> Floats:
-            trace, y = self._forward(weights, block)
-            assert isinstance(trace, Pass)
-            return pairing.sums(trace, self._roots(trace, y, block))
-
-        # A block takes about the memory that one of the Jacobian would.
-        most_rows = 2 * self._jacobian_rows * len(weights) // pairing.numbers_per_row
-        return pairing.matrix(self._mean(of_block, min(max(most_rows, 1), self._jacobian_rows)))
 
     def _roots(self, trace: Trace, y: Floats, block: slice) -> Iterator[Floats]:
         for root in self.loss.roots(trace.outputs, y):

@@ -7,7 +7,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers, Precision
 from netfit_engine.objective.evidence import Evidence
 from netfit_engine.objective.misfit import Misfit
-from netfit_engine.objective.penalties import Penalty
+from netfit_engine.objective.regularizers import Penalty
 from netfit_engine.objective.sampling import Sample
 from netfit_engine.optimize.cholesky import with_diagonal
 from netfit_engine.optimize.problem import Problem
@@ -18,7 +18,7 @@ FLOAT32_NOISE = 2e-8
 STEPS_PER_EVIDENCE = 20
 # How far the data fixes each weight changes slowly, and costs three times a step's factorisation.
 STEPS_PER_INVERSE = 4
-STEPS_PER_REVIEW = 2
+STEPS_PER_CHECK = 2
 SETTLING_ROUNDS = 3
 
 
@@ -34,8 +34,8 @@ class _Point:
 class Objective(Problem):
     """Under `mixed` precision all work is float32 for as long as that does no harm.
 
-    It moves to float64 for good when the loop asks to `sharpen`. JᵀJ alone moves sooner, once
-    damping and penalty no longer drown its rounding. With `sampling`, it is taken from some rows.
+    It moves to float64 for good at `raise_precision`. JᵀJ alone moves sooner, once damping and
+    penalty no longer outweigh its rounding. With `sampling`, JᵀJ is estimated from some rows.
 
     With `free`, the vector holds only those of the architecture's weights; the others stay 0.
     """
@@ -91,16 +91,16 @@ class Objective(Problem):
         matrix = self._free_part(self.misfit.hessian(self.all_weights(weights)))
         return with_diagonal(matrix, self.penalty.curvature(weights))
 
-    def review(self, weights: Floats, step: Floats, curvature: float) -> None:
+    def observe_step(self, weights: Floats, step: Floats, curvature: float) -> None:
         if self._sample.is_whole:
             return
-        matrix, self._sample = self._latest[0], replace(self._sample, turn=self._sample.turn + 1)
-        if self._sample.turn % STEPS_PER_REVIEW:
+        matrix, self._sample = self._latest[0], replace(self._sample, draws=self._sample.draws + 1)
+        if self._sample.draws % STEPS_PER_CHECK:
             full, move = self.all_weights(weights), self.all_weights(step)
             missed = self.misfit.curvature_along(full, move, self.precision) - step @ matrix @ step
             self._sample = self._sample.resized(1 + float(missed) / curvature)
 
-    def retune(self, weights: Floats, iteration: int) -> bool:
+    def update_penalty(self, weights: Floats, iteration: int) -> bool:
         if self._evidence is None or (not self._second_order and iteration % STEPS_PER_EVIDENCE):
             return False
         if not (self._second_order and len(self._determined) and iteration % STEPS_PER_INVERSE):
@@ -129,11 +129,12 @@ class Objective(Problem):
             return None
         matrix, strengths = self._curvature_at(weights, damping), self.penalty.strengths
         if self._single_matrix:
-            # What rounding hides lies below the damping too, so no step has fitted it yet.
+            # A float32 matrix has false eigenvalues of about this size. Under a weaker penalty they
+            # would count as directions that the data determine.
             strengths = np.maximum(strengths, FLOAT32_NOISE / 2 * float(matrix.trace()))
         return self._evidence.determined(strengths, matrix)
 
-    def sharpen(self) -> bool:
+    def raise_precision(self) -> bool:
         was_single, self._single, self._single_matrix = self._single, False, False
         if was_single:
             self._point = _Point()
@@ -143,7 +144,7 @@ class Objective(Problem):
         return {
             "strengths": self.penalty.strengths,
             "determined": self._determined,
-            "sample": np.array([self._sample.size, self._sample.turn], dtype=np.float64),
+            "sample": np.array([self._sample.size, self._sample.draws], dtype=np.float64),
             "single": np.array([self._single, self._single_matrix], dtype=np.float64),
         }
 
@@ -177,12 +178,14 @@ class Objective(Problem):
             misfit = self.misfit if whole else self.misfit.on_rows(self._sample.draw())
             matrix = misfit.gauss_newton(self.all_weights(weights), precision)
             point.gauss_newton = self._free_part(matrix)
-        if self._single_matrix and not self._drowns_rounding(point.gauss_newton, weights, damping):
+        if self._single_matrix and not self._outweighs_rounding(
+            point.gauss_newton, weights, damping
+        ):
             self._single_matrix, point.gauss_newton = False, None
             return self._curvature_at(weights, damping)
         return point.gauss_newton
 
-    def _drowns_rounding(self, matrix: Floats, weights: Floats, damping: float) -> bool:
+    def _outweighs_rounding(self, matrix: Floats, weights: Floats, damping: float) -> bool:
         stiffness = self.penalty.stiffness(weights)[self.penalty.strengths > 0]
         added = damping + (stiffness.min() if len(stiffness) else 0.0)
         return bool(added > FLOAT32_NOISE * matrix.trace())

@@ -1,8 +1,16 @@
-"""What a spec can say about the penalty on weights. No penalty touches a bias."""
+"""Regularizers, as a spec names them, and the penalties that they add to the cost.
+
+A penalty's `strengths` (P,) are 0 for each bias.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import Options, option
 
 STRONGEST = 1e6
@@ -44,3 +52,64 @@ class Bayesian(Options):
         "Learn one strength for the whole `network`, one for each `layer`, or besides one for "
         "each `input`, which mutes irrelevant inputs.",
     )
+
+
+CommonRegularizer = NoRegularizer | WeightDecay | WeightElimination | Bayesian
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruning(Options):
+    """Removes small weights after training, and then the units left with no path."""
+
+    threshold: float | None = option(None, "Remove weights smaller than this in size.", gt=0)
+    sparsity: float | None = option(None, "Remove this share of the weights.", gt=0, lt=1)
+    retrain: bool = option(True, "Train on afterwards, with the removed weights held at zero.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.threshold is None) == (self.sparsity is None):
+            raise SpecError("pruning", "Give pruning either a threshold or a sparsity.")
+
+
+@dataclass(frozen=True)
+class Decay:
+    """Σ λw²."""
+
+    strengths: Floats
+
+    def cost(self, weights: Floats) -> float:
+        return float(self.strengths @ weights**2)
+
+    def stiffness(self, weights: Floats) -> Floats:
+        """The gradient divided by the weight: the curvature of a parabola that lies above."""
+        return self._doubled
+
+    def curvature(self, weights: Floats) -> Floats:
+        """The exact second derivatives."""
+        return self._doubled
+
+    @cached_property
+    def _doubled(self) -> Floats:
+        return 2 * self.strengths
+
+
+@dataclass(frozen=True)
+class Elimination:
+    """Σ λw² / (w² + T²)."""
+
+    strengths: Floats
+    scale: float
+
+    def cost(self, weights: Floats) -> float:
+        return float(self.strengths @ (weights**2 / (weights**2 + self.scale**2)))
+
+    def stiffness(self, weights: Floats) -> Floats:
+        return np.asarray(2 * self.strengths * (self.scale / (weights**2 + self.scale**2)) ** 2)
+
+    def curvature(self, weights: Floats) -> Floats:
+        squares, scale_squared = weights**2, self.scale**2
+        bend = (scale_squared - 3 * squares) / (squares + scale_squared)
+        return np.asarray(self.stiffness(weights) * bend)
+
+
+Penalty = Decay | Elimination

@@ -15,17 +15,17 @@ FEWEST_ROWS = 500
 # A sample is a copy, so past this size all rows are taken where they lie.
 MOST_ROWS = 100_000
 # A step that meets twice the curvature it expected gains nothing; at this ratio it loses a tenth.
-USUAL_SURPRISE = 1.3
+USUAL_RATIO = 1.3
 FASTEST_RISE, FASTEST_FALL = 1.5, 1.2
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`size` of the `rows`, drawn afresh at each `turn`."""
+    """`size` of the `rows`, drawn afresh for each step. The count of `draws` seeds the next."""
 
     rows: int
     size: int
-    turn: int = 0
+    draws: int = 0
 
     @classmethod
     def first(cls, rows: int, weights: int) -> "Sample":
@@ -38,9 +38,9 @@ class Sample:
     def draw(self) -> Integers:
         """One row from each of `size` equal stretches of the table."""
         edges = np.arange(self.size + 1) * self.rows // self.size
-        return np.random.default_rng(self.turn).integers(edges[:-1], edges[1:])
+        return np.random.default_rng(self.draws).integers(edges[:-1], edges[1:])
 
-    def resized(self, surprise: float) -> "Sample":
-        """After a step along which the true curvature was `surprise` times the estimate."""
-        change = min(max(surprise / USUAL_SURPRISE, 1 / FASTEST_FALL), FASTEST_RISE)
+    def resized(self, ratio: float) -> "Sample":
+        """After a step along which the true curvature was `ratio` times the estimate."""
+        change = min(max(ratio / USUAL_RATIO, 1 / FASTEST_FALL), FASTEST_RISE)
         return replace(self, size=max(FEWEST_ROWS, int(change * self.size)))

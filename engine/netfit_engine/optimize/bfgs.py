@@ -15,22 +15,22 @@ NO_ESTIMATE = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Estimated(State):
+class BfgsState(State):
     """Only the upper triangle of `inverse` (P, P) is kept up. It is empty before the first step."""
 
     inverse: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bfgs(Method[Estimated]):
+class Bfgs(Method[BfgsState]):
     type: Literal["bfgs"] = "bfgs"
 
     matrices = 4
 
-    def start(self, problem: Problem, point: State, seed: int) -> Estimated:
-        return Estimated(point.weights, point.cost, point.gradient, NO_ESTIMATE)
+    def start(self, problem: Problem, point: State, seed: int) -> BfgsState:
+        return BfgsState(point.weights, point.cost, point.gradient, NO_ESTIMATE)
 
-    def step(self, problem: Problem, state: Estimated) -> Estimated | None:
+    def step(self, problem: Problem, state: BfgsState) -> BfgsState | None:
         if state.inverse.size:
             direction = blas.dsymv(-1.0, state.inverse, state.gradient)
             if found := search_line(problem, state, direction):
@@ -39,7 +39,7 @@ class Bfgs(Method[Estimated]):
         return _corrected(NO_ESTIMATE, state, found.point) if found else None
 
 
-def _corrected(inverse: Floats, before: State, after: State) -> Estimated:
+def _corrected(inverse: Floats, before: State, after: State) -> BfgsState:
     step, change = after.weights - before.weights, after.gradient - before.gradient
     # A step that met no upward curvature would make the estimate indefinite.
     if (curvature := step @ change) > 0:
@@ -48,4 +48,4 @@ def _corrected(inverse: Floats, before: State, after: State) -> Estimated:
         mapped = blas.dsymv(1 / curvature, inverse, change)
         partner = (1 + change @ mapped) / (2 * curvature) * step - mapped
         inverse = blas.dsyr2(1.0, step, partner, a=inverse)
-    return Estimated(after.weights, after.cost, after.gradient, inverse)
+    return BfgsState(after.weights, after.cost, after.gradient, inverse)

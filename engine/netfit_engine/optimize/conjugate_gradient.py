@@ -21,7 +21,7 @@ LARGEST_DAMPING = 1e30
 
 
 @dataclass(frozen=True)
-class Heading(State):
+class ConjugateState(State):
     """The last direction, the gradient where it began, and the steps since a restart."""
 
     direction: Floats
@@ -30,19 +30,19 @@ class Heading(State):
 
 
 @dataclass(frozen=True)
-class Searched(Heading):
+class LineSearchState(ConjugateState):
     """What the last step would have gained at its first slope. The next is expected to match it."""
 
     linear_gain: float
 
 
 @dataclass(frozen=True)
-class Scaled(Heading):
+class ScaledState(ConjugateState):
     damping: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConjugateGradient(Method[Searched]):
+class ConjugateGradient(Method[LineSearchState]):
     type: Literal["conjugate_gradient"] = "conjugate_gradient"
     beta: Literal["polak_ribiere", "fletcher_reeves", "hestenes_stiefel"] = option(
         "polak_ribiere", "The rule for the share of the last direction."
@@ -56,11 +56,11 @@ class ConjugateGradient(Method[Searched]):
 
     usual_iterations = 2000
 
-    def start(self, problem: Problem, point: State, seed: int) -> Searched:
+    def start(self, problem: Problem, point: State, seed: int) -> LineSearchState:
         weights, gradient = point.weights, point.gradient
-        return Searched(weights, point.cost, gradient, -gradient, gradient, 0, 0.0)
+        return LineSearchState(weights, point.cost, gradient, -gradient, gradient, 0, 0.0)
 
-    def step(self, problem: Problem, state: Searched) -> Searched | None:
+    def step(self, problem: Problem, state: LineSearchState) -> LineSearchState | None:
         direction, streak = _next_direction(state, self.beta, self.restart_every)
         slope, found = float(state.gradient @ direction), None
         if state.linear_gain and slope:
@@ -71,24 +71,24 @@ class ConjugateGradient(Method[Searched]):
             if (found := search_downhill(problem, state, self.line_tolerance)) is None:
                 return None
         point, gain = found.point, -found.length * float(state.gradient @ direction)
-        return Searched(
+        return LineSearchState(
             point.weights, point.cost, point.gradient, direction, state.gradient, streak, gain
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScaledConjugateGradient(Method[Scaled]):
+class ScaledConjugateGradient(Method[ScaledState]):
     """Møller's method: the step's length comes from a damped curvature, with no line search."""
 
     type: Literal["scaled_conjugate_gradient"] = "scaled_conjugate_gradient"
 
     usual_iterations = 2000
 
-    def start(self, problem: Problem, point: State, seed: int) -> Scaled:
+    def start(self, problem: Problem, point: State, seed: int) -> ScaledState:
         weights, gradient = point.weights, point.gradient
-        return Scaled(weights, point.cost, gradient, -gradient, gradient, 0, FIRST_DAMPING)
+        return ScaledState(weights, point.cost, gradient, -gradient, gradient, 0, FIRST_DAMPING)
 
-    def step(self, problem: Problem, state: Scaled) -> Scaled | None:
+    def step(self, problem: Problem, state: ScaledState) -> ScaledState | None:
         direction, streak = _next_direction(state, "polak_ribiere", None)
         advanced = _damped_step(problem, state, direction, streak)
         if advanced is None and streak > 1:
@@ -96,7 +96,9 @@ class ScaledConjugateGradient(Method[Scaled]):
         return advanced
 
 
-def _next_direction(state: Heading, rule: str, restart_every: int | None) -> tuple[Floats, int]:
+def _next_direction(
+    state: ConjugateState, rule: str, restart_every: int | None
+) -> tuple[Floats, int]:
     """A direction that leads downhill, and how many steps it makes since the last restart."""
     if 0 < state.streak < (restart_every or len(state.weights)):
         share = _share_of_last(state, rule)
@@ -106,7 +108,7 @@ def _next_direction(state: Heading, rule: str, restart_every: int | None) -> tup
     return -state.gradient, 1
 
 
-def _share_of_last(state: Heading, rule: str) -> float:
+def _share_of_last(state: ConjugateState, rule: str) -> float:
     gradient, last = state.gradient, state.last_gradient
     if rule == "fletcher_reeves":
         # The other rules fall to zero by themselves after a poor step; this one would jam.
@@ -119,7 +121,9 @@ def _share_of_last(state: Heading, rule: str) -> float:
     return float(above / below) if below else 0.0
 
 
-def _damped_step(problem: Problem, state: Scaled, direction: Floats, streak: int) -> Scaled | None:
+def _damped_step(
+    problem: Problem, state: ScaledState, direction: Floats, streak: int
+) -> ScaledState | None:
     if not (size := float(np.linalg.norm(direction))) > 0:
         return None
     unit = direction / size
@@ -141,5 +145,5 @@ def _damped_step(problem: Problem, state: Scaled, direction: Floats, streak: int
         elif ratio < 0.25:
             damping += (curvature + damping) * (1 - ratio)
         if cost < state.cost:
-            return Scaled(weights, cost, gradient, direction, state.gradient, streak, damping)
+            return ScaledState(weights, cost, gradient, direction, state.gradient, streak, damping)
     return None

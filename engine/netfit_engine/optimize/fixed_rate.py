@@ -36,7 +36,7 @@ class Epoch(State):
 
 
 @dataclass(frozen=True)
-class Rolling(Epoch):
+class DescentState(Epoch):
     """A default rate is halved whenever an epoch would raise the cost past `ceiling`."""
 
     rate: float
@@ -58,7 +58,7 @@ class Moments(Epoch):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GradientDescent(Method[Rolling]):
+class GradientDescent(Method[DescentState]):
     type: Literal["gradient_descent"] = "gradient_descent"
     learning_rate: float | None = option(
         None, "η. Without it, a stable rate is found from the cost's curvature.", gt=0
@@ -68,12 +68,14 @@ class GradientDescent(Method[Rolling]):
 
     descends = False
 
-    def start(self, problem: Problem, point: State, seed: int) -> Rolling:
+    def start(self, problem: Problem, point: State, seed: int) -> DescentState:
         rate = self.learning_rate or self._stable_rate(problem, point, seed)
         ceiling, still = point.cost + JITTER, np.zeros_like(point.weights)
-        return Rolling(point.weights, point.cost, point.gradient, seed, 0, rate, ceiling, still)
+        return DescentState(
+            point.weights, point.cost, point.gradient, seed, 0, rate, ceiling, still
+        )
 
-    def step(self, problem: Problem, state: Rolling) -> Rolling | None:
+    def step(self, problem: Problem, state: DescentState) -> DescentState | None:
         for _ in range(MOST_HALVINGS):
             after = self._epoch(problem, state)
             if after is None or self.learning_rate or after.cost <= max(state.cost, state.ceiling):
@@ -81,7 +83,7 @@ class GradientDescent(Method[Rolling]):
             state = replace(state, rate=state.rate / 2, velocity=np.zeros_like(state.weights))
         return None
 
-    def _epoch(self, problem: Problem, state: Rolling) -> Rolling | None:
+    def _epoch(self, problem: Problem, state: DescentState) -> DescentState | None:
         weights, velocity = state.weights, state.velocity
         for rows in _batches(problem, self.batch_size, state.seed, state.epoch):
             gradient = state.gradient if rows is None else problem.batch_gradient(weights, rows)
@@ -90,7 +92,7 @@ class GradientDescent(Method[Rolling]):
         if np.array_equal(weights, state.weights):
             return None
         cost, gradient = problem.cost_and_gradient(weights)
-        return Rolling(
+        return DescentState(
             weights,
             cost,
             gradient,

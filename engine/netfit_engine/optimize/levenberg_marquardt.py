@@ -18,12 +18,12 @@ DIAGONAL_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Damped(State):
+class DampedState(State):
     mu: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class LevenbergMarquardt(Method[Damped]):
+class LevenbergMarquardt(Method[DampedState]):
     type: Literal["levenberg_marquardt"] = "levenberg_marquardt"
     damping: Literal["levenberg", "marquardt"] = option(
         "levenberg", "Add μI (`levenberg`) or μ·diag(G) (`marquardt`) to the Gauss-Newton matrix G."
@@ -47,10 +47,10 @@ class LevenbergMarquardt(Method[Damped]):
     usual_iterations = 300
     usual_patience = 30
 
-    def start(self, problem: Problem, point: State, seed: int) -> Damped:
-        return Damped(point.weights, point.cost, point.gradient, self.mu)
+    def start(self, problem: Problem, point: State, seed: int) -> DampedState:
+        return DampedState(point.weights, point.cost, point.gradient, self.mu)
 
-    def step(self, problem: Problem, state: Damped) -> Damped | None:
+    def step(self, problem: Problem, state: DampedState) -> DampedState | None:
         matrix = problem.gauss_newton(state.weights, state.mu)
         scale = self._damping_scale(matrix)
         mu, growth = state.mu, 2.0
@@ -63,9 +63,9 @@ class LevenbergMarquardt(Method[Damped]):
                 weights = state.weights + step
                 cost, gradient = problem.cost_and_gradient(weights)
                 if cost < state.cost:
-                    problem.review(state.weights, step, -float(step @ state.gradient))
+                    problem.observe_step(state.weights, step, -float(step @ state.gradient))
                     mu = self._after_success(mu, (state.cost - cost) / predicted_gain)
-                    return Damped(weights, cost, gradient, max(mu, SMALLEST_MU))
+                    return DampedState(weights, cost, gradient, max(mu, SMALLEST_MU))
             mu *= self.factor or growth
             growth *= 2
         return None

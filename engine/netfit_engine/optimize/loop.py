@@ -88,18 +88,20 @@ class _Loop:
 
     def advance(self, progress: Progress) -> Progress | None:
         state = self.method.step(self.problem, progress.state)
-        if state is None and self.problem.sharpen():
+        if state is None and self.problem.raise_precision():
             state = self.method.step(self.problem, self._evaluated_again(progress.state))
         if state is None:
             return None
-        if self.problem.retune(state.weights, progress.iteration + 1):
+        if self.problem.update_penalty(state.weights, progress.iteration + 1):
             state = self._evaluated_again(state)
             # Costs under another penalty cannot be compared; validation costs have none.
             if self.validation_cost is None:
                 progress = replace(progress, best_cost=math.inf)
         advanced = self._record(progress, state)
         is_faint = advanced.gradient_norm < FAINT_GRADIENT * advanced.first_gradient_norm
-        if (is_faint or self.rules.first_met(advanced) in CLAIMS) and self.problem.sharpen():
+        if (
+            is_faint or self.rules.first_met(advanced) in CLAIMS
+        ) and self.problem.raise_precision():
             return self._record(progress, self._evaluated_again(state))
         return advanced
 

@@ -17,7 +17,7 @@ class State:
     """A point, with its cost and its gradient over all rows.
 
     A method adds its memory as further fields, numbers or arrays only, so that it can be saved.
-    The loop replaces `cost` and `gradient` when the problem retunes itself.
+    The loop replaces `cost` and `gradient` when the problem updates its penalty.
     """
 
     weights: Floats

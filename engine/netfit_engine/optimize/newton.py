@@ -22,25 +22,25 @@ LEAP_GAIN = 0.9
 
 
 @dataclass(frozen=True)
-class Shifted(State):
+class ShiftedState(State):
     """What to add to the diagonal: nothing, until the matrix or its steps prove unsound."""
 
     shift: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class _SecondOrder(Method[Shifted]):
+class _SecondOrder(Method[ShiftedState]):
     matrices = 5
     usual_iterations = 300
     usual_patience = 30
 
     @abstractmethod
-    def _matrix(self, problem: Problem, state: Shifted) -> Floats: ...
+    def _matrix(self, problem: Problem, state: ShiftedState) -> Floats: ...
 
-    def start(self, problem: Problem, point: State, seed: int) -> Shifted:
-        return Shifted(point.weights, point.cost, point.gradient, 0.0)
+    def start(self, problem: Problem, point: State, seed: int) -> ShiftedState:
+        return ShiftedState(point.weights, point.cost, point.gradient, 0.0)
 
-    def step(self, problem: Problem, state: Shifted) -> Shifted | None:
+    def step(self, problem: Problem, state: ShiftedState) -> ShiftedState | None:
         matrix = self._matrix(problem, state)
         scale = float(max(matrix.max(), -matrix.min())) or 1.0
         shift = state.shift if state.shift > SMALLEST_SHIFT * scale else 0.0
@@ -51,7 +51,7 @@ class _SecondOrder(Method[Shifted]):
                 if found and _is_sound(state, direction, found.point):
                     point = found.point
                     shift = _next_shift(shift, state.gradient, direction, found.length)
-                    return Shifted(point.weights, point.cost, point.gradient, shift)
+                    return ShiftedState(point.weights, point.cost, point.gradient, shift)
             shift = SHIFT_FACTOR * shift or FIRST_SHIFT * scale
         return None
 
@@ -62,7 +62,7 @@ class Newton(_SecondOrder):
 
     curvature = "hessian"
 
-    def _matrix(self, problem: Problem, state: Shifted) -> Floats:
+    def _matrix(self, problem: Problem, state: ShiftedState) -> Floats:
         return problem.hessian(state.weights)
 
 
@@ -72,7 +72,7 @@ class GaussNewton(_SecondOrder):
 
     curvature = "gauss_newton"
 
-    def _matrix(self, problem: Problem, state: Shifted) -> Floats:
+    def _matrix(self, problem: Problem, state: ShiftedState) -> Floats:
         return problem.gauss_newton(state.weights, state.shift)
 
 

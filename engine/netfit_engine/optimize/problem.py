@@ -43,19 +43,19 @@ class Problem(ABC):
     def hessian(self, weights: Floats) -> Floats:
         raise NotImplementedError
 
-    def review(self, weights: Floats, step: Floats, curvature: float) -> None:  # noqa: B027
+    def observe_step(self, weights: Floats, step: Floats, curvature: float) -> None:  # noqa: B027
         """Hear of an accepted step, and of stepᵀ·M·step for the damped matrix M that gave it."""
 
-    def retune(self, weights: Floats, iteration: int) -> bool:
+    def update_penalty(self, weights: Floats, iteration: int) -> bool:
         """Adjust the cost itself after a step, and say whether it changed."""
         return False
 
-    def sharpen(self) -> bool:
+    def raise_precision(self) -> bool:
         """Move to higher precision, and say whether there was any to move to."""
         return False
 
     def save(self) -> dict[str, Floats]:
-        """All that `review`, `retune`, `sharpen` and `gauss_newton` have changed."""
+        """All that the other methods have changed, such as the penalty and the precision."""
         return {}
 
     def restore(self, saved: dict[str, Floats]) -> None:  # noqa: B027

@@ -18,10 +18,10 @@ import numpy as np
 from netfit_engine.common.arrays import Floats
 from netfit_engine.optimize.loop import Outcome, minimize
 from netfit_engine.optimize.method import Method
+from netfit_engine.optimize.observer import Iteration, RunObserver
 from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.progress import Progress, Saved, nested, section
 from netfit_engine.optimize.stopping import Rules
-from netfit_engine.training.observer import Iteration, Observer
 
 # Raise this when saved states, or the sequence of minimisations for a spec, change their meaning.
 CHECKPOINT_VERSION = 1
@@ -34,13 +34,13 @@ class UnreadableCheckpointError(ValueError):
 class Run:
     def __init__(
         self,
-        observer: Observer | None = None,
+        observer: RunObserver | None = None,
         *,
         fits: int = 1,
         max_seconds: float | None = None,
         checkpoint: bytes | None = None,
     ) -> None:
-        self.observer = observer or Observer()
+        self.observer = observer or RunObserver()
         self.stage: str | None = "training"
         self.stopped = False
         self._saved = {} if checkpoint is None else read_checkpoint(checkpoint)

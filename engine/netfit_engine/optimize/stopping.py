@@ -1,10 +1,14 @@
 """When a run ends."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.options import Auto, Options, given, option, settled
+from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.progress import Progress
 
+USUAL_EPSILON = 1e-6
 StopReason = Literal[
     "epsilon",
     "gradient_norm",
@@ -45,3 +49,39 @@ class Rules:
         if self.max_seconds is not None and progress.seconds >= self.max_seconds:
             return "max_seconds"
         return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopping(Options):
+    """The first rule that is met ends training. Null turns a rule off."""
+
+    epsilon: float | Auto | None = option(
+        "auto", "Stop when the gradient's norm is at most this share of the first one.", ge=0, lt=1
+    )
+    gradient_norm: float | None = option(None, "Stop when the gradient is this small.", ge=0)
+    cost: float | None = option(None, "Stop when the cost, penalty included, is this low.", ge=0)
+    patience: int | Auto | None = option(
+        "auto", "Stop after this many iterations with no better validation cost.", ge=1, le=10**9
+    )
+    max_iterations: int | Auto | None = option(
+        "auto", "The most accepted steps, or epochs, for each network.", ge=0, le=10**9
+    )
+    max_seconds: float | None = option(None, "The most time for all of the training.", gt=0)
+
+    def filled(self, method: Method[Any], *, has_validation: bool) -> "Stopping":
+        """These rules with the defaults that suit an iterative method."""
+        if isinstance(self.patience, int) and not has_validation:
+            raise SpecError(
+                "stopping.patience",
+                "patience watches the validation rows, and there are none. "
+                "Set split.validation above 0, or leave patience out.",
+            )
+        return replace(
+            self,
+            epsilon=given(self.epsilon, USUAL_EPSILON),
+            patience=given(self.patience, method.usual_patience if has_validation else None),
+            max_iterations=given(self.max_iterations, method.usual_iterations),
+        )
+
+    def rules(self) -> Rules:
+        return Rules(**{name: settled(value) for name, value in vars(self).items()})

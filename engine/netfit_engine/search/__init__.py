@@ -1,1 +1,1 @@
-"""The `auto` model: a search over both families, ending in a blend of the best networks."""
+"""The `auto` model: a search over all families, ending in a blend of the best networks."""

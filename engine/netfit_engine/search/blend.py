@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.search.candidates import MlpCandidate, RbfCandidate
-from netfit_engine.search.data import Arena
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Outcome
 
-SEATS = 16
+PICKS = 16
 # Choosing among more would fit the blend to the luck of the held-out rows.
 CONTENDERS_PER_FAMILY = 10
 
@@ -26,35 +26,35 @@ def ranking(outcomes: Iterable[Outcome]) -> list[Outcome]:
 
 @dataclass(frozen=True)
 class Blend:
-    """Candidates with their seats, the most first, and the held-out predictions of their mix."""
+    """Candidates with their number of picks, the most first, and their held-out mean."""
 
-    seats: tuple[tuple[Outcome, int], ...]
+    picks: tuple[tuple[Outcome, int], ...]
     values: Floats
     cost: float
 
     @classmethod
-    def of(cls, arena: Arena, ranked: list[Outcome]) -> "Blend":
-        """Each seat goes to the candidate that helps most (Caruana's ensemble selection)."""
+    def of(cls, data: SearchData, ranked: list[Outcome]) -> "Blend":
+        """Each pick is the candidate that helps most (Caruana's ensemble selection)."""
         contenders = [
             outcome
-            for family in (MlpCandidate, RbfCandidate)
-            for outcome in [o for o in ranked if isinstance(o.trial.candidate, family)][
+            for family in FAMILIES
+            for outcome in [o for o in ranked if o.trial.candidate.family == family][
                 :CONTENDERS_PER_FAMILY
             ]
         ]
         values = [outcome.values for outcome in contenders if outcome.values is not None]
-        evidence = np.array([arena.evidence(one, arena.held_out) for one in values])
-        total, seats = np.zeros_like(evidence[0]), Counter[int]()
-        for taken in range(1, SEATS + 1):
-            costs = arena.cost((total + evidence) / taken, arena.held_out)
+        residuals = np.array([data.residuals(one, data.held_out) for one in values])
+        total, picks = np.zeros_like(residuals[0]), Counter[int]()
+        for taken in range(1, PICKS + 1):
+            costs = data.cost((total + residuals) / taken, data.held_out)
             chosen = int(costs.argmin())
-            total += evidence[chosen]
-            seats[chosen] += 1
+            total += residuals[chosen]
+            picks[chosen] += 1
         return cls(
-            tuple((contenders[index], count) for index, count in seats.most_common()),
-            np.sum([values[index] * (count / SEATS) for index, count in seats.items()], axis=0),
+            tuple((contenders[index], count) for index, count in picks.most_common()),
+            np.sum([values[index] * (count / PICKS) for index, count in picks.items()], axis=0),
             float(costs[chosen]),
         )
 
     def share(self, outcome: Outcome) -> float:
-        return sum(count for seated, count in self.seats if seated is outcome) / SEATS
+        return sum(count for picked, count in self.picks if picked is outcome) / PICKS

@@ -5,18 +5,20 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError, TrainingError
-from netfit_engine.families.base import Fit, Rows, Task
+from netfit_engine.data.rows import Rows
+from netfit_engine.families.base import Fit, Task
+from netfit_engine.families.candidate import Candidate
 from netfit_engine.model.member import Member
+from netfit_engine.optimize.observer import Iteration, RunObserver
 from netfit_engine.optimize.run import Run
-from netfit_engine.search.candidates import Candidate, MlpCandidate, RbfCandidate
-from netfit_engine.search.data import Arena
+from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Effort, Outcome, Trial
-from netfit_engine.training.observer import Iteration, Observer
 from netfit_engine.training.trainer import fit_member, seed_of
 
 # A candidate is dropped once its cost is this many times the leader's on the same folds. Less
@@ -30,16 +32,16 @@ HEAD_START = 3
 FURTHER = 0.2
 FEWEST_ROWS = 1000
 TUNING_SHARE = 0.75
-# The trend of an RBF network that more time would give more centres.
-MORE_CENTERS = 0.85
+# The trend that is assumed where a fresh start with twice the time would do better.
+RESTART_TREND = 0.85
 
 
 def run_trial(
-    arena: Arena, trial: Trial, earlier: Mapping[int, Outcome], should_stop: Callable[[], bool]
+    data: SearchData, trial: Trial, earlier: Mapping[int, Outcome], should_stop: Callable[[], bool]
 ) -> Outcome:
     source = None if trial.source is None else earlier[trial.source]
     # The first trial is short, and it is all that a stopped search may have.
-    fitter = _Fitter(arena, trial, source, should_stop if trial.number else lambda: False)
+    fitter = _Fitter(data, trial, source, should_stop if trial.number else lambda: False)
     try:
         if trial.kind == "refit":
             return fitter.refit()
@@ -50,7 +52,7 @@ def run_trial(
 
 
 @dataclass
-class _Curve(Observer):
+class _Curve(RunObserver):
     is_stopped: Callable[[], bool]
     points: list[Iteration] = field(default_factory=list)
 
@@ -80,7 +82,7 @@ def _judged(point: Iteration) -> float:
 @dataclass(frozen=True)
 class _Fitted:
     member: Member
-    fit: Fit
+    fit: Fit[Any]
     curve: _Curve
     rows: int
     seconds: float
@@ -88,7 +90,7 @@ class _Fitted:
 
 @dataclass
 class _Fitter:
-    arena: Arena
+    data: SearchData
     trial: Trial
     source: Outcome | None
     should_stop: Callable[[], bool]
@@ -100,30 +102,26 @@ class _Fitter:
 
     def compete(self, leading_costs: tuple[float, ...]) -> Outcome:
         """Train on each fold in turn, unless the candidate falls hopelessly behind."""
-        arena, candidate = self.arena, self.trial.candidate
+        data, candidate = self.data, self.trial.candidate
         fitted: list[_Fitted] = []
         values: list[Floats] = []
         costs: list[float] = []
-        for index, fold in enumerate(arena.folds):
+        for index, fold in enumerate(data.folds):
             margin = HOPELESS + LUCK / math.sqrt(sum(map(len, values)) or 1)
             is_behind = leading_costs and sum(costs) > margin * sum(leading_costs[:index])
             if index and (is_behind or self.should_stop()):
                 return Outcome(self.trial, effort=Effort(self.seconds))
-            share = 1 / (len(arena.folds) - index)
-            if isinstance(candidate, RbfCandidate) and candidate.width == "auto":
+            share = 1 / (len(data.folds) - index)
+            if candidate.needs_tuning:
                 share = max(share, TUNING_SHARE)
-            held_out = arena.rows(fold.held_out)
-            is_perceptron = isinstance(candidate, MlpCandidate)
-            start = self.source.members[index] if self.source and is_perceptron else None
+            held_out = data.rows(fold.held_out)
+            start = self.source.members[index] if self.source and candidate.can_continue else None
             one = self._fit(candidate, fold.train, share, index, held_out=held_out, start=start)
-            if isinstance(candidate, RbfCandidate):
-                candidate = RbfCandidate.learned(
-                    one.fit.spec, saw_all_rows=one.rows == len(fold.train)
-                )
+            candidate = candidate.tuned(one.fit.spec, saw_all_rows=one.rows == len(fold.train))
             before = self.seconds
             values.append(one.member.predict(held_out.x))
             per_prediction = (self.seconds - before) / len(held_out)
-            costs.append(float(arena.cost(arena.evidence(values[-1], held_out), held_out)))
+            costs.append(float(data.cost(data.residuals(values[-1], held_out), held_out)))
             fitted.append(one)
         if not sum(costs) < (sum(self.source.fold_costs) if self.source else math.inf):
             return Outcome(self.trial, effort=Effort(self.seconds))
@@ -133,16 +131,16 @@ class _Fitter:
         """Networks on all rows: new ones if the time allows, else the source's trained further."""
         assert self.source is not None
         trial, effort, first = self.trial, self.source.effort, self.source.members[0]
-        rows = self.arena.final_rows
-        if isinstance(trial.candidate, RbfCandidate):
+        rows = self.data.final_rows
+        if not trial.candidate.can_continue:
             one = self._fit(trial.candidate, rows, 1.0, 0, earlier=first)
             is_whole = one.fit.stop_reason == "solved"
-            # Short of time, it may have fewer centres than its source, and so be worse.
+            # Short of time, it may be smaller than its source, and so be worse.
             is_as_large = len(one.member.network.parameters()) >= len(first.network.parameters())
             return self._refitted([one] if is_whole and is_as_large else [])
         needed = effort.seconds_per_fit * len(rows) / effort.rows
         fitted: list[_Fitted] = []
-        while len(fitted) < trial.seats and self.seconds + needed <= trial.seconds:
+        while len(fitted) < trial.picks and self.seconds + needed <= trial.seconds:
             one = self._fit(trial.candidate, rows, 1.0, len(fitted), effort.iterations)
             if one.fit.stop_reason in ("max_seconds", "stopped"):
                 return self._refitted(fitted)
@@ -169,23 +167,23 @@ class _Fitter:
         start: Member | None = None,
         earlier: Member | None = None,
     ) -> _Fitted:
-        arena, began = self.arena, self.seconds
+        data, began = self.data, self.seconds
         seconds = max(time_share * (self.trial.seconds - began), 1e-3)
-        affordable = arena.affordable_rows(candidate, seconds * (HEAD_START if start else 1))
+        affordable = data.affordable_rows(candidate, seconds * (HEAD_START if start else 1))
         rows = rows[: max(affordable, FEWEST_ROWS, self.source.effort.rows if self.source else 0)]
         curve = _Curve(self.should_stop)
         run = Run(curve, max_seconds=seconds)
         run.stage = None if held_out is None else run.stage
-        spec = arena.spec_of(candidate, iterations, len(rows))
+        spec = data.spec_of(candidate, iterations, len(rows))
         task = Task(
-            spec=spec,
-            encoding=arena.blank.encoding,
-            train=arena.rows(np.sort(rows)),
+            spec=spec.network,
+            encoding=data.template.encoding,
+            train=data.rows(np.sort(rows)),
             validation=held_out,
             seed=seed_of(spec.seed, 3, self.trial.number, index),
-            resources=arena.resources,
+            resources=data.resources,
             start=None if start is None else start.network,
-            earlier=None if earlier is None else Fit(earlier.network, spec, "solved"),
+            earlier=None if earlier is None else Fit(earlier.network, spec.network, "solved"),
         )
         member, fit = fit_member(task, run, earlier)
         return _Fitted(member, fit, curve, len(rows), self.seconds - began)
@@ -198,9 +196,12 @@ class _Fitter:
         costs: list[float],
         per_prediction: float,
     ) -> Outcome:
-        arena, before = self.arena, self.source.effort if self.source else Effort()
-        if isinstance(candidate, RbfCandidate):
-            trend, per_fit = 1.0 if candidate.on_all_points else MORE_CENTERS, fitted[-1].seconds
+        data, before = self.data, self.source.effort if self.source else Effort()
+        if not candidate.can_continue:
+            trend, per_fit = (
+                RESTART_TREND if candidate.gains_from_restart else 1.0,
+                fitted[-1].seconds,
+            )
         else:
             trend = fmean(
                 one.curve.trend(before.seconds_per_fit)
@@ -214,7 +215,7 @@ class _Fitter:
             trial=replace(self.trial, candidate=candidate),
             members=tuple(one.member for one in fitted),
             values=values,
-            cost=float(arena.cost(arena.evidence(values, arena.held_out), arena.held_out)),
+            cost=float(data.cost(data.residuals(values, data.held_out), data.held_out)),
             fold_costs=tuple(costs),
             training_cost=fmean(one.curve.best().cost for one in fitted),
             trend=trend,

@@ -13,7 +13,7 @@ from netfit_engine.training.observer import Observer
 from netfit_engine.training.result import Result
 
 
-def search_alone(
+def search_in_process(
     search: Search, observer: Observer, checkpoint: bytes | None, began: float
 ) -> Result:
     """`began` is when the work began, by `time.perf_counter`."""
@@ -22,7 +22,7 @@ def search_alone(
         saved = read_checkpoint(checkpoint)
         began -= float(saved["run/seconds"])
         done = [search.read_outcome(saved[name].tobytes()) for name in saved if "trial/" in name]
-    budget, stopped = search.arena.spec.stopping.max_seconds or 1.0, False
+    budget, stopped = search.data.spec.stopping.max_seconds or 1.0, False
 
     def elapsed() -> float:
         return time.perf_counter() - began

@@ -3,30 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import Literal
 
 import numpy as np
 
-from netfit_engine.search.blend import SEATS, Blend, ranking
-from netfit_engine.search.candidates import Candidate, RbfCandidate
-from netfit_engine.search.data import Arena
+from netfit_engine.families.base import Shape
+from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.search.blend import PICKS, Blend, ranking
+from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import FURTHER
-from netfit_engine.search.proposals import openers, variation
 from netfit_engine.search.trial import Outcome, Trial
 
 Step = Trial | Literal["wait", "finish"]
 
 # Shares of the budget.
-FIRST_SHARE, MLP_SHARE, RBF_SHARE, LONGEST_SHARE, REFIT_SHARE = 0.02, 0.05, 0.12, 0.15, 0.3
+FIRST_SHARE, USUAL_SHARE, RESTART_SHARE, LONGEST_SHARE, REFIT_SHARE = 0.02, 0.05, 0.12, 0.15, 0.3
 SHORTEST_SHARE = 0.015
-# RBF networks tune themselves, so varying them gains less than varying perceptrons does.
-ALL_RBF_SHARE = 0.25
+# Candidates that cannot continue are slow to vary, so together they get at most this share.
+ALL_RESTARTS_SHARE = 0.25
 # Whatever the budget: the first model comes soon, and other jobs get a turn between trials.
 FIRST_SECONDS, LONGEST_SECONDS = 1.0, 120.0
 # A search ends early after so many trials with no new leader.
 PATIENCE = 100
 # Training goes on while doubling its time still lowers the cost by these factors.
-WORTH_A_TURN, WORTH_EVERY_TURN = 0.985, 0.85
+SOME_GAIN, URGENT_GAIN = 0.985, 0.85
 # A large table may be sampled down to so many rows, or this share, to afford a candidate.
 SAMPLE_ROWS, SAMPLE_SHARE = 5000, 0.9
 SCORED_TRAINING_ROWS = 20_000
@@ -35,14 +37,16 @@ DRAWS, DRAWS_PER_CHANGE = 200, 25
 
 @dataclass(frozen=True)
 class Schedule:
-    arena: Arena
+    data: SearchData
     done: Sequence[Outcome]
     running: Sequence[Trial]
     elapsed: float
 
     def next_step(self) -> Step:
         if not self.ranked:
-            trial = self._opener(max(self.budget - self.elapsed, FIRST_SHARE * self.budget))
+            trial = self._first_candidate(
+                max(self.budget - self.elapsed, FIRST_SHARE * self.budget)
+            )
         elif self._is_searching and (trial := self._searching_trial()):
             return trial
         elif any(trial.kind != "refit" for trial in self.running):
@@ -53,7 +57,7 @@ class Schedule:
 
     @property
     def budget(self) -> float:
-        return self.arena.spec.stopping.max_seconds or 0.0
+        return self.data.spec.stopping.max_seconds or 0.0
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -65,7 +69,7 @@ class Schedule:
 
     @cached_property
     def blend(self) -> Blend:
-        return Blend.of(self.arena, self.ranked)
+        return Blend.of(self.data, self.ranked)
 
     @property
     def number(self) -> int:
@@ -82,36 +86,36 @@ class Schedule:
     @cached_property
     def _seconds_left(self) -> float:
         """For training, once the scoring of the finished model is set aside."""
-        division = self.arena.division
-        rows = len(division.test) + min(len(division.train), SCORED_TRAINING_ROWS)
+        partition = self.data.partition
+        rows = len(partition.test) + min(len(partition.train), SCORED_TRAINING_ROWS)
         per_row = sum(
-            outcome.effort.seconds_per_prediction * (2 if _is_rbf(outcome.trial) else seats)
-            for outcome, seats in self.blend.seats
+            outcome.effort.seconds_per_prediction * (2 if _restarts(outcome.trial) else picks)
+            for outcome, picks in self.blend.picks
         )
         return self.budget - self.elapsed - rows * per_row
 
     @cached_property
-    def _seconds_for_rbf(self) -> float:
-        """What trials of RBF networks may still take: the more, the more they are in the blend."""
-        seats = sum(seats for outcome, seats in self.blend.seats if _is_rbf(outcome.trial))
-        allowed = (ALL_RBF_SHARE + seats / SEATS * ALL_RBF_SHARE) * self.budget
+    def _seconds_for_restarts(self) -> float:
+        """What candidates that cannot continue may still take: more, the more they are picked."""
+        picks = sum(picks for outcome, picks in self.blend.picks if _restarts(outcome.trial))
+        allowed = (ALL_RESTARTS_SHARE + picks / PICKS * ALL_RESTARTS_SHARE) * self.budget
         spent = [(outcome.trial, outcome.effort.seconds) for outcome in self.done]
         spent += [(trial, trial.seconds) for trial in self.running]
-        return allowed - sum(seconds for trial, seconds in spent if _is_rbf(trial))
+        return allowed - sum(seconds for trial, seconds in spent if _restarts(trial))
 
     def _searching_trial(self) -> Trial | None:
-        wanted = sum(self._refit_seconds(outcome, seats) for outcome, seats in self.blend.seats)
+        wanted = sum(self._refit_seconds(outcome, picks) for outcome, picks in self.blend.picks)
         slots = 1 + len(self.running)
         left = self._seconds_left - min(wanted / slots, REFIT_SHARE * self.budget)
         if left < SHORTEST_SHARE * self.budget:
             return None
-        return self._opener(left) or self._longer(left) or self._variation(left)
+        return self._first_candidate(left) or self._longer(left) or self._variation(left)
 
-    def _opener(self, left: float) -> Trial | None:
-        # An RBF candidate changes as it learns, so openers are told apart by their count.
+    def _first_candidate(self, left: float) -> Trial | None:
+        # Tuning changes a candidate, so those already tried are known only by their count.
         candidates = [
             candidate
-            for index, candidate in enumerate(openers(self.arena.shape))
+            for index, candidate in enumerate(_first_candidates(self.data.shape))
             if index == 0 or self._can_afford(candidate, self._usual_seconds(candidate))
         ]
         if self.number >= len(candidates):
@@ -128,44 +132,45 @@ class Schedule:
         hopeful = [
             outcome
             for outcome in self.ranked
-            if outcome.trend < WORTH_A_TURN
+            if outcome.trend < SOME_GAIN
             and outcome.trial.number not in taken
             and (
-                not _is_rbf(outcome.trial)
-                or outcome.effort.seconds < min(left, self._seconds_for_rbf)
+                not _restarts(outcome.trial)
+                or outcome.effort.seconds < min(left, self._seconds_for_restarts)
             )
             and (self.blend.share(outcome) >= 0.1 or _promise(outcome) < self.ranked[0].cost)
         ]
         if not hopeful:
             return None
         best = min(hopeful, key=_promise)
-        is_urgent = best.trend < WORTH_EVERY_TURN and _promise(best) < self.blend.cost
+        is_urgent = best.trend < URGENT_GAIN and _promise(best) < self.blend.cost
         if not is_urgent and max(self.trials, key=lambda trial: trial.number).kind == "longer":
             return None
         seconds = max(best.effort.seconds, self._usual_seconds(best.trial.candidate))
-        if _is_rbf(best.trial):
-            # It starts again, with more centres.
+        if _restarts(best.trial):
+            # A fresh start needs more time than the last one had.
             seconds *= 2
         seconds = min(seconds, LONGEST_SHARE * self.budget, LONGEST_SECONDS, left)
         return Trial(self.number, "longer", best.trial.candidate, seconds, best.trial.number)
 
     def _variation(self, left: float) -> Trial | None:
-        random = np.random.default_rng([self.arena.spec.seed, 4, self.number])
-        parents = [outcome for outcome, seats in self.blend.seats for _ in range(seats)]
-        parents += self.ranked[: SEATS // 2]
-        parents += [outcome for outcome in self.ranked if not _is_rbf(outcome.trial)][:2]
+        random = np.random.default_rng([self.data.spec.seed, 4, self.number])
+        parents = [outcome for outcome, picks in self.blend.picks for _ in range(picks)]
+        parents += self.ranked[: PICKS // 2]
+        parents += [outcome for outcome in self.ranked if not _restarts(outcome.trial)][:2]
         tried = [trial.candidate for trial in self.trials]
-        tuned = [RbfCandidate(one.kernel) for one in tried if isinstance(one, RbfCandidate)]
+        tuned = [one.untuned() for one in tried]
         for draw in range(DRAWS):
             parent = parents[random.integers(len(parents))]
             candidate = parent.trial.candidate
             # When the nearest neighbours are all known, the next draws go further.
             for _ in range(1 + draw // DRAWS_PER_CHANGE):
-                candidate = variation(candidate, self.arena.shape, random)
+                variations = candidate.variations(self.data.shape)
+                candidate = variations[int(random.integers(len(variations)))]
             seconds = min(self._usual_seconds(candidate), left)
-            # With less time than its parent, an RBF network would only have fewer centres.
-            is_cramped = isinstance(candidate, RbfCandidate) and parent.effort.seconds > min(
-                left, self._seconds_for_rbf
+            # With less time than its parent, a fresh start could only do worse.
+            is_cramped = not candidate.can_continue and parent.effort.seconds > min(
+                left, self._seconds_for_restarts
             )
             is_new = candidate not in tried and candidate not in tuned
             if is_new and not is_cramped and self._can_afford(candidate, seconds):
@@ -174,47 +179,53 @@ class Schedule:
 
     def _refit(self) -> Trial | None:
         taken = {trial.source for trial in self.trials if trial.kind == "refit"}
-        waiting = [seated for seated in self.blend.seats if seated[0].trial.number not in taken]
-        # An RBF solve cannot be cut short, so it goes first, and the others take what it leaves.
-        waiting.sort(key=lambda seated: not _is_rbf(seated[0].trial))
-        wanted = [self._refit_seconds(outcome, seats) for outcome, seats in waiting]
+        waiting = [picked for picked in self.blend.picks if picked[0].trial.number not in taken]
+        # What cannot be cut short goes first, and the others take the time that it leaves.
+        waiting.sort(key=lambda picked: not _restarts(picked[0].trial))
+        wanted = [self._refit_seconds(outcome, picks) for outcome, picks in waiting]
         left = self._seconds_left
-        for index, (outcome, seats) in enumerate(waiting):
+        for index, (outcome, picks) in enumerate(waiting):
             candidate = outcome.trial.candidate
             least = self._least_refit_seconds(outcome)
             if least < left:
                 fair = (1 + len(self.running)) * left * wanted[index] / sum(wanted[index:])
                 seconds = min(max(fair, least), left)
-                return Trial(self.number, "refit", candidate, seconds, outcome.trial.number, seats)
+                return Trial(self.number, "refit", candidate, seconds, outcome.trial.number, picks)
         return None
 
-    def _refit_seconds(self, outcome: Outcome, seats: int) -> float:
-        if _is_rbf(outcome.trial):
-            # One that was short of time for centres can use all that it gets.
-            more = REFIT_SHARE * self.budget * seats / SEATS if outcome.trend < 1 else 0
+    def _refit_seconds(self, outcome: Outcome, picks: int) -> float:
+        if _restarts(outcome.trial):
+            # One that was short of time can use all that it gets.
+            more = REFIT_SHARE * self.budget * picks / PICKS if outcome.trend < 1 else 0
             return max(self._least_refit_seconds(outcome), more)
-        afresh = outcome.effort.seconds_per_fit * len(self.arena.final_rows) / outcome.effort.rows
-        is_cheap = outcome.trend == 1 and afresh < MLP_SHARE * self.budget
-        return afresh * (seats if is_cheap else FURTHER) + 1e-3
+        afresh = outcome.effort.seconds_per_fit * len(self.data.final_rows) / outcome.effort.rows
+        is_cheap = outcome.trend == 1 and afresh < USUAL_SHARE * self.budget
+        return afresh * (picks if is_cheap else FURTHER) + 1e-3
 
     def _least_refit_seconds(self, outcome: Outcome) -> float:
         candidate, effort = outcome.trial.candidate, outcome.effort
-        if not isinstance(candidate, RbfCandidate):
+        if candidate.can_continue:
             return effort.seconds_per_fit * FURTHER / 2
-        growth = len(self.arena.final_rows) / len(self.arena.folds[0].train)
-        return effort.seconds_per_fit * growth ** (3 if candidate.on_all_points else 1)
+        growth = len(self.data.final_rows) / len(self.data.folds[0].train)
+        return effort.seconds_per_fit * growth**candidate.time_exponent
 
     def _usual_seconds(self, candidate: Candidate) -> float:
-        share = RBF_SHARE if isinstance(candidate, RbfCandidate) else MLP_SHARE
+        share = USUAL_SHARE if candidate.can_continue else RESTART_SHARE
         return min(share * self.budget, LONGEST_SECONDS)
 
     def _can_afford(self, candidate: Candidate, seconds: float) -> bool:
-        rows = self.arena.affordable_rows(candidate, seconds / len(self.arena.folds))
-        return rows >= min(SAMPLE_SHARE * self.arena.shape.rows, SAMPLE_ROWS)
+        rows = self.data.affordable_rows(candidate, seconds / len(self.data.folds))
+        return rows >= min(SAMPLE_SHARE * self.data.shape.rows, SAMPLE_ROWS)
 
 
-def _is_rbf(trial: Trial) -> bool:
-    return isinstance(trial.candidate, RbfCandidate)
+def _first_candidates(shape: Shape) -> list[Candidate]:
+    """Those of all families, taking turns."""
+    rounds = zip_longest(*(family.first_candidates(shape) for family in FAMILIES.values()))
+    return [candidate for candidate in chain(*rounds) if candidate is not None]
+
+
+def _restarts(trial: Trial) -> bool:
+    return not trial.candidate.can_continue
 
 
 def _promise(outcome: Outcome) -> float:

@@ -14,18 +14,17 @@ from netfit_engine.data.targets import ClassTarget
 from netfit_engine.families.base import Resources
 from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
+from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.search.blend import SEATS, Blend, ranking
-from netfit_engine.search.candidates import RbfCandidate
-from netfit_engine.search.data import Arena
+from netfit_engine.search.blend import PICKS, Blend, ranking
+from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import run_trial
 from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
 from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.training.examples import Examples
-from netfit_engine.training.observer import Iteration
 from netfit_engine.training.planning import plan_for_table
 from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.scoring import Answers, check_finite, conclude
+from netfit_engine.training.scoring import Predicted, check_finite, conclude
 from netfit_engine.training.spec import Spec
 
 LEADERBOARD_ROWS = 25
@@ -38,7 +37,7 @@ NO_TIME_TO_REFIT = Notice(
 class Search:
     """`done` is always the outcomes so far, of all trials that ended, in any order."""
 
-    arena: Arena
+    data: SearchData
     warnings: tuple[Notice, ...]
 
     @classmethod
@@ -49,34 +48,34 @@ class Search:
         planned = plan_for_table(spec, table, resources, None)
         examples, notices = Examples.gather(table, planned.spec, None, row_numbers)
         left = replace(resources, memory_bytes=resources.memory_bytes - planned.memory_bytes)
-        return cls(Arena.of(planned.spec, examples, left), (*planned.warnings, *notices))
+        return cls(SearchData.of(planned.spec, examples, left), (*planned.warnings, *notices))
 
     def next_step(self, done: Sequence[Outcome], running: Sequence[Trial], elapsed: float) -> Step:
         """A trial to start, "wait" until a running one has ended, or "finish"."""
-        return Schedule(self.arena, done, running, elapsed).next_step()
+        return Schedule(self.data, done, running, elapsed).next_step()
 
     def run(
         self, trial: Trial, done: Sequence[Outcome], should_stop: Callable[[], bool]
     ) -> Outcome:
-        return run_trial(self.arena, trial, {one.trial.number: one for one in done}, should_stop)
+        return run_trial(self.data, trial, {one.trial.number: one for one in done}, should_stop)
 
-    def read_outcome(self, data: bytes) -> Outcome:
+    def read_outcome(self, stored: bytes) -> Outcome:
         """The inverse of `Outcome.to_bytes`. Raises UnreadableCheckpointError."""
-        return Outcome.from_bytes(data, self.arena.blank)
+        return Outcome.from_bytes(stored, self.data.template)
 
     def history_point(self, done: Sequence[Outcome], elapsed: float) -> Iteration | None:
         """The leader's training cost and the blend's held-out cost, after the latest trial."""
         if not (ranked := ranking(done)):
             return None
         stage = "refit" if any(one.trial.kind == "refit" for one in done) else "search"
-        cost = Blend.of(self.arena, ranked).cost
+        cost = Blend.of(self.data, ranked).cost
         return Iteration(len(done) - 1, elapsed, ranked[0].training_cost, cost, None, stage)
 
     def leaderboard(self, done: Sequence[Outcome]) -> tuple[Standing, ...]:
         """The best candidates, and any others in the blend."""
         if not (ranked := ranking(done)):
             return ()
-        blend = Blend.of(self.arena, ranked)
+        blend = Blend.of(self.data, ranked)
         return tuple(
             self._standing(outcome, blend.share(outcome))
             for place, outcome in enumerate(ranked)
@@ -85,26 +84,26 @@ class Search:
 
     def result(self, done: Sequence[Outcome], elapsed: float, *, stopped: bool) -> Result:
         """The model that the outcomes allow, scored. `seconds` leaves out that scoring."""
-        arena, schedule = self.arena, Schedule(self.arena, done, (), elapsed)
+        data, schedule = self.data, Schedule(self.data, done, (), elapsed)
         if not schedule.ranked:
             raise TrainingError(
                 "diverged", "No network could be trained. Keep the default scaling, or use mlp."
             )
-        blend, spec, examples = schedule.blend, arena.spec, arena.examples
+        blend, spec, examples = schedule.blend, data.spec, data.examples
         refits = [one for one in done if one.trial.kind == "refit" and one.members]
         final = self._model(blend, refits)
         scored = self._model(blend, []) if spec.split.refit and refits else final
-        sample = np.random.default_rng(0).permutation(arena.division.train)[:SCORED_TRAINING_ROWS]
-        held_out = Answers(arena.held_out_rows, arena.blank.in_user_units(blend.values))
+        sample = np.random.default_rng(0).permutation(data.partition.train)[:SCORED_TRAINING_ROWS]
+        held_out = Predicted(data.held_out_rows, data.template.in_user_units(blend.values))
         answers = {
-            "train": Answers.of(scored, examples, sample),
-            "validation": Answers(held_out.rows[:0], held_out.values[:0]),
-            "test": Answers.of(scored, examples, arena.division.test),
+            "train": Predicted.of(scored, examples, sample),
+            "validation": Predicted(held_out.rows[:0], held_out.values[:0]),
+            "test": Predicted.of(scored, examples, data.partition.test),
             "cross_validation" if spec.split.folds else "validation": held_out,
         }
         check_finite(final, answers["train"])
         # The blend was chosen by the held-out rows, so only test rows calibrate without bias.
-        calibration = answers["test"] if len(arena.division.test) else held_out
+        calibration = answers["test"] if len(data.partition.test) else held_out
         model, metrics, warnings = conclude(scored, final, examples, answers, calibration)
         if spec.split.refit and not refits and not stopped:
             warnings.append(NO_TIME_TO_REFIT)
@@ -117,26 +116,25 @@ class Search:
             seconds=elapsed,
             metrics=metrics,
             warnings=(*self.warnings, *warnings, *self._sample_warnings(blend, refits)),
-            parts=examples.parts(arena.division),
+            parts=examples.parts(data.partition),
             details={"trials": len(done), "members": len(model.members)},
             leaderboard=self.leaderboard(done),
         )
 
     def _model(self, blend: Blend, refits: Sequence[Outcome]) -> Model:
-        """Refitted networks fill a candidate's seats first, and then those of its folds."""
+        """Refitted networks fill a candidate's places first, and then those of its folds."""
         refitted = {one.trial.source: one.members for one in refits}
         members: list[Member] = []
-        for outcome, seats in blend.seats:
+        for outcome, picks in blend.picks:
             own = refitted.get(outcome.trial.number, ())
-            # RBF networks on nearly the same rows are nearly the same.
-            if not (own and isinstance(outcome.trial.candidate, RbfCandidate)):
-                own = (*own, *outcome.members)[:seats]
-            members += [replace(member, weight=seats / SEATS / len(own)) for member in own]
-        return replace(self.arena.blank, members=tuple(members))
+            if not own or outcome.trial.candidate.gains_from_ensemble:
+                own = (*own, *outcome.members)[:picks]
+            members += [replace(member, weight=picks / PICKS / len(own)) for member in own]
+        return replace(self.data.template, members=tuple(members))
 
     def _standing(self, outcome: Outcome, share: float) -> Standing:
-        spec = self.arena.spec_of(outcome.trial.candidate, outcome.effort.iterations)
-        output, seconds = self.arena.blank.output, outcome.effort.seconds
+        spec = self.data.spec_of(outcome.trial.candidate, outcome.effort.iterations)
+        output, seconds = self.data.template.output, outcome.effort.seconds
         if isinstance(output, ClassTarget):
             return Standing(spec, "log_loss", outcome.cost, seconds, share)
         error = math.sqrt(2 * outcome.cost / output.width)
@@ -145,11 +143,11 @@ class Search:
         return Standing(spec, "rmse", error * float(output.scales[0]), seconds, share)
 
     def _sample_warnings(self, blend: Blend, refits: Sequence[Outcome]) -> list[Notice]:
-        used = max(one.effort.rows for one in (*refits, *(seated for seated, _ in blend.seats)))
-        if used >= min(len(fold.train) for fold in self.arena.folds):
+        used = max(one.effort.rows for one in (*refits, *(picked for picked, _ in blend.picks)))
+        if used >= min(len(fold.train) for fold in self.data.folds):
             return []
         message = (
-            f"The time allowed for training on {used:,} of {len(self.arena.final_rows):,} rows. "
+            f"The time allowed for training on {used:,} of {len(self.data.final_rows):,} rows. "
             "Raise stopping.max_seconds to use more."
         )
         return [Notice("rows_sampled", message, count=used)]

@@ -4,17 +4,18 @@ import io
 import json
 import math
 import zipfile
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.data.document import Section
+from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import UnreadableCheckpointError
-from netfit_engine.search.candidates import Candidate, candidate_from_json
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Trial:
     """Up to `seconds` of training for one candidate.
 
     A `new` one starts afresh on each fold. A `longer` one goes on from what the trial `source`
-    learned. A `refit` trains `seats` networks like those of `source`, on all rows.
+    learned. A `refit` trains `picks` networks like those of `source`, on all rows.
     """
 
     number: int
@@ -30,14 +31,20 @@ class Trial:
     candidate: Candidate
     seconds: float
     source: int | None = None
-    seats: int = 1
+    picks: int = 1
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"family": self.candidate.family}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Trial":
-        return replace(cls(**values), candidate=candidate_from_json(values["candidate"]))
+        values = dict(values)
+        if "family" not in values:
+            # As the first release stored it.
+            values["family"] = "rbf" if "kernel" in values["candidate"] else "mlp"
+            values["picks"] = values.pop("seats")
+        candidate = FAMILIES[values.pop("family")].read_candidate(values.pop("candidate"))
+        return cls(candidate=candidate, **values)
 
 
 @dataclass(frozen=True)
@@ -84,13 +91,13 @@ class Outcome:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes, blank: Model) -> "Outcome":
-        """`blank` is the search's model without members."""
+    def from_bytes(cls, data: bytes, template: Model) -> "Outcome":
+        """`template` is the search's model without members."""
         try:
             arrays = np.load(io.BytesIO(data), allow_pickle=False)
             facts = json.loads(arrays["facts"].tobytes())
             members = (
-                Member.from_document(Section(document), blank.encoding.width, blank.output)
+                Member.from_document(Section(document), template.encoding.width, template.output)
                 for document in facts["members"]
             )
             parts = {

@@ -7,7 +7,9 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.options import settled
 from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.rows import Rows
 from netfit_engine.data.table import (
     Categorical,
     Table,
@@ -18,10 +20,9 @@ from netfit_engine.data.table import (
     take,
 )
 from netfit_engine.data.targets import ClassTarget, NumericTargets, Targets
-from netfit_engine.families.base import Rows
 from netfit_engine.model.model import Model
-from netfit_engine.training.spec import ByGroup, Spec
-from netfit_engine.training.splits import PARTS, Division, Lineup
+from netfit_engine.training.spec import Spec
+from netfit_engine.training.splits import PARTS, ByGroup, Partition, RowOrder
 
 
 @dataclass(frozen=True)
@@ -79,32 +80,39 @@ class Examples:
             weights=None if self.weights is None else self.weights[rows],
         )
 
-    def lineup(self) -> Lineup:
+    def row_order(self) -> RowOrder:
         by, random = self.spec.split.by, np.random.default_rng([self.spec.seed, 0])
         if isinstance(by, ByGroup):
-            return Lineup.grouped(as_categorical(self.table[by.group]).codes + 1, random)
+            return RowOrder.grouped(as_categorical(self.table[by.group]).codes + 1, random)
         if by == "order":
-            return Lineup.in_order(len(self))
+            return RowOrder.in_order(len(self))
         if self.classes is None:
-            return Lineup.shuffled(np.zeros(len(self), dtype=np.intp), random)
-        return Lineup.shuffled(self.classes.actual(self.table), random)
+            return RowOrder.shuffled(np.zeros(len(self), dtype=np.intp), random)
+        return RowOrder.shuffled(self.classes.actual(self.table), random)
 
-    def parts(self, division: Division) -> Integers:
+    def parts(self, partition: Partition) -> Integers:
         """For each row of the user's table, its position in PARTS, or -1 if it was left out."""
         parts = np.full(self.table_rows, -1, dtype=np.int8)
         for code, part in enumerate(PARTS):
-            parts[self.positions[getattr(division, part)]] = code
+            parts[self.positions[getattr(partition, part)]] = code
         return parts
 
     def learn_encoding(self, parent: Model | None) -> tuple[Encoding, Targets]:
         """Scaling, imputation and categories: a parent's, or those of these rows."""
+        spec = self.spec
         if parent is not None:
-            output = parent.output
-            if isinstance(output, NumericTargets):
-                output = replace(output, as_list=not isinstance(self.spec.target, str))
-            return parent.encoding, output
-        encoding = Encoding.learn(self.table, self.spec, self.weights)
-        return encoding, self.classes or NumericTargets.learn(self.table, self.spec, self.weights)
+            encoding, output = parent.encoding, parent.output
+        else:
+            scaling: Scaling = settled(spec.scaling)
+            inputs = {name: self.table[name] for name in spec.features or ()}
+            encoding = Encoding.learn(inputs, spec.categorical, scaling, self.weights)
+            targets = {name: self.table[name] for name in spec.targets}
+            output = self.classes or NumericTargets.learn(
+                targets, scaling, spec.output_limits, self.weights
+            )
+        if isinstance(output, NumericTargets):
+            output = replace(output, as_list=not isinstance(spec.target, str))
+        return encoding, output
 
     def encode(self, encoding: Encoding, targets: Targets) -> Rows:
         y, weights = targets.encode(self.table), self.weights

@@ -1,40 +1,11 @@
-"""How a caller follows a training run, stops it and keeps its checkpoints."""
+"""How a caller follows training."""
 
-from dataclasses import dataclass
-
+from netfit_engine.optimize.observer import RunObserver
 from netfit_engine.training.spec import Spec
 
 
-@dataclass(frozen=True)
-class Iteration:
-    """A point of the history. Numbers run on through the stages of a job, such as `member 2`."""
-
-    iteration: int
-    seconds: float
-    cost: float
-    validation_cost: float | None
-    gradient_norm: float | None
-    stage: str
-
-
-class Observer:
-    """Override what you need. Each method is called on every iteration, so must be quick."""
-
-    def iteration(self, record: Iteration) -> None:
-        """After a resume, numbers go on from the checkpoint's last."""
-
-    def progress(self, fraction: float) -> None:
-        """About how much of the whole run is done."""
+class Observer(RunObserver):
+    """Override what you need. Most methods are called on every iteration, so must be quick."""
 
     def spec_chosen(self, spec: Spec) -> None:
         """Training has filled in more of the spec."""
-
-    def should_stop(self) -> bool:
-        """True ends the run early, with the best weights so far."""
-        return False
-
-    def wants_checkpoint(self) -> bool:
-        return False
-
-    def checkpoint(self, data: bytes) -> None:
-        """Bytes that `train` can resume from, to end with the weights of an unbroken run."""

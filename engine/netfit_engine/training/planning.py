@@ -1,34 +1,33 @@
 """Fills in a spec from summaries of the columns, and refuses what can be known to fail."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
 from netfit_engine.data.features import CALENDAR_PERIODS, MOST_CATEGORIES
 from netfit_engine.data.table import ColumnSummary, Table, row_count, summarize
-from netfit_engine.families.base import Plan, Resources, Shape
-from netfit_engine.families.mlp import planning as perceptron
-from netfit_engine.families.mlp.network import Perceptron
-from netfit_engine.families.mlp.options import Mlp
-from netfit_engine.families.rbf import planning as rbf
-from netfit_engine.families.rbf.options import GivenCenters, Rbf
-from netfit_engine.families.rbf.units import check_amounts
+from netfit_engine.families.base import Resources, Shape
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.model import Model
-from netfit_engine.objective.activations import OUTPUT_LIMITS
-from netfit_engine.objective.architecture import Network
 from netfit_engine.objective.regularizers import Bayesian
-from netfit_engine.search.options import AutoModel
-from netfit_engine.search.planning import with_search_settings
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.roles import Columns, assign_roles
-from netfit_engine.training.spec import ByGroup, LossName, Spec
-from netfit_engine.training.splits import plan_split
+from netfit_engine.training.search_planning import with_search_settings
+from netfit_engine.training.spec import AutoModel, Spec
+from netfit_engine.training.splits import ByGroup, plan_split
 
-USUAL_HUBER_DELTA = 0.1
-PLANNERS = {"mlp": perceptron.plan, "rbf": rbf.plan}
 ColumnReader = Callable[[Sequence[str]], Table]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec with its choices made, as far as they can be before training."""
+
+    spec: Spec
+    memory_bytes: int
+    warnings: tuple[Notice, ...] = ()
 
 
 def plan(
@@ -78,25 +77,16 @@ def plan(
         # Each candidate is planned when its turn comes, and passed over if it is too large.
         return Plan(spec, data_bytes, (*notices, *shrunk))
     left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
-    networks = None if parent is None else [member.network for member in parent.members]
-    planned = plan_network(spec, shape, left, networks)
-    if isinstance(spec.model, Rbf) and isinstance(spec.model.centers, GivenCenters):
-        check_amounts(spec.model.centers.points, _feature_types(spec, by_name, parent))
+    networks = [] if parent is None else [member.network for member in parent.members]
+    planned = FAMILIES[spec.model.type].plan(spec.network, shape, left, networks)
     warnings = (*notices, *shrunk, *planned.warnings)
-    return Plan(planned.spec, data_bytes + planned.memory_bytes, warnings)
+    return Plan(spec.with_network(planned.spec), data_bytes + planned.memory_bytes, warnings)
 
 
 def plan_for_table(spec: Spec, table: Table, resources: Resources, parent: Model | None) -> Plan:
     summaries = [summarize(name, column) for name, column in table.items()]
     rows = row_count(table)
     return plan(spec, summaries, rows, resources=resources, parent=parent, read=lambda _: table)
-
-
-def plan_network(
-    spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Network] | None
-) -> Plan:
-    """The choices for one family, once columns and split are settled."""
-    return PLANNERS[spec.model.type](_with_loss(spec), shape, resources, parent)
 
 
 def _usable_rows_and_groups(
@@ -122,42 +112,21 @@ def _usable_rows_and_groups(
 
 
 def _inherit(spec: Spec, parent: Model) -> Spec:
-    kinds = {Mlp if isinstance(member.network, Perceptron) else Rbf for member in parent.members}
-    if len(kinds) > 1:
-        raise SpecError("init_from", "That model blends both families. Leave init_from out.")
-    kind = kinds.pop()
-    model = kind() if spec.model == Mlp() else spec.model
-    if not isinstance(model, kind):
-        raise SpecError("model.type", f"init_from fixes it at {kind().type}. Leave model out.")
+    name, *others = {member.network.family for member in parent.members}
+    if others:
+        raise SpecError("init_from", "That model blends several families. Leave init_from out.")
+    model = FAMILIES[name].options() if spec.model == Spec.model else spec.model
+    if model.type != name:
+        raise SpecError("model.type", f"init_from fixes it at {name}. Leave model out.")
     if spec.scaling != "auto":
         raise SpecError("scaling", "init_from fixes the scaling. Leave scaling out.")
     if spec.ensemble not in (1, len(parent.members)):
         raise SpecError("ensemble", f"init_from fixes it at {len(parent.members)}. Leave it out.")
-    first, classes = parent.members[0].network, parent.classes
-    if isinstance(model, Mlp) and isinstance(first, Perceptron) and classes:
-        model = perceptron.with_inherited_code(model, first, len(classes))
-        if first.layers[-1].activation == "linear":
-            spec = replace(spec, loss=given(spec.loss, "squared_error"))
     return replace(spec, model=model, ensemble=len(parent.members))
 
 
-def _with_loss(spec: Spec) -> Spec:
-    has_probabilities = isinstance(spec.model, Mlp) and spec.model.output_activation != "linear"
-    is_classifier = spec.task == "classification"
-    usual: LossName = "cross_entropy" if is_classifier and has_probabilities else "squared_error"
-    loss = given(spec.loss, usual)
-    if loss == "cross_entropy" and not is_classifier:
-        raise SpecError("loss", "cross_entropy is for classification. Use squared_error or huber.")
-    if loss != "huber" and spec.huber_delta is not None:
-        raise SpecError("huber_delta", "Set loss to huber, or leave huber_delta out.")
-    delta = (spec.huber_delta or USUAL_HUBER_DELTA) if loss == "huber" else None
-    return replace(spec, loss=loss, huber_delta=delta)
-
-
 def _check_bounded_output(spec: Spec, columns: Columns) -> None:
-    if not isinstance(spec.model, Mlp) or spec.scaling != "none" or spec.task != "regression":
-        return
-    if limits := OUTPUT_LIMITS.get(spec.model.output_activation):
+    if spec.scaling == "none" and spec.task == "regression" and (limits := spec.output_limits):
         low, high = limits
         for target in (columns[name] for name in spec.targets):
             if (target.min or 0) < low or (target.max or 0) > high:
@@ -172,11 +141,16 @@ def _shape(spec: Spec, columns: Columns, rows: int, parent: Model | None) -> Sha
     validation, test = settled(spec.split.validation), settled(spec.split.test)
     training_rows = rows - round(validation * rows) - round(test * rows)
     if parent is not None:
-        return Shape(training_rows, validation > 0, parent.encoding.width, parent.output.width)
-    inputs = sum(_most_inputs(columns[name], spec) for name in spec.features or ())
-    is_classifier = spec.task == "classification"
-    outputs = columns[spec.targets[0]].distinct if is_classifier else len(spec.targets)
-    return Shape(training_rows, validation > 0, inputs, outputs)
+        inputs, outputs = parent.encoding.width, parent.output.width
+    else:
+        inputs = sum(_most_inputs(columns[name], spec) for name in spec.features or ())
+        is_classifier = spec.task == "classification"
+        outputs = columns[spec.targets[0]].distinct if is_classifier else len(spec.targets)
+    most_rows, types = (
+        rows if spec.split.refit else training_rows,
+        _feature_types(spec, columns, parent),
+    )
+    return Shape(training_rows, most_rows, validation > 0, types, inputs, outputs)
 
 
 def _feature_types(spec: Spec, columns: Columns, parent: Model | None) -> dict[str, str]:

@@ -9,8 +9,10 @@ from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import given
 from netfit_engine.data.table import ColumnSummary
+from netfit_engine.families.base import TaskName
 from netfit_engine.model.model import Model
-from netfit_engine.training.spec import ByGroup, Spec, TaskName
+from netfit_engine.training.spec import Spec
+from netfit_engine.training.splits import ByGroup
 
 Columns = Mapping[str, ColumnSummary]
 MOST_CLASSES = 1000

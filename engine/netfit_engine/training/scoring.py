@@ -24,19 +24,19 @@ _REFITTED = Notice(
 
 
 @dataclass(frozen=True)
-class Answers:
+class Predicted:
     """What models predicted for some of the examples, as from `Model.values`."""
 
     rows: Integers
     values: Floats
 
     @classmethod
-    def of(cls, model: Model, examples: Examples, rows: Integers) -> "Answers":
+    def of(cls, model: Model, examples: Examples, rows: Integers) -> "Predicted":
         values = model.values(examples.part(rows).table)
         return cls(rows, values)
 
     @classmethod
-    def pooled(cls, parts: list["Answers"]) -> "Answers":
+    def pooled(cls, parts: list["Predicted"]) -> "Predicted":
         return cls(
             np.concatenate([p.rows for p in parts]), np.concatenate([p.values for p in parts])
         )
@@ -62,8 +62,8 @@ def conclude(
     scored: Model,
     final: Model,
     examples: Examples,
-    answers: dict[str, Answers],
-    calibration: Answers,
+    answers: dict[str, Predicted],
+    calibration: Predicted,
 ) -> tuple[Model, dict[str, Metrics | None], list[Notice]]:
     """The final model with its held-out errors, the metrics by part, and the warnings.
 
@@ -79,7 +79,7 @@ def conclude(
     return replace(final, held_out_errors=errors), metrics, warnings
 
 
-def check_finite(model: Model, trained_on: Answers) -> None:
+def check_finite(model: Model, trained_on: Predicted) -> None:
     parameters = (member.network.parameters() for member in model.members)
     if not all(np.isfinite(array).all() for array in (trained_on.values, *parameters)):
         raise TrainingError(

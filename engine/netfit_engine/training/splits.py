@@ -1,19 +1,39 @@
 """Which rows train, validate and test."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
-from netfit_engine.common.options import given, settled
-from netfit_engine.training.spec import Split
+from netfit_engine.common.options import Auto, Options, given, option, settled
 
 PARTS = ("train", "validation", "test")
 USUAL_SHARE = 0.15
 # A score on fewer rows says little, and so small a table needs them all for training.
 FEWEST_HELD_OUT = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByGroup(Options):
+    group: str = field(metadata={"description": "Rows equal in this column stay in one part."})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split(Options):
+    """Validation rows stop training and choose settings. Test rows only score and calibrate."""
+
+    validation: float | Auto = option("auto", "The share of validation rows: 0.15.", ge=0, lt=1)
+    test: float | Auto = option("auto", "The share of test rows: 0.15.", ge=0, lt=1)
+    by: Literal["random", "order"] | ByGroup = option(
+        "random", "`random` is stratified for classes; `order` holds out the last rows."
+    )
+    folds: int | None = option(
+        None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
+    )
+    refit: bool = option(False, "After scoring, train again on all rows.")
 
 
 def plan_split(
@@ -57,7 +77,7 @@ def plan_split(
 
 
 @dataclass(frozen=True)
-class Division:
+class Partition:
     """Positions of rows, each part ascending."""
 
     train: Integers
@@ -66,18 +86,18 @@ class Division:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class RowOrder:
     """The rows in an order of which any stretch is a fair part, and where it may be cut."""
 
     rows: Integers
     cuts: Integers
 
     @classmethod
-    def in_order(cls, count: int) -> "Lineup":
+    def in_order(cls, count: int) -> "RowOrder":
         return cls(np.arange(count), np.arange(count + 1))
 
     @classmethod
-    def shuffled(cls, classes: Integers, random: np.random.Generator) -> "Lineup":
+    def shuffled(cls, classes: Integers, random: np.random.Generator) -> "RowOrder":
         """Each class spread evenly along the line, with one of its rows first so that it trains."""
         rows = random.permutation(len(classes))
         rows = rows[np.argsort(classes[rows], kind="stable")]
@@ -87,22 +107,22 @@ class Lineup:
         return cls(rows[np.argsort(place)], np.arange(len(rows) + 1))
 
     @classmethod
-    def grouped(cls, groups: Integers, random: np.random.Generator) -> "Lineup":
+    def grouped(cls, groups: Integers, random: np.random.Generator) -> "RowOrder":
         places = random.permutation(int(groups.max()) + 1)[groups]
         cuts = np.unique(np.concatenate([[0], np.cumsum(np.bincount(places))]))
         return cls(np.argsort(places, kind="stable"), cuts)
 
-    def divide(self, split: Split) -> Division:
+    def divide(self, split: Split) -> Partition:
         validation, test = self._held_out_counts(split)
         rest, test_rows = self._hold_out(test, spare=max(1 + (validation > 0), split.folds or 0))
         train, validation_rows = rest._hold_out(validation, spare=1)
-        return Division(np.sort(train.rows), validation_rows, test_rows)
+        return Partition(np.sort(train.rows), validation_rows, test_rows)
 
-    def folds(self, split: Split) -> list[Division]:
-        """Divisions of all but the test rows, in which each of them is tested once."""
+    def folds(self, split: Split) -> list[Partition]:
+        """Partitions of all but the test rows, in which each of them is tested once."""
         count = split.folds or 0
         rest = self._hold_out(self._held_out_counts(split)[1], spare=max(2, count))[0]
-        divisions, start = [], 0
+        partitions, start = [], 0
         for fold in range(1, count + 1):
             latest = len(rest.cuts) - 1 - (count - fold)
             end = rest._cut_near(len(rest.rows) * fold / count, start + 1, latest)
@@ -110,15 +130,15 @@ class Lineup:
             share = round(settled(split.validation) * len(others.rows))
             train, validation = others._hold_out(share, spare=1)
             tested = np.sort(rest.rows[rest.cuts[start] : rest.cuts[end]])
-            divisions.append(Division(np.sort(train.rows), validation, tested))
+            partitions.append(Partition(np.sort(train.rows), validation, tested))
             start = end
-        return divisions
+        return partitions
 
     def _held_out_counts(self, split: Split) -> tuple[int, int]:
         validation, test = settled(split.validation), settled(split.test)
         return round(validation * len(self.rows)), round(test * len(self.rows))
 
-    def _hold_out(self, count: int, spare: int) -> tuple["Lineup", Integers]:
+    def _hold_out(self, count: int, spare: int) -> tuple["RowOrder", Integers]:
         """Take about `count` rows off the end, leaving at least `spare` groups."""
         last = len(self.cuts) - 1
         if count == 0 or last <= spare:
@@ -129,7 +149,7 @@ class Lineup:
     def _cut_near(self, position: float, earliest: int, latest: int) -> int:
         return int(np.clip(np.abs(self.cuts - position).argmin(), earliest, latest))
 
-    def _without(self, start: int, end: int) -> "Lineup":
+    def _without(self, start: int, end: int) -> "RowOrder":
         low, high = self.cuts[start], self.cuts[end]
         rows = np.concatenate([self.rows[:low], self.rows[high:]])
-        return Lineup(rows, np.concatenate([self.cuts[:start], self.cuts[end:] - (high - low)]))
+        return RowOrder(rows, np.concatenate([self.cuts[:start], self.cuts[end:] - (high - low)]))

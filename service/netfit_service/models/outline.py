@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netfit_engine import Model
-from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, Perceptron, listing
+from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, listing
 from netfit_service.models.schemas import FeatureDescription, Outline, ParameterCounts
 
 # The seconds of the years 1 to 9999. A hand-written range may lie beyond them.
@@ -20,7 +20,7 @@ def outline_of(model: Model) -> Outline:
         targets=list(model.targets),
         as_list=predicts_lists(model),
         classes=None if model.classes is None else list(model.classes),
-        networks=["mlp" if isinstance(m.network, Perceptron) else "rbf" for m in model.members],
+        networks=[member.network.family for member in model.members],
         parameters=ParameterCounts(**model.parameter_counts()),
         max_interval=math.floor(1e6 * errors / (errors + 1)) / 1e6 if errors else None,
     )

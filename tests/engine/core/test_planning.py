@@ -2,8 +2,8 @@ import pytest
 
 from netfit_engine import Resources, Spec, SpecError
 from netfit_engine.data.table import ColumnSummary
+from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.training.planning import plan
-from netfit_engine.training.spec import Stopping
 from tests.engine.tables import NO_SPLIT, spec_of
 
 COLUMNS = [

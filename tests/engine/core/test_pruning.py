@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from netfit_engine.families.mlp.backprop import Layout
-from netfit_engine.families.mlp.options import Pruning
 from netfit_engine.families.mlp.pruning import prune
+from netfit_engine.objective.regularizers import Pruning
 from tests.engine.tables import fit, wave
 
 

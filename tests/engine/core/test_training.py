@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, SpecError, UnreadableCheckpointError, train
-from netfit_engine.training.spec import ByGroup, Split
-from netfit_engine.training.splits import Lineup
+from netfit_engine.training.splits import ByGroup, RowOrder, Split
 from tests.engine.tables import NO_SPLIT, Recorder, blobs, fit, spec_of, wave, weights_of
 
 QUICK = {"model": {"type": "mlp", "hidden": [6]}, "stopping": {"max_iterations": 12}}
@@ -37,8 +36,8 @@ def test_folds_test_each_row_once_and_never_part_a_group(seed):
     random = np.random.default_rng(seed)
     groups = np.repeat(np.arange(8), random.integers(1, 30, 8) ** 2)
     split = Split(validation=0.15, test=0.15, folds=5, by=ByGroup(group="g"))
-    lineup = Lineup.grouped(groups, random)
-    folds, test = lineup.folds(split), lineup.divide(split).test
+    row_order = RowOrder.grouped(groups, random)
+    folds, test = row_order.folds(split), row_order.divide(split).test
     assert sorted(np.concatenate([test, *(fold.test for fold in folds)])) == list(
         range(len(groups))
     )

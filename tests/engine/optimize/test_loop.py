@@ -22,7 +22,7 @@ class Rounded(Problem):
     def cost_and_gradient(self, weights):
         return self.exact.cost_and_gradient(weights.astype(self.dtype).astype(float))
 
-    def sharpen(self):
+    def raise_precision(self):
         was, self.dtype = self.dtype, np.float64
         return was is np.float32
 
@@ -33,7 +33,7 @@ class Retuned(LeastSquares):
     def __init__(self):
         super().__init__(lambda w: [np.arcsinh(w[0] - 1), 0 * w[1]], [-1, 0])
 
-    def retune(self, weights, iteration):
+    def update_penalty(self, weights, iteration):
         if iteration == 1:
             self.residuals = lambda w: [np.arcsinh(w[0] - 2), 1 + 0 * w[1]]
         return iteration == 1

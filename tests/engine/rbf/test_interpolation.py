@@ -6,7 +6,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
 
 from netfit_engine import TrainingError, train
-from netfit_engine.families.rbf.basis import Basis, steady
+from netfit_engine.families.rbf.basis import Basis, stabilize
 from netfit_engine.families.rbf.solvers import least_squares
 from tests.engine.rbf.support import (
     ALL,
@@ -187,7 +187,7 @@ def test_a_damping_that_cannot_shrink_the_weights_enough_is_not_tried():
         tried.append(damping)
         return np.array([[1e-3 / (2e-14 + damping)]]), None
 
-    plain, shortened = (steady(solve, basis, np.ones(1), shift)[0] for shift in (0.0, 2e-14))
+    plain, shortened = (stabilize(solve, basis, np.ones(1), shift)[0] for shift in (0.0, 2e-14))
     assert shortened == plain
     assert tried == pytest.approx([0, 1e-14, 1e-12, 0, 1e-12], rel=1e-6, abs=0)
 

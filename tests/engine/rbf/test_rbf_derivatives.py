@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netfit_engine.families.base import Rows
+from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork

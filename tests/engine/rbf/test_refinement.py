@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 
-from netfit_engine.families.base import Rows
+from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.solvers import interpolation, refinement

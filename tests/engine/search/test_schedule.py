@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from netfit_engine import Resources
+from netfit_engine.families.mlp.candidates import MlpCandidate
 from netfit_engine.search.blend import Blend, ranking
-from netfit_engine.search.candidates import MlpCandidate
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Effort, Outcome, Trial
 from netfit_engine.training.planning import plan_for_table
@@ -39,7 +39,7 @@ def pretended(search, first, trial, error):
     """An outcome of a trial that took all its time, and errs by so much on each row."""
     if trial.kind == "refit":
         return Outcome(trial, first.members)
-    truth = search.arena.held_out.y
+    truth = search.data.held_out.y
     values = truth + error * np.random.default_rng(trial.number).choice([-1, 1], truth.shape)
     effort = Effort(trial.seconds, 10, first.effort.rows, trial.seconds / 10)
     return replace(first, trial=trial, values=values, cost=error**2 / 2, effort=effort, trend=1)
@@ -82,18 +82,18 @@ def test_longer_training_replaces_its_source_and_never_does_worse(search, first)
 
 
 def test_opposite_errors_share_the_blend(search, first):
-    truth = search.arena.held_out.y
+    truth = search.data.held_out.y
     outcomes = [
         replace(first, trial=replace(first.trial, number=number), values=truth + error)
         for number, error in enumerate([1, -3, 5])
     ]
-    blend = Blend.of(search.arena, outcomes)
+    blend = Blend.of(search.data, outcomes)
     assert blend.cost == pytest.approx(0)
     assert blend.share(outcomes[0]) >= 0.5
 
 
 def test_a_refit_takes_the_seats_of_the_networks_from_the_folds(search, first):
-    refit = search.run(Trial(1, "refit", first.trial.candidate, 60, 0, seats=2), [first], go_on)
+    refit = search.run(Trial(1, "refit", first.trial.candidate, 60, 0, picks=2), [first], go_on)
     members = search.result([first, refit], 1, stopped=False).model.members
     assert refit.effort.rows == 68
     assert [member.network for member in members[:2]] == [m.network for m in refit.members]
@@ -107,13 +107,13 @@ def test_a_refit_that_was_asked_for_and_had_no_time_is_reported(first):
 def test_test_rows_choose_nothing():
     table = wave(80)
     honest = new_search(table)
-    tested = honest.arena.division.test
+    tested = honest.data.partition.test
     spoiled = {name: column.copy() for name, column in table.items()}
     for column in spoiled.values():
         column[tested] = 1e3
-    arena = new_search(spoiled).arena
-    assert not set(tested) & {*arena.final_rows, *arena.held_out_rows, *arena.folds[0].train}
-    assert arena.blank.to_document() == honest.arena.blank.to_document()
+    data = new_search(spoiled).data
+    assert not set(tested) & {*data.final_rows, *data.held_out_rows, *data.folds[0].train}
+    assert data.template.to_document() == honest.data.template.to_document()
 
 
 def test_trials_and_outcomes_pass_between_machines(search, first):
@@ -126,13 +126,13 @@ def test_trials_and_outcomes_pass_between_machines(search, first):
 
 def test_a_large_table_is_judged_on_one_part_and_sampled_to_fit_the_time():
     search = new_search(wave(200_000))
-    assert [len(fold.held_out) for fold in search.arena.folds] == [20_000]
+    assert [len(fold.held_out) for fold in search.data.folds] == [20_000]
     outcome = search.run(Trial(0, "new", MlpCandidate((20,)), 0.1), [], go_on)
     warnings = search.result([outcome], 1, stopped=True).warnings
     assert [(w.code, w.count) for w in warnings] == [("rows_sampled", outcome.effort.rows)]
 
 
 def test_planning_a_planned_search_changes_nothing(search):
-    spec = search.arena.spec
+    spec = search.data.spec
     assert (spec.split.folds, spec.split.validation) == (5, 0)
     assert plan_for_table(spec, wave(80), Resources(), None).spec == spec

@@ -17,6 +17,7 @@ from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.common.options import given
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.table import Categorical, ColumnSummary, Table, row_count, summarize
+from netfit_engine.families.base import Resources
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
     AllCenters,
@@ -28,10 +29,13 @@ from netfit_engine.families.rbf.options import (
 )
 from netfit_engine.families.rbf.points import first_equal_rows
 from netfit_engine.families.rbf.solving_plan import least_degree
+from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.training.examples import Examples
+from netfit_engine.training.observer import Observer
 from netfit_engine.training.roles import assign_roles
-from netfit_engine.training.spec import Spec, Split, Stopping
-from netfit_engine.training.training import train
+from netfit_engine.training.spec import Spec
+from netfit_engine.training.splits import Split
+from netfit_engine.training.training import train_model
 
 MOST_ROWS = 100_000
 # Of rows times a map's dimension, and of the dimension, whose cube the linear programme costs.
@@ -152,7 +156,7 @@ class _Sides:
     @cached_property
     def _encoding(self) -> Encoding:
         spec = replace(self.examples.spec, scaling=given(self.question.scaling, "none"))
-        return Encoding.learn(self.examples.table, spec, None)
+        return replace(self.examples, spec=spec).learn_encoding(None)[0]
 
     @cached_property
     def _x(self) -> Floats:
@@ -169,7 +173,9 @@ class _Sides:
             self.examples.spec, model=model, scaling=self.question.scaling, stopping=stopping
         )
         sides = Categorical(self.is_positive.astype(np.int32), (False, True))
-        trained = train({**self.examples.table, self.question.target: sides}, spec).model
+        trained = train_model(
+            {**self.examples.table, self.question.target: sides}, spec, Resources(), Observer()
+        ).model
         network = trained.members[0].network
         assert isinstance(network, RbfNetwork)
         return radial_values(network, trained.encoding.encode(self.examples.table)[self.distinct])

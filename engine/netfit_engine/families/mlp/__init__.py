@@ -1,1 +1,1 @@
-"""Planning and fitting multilayer perceptrons."""
+"""Multilayer perceptrons."""

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.options import settled
-from netfit_engine.families.base import Fit, Rows, Task
+from netfit_engine.common.options import Choice, settled
+from netfit_engine.data.rows import Rows
+from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.mlp.backprop import Layout
+from netfit_engine.families.mlp.misfit import PerceptronMisfit
 from netfit_engine.families.mlp.network import Perceptron
 from netfit_engine.families.mlp.options import Mlp, UniformInit
 from netfit_engine.families.mlp.planning import code_length
@@ -17,21 +19,25 @@ from netfit_engine.objective.activations import ACTIVATIONS, OUTPUT_LIMITS
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.evidence import Evidence
 from netfit_engine.objective.losses import BinaryCrossEntropy, ErrorLoss, Loss, SoftmaxCrossEntropy
-from netfit_engine.objective.misfit import Misfit
 from netfit_engine.objective.objective import Objective
-from netfit_engine.objective.penalties import Decay, Elimination, Penalty
-from netfit_engine.objective.regularizers import Bayesian, WeightDecay, WeightElimination
+from netfit_engine.objective.regularizers import (
+    Bayesian,
+    Decay,
+    Elimination,
+    Penalty,
+    WeightDecay,
+    WeightElimination,
+)
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import Rules
-from netfit_engine.training.spec import AnyRegularizer
 
 # Bayesian decay starts weak, as λ·N, so that the network learns before the evidence judges it.
 FIRST_BAYESIAN_STRENGTH = 0.01
 
 
-def fit(task: Task, run: Run) -> Fit:
+def fit(task: Task[Mlp], run: Run) -> Fit[Mlp]:
     fitter = _Fitter.of(task, run)
     pruning, rules = task.spec.pruning, task.rules()
     retrains = pruning is not None and pruning.retrain
@@ -58,7 +64,7 @@ def fit(task: Task, run: Run) -> Fit:
 class _Fitter:
     """`codes` are the ideal outputs of each class. The rows hold the targets of the `loss`."""
 
-    task: Task
+    task: Task[Mlp]
     run: Run
     model: Mlp
     loss: Loss
@@ -67,9 +73,8 @@ class _Fitter:
     validation_rows: Rows | None
 
     @classmethod
-    def of(cls, task: Task, run: Run) -> "_Fitter":
+    def of(cls, task: Task[Mlp], run: Run) -> "_Fitter":
         spec, model = task.spec, task.spec.model
-        assert isinstance(model, Mlp)
         output = settled(model.output_activation)
         if output == "softmax":
             return cls(task, run, model, SoftmaxCrossEntropy(), None, task.train, task.validation)
@@ -108,11 +113,11 @@ class _Fitter:
         *,
         free: Integers | None = None,
         time_share: float = 1,
-    ) -> Fit:
+    ) -> Fit[Mlp]:
         spec, layout, weights = self.task.spec, Layout.of(start), start.parameters()
         assert isinstance(spec.optimizer, Method)
         chosen = slice(None) if free is None else free
-        misfit = Misfit(layout, self.loss, self.train_rows, self.task.resources.threads)
+        misfit = PerceptronMisfit(layout, self.loss, self.train_rows, self.task.resources.threads)
         objective = Objective(
             misfit,
             _penalty(spec.regularizer, layout.groups()[chosen], len(self.train_rows)),
@@ -175,7 +180,7 @@ def _scaled_weights(layout: Layout, random: np.random.Generator) -> Floats:
     return weights
 
 
-def _penalty(regularizer: AnyRegularizer, layers: Integers, rows: int) -> Penalty:
+def _penalty(regularizer: Choice, layers: Integers, rows: int) -> Penalty:
     penalized = (layers != UNPENALIZED).astype(np.float64)
     match regularizer:
         case WeightDecay(strength=float() | int() as strength):

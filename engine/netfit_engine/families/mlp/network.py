@@ -49,6 +49,7 @@ def _tanh_by_exponential(sums: Floats) -> Floats:
 @dataclass(frozen=True)
 class Perceptron:
     layers: tuple[Layer, ...]
+    family = "mlp"
 
     @property
     def inputs(self) -> int:
@@ -57,6 +58,10 @@ class Perceptron:
     @property
     def outputs(self) -> int:
         return len(self.layers[-1].biases)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.layers[-1].activation == "softmax"
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -83,7 +88,7 @@ class Perceptron:
             }
             for layer in self.layers
         ]
-        return {"type": "mlp", "layers": layers}
+        return {"type": self.family, "layers": layers}
 
     @classmethod
     def from_document(cls, section: Section, inputs: int) -> "Perceptron":

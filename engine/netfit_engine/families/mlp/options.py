@@ -47,17 +47,3 @@ class Mlp(Options):
         super().__post_init__()
         if len(self.hidden) > MOST_LAYERS:
             raise SpecError("hidden", f"hidden may list at most {MOST_LAYERS} layers.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pruning(Options):
-    """Removes small weights after training, and then the units left with no path."""
-
-    threshold: float | None = option(None, "Remove weights smaller than this in size.", gt=0)
-    sparsity: float | None = option(None, "Remove this share of the weights.", gt=0, lt=1)
-    retrain: bool = option(True, "Train on afterwards, with the removed weights held at zero.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if (self.threshold is None) == (self.sparsity is None):
-            raise SpecError("pruning", "Give pruning either a threshold or a sparsity.")

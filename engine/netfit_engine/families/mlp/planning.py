@@ -7,19 +7,17 @@ from typing import Any
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import megabytes
-from netfit_engine.common.options import given, settled
-from netfit_engine.families.base import Plan, Resources, Shape
+from netfit_engine.common.options import Automatic, Choice, given, settled
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.network import Perceptron
 from netfit_engine.families.mlp.options import Mlp, OutputActivation, ScaledInit
-from netfit_engine.families.rbf.options import Direct, Smoothness
-from netfit_engine.objective.architecture import Network
+from netfit_engine.families.network import Network
 from netfit_engine.objective.misfit import JACOBIAN_ROWS
-from netfit_engine.objective.regularizers import Bayesian, WeightDecay
+from netfit_engine.objective.regularizers import Bayesian, CommonRegularizer, WeightDecay
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
-from netfit_engine.training.spec import AnyRegularizer, Automatic, Spec
 
 # An LM step costs about (weights × Jacobian rows per table row) / 10 gradients. Up to this size
 # its far fewer steps pay for that.
@@ -31,10 +29,16 @@ ROWS_FOR_TWO_LAYERS = 3000
 VECTORS = 150
 
 
-def plan(spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Network] | None) -> Plan:
-    assert isinstance(spec.model, Mlp)
-    model = spec.model if parent is None else _inherited(spec.model, parent)
-    model = _with_outputs(_with_layers(model, shape), spec)
+def plan(
+    spec: NetworkSpec[Mlp], shape: Shape, resources: Resources, parent: Sequence[Network]
+) -> NetworkPlan[Mlp]:
+    if networks := [network for network in parent if isinstance(network, Perceptron)]:
+        spec = replace(spec, model=_inherited(spec.model, networks))
+        if spec.task == "classification":
+            spec = replace(spec, model=_with_inherited_code(spec.model, networks[0], shape.outputs))
+    has_probabilities = spec.task == "classification" and spec.model.output_activation != "linear"
+    spec = spec.with_loss("cross_entropy" if has_probabilities else "squared_error")
+    model = _with_outputs(_with_layers(spec.model, shape), spec)
     outputs = shape.outputs if model.target_encoding != "binary" else code_length(shape.outputs)
     layout = Layout((shape.inputs, *settled(model.hidden), outputs), settled(model.activation))
     spec = replace(spec, model=model)
@@ -44,14 +48,16 @@ def plan(spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Networ
     if memory > resources.memory_bytes:
         raise _too_large(layout, method, regularizer, resources)
     stopping = spec.stopping.filled(method, has_validation=shape.has_validation)
-    return Plan(replace(spec, optimizer=method, regularizer=regularizer, stopping=stopping), memory)
+    return NetworkPlan(
+        replace(spec, optimizer=method, regularizer=regularizer, stopping=stopping), memory
+    )
 
 
 def code_length(classes: int) -> int:
     return math.ceil(math.log2(classes))
 
 
-def with_inherited_code(model: Mlp, parent: Perceptron, classes: int) -> Mlp:
+def _with_inherited_code(model: Mlp, parent: Perceptron, classes: int) -> Mlp:
     """The target encoding that a parent classifier's number of outputs implies."""
     encodings: dict[int, Any] = {code_length(classes): "binary", classes: "one_hot"}
     encoding = encodings.get(parent.outputs)
@@ -68,7 +74,7 @@ def _with_layers(model: Mlp, shape: Shape) -> Mlp:
     return replace(model, hidden=hidden, activation=given(model.activation, "tanh"))
 
 
-def _with_outputs(model: Mlp, spec: Spec) -> Mlp:
+def _with_outputs(model: Mlp, spec: NetworkSpec[Mlp]) -> Mlp:
     if spec.task == "regression":
         if model.target_encoding is not None:
             raise SpecError("model.target_encoding", "Only classes are encoded. Leave it out.")
@@ -93,8 +99,7 @@ def _with_outputs(model: Mlp, spec: Spec) -> Mlp:
     )
 
 
-def _inherited(model: Mlp, parent: Sequence[Network]) -> Mlp:
-    networks = [network for network in parent if isinstance(network, Perceptron)]
+def _inherited(model: Mlp, networks: list[Perceptron]) -> Mlp:
     kinds = {
         (tuple({layer.activation for layer in n.layers[:-1]}), n.layers[-1].activation, n.outputs)
         for n in networks
@@ -121,11 +126,14 @@ def _inherited(model: Mlp, parent: Sequence[Network]) -> Mlp:
     return replace(model, **shape)
 
 
-def _method(spec: Spec, layout: Layout, resources: Resources) -> AnyMethod:
-    if isinstance(spec.optimizer, Direct):
-        raise SpecError("optimizer.type", "direct solves RBF networks. Use levenberg_marquardt.")
-    if not isinstance(spec.optimizer, Automatic):
+def _method(spec: NetworkSpec[Mlp], layout: Layout, resources: Resources) -> AnyMethod:
+    if isinstance(spec.optimizer, AnyMethod):
         return spec.optimizer
+    if not isinstance(spec.optimizer, Automatic):
+        raise SpecError(
+            "optimizer.type",
+            f"{spec.optimizer.type} trains no perceptron. Use levenberg_marquardt.",
+        )
     method = LevenbergMarquardt()
     fits = (
         _memory_bytes(layout, method, spec.regularizer, resources.threads) <= resources.memory_bytes
@@ -134,19 +142,20 @@ def _method(spec: Spec, layout: Layout, resources: Resources) -> AnyMethod:
     return method if fits and is_small else Lbfgs()
 
 
-def jacobian_rows(spec: Spec, layout: Layout) -> int:
+def jacobian_rows(spec: NetworkSpec[Mlp], layout: Layout) -> int:
     """How many rows of the Jacobian each row of the table costs."""
-    assert isinstance(spec.model, Mlp)
     if spec.model.output_activation == "softmax":
         return layout.sizes[-1] - 1
     is_plain = spec.loss == "squared_error" and spec.model.output_activation == "linear"
     return 1 if is_plain and len(layout.sizes) <= 3 else layout.sizes[-1]
 
 
-def _regularizer(spec: Spec, method: AnyMethod, layout: Layout, shape: Shape) -> AnyRegularizer:
+def _regularizer(spec: NetworkSpec[Mlp], method: AnyMethod, layout: Layout, shape: Shape) -> Choice:
     regularizer, layers = spec.regularizer, len(layout.sizes) - 1
-    if isinstance(regularizer, Smoothness):
-        raise SpecError("regularizer.type", "smoothness is for RBF networks. Use bayesian.")
+    if not isinstance(regularizer, Automatic | CommonRegularizer):
+        raise SpecError(
+            "regularizer.type", f"{regularizer.type} is not for perceptrons. Use bayesian."
+        )
     strength = regularizer.strength if isinstance(regularizer, WeightDecay) else 0.0
     if not isinstance(strength, float | int) and len(strength) != layers:
         raise SpecError(
@@ -161,9 +170,7 @@ def _regularizer(spec: Spec, method: AnyMethod, layout: Layout, shape: Shape) ->
     return WeightDecay(strength=min(1e-4, float(f"{0.05 / shape.rows:.1g}")))
 
 
-def _memory_bytes(
-    layout: Layout, method: AnyMethod, regularizer: AnyRegularizer, threads: int
-) -> int:
+def _memory_bytes(layout: Layout, method: AnyMethod, regularizer: Choice, threads: int) -> int:
     matrices = max(method.matrices, 4 if isinstance(regularizer, Bayesian) else 0)
     numbers = VECTORS * layout.size + threads * 4 * JACOBIAN_ROWS * layout.units
     if method.curvature or isinstance(regularizer, Bayesian):
@@ -173,7 +180,7 @@ def _memory_bytes(
 
 
 def _too_large(
-    layout: Layout, method: AnyMethod, regularizer: AnyRegularizer, resources: Resources
+    layout: Layout, method: AnyMethod, regularizer: Choice, resources: Resources
 ) -> SpecError:
     needed = _memory_bytes(layout, method, regularizer, resources.threads)
     problem = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.families.mlp.network import Layer, Perceptron
-from netfit_engine.families.mlp.options import Pruning
+from netfit_engine.objective.regularizers import Pruning
 
 
 def prune(network: Perceptron, pruning: Pruning) -> Perceptron:

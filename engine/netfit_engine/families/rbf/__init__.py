@@ -1,1 +1,1 @@
-"""Planning and fitting radial-basis-function networks."""
+"""Radial-basis-function networks."""

@@ -44,7 +44,7 @@ class Basis:
         """The textbook kernel, which users' strengths refer to, divided by the one used here."""
         exponent = self.kernel.power * np.log(self.widths).mean()
         if abs(exponent) > LARGEST_EXPONENT:
-            raise _hopeless()
+            raise _ill_conditioned()
         return float(np.exp(exponent))
 
     @cached_property
@@ -52,7 +52,7 @@ class Basis:
         """About the largest size of the kernel among the centres."""
         size = float(np.abs(self.values(self.centers[:1])).max()) or 1.0
         if not np.isfinite(size):
-            raise _hopeless()
+            raise _ill_conditioned()
         return size
 
     def values(self, x: Floats, first: int = 0) -> Floats:
@@ -108,16 +108,16 @@ class Ridge:
 
 @dataclass(frozen=True)
 class Solution:
-    """`cost` is E(w). A `steadied` one needed more of a penalty than was asked for."""
+    """`cost` is E(w). A `stabilized` one needed more of a penalty than was asked for."""
 
     network: RbfNetwork
     cost: float
     strength: float
-    steadied: bool
+    stabilized: bool
     effective_parameters: float | None = None
 
 
-def steady(
+def stabilize(
     solve: Callable[[float], tuple[Floats, T] | None],
     basis: Basis,
     targets: Floats,
@@ -138,10 +138,10 @@ def steady(
         if shift and not damping:
             # Weights shrink no faster than the shift grows, so less than this is not worth a solve.
             needed = min(1.0, shift * (size / largest - 1))
-    raise _hopeless()
+    raise _ill_conditioned()
 
 
-def _hopeless() -> TrainingError:
+def _ill_conditioned() -> TrainingError:
     return TrainingError(
         "ill_conditioned",
         "The distances in these widths are too extreme to compute with. Leave model.width out, "

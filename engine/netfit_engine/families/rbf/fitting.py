@@ -9,7 +9,7 @@ import numpy as np
 
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import given
-from netfit_engine.families.base import Fit, Task
+from netfit_engine.families.base import Fit, NetworkSpec, Task
 from netfit_engine.families.rbf.basis import Basis, Ridge, Solution
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
@@ -34,7 +34,6 @@ from netfit_engine.families.rbf.units import column_widths
 from netfit_engine.objective.regularizers import Bayesian, WeightDecay
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.training.spec import Spec
 
 # The decay, as 2Nλ, under which moving centres get their first weights and the evidence starts.
 LIGHT_RIDGE = 1e-4
@@ -46,31 +45,28 @@ NARROWING, MOST_NARROWINGS = 0.6, 12
 LEAST_THREADED_WORK = 2e10
 
 
-def fit(task: Task, run: Run) -> Fit:
+def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
     if task.earlier is not None:
         task = replace(task, spec=_as_chosen(task.spec, task.earlier.spec))
     model = task.spec.model
-    assert isinstance(model, Rbf)
     placer = Placer(task, run, model, Points.of(task.train), np.random.default_rng(task.seed))
     return _Fitter(task, run, model, placer).fit()
 
 
-def _as_chosen(spec: Spec, earlier: Spec) -> Spec:
+def _as_chosen(spec: NetworkSpec[Rbf], earlier: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
     """A refit keeps what was learned, but has more points to make centres of."""
-    assert isinstance(spec.model, Rbf)
-    assert isinstance(earlier.model, Rbf)
     model = replace(earlier.model, centers=spec.model.centers)
     return replace(spec, model=model, regularizer=earlier.regularizer)
 
 
 @dataclass(frozen=True)
 class _Fitter:
-    task: Task
+    task: Task[Rbf]
     run: Run
     model: Rbf
     placer: Placer
 
-    def fit(self) -> Fit:
+    def fit(self) -> Fit[Rbf]:
         spec = self.task.spec
         is_direct = isinstance(spec.optimizer, Direct)
         if is_direct and isinstance(self.model.centers, AllCenters) and self._is_unpenalized:
@@ -138,13 +134,13 @@ class _Fitter:
         mixed = self.task.spec.precision == "mixed"
         first = solution = interpolate(basis, self.placer.points, smoothing, mixed=mixed)
         for _ in range(MOST_NARROWINGS if is_learned and smoothing == 0 else 0):
-            if not solution.steadied or self.placer.is_out_of_time():
+            if not solution.stabilized or self.placer.is_out_of_time():
                 break
             basis = replace(basis, widths=NARROWING * basis.widths)
             solution = interpolate(basis, self.placer.points, smoothing, mixed=mixed)
-        return first if solution.steadied else solution
+        return first if solution.stabilized else solution
 
-    def _solve(self, placed: Placed, selection_end: StopReason | None) -> tuple[Fit, float]:
+    def _solve(self, placed: Placed, selection_end: StopReason | None) -> tuple[Fit[Rbf], float]:
         if selection_end is None:
             self._report(None)
         solution, saw_all_rows = self._solution(placed, self._ridge(placed.basis))
@@ -158,12 +154,12 @@ class _Fitter:
         found = {"effective_parameters": solution.effective_parameters}
         details = {name: value for name, value in found.items() if value is not None}
         warnings: tuple[Notice, ...] = ()
-        if solution.steadied and not self._chooses_strength:
-            warnings = (self._steadied(solution.network),)
+        if solution.stabilized and not self._chooses_strength:
+            warnings = (self._stabilized(solution.network),)
         fit = Fit(solution.network, self.task.spec, reason, warnings=warnings, details=details)
         return fit, solution.strength
 
-    def _iterate(self, placed: Placed) -> tuple[Fit, float]:
+    def _iterate(self, placed: Placed) -> tuple[Fit[Rbf], float]:
         basis, parent = placed.basis, self.placer.parent
         ridge, start = self._ridge(basis), None
         if self._chooses_strength:
@@ -188,7 +184,7 @@ class _Fitter:
         cost = points.cost_of(float(points.weights @ (points.y**2).sum(axis=1)))
         self.run.report(cost if solution is None else solution.cost, validation_cost)
 
-    def _chosen(self, placed: Placed, network: RbfNetwork, strength: float) -> Spec:
+    def _chosen(self, placed: Placed, network: RbfNetwork, strength: float) -> NetworkSpec[Rbf]:
         spec, model = self.task.spec, replace(self.model, centers=self._chosen_centers(placed))
         # The members of a parent each keep their own, which one spec cannot name.
         if self.placer.parent is None or spec.ensemble == 1:
@@ -221,7 +217,7 @@ class _Fitter:
             )
             yield Notice("fewer_centers", message)
 
-    def _steadied(self, network: RbfNetwork) -> Notice:
+    def _stabilized(self, network: RbfNetwork) -> Notice:
         width = math.exp(np.log(network.widths).mean())
         return Notice(
             "ill_conditioned",

@@ -24,6 +24,8 @@ class RbfNetwork:
     weights: Floats
     biases: Floats | None = None
     slopes: Floats | None = None
+    family = "rbf"
+    gives_probabilities = False
 
     def __post_init__(self) -> None:
         # BLAS rounds by memory order, and an exported model must predict to the last bit.
@@ -60,7 +62,7 @@ class RbfNetwork:
 
     def to_document(self) -> Document:
         arrays = {name: array.tolist() for name, array in self._arrays().items()}
-        return {"type": "rbf", "kernel": self.kernel, **arrays}
+        return {"type": self.family, "kernel": self.kernel, **arrays}
 
     @classmethod
     def from_document(cls, section: Section, inputs: int) -> "RbfNetwork":

@@ -52,7 +52,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Placer:
-    task: Task
+    task: Task[Rbf]
     run: Run
     model: Rbf
     points: Points
@@ -97,7 +97,7 @@ class Placer:
     def _known_centers(self) -> Floats | None:
         centers, task = self.model.centers, self.task
         if isinstance(centers, GivenCenters):
-            return encoded_points(centers.points, task.spec.features or (), task.encoding)
+            return encoded_points(centers.points, task.encoding)
         if isinstance(centers, AllCenters):
             return self.points.x
         return None if self.parent is None else self.parent.centers

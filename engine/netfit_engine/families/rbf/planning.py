@@ -1,50 +1,49 @@
 """Fills in an RBF network's spec, and refuses one that cannot work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
-from netfit_engine.common.options import given, settled
-from netfit_engine.families.base import Plan, Resources, Shape
+from netfit_engine.common.options import Automatic, given
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
+from netfit_engine.families.network import Network
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
     AllCenters,
     CountedCenters,
-    Direct,
     GivenCenters,
     KMeansCenters,
     Rbf,
 )
 from netfit_engine.families.rbf.sizing import Sizes, largest
 from netfit_engine.families.rbf.solving_plan import least_degree, with_optimizer, with_regularizer
-from netfit_engine.objective.architecture import Network
+from netfit_engine.families.rbf.units import check_amounts
 from netfit_engine.optimize.lbfgs import Lbfgs
-from netfit_engine.training.spec import Automatic, Spec
+from netfit_engine.optimize.method import Method
 
 # Beyond this many parameters, factorising their matrix at each step costs more than it saves.
 LARGEST_FOR_LM = 3000
 
 
-def plan(spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Network] | None) -> Plan:
+def plan(
+    spec: NetworkSpec[Rbf], shape: Shape, resources: Resources, parent: Sequence[Network]
+) -> NetworkPlan[Rbf]:
     """Widths, strengths and counts that depend on the rows themselves are left to training."""
-    assert isinstance(spec.model, Rbf)
+    spec = spec.with_loss("squared_error")
     if spec.pruning is not None:
         raise SpecError("pruning", "Pruning is for perceptrons. For few centres, use centers ols.")
-    networks = [network for network in parent or () if isinstance(network, RbfNetwork)]
+    networks = [network for network in parent if isinstance(network, RbfNetwork)]
     model = _inherited(spec.model, networks) if networks else _with_kernel(spec.model)
-    _check_columns(model, spec.features or ())
+    _check_columns(model, shape.features)
     _check_count(model, shape, inherits=bool(networks))
     asked_optimizer, warnings = spec.optimizer, tuple(_warnings(model, spec.ensemble, networks))
     if _is_width_idle(model):
         model = replace(model, width=1.0)
     spec = with_optimizer(with_regularizer(replace(spec, model=model)))
 
-    rows = shape.rows
-    if spec.split.refit:
-        rows = round(rows / (1 - settled(spec.split.validation) - settled(spec.split.test)))
-    sizes = Sizes(spec, rows, shape.inputs, shape.outputs)
+    sizes = Sizes(spec, shape.most_rows, shape.inputs, shape.outputs)
     count = _count(sizes, resources, networks)
     if isinstance(asked_optimizer, Automatic) and sizes.is_iterative:
         fits = sizes.memory_bytes(count) <= resources.memory_bytes
@@ -52,10 +51,10 @@ def plan(spec: Spec, shape: Shape, resources: Resources, parent: Sequence[Networ
             sizes = replace(sizes, spec=(spec := replace(spec, optimizer=Lbfgs())))
     if sizes.memory_bytes(count) > resources.memory_bytes:
         raise _too_large(sizes, count, resources)
-    if not isinstance(spec.optimizer, Automatic | Direct):
+    if isinstance(spec.optimizer, Method):
         stopping = spec.stopping.filled(spec.optimizer, has_validation=shape.has_validation)
         spec = replace(spec, stopping=stopping)
-    return Plan(spec, sizes.memory_bytes(count), warnings)
+    return NetworkPlan(spec, sizes.memory_bytes(count), warnings)
 
 
 def _with_kernel(model: Rbf) -> Rbf:
@@ -83,7 +82,8 @@ def _inherited(model: Rbf, parent: list[RbfNetwork]) -> Rbf:
     return replace(model, **shape)  # type: ignore[arg-type]
 
 
-def _check_columns(model: Rbf, features: Sequence[str]) -> None:
+def _check_columns(model: Rbf, types: Mapping[str, str]) -> None:
+    features = list(types)
     wanted = f"the {len(features)} features, {listing(features)}"
     if isinstance(model.width, dict) and model.width.keys() != set(features):
         odd = sorted(model.width.keys() ^ set(features))
@@ -94,6 +94,7 @@ def _check_columns(model: Rbf, features: Sequence[str]) -> None:
             raise SpecError(
                 "model.centers.points", f"Point {index} must have one value for each of {wanted}."
             )
+    check_amounts(points, types)
 
 
 def _check_count(model: Rbf, shape: Shape, *, inherits: bool) -> None:

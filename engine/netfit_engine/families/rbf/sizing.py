@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from netfit_engine.common.options import given
+from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.rbf.options import AutoCenters, OlsCenters, Rbf, Smoothness
 from netfit_engine.families.rbf.pace import Work
 from netfit_engine.families.rbf.solvers.least_squares import BLOCK_ROWS
@@ -13,7 +14,6 @@ from netfit_engine.families.rbf.tuning.tuner import FEW_CENTERS, REFINING
 from netfit_engine.objective.misfit import JACOBIAN_ROWS
 from netfit_engine.objective.regularizers import Bayesian, NoRegularizer
 from netfit_engine.optimize.method import Method
-from netfit_engine.training.spec import Spec
 
 # The floating-point operations that a fit may take by default: about half a minute on one core.
 USUAL_WORK = 1.3e12
@@ -33,14 +33,13 @@ VECTORS = 150
 class Sizes:
     """A job whose optimizer and regularizer are settled, on `points` distinct inputs at most."""
 
-    spec: Spec
+    spec: NetworkSpec[Rbf]
     points: int
     inputs: int
     outputs: int
 
     @property
     def model(self) -> Rbf:
-        assert isinstance(self.spec.model, Rbf)
         return self.spec.model
 
     @property

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from netfit_engine.common.errors import SpecError
-from netfit_engine.common.options import settled
+from netfit_engine.common.options import Automatic, Choice, settled
+from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.options import Direct, OlsCenters, Rbf, Smoothness
 from netfit_engine.objective.regularizers import (
@@ -14,7 +15,6 @@ from netfit_engine.objective.regularizers import (
 )
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import Newton
-from netfit_engine.training.spec import AnyRegularizer, Automatic, Spec
 
 # Where smoothness cannot be had: enough to keep weights modest, too little to bias a fit.
 LIGHT_DECAY = WeightDecay(strength=1e-8)
@@ -24,9 +24,8 @@ def least_degree(model: Rbf) -> int:
     return -1 if model.kernel == "auto" else KERNELS[model.kernel].least_degree
 
 
-def with_regularizer(spec: Spec) -> Spec:
-    assert isinstance(spec.model, Rbf)
-    regularizer: AnyRegularizer = spec.regularizer
+def with_regularizer(spec: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
+    regularizer: Choice = spec.regularizer
     obstacle = _against_smoothness(spec, spec.model)
     ends_at_cost = isinstance(spec.model.centers, OlsCenters) and spec.stopping.cost is not None
     match regularizer:
@@ -53,7 +52,7 @@ def with_regularizer(spec: Spec) -> Spec:
     return spec
 
 
-def with_optimizer(spec: Spec) -> Spec:
+def with_optimizer(spec: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
     """Levenberg-Marquardt stands for any iterative method until the sizes are known."""
     reason = _why_iterative(spec)
     if isinstance(spec.optimizer, Direct) and reason:
@@ -70,7 +69,7 @@ def with_optimizer(spec: Spec) -> Spec:
     return replace(spec, stopping=replace(spec.stopping, **unset))
 
 
-def _against_smoothness(spec: Spec, model: Rbf) -> str | None:
+def _against_smoothness(spec: NetworkSpec[Rbf], model: Rbf) -> str | None:
     least = least_degree(model)
     if settled(model.degree) < least:
         return f"smoothness under the kernel {model.kernel} needs a degree of {least}. Set that"
@@ -83,9 +82,8 @@ def _against_smoothness(spec: Spec, model: Rbf) -> str | None:
     return None
 
 
-def _why_iterative(spec: Spec) -> tuple[str, str] | None:
+def _why_iterative(spec: NetworkSpec[Rbf]) -> tuple[str, str] | None:
     """The first field that asks for more than a direct solve, and its name in a message."""
-    assert isinstance(spec.model, Rbf)
     stopping = spec.stopping
     rules = {
         "epsilon": stopping.epsilon not in ("auto", None),

@@ -35,9 +35,8 @@ def column_widths(widths: Floats, encoding: Encoding) -> dict[str, float]:
     }
 
 
-def encoded_points(points: Sequence[Point], names: Sequence[str], encoding: Encoding) -> Floats:
-    """A point that is a list follows the order of `names`."""
-    values = _by_column(points, names)
+def encoded_points(points: Sequence[Point], encoding: Encoding) -> Floats:
+    values = _by_column(points, [feature.name for feature in encoding.features])
     return encoding.encode({f.name: _column(f, values[f.name]) for f in encoding.features})
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.families.rbf.basis import Basis, Solution, steady
+from netfit_engine.families.rbf.basis import Basis, Solution, stabilize
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.polynomial import Polynomial, confine, without
 from netfit_engine.families.rbf.solvers.refinement import by_refinement, is_promising
@@ -44,10 +44,10 @@ def interpolate(basis: Basis, points: Points, smoothing: float, *, mixed: bool =
         return scaled * roots[:, None], (coefficients, shift)
 
     share = smoothing / norm if is_definite else 0.0
-    weights, (coefficients, shift), steadied = steady(solve, basis, points.y, share)
+    weights, (coefficients, shift), stabilized = stabilize(solve, basis, points.y, share)
     # The errors are s·w, so their squares and the penalty s·wᵀΦw sum to s·wᵀd.
     cost = points.cost_of(max(0.0, shift * np.vdot(weights, points.y)))
-    return Solution(basis.network(weights, polynomial, coefficients), cost, shift, steadied)
+    return Solution(basis.network(weights, polynomial, coefficients), cost, shift, stabilized)
 
 
 def _by_cholesky(matrix: Floats, right_side: Floats) -> Floats | None:

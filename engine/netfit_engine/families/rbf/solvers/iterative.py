@@ -18,16 +18,22 @@ from netfit_engine.objective.evidence import Evidence
 from netfit_engine.objective.losses import ErrorLoss, Loss, SoftmaxCrossEntropy
 from netfit_engine.objective.misfit import Misfit
 from netfit_engine.objective.objective import Objective
-from netfit_engine.objective.penalties import Decay, Elimination, Penalty
-from netfit_engine.objective.regularizers import Bayesian, WeightElimination
+from netfit_engine.objective.regularizers import (
+    Bayesian,
+    Decay,
+    Elimination,
+    Penalty,
+    WeightElimination,
+)
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.run import Run
 
 
-def iterate(task: Task, run: Run, basis: Basis, ridge: Ridge, start: RbfNetwork | None) -> Fit:
+def iterate(
+    task: Task[Rbf], run: Run, basis: Basis, ridge: Ridge, start: RbfNetwork | None
+) -> Fit[Rbf]:
     """From `start`, a network on this basis, or else from weights of zero."""
     spec, rows = task.spec, task.train
-    assert isinstance(spec.model, Rbf)
     assert isinstance(spec.optimizer, Method)
     layout = Layout(
         basis,
@@ -57,7 +63,7 @@ def iterate(task: Task, run: Run, basis: Basis, ridge: Ridge, start: RbfNetwork 
     return Fit(network, spec, outcome.stop_reason, outcome.best_iteration, details=details)
 
 
-def _objective(task: Task, misfit: Misfit, layout: Layout, ridge: Ridge) -> Objective:
+def _objective(task: Task[Rbf], misfit: Misfit, layout: Layout, ridge: Ridge) -> Objective:
     regularizer, rows, groups = task.spec.regularizer, task.train, layout.groups()
     penalized = (groups != UNPENALIZED).astype(np.float64)
     if ridge.smoothness:

@@ -9,7 +9,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.families.rbf.basis import EPSILON, Basis, Ridge, Solution, steady
+from netfit_engine.families.rbf.basis import EPSILON, Basis, Ridge, Solution, stabilize
 from netfit_engine.families.rbf.kernels import kernel_blocks
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.polynomial import Polynomial, confine, spanned, without
@@ -49,13 +49,13 @@ class LeastSquares:
             weights, singular = lapack.dtrtrs(factor, projected)
             return None if singular else (weights, float((triangle[count:, count:] ** 2).sum()))
 
-        weights, squares, steadied = steady(solve, self.basis, self.points.y)
+        weights, squares, stabilized = stabilize(solve, self.basis, self.points.y)
         weights, top = without(self._tied, weights), self._triangle[:terms]
         rest = top[:, terms + count :] - top[:, terms : terms + count] @ weights
         network = self.basis.network(
             weights, self._polynomial, np.linalg.lstsq(top[:, :terms], rest)[0]
         )
-        return Solution(network, self.points.cost_of(squares), self.ridge.strength, steadied)
+        return Solution(network, self.points.cost_of(squares), self.ridge.strength, stabilized)
 
     def solve_by_gcv(self) -> Solution:
         """At the strength with the least generalised cross-validation error."""

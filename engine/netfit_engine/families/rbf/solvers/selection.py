@@ -7,12 +7,12 @@ import numpy as np
 from scipy.linalg import blas
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.options import Direct, OlsCenters, Rbf
 from netfit_engine.families.rbf.solvers.least_squares import LeastSquares
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.training.spec import Spec
 
 # A candidate with this share of its squared length left repeats those already chosen.
 REPEATED = 1e-16
@@ -23,10 +23,9 @@ PATIENCE = 20
 
 
 def select_centers(
-    problem: LeastSquares, most: int, spec: Spec, run: Run
+    problem: LeastSquares, most: int, spec: NetworkSpec[Rbf], run: Run
 ) -> tuple[Basis, StopReason]:
     """Choose among the problem's centres. Before a direct solve, each one is an iteration."""
-    assert isinstance(spec.model, Rbf)
     is_direct, basis, points = isinstance(spec.optimizer, Direct), problem.basis, problem.points
     triangle, candidates, rows = problem.penalized(), len(basis.centers), points.counts.sum()
     by_gcv = spec.model.centers == OlsCenters() and spec.stopping.cost is None

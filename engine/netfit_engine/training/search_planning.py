@@ -4,7 +4,9 @@ from dataclasses import fields, replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import given
-from netfit_engine.training.spec import Spec, Split, Stopping
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.spec import Spec
+from netfit_engine.training.splits import Split
 
 USUAL_SECONDS = 60.0
 FEWEST_ROWS = 10

@@ -1,0 +1,81 @@
+"""The engine's threads, and those of BLAS."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+
+def in_order(function: Callable[[slice], T], blocks: Sequence[slice], threads: int) -> Iterator[T]:
+    """Each block's result in the order of the blocks, so sums do not depend on `threads`.
+
+    Only a few results wait at a time.
+    """
+    if threads == 1 or len(blocks) == 1:
+        yield from map(function, blocks)
+        return
+    waiting: deque[Future[T]] = deque()
+    for block in blocks:
+        waiting.append(_pool(threads).submit(function, block))
+        if len(waiting) > 2 * threads:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    # Threads do not inherit the caller's error state, and trial steps may overflow.
+    return ThreadPoolExecutor(threads, "netfit-rows", np.seterr, ("ignore",))
+
+
+class _BlasLimit:
+    """The limit holds for the whole process, so the last caller to leave is the one to lift it."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+        self._limiter: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limiter = _libraries().limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limiter.restore_original_limits()
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_LIMIT = _BlasLimit()
+
+
+def one_blas_thread() -> _BlasLimit:
+    """NumPy and SciPy each bring a BLAS, whose threads compete and slow small products down."""
+    return _LIMIT
+
+
+def _forget_threads() -> None:
+    """A forked process has its parent's pools and locks, but none of its threads."""
+    global _LIMIT
+    _LIMIT = _BlasLimit()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -1,0 +1,51 @@
+"""The public `train`: a search, or the training of one model."""
+
+import time
+
+from netfit_engine.common.arrays import Integers
+from netfit_engine.common.threads import one_blas_thread
+from netfit_engine.data.frames import Frame, as_table
+from netfit_engine.families.base import Resources
+from netfit_engine.model.model import Model
+from netfit_engine.search.in_process import search_in_process
+from netfit_engine.search.search import Search
+from netfit_engine.training.observer import Observer
+from netfit_engine.training.result import Result
+from netfit_engine.training.spec import AutoModel, Spec
+from netfit_engine.training.training import train_model
+
+
+def train(
+    table: Frame,
+    spec: Spec,
+    *,
+    resources: Resources | None = None,
+    parent: Model | None = None,
+    observer: Observer | None = None,
+    checkpoint: bytes | None = None,
+    row_numbers: Integers | None = None,
+) -> Result:
+    """Train a model, or continue from `parent`. Messages name rows by their `row_numbers`.
+
+    Raises SpecError, TrainingError, or UnreadableCheckpointError.
+    """
+    began, resources, observer = (
+        time.perf_counter(),
+        resources or Resources(),
+        observer or Observer(),
+    )
+    table = as_table(table)
+    with one_blas_thread():
+        # Planning refuses a search with a parent.
+        if isinstance(spec.model, AutoModel) and parent is None:
+            search = Search.of(table, spec, resources, row_numbers)
+            return search_in_process(search, observer, checkpoint, began)
+        return train_model(
+            table,
+            spec,
+            resources,
+            observer,
+            parent=parent,
+            checkpoint=checkpoint,
+            row_numbers=row_numbers,
+        )

@@ -1,0 +1,37 @@
+"""All that the rest of the engine knows of a kind of network."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from netfit_engine.data.document import Section
+from netfit_engine.families.base import Fit, M, NetworkPlan, NetworkSpec, Resources, Shape, Task
+from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.network import Network
+from netfit_engine.optimize.run import Run
+
+
+class Family(Protocol[M]):
+    @property
+    def options(self) -> type[M]:
+        """What a spec can say about it: a frozen dataclass whose `type` is the family's name."""
+
+    def plan(
+        self, spec: NetworkSpec[M], shape: Shape, resources: Resources, parent: Sequence[Network]
+    ) -> NetworkPlan[M]:
+        """Fill in the spec, or raise SpecError. `parent` has the networks to continue, if any."""
+
+    def fit(self, task: Task[M], run: Run) -> Fit[M]:
+        """Train one network to a planned spec."""
+
+    def output_limits(self, model: M) -> tuple[float, float] | None:
+        """The range into which numeric targets must be scaled, if the outputs are bounded."""
+        return None
+
+    def read_network(self, section: Section, inputs: int) -> Network:
+        """The reverse of `Network.to_document`. Raises DocumentError."""
+
+    def first_candidates(self, shape: Shape) -> list[Candidate]:
+        """What a search tries before any variation, the most promising first."""
+
+    def read_candidate(self, values: dict[str, Any]) -> Candidate:
+        """From a candidate's fields as JSON."""

@@ -1,0 +1,25 @@
+"""Perceptrons as a `Family`."""
+
+from dataclasses import replace
+from typing import Any
+
+from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.family import Family
+from netfit_engine.families.mlp import candidates, fitting, planning
+from netfit_engine.families.mlp.network import Perceptron
+from netfit_engine.families.mlp.options import Mlp
+from netfit_engine.objective.activations import OUTPUT_LIMITS
+
+
+class MlpFamily(Family[Mlp]):
+    options = Mlp
+    plan = staticmethod(planning.plan)
+    fit = staticmethod(fitting.fit)
+    read_network = staticmethod(Perceptron.from_document)
+    first_candidates = staticmethod(candidates.first_candidates)
+
+    def output_limits(self, model: Mlp) -> tuple[float, float] | None:
+        return OUTPUT_LIMITS.get(model.output_activation)
+
+    def read_candidate(self, values: dict[str, Any]) -> Candidate:
+        return replace(candidates.MlpCandidate(**values), hidden=tuple(values["hidden"]))

@@ -1,0 +1,35 @@
+"""What a model needs of a trained network."""
+
+from typing import Protocol
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.data.document import Document
+
+
+class Network(Protocol):
+    """Trained weights with their shape. Always float64."""
+
+    @property
+    def family(self) -> str:
+        """The `type` of its options and of its document."""
+
+    @property
+    def inputs(self) -> int: ...
+
+    @property
+    def outputs(self) -> int: ...
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether its outputs are those of a softmax."""
+
+    def parameters(self) -> Floats:
+        """Every stored number that training chose, in one vector."""
+
+    def predict(self, x: Floats) -> Floats:
+        """From (N, D) to (N, K), in memory that does not grow with N beyond those."""
+
+    def input_gradients(self, x: Floats) -> Floats:
+        """The derivatives (N, K, D) of `predict`."""
+
+    def to_document(self) -> Document: ...
