@@ -1,6 +1,6 @@
 """Levenberg-Marquardt: Gauss-Newton steps, damped until they lower the cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -13,13 +13,17 @@ from netfit_engine.optimize.problem import Problem
 
 SMALLEST_MU = 1e-30
 LARGEST_MU = 1e30
-# Under `marquardt`, a weight with no curvature is still damped by this share of the largest.
-DIAGONAL_FLOOR = 1e-6
+# Under `marquardt`, the least damping as a share of the largest. Small first weights have little
+# curvature, and with less than this their first step saturates units.
+DIAGONAL_FLOOR = 0.03
 
 
 @dataclass(frozen=True)
 class DampedState(State):
+    """Under `marquardt`, `diagonal` holds the most curvature that each weight has had."""
+
     mu: float
+    diagonal: Floats = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +56,7 @@ class LevenbergMarquardt(Method[DampedState]):
 
     def step(self, problem: Problem, state: DampedState) -> DampedState | None:
         matrix = problem.gauss_newton(state.weights, state.mu)
-        scale = self._damping_scale(matrix)
+        scale = self._damping_scale(matrix, state.diagonal)
         mu, growth = state.mu, 2.0
         while mu < LARGEST_MU:
             if (lower := cholesky.factor(matrix, mu * scale)) is not None:
@@ -65,16 +69,25 @@ class LevenbergMarquardt(Method[DampedState]):
                 if cost < state.cost:
                     problem.observe_step(state.weights, step, -float(step @ state.gradient))
                     mu = self._after_success(mu, (state.cost - cost) / predicted_gain)
-                    return DampedState(weights, cost, gradient, max(mu, SMALLEST_MU))
+                    return DampedState(
+                        weights, cost, gradient, max(mu, SMALLEST_MU), np.asarray(scale)
+                    )
             mu *= self.factor or growth
             growth *= 2
         return None
 
-    def _damping_scale(self, matrix: Floats) -> Floats | float:
+    def _damping_scale(self, matrix: Floats, earlier: Floats) -> Floats | float:
         if self.damping == "levenberg":
             return 1.0
-        diagonal = matrix.diagonal()
-        return np.asarray(np.maximum(diagonal, DIAGONAL_FLOOR * (diagonal.max() or 1.0)))
+        # A saturating unit loses its curvature. Were its damping to follow, it would take ever
+        # longer steps and never return; so the diagonal only grows, as in MINPACK (Moré, 1978).
+        diagonal = matrix.diagonal().astype(np.float64)
+        least = (
+            earlier
+            if np.size(earlier) == len(diagonal)
+            else DIAGONAL_FLOOR * (diagonal.max() or 1.0)
+        )
+        return np.asarray(np.maximum(diagonal, least))
 
     def _after_success(self, mu: float, gain_ratio: float) -> float:
         if self.factor is not None:

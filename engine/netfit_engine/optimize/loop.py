@@ -18,7 +18,7 @@ from netfit_engine.optimize.stopping import Rules, StopReason
 # A cost this many times the first one does not come back.
 DIVERGED = 1e6
 # Bounded outputs and cross-entropy never get there. Their run has diverged if it ends worse than
-# it began by this share, and by more than jitter.
+# it began, and worse than weights of zero, by this share and by more than jitter.
 WORSE_SHARE = 0.25
 # Once the gradient is this share of the first, float32 leaves few of its digits right.
 FAINT_GRADIENT = 1e-6
@@ -106,14 +106,20 @@ class _Loop:
         return advanced
 
     def outcome(self, progress: Progress, reason: StopReason) -> Outcome:
-        rise = progress.state.cost - progress.first_cost
-        is_worse = rise > max(WORSE_SHARE * progress.first_cost, JITTER)
-        # A stop may come in the middle of a swing, and is promised the best weights so far.
-        if is_worse and not self.method.descends and reason != "stopped":
+        # A stop may come while the cost swings high, and must still give the best weights so far.
+        if not self.method.descends and reason != "stopped" and self._ended_worse(progress):
             raise _diverged(progress.first_cost, progress.state.cost, progress.iteration)
         if self.validation_cost is None and reason in CLAIMS:
             return Outcome(progress.state.weights, reason, progress.iteration, progress.iteration)
         return Outcome(progress.best_weights, reason, progress.iteration, progress.best_iteration)
+
+    def _ended_worse(self, progress: Progress) -> bool:
+        def is_above(reference: float) -> bool:
+            return progress.state.cost - reference > max(WORSE_SHARE * reference, JITTER)
+
+        # Noisy steps may end above a start that was already trained, yet far below no training.
+        untrained = np.zeros_like(progress.state.weights)
+        return is_above(progress.first_cost) and is_above(self.problem.cost(untrained))
 
     def _fresh_state(self, weights: Floats) -> State:
         point = State(weights, *self.problem.cost_and_gradient(weights))
