@@ -4,7 +4,7 @@ import time
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.threads import one_blas_thread
-from netfit_engine.data.frames import Frame, as_table
+from netfit_engine.data.frames import Frame, as_table, holds_booleans
 from netfit_engine.families.base import Resources
 from netfit_engine.model.model import Model
 from netfit_engine.search.in_process import search_in_process
@@ -12,6 +12,7 @@ from netfit_engine.search.search import Search
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.result import Result
 from netfit_engine.training.spec import AutoModel, Spec
+from netfit_engine.training.splits import ByGroup
 from netfit_engine.training.training import train_model
 
 
@@ -34,7 +35,7 @@ def train(
         resources or Resources(),
         observer or Observer(),
     )
-    table = as_table(table)
+    table = as_table(table, labels=_label_columns(table, spec, parent))
     with one_blas_thread():
         # Planning refuses a search with a parent.
         if isinstance(spec.model, AutoModel) and parent is None:
@@ -49,3 +50,11 @@ def train(
             checkpoint=checkpoint,
             row_numbers=row_numbers,
         )
+
+
+def _label_columns(table: Frame, spec: Spec, parent: Model | None) -> set[str]:
+    names = {*spec.categorical, *(parent.label_columns if parent else ())}
+    if isinstance(spec.target, str) and spec.task != "regression":
+        is_labels = spec.task == "classification" or holds_booleans(table, spec.target)
+        names |= {spec.target} if is_labels else set()
+    return names | {spec.split.by.group} if isinstance(spec.split.by, ByGroup) else names

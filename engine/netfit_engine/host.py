@@ -12,6 +12,7 @@ from netfit_engine.analysis.separability.question import MOST_MAPS, AnyMap, Ques
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
+from netfit_engine.common.program import Operation, Program
 from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.data.table import (
     Column,
@@ -48,8 +49,9 @@ __all__ = [
     "NumberTable",
     "NumericFeature",
     "NumericTargets",
+    "Operation",
     "Outcome",
-
+    "Program",
     "Question",
     "Search",
     "Step",

@@ -21,7 +21,7 @@ def row_blocks(rows: int, most_rows: int) -> list[slice]:
 
 def map_blocks(function: Callable[[Floats], Floats], x: Floats, numbers_per_row: int) -> Floats:
     most_rows = max(FEWEST_ROWS, CACHED_NUMBERS // numbers_per_row)
-    if len(x) <= most_rows:
+    if x.shape[0] <= most_rows:
         return function(x)
     return np.concatenate([function(x[block]) for block in row_blocks(len(x), most_rows)])
 

@@ -6,10 +6,24 @@ validates and documents these same classes while the engine needs no Pydantic.
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Literal, Protocol, TypeVar
+from functools import cache
+from types import UnionType
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Protocol,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import listing
 
 T = TypeVar("T")
 Auto = Literal["auto"]
@@ -49,8 +63,29 @@ class Options:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            for number in _numbers_in(getattr(self, declared.name)):
+            value = getattr(self, declared.name)
+            _check_words(declared.name, value, _hints(type(self))[declared.name])
+            for number in _numbers_in(value):
                 _check_bounds(declared.name, number, declared.metadata.get("bounds", {}))
+
+
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
+
+def _check_words(name: str, value: object, hint: Any) -> None:
+    """Refuse a text that the type does not allow, and a number that its literals do not list."""
+    kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    if isinstance(value, dict | list | tuple):
+        is_map = isinstance(value, dict)
+        for kind in (kind for kind in kinds if get_origin(kind) is (dict if is_map else tuple)):
+            for item in value.values() if isinstance(value, dict) else value:
+                _check_words(name, item, get_args(kind)[is_map])
+        return
+    is_text = isinstance(value, str) and str not in kinds
+    if (is_text or any(isinstance(word, int) for word in words)) and value not in words:
+        wanted = f"Its words are {listing(words)}." if words else "It takes no text."
+        raise SpecError(name, f"{name} cannot be {listing([value])}. {wanted}")
 
 
 def _numbers_in(value: object) -> list[float]:

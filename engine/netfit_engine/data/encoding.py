@@ -1,22 +1,30 @@
-"""From a table's columns to the matrix of network inputs."""
+"""From a table's columns to the matrix of network inputs.
 
-from collections.abc import Collection
+The way leads through *cells* (N, F): one number for each feature, or NaN where it is missing.
+Exports start from those. Each NumPy call takes all the columns of a kind, since a small request
+pays for the calls and not for the rows.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import TypeGuard
+from typing import Any
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Mask
+from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.common.blocks import FEWEST_ROWS, row_blocks
 from netfit_engine.common.errors import PredictionError
-from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.features import MISSING, UNSEEN, CategoricalFeature, Feature, NumericFeature
+from netfit_engine.common.notices import listing
+from netfit_engine.common.program import is_symbol
+from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.data.scaling import Scaling
-from netfit_engine.data.table import Categorical, NumberTable, Table, as_numbers
+from netfit_engine.data.table import Categorical, NumberTable, Table
+from netfit_engine.data.transforms import ColumnTransforms, Transform
 
-# A value is far outside the training range when beyond it by this share of the range.
-FAR = 0.25
+# One-hot inputs are far wider than the table, so they are made this many numbers at a time.
+ENCODED_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -46,99 +54,133 @@ class Encoding:
     def width(self) -> int:
         return int(self.spans[-1].stop)
 
-    def row_count(self, table: Table) -> int:
-        if self._is_stacked(table) and self._plain_scaling is not None:
-            return int(table.stacked.shape[1])
-        if absent := [feature.name for feature in self.features if feature.name not in table]:
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    def cells(self, table: Table) -> Floats:
+        """Not to be written to."""
+        if type(table) is NumberTable and table.names == self.names and not self._labels.features:
+            return table.stacked.T
+        if absent := [name for name in self.names if name not in table]:
             raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
-        return len(table[self.features[0].name])
+        return np.array([feature.cells(table[feature.name]) for feature in self.features]).T
+
+    def blocks(self, rows: int) -> list[slice]:
+        """Blocks of rows whose inputs take little memory."""
+        return row_blocks(rows, max(FEWEST_ROWS, ENCODED_AT_ONCE // self.width))
 
     def encode(self, table: Table) -> Floats:
         """The inputs (N, D), with each input's rows contiguous."""
-        rows = self.row_count(table)
-        if self._plain_scaling is not None:
-            # All columns in each call, since a small request pays for the calls, not the rows.
-            centers, scales, fills = self._plain_scaling
-            values = self._stacked_numbers(table)
-            if np.count_nonzero(missing := np.isnan(values)):
-                values = np.where(missing, fills, values)
-            inputs = values - centers
-            inputs /= scales
-            return inputs.T
-        inputs = np.empty((self.width, rows))
-        for feature, span in zip(self.features, self.spans, strict=True):
-            feature.encode(table[feature.name], inputs[span])
-        return inputs.T
+        cells = self.cells(table)
+        # Where each cell gives one input, those can take the cells' place.
+        is_spare = cells.shape[1] == self.width and type(table) is not NumberTable
+        inputs = cells if is_spare else np.empty((len(cells), self.width), order="F")
+        for block in self.blocks(len(cells)):
+            inputs[block] = self.inputs(cells[block])
+        return inputs
 
-    def review(self, table: Table) -> list[Notice]:
-        """Warnings of the cells that were imputed, or that training says little about."""
-        notices: list[Notice] = []
-        for feature, low, high in self._numeric_in_doubt(table):
-            values = as_numbers(table[feature.name])
-            notices += _notices(_IMPUTED, feature, np.isnan(values))
-            notices += _notices(_EXTRAPOLATED, feature, (values < low) | (values > high))
-        for other in self._categorical:
-            positions = other.positions(table[other.name])
-            notices += _notices(_IMPUTED, other, positions == MISSING)
-            notices += _notices(_UNSEEN, other, positions == UNSEEN)
-        return notices
+    def inputs(self, cells: Floats) -> Floats:
+        parts = [*self._numbers.inputs(cells), *self._labels.inputs(cells)]
+        joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        return joined if self._order is None else joined[:, self._order]
 
-    def _numeric_in_doubt(self, table: Table) -> list[tuple[NumericFeature, float, float]]:
-        """One comparison for all numeric columns, since a small request pays for each call."""
-        if not self._numeric:
+    def slopes(self, cells: Floats) -> Floats:
+        """The derivative (N, F) of each feature's first input by its value; 0 for a label."""
+        slopes = np.zeros(cells.shape)
+        if self._numbers.features:
+            slopes[:, self._numbers.columns] = self._numbers.slopes(cells)
+        return slopes
+
+    def reordered(self, names: Sequence[str]) -> tuple["Encoding", Integers]:
+        """With its features in this order, and the former position of each of its inputs."""
+        order = [self.names.index(name) for name in names]
+        inputs = np.r_[tuple(self.spans[index] for index in order)]
+        return Encoding(tuple(self.features[index] for index in order)), inputs
+
+    @cached_property
+    def _numbers(self) -> "_Numbers":
+        return _Numbers(self.features, self.spans)
+
+    @cached_property
+    def _labels(self) -> "_Labels":
+        return _Labels(self.features, self.spans)
+
+    @cached_property
+    def _order(self) -> Integers | None:
+        places = np.array([*self._numbers.places, *self._labels.places])
+        return None if (np.diff(places) > 0).all() else np.argsort(places)
+
+
+class _Numbers:
+    """The numeric features, at `columns` of the cells. Their inputs belong at `places`."""
+
+    def __init__(self, features: Sequence[Feature], spans: Sequence[slice]) -> None:
+        found = {at: one for at, one in enumerate(features) if isinstance(one, NumericFeature)}
+        self.features, self.columns = list(found.values()), np.array(list(found), np.intp)
+        self._are_all = len(found) == len(features)
+        self._fills, self._centers, self._scales = (
+            np.array([getattr(one, name) for one in self.features])
+            for name in ("fill", "center", "scale")
+        )
+        self._transforms = ColumnTransforms([one.transform for one in self.features])
+        self._flagged = np.flatnonzero([one.flag_missing for one in self.features])
+        # A cosine is a sine that is a quarter of a turn ahead.
+        waves = [
+            (index, period, turns)
+            for index, one in enumerate(self.features)
+            for period in one.periods
+            for turns in (0.0, 0.25)
+        ]
+        waving, self._periods, self._phases = np.array(waves).reshape(-1, 3).T
+        self._waving = waving.astype(np.intp)
+        own = [(spans[at].start, one) for at, one in found.items()]
+        self.places = [
+            *(start for start, _ in own),
+            *(start + 1 + wave for start, one in own for wave in range(2 * len(one.periods))),
+            *(start + one.width - 1 for start, one in own if one.flag_missing),
+        ]
+
+    def inputs(self, cells: Floats) -> list[Floats]:
+        if not self.features:
             return []
-        values, (low, high) = self._stacked_numbers(table), self._trusted_ranges
-        trusted = (values >= low) & (values <= high)
-        if np.count_nonzero(trusted) == trusted.size:
+        values, missing = self._filled(cells)
+        scaled = self._transforms.map(Transform.apply, values) - self._centers
+        scaled /= self._scales
+        parts: list[Any] = [scaled]
+        if len(self._waving):
+            turns = values[:, self._waving] / self._periods
+            parts.append(np.sin(2 * np.pi * (turns - np.floor(turns) + self._phases)))
+        if len(self._flagged):
+            parts.append(missing[:, self._flagged])
+        return parts
+
+    def slopes(self, cells: Floats) -> Floats:
+        slopes = self._transforms.map(Transform.derivative, self._filled(cells)[0])
+        return np.asarray(slopes / self._scales)
+
+    def _filled(self, cells: Floats) -> tuple[Floats, Mask]:
+        values = cells if self._are_all else cells[:, self.columns]
+        missing = np.isnan(values)
+        if is_symbol(values) or np.count_nonzero(missing):
+            values = np.where(missing, self._fills, values)
+        return values, missing
+
+
+class _Labels:
+    """The categorical features, whose inputs belong at `places`."""
+
+    def __init__(self, features: Sequence[Feature], spans: Sequence[slice]) -> None:
+        found = {at: one for at, one in enumerate(features) if isinstance(one, CategoricalFeature)}
+        self.features, self._columns = list(found.values()), np.array(list(found), np.intp)
+        self._fills = np.array([one.position_of_missing for one in self.features], np.float64)
+        self._owners = np.repeat(np.arange(len(found)), [one.width for one in self.features])
+        self._levels = np.array([level for one in self.features for level in range(one.width)])
+        self.places = [place for at in found for place in range(spans[at].start, spans[at].stop)]
+
+    def inputs(self, cells: Floats) -> list[Floats]:
+        if not self.features:
             return []
-        in_doubt = np.flatnonzero(~trusted.all(axis=1))
-        return [(self._numeric[i], low[i, 0], high[i, 0]) for i in in_doubt]
-
-    def _stacked_numbers(self, table: Table) -> Floats:
-        """A row for each numeric feature, not to be written to."""
-        if self._is_stacked(table):
-            return table.stacked
-        return np.array([as_numbers(table[name]) for name in self._numeric_names])
-
-    def _is_stacked(self, table: Table) -> TypeGuard[NumberTable]:
-        return type(table) is NumberTable and table.names == self._numeric_names
-
-    @cached_property
-    def _numeric_names(self) -> tuple[str, ...]:
-        return tuple(feature.name for feature in self._numeric)
-
-    @cached_property
-    def _numeric(self) -> list[NumericFeature]:
-        return [feature for feature in self.features if isinstance(feature, NumericFeature)]
-
-    @cached_property
-    def _categorical(self) -> list[CategoricalFeature]:
-        return [feature for feature in self.features if isinstance(feature, CategoricalFeature)]
-
-    @cached_property
-    def _plain_scaling(self) -> tuple[Floats, ...] | None:
-        """Centers, scales and fills, each (D, 1), if every feature is one number and no more."""
-        if not len(self._numeric) == len(self.features) == self.width:
-            return None
-        return tuple(np.array([[f.center, f.scale, f.fill] for f in self._numeric]).T[:, :, None])
-
-    @cached_property
-    def _trusted_ranges(self) -> tuple[Floats, Floats]:
-        low = np.array([[-np.inf if f.min is None else f.min] for f in self._numeric])
-        high = np.array([[np.inf if f.max is None else f.max] for f in self._numeric])
-        margin = np.nan_to_num(FAR * high - FAR * low, posinf=0.0)
-        return low - margin, high + margin
-
-
-_IMPUTED = "imputed", "Missing values of {} were filled in as in training."
-_EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
-_UNSEEN = "unseen_category", "Some categories of {} were absent from training, or too rare there."
-
-
-def _notices(kind: tuple[str, str], feature: Feature, concerned: Mask) -> list[Notice]:
-    if not concerned.any():
-        return []
-    code, message = kind
-    return [
-        Notice.about_rows(code, message.format(listing([feature.name])), feature.name, concerned)
-    ]
+        positions = cells[:, self._columns]
+        positions = np.where(np.isnan(positions), self._fills, positions)
+        return [np.equal(positions[:, self._owners], self._levels) * 1.0]

@@ -1,36 +1,36 @@
 """How one column becomes network inputs, learned from the training rows alone."""
 
-from contextlib import suppress
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.arrays import Floats
 from netfit_engine.data.document import Document, Section
+from netfit_engine.data.labels import LabelIndex
 from netfit_engine.data.scaling import Scaling, learn_scaling, weighted_mean
 from netfit_engine.data.table import (
     Column,
-    Label,
     as_categorical,
     as_numbers,
     is_datetime,
     label_text,
 )
+from netfit_engine.data.transforms import Transform, read_transform, transform_field
 
 MOST_CATEGORIES = 100
 DAY = 86_400.0
 CALENDAR_PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
-MISSING, UNSEEN = -1, -2
 
 
 @dataclass(frozen=True)
 class NumericFeature:
     """A number, or a date as seconds since 1970. A missing value becomes `fill`.
 
-    Its inputs are (value − center) / scale; then the sine and cosine of 2π·value / period for each
-    of `periods`; then, under `flag_missing`, 1 for a missing value and 0 otherwise.
+    Its inputs are (transform(value) − center) / scale; then the sine and cosine of
+    2π·value / period for each of `periods`; then, under `flag_missing`, 1 for a missing value.
     """
 
     name: str
@@ -42,6 +42,7 @@ class NumericFeature:
     max: float | None = None
     periods: tuple[float, ...] = ()
     flag_missing: bool = False
+    transform: Transform = Transform()
 
     @property
     def width(self) -> int:
@@ -70,20 +71,13 @@ class NumericFeature:
             flag_missing=not present.all(),
         )
 
-    def encode(self, column: Column, inputs: Floats) -> None:
-        """Write into `inputs` (width, N)."""
-        values = as_numbers(column)
-        missing = np.isnan(values)
-        values = np.where(missing, self.fill, values)
-        np.divide(values - self.center, self.scale, out=inputs[0])
-        for index, period in enumerate(self.periods):
-            angle = 2 * np.pi * (values / period)
-            inputs[1 + 2 * index], inputs[2 + 2 * index] = np.sin(angle), np.cos(angle)
-        if self.flag_missing:
-            inputs[-1] = missing
+    def cells(self, column: Column) -> Floats:
+        return as_numbers(column)
 
     def to_document(self) -> Document:
-        return vars(self) | {"periods": list(self.periods)}
+        document = vars(self) | {"periods": list(self.periods)}
+        del document["transform"]
+        return document | transform_field(self.transform)
 
     @classmethod
     def from_document(cls, section: Section) -> "NumericFeature":
@@ -106,6 +100,7 @@ class NumericFeature:
             max=high,
             periods=tuple(map(float, periods)),
             flag_missing=section.flag("flag_missing"),
+            transform=read_transform(section),
         )
 
 
@@ -136,18 +131,20 @@ class CategoricalFeature:
         kept = [texts[level] for level in commonest[:MOST_CATEGORIES]]
         return cls(name, tuple(sorted(kept)), None if flag_missing else kept[0], flag_missing)
 
-    def positions(self, column: Column) -> Integers:
-        """Each row's position in `categories`, or MISSING or UNSEEN."""
-        return self._index.positions(column)
+    def cells(self, column: Column) -> Floats:
+        """Each row's position in `categories`: NaN for a missing label, and -1 for any other."""
+        return np.asarray(self._index.positions(column, missing=math.nan, unseen=-1.0))
 
-    def encode(self, column: Column, inputs: Floats) -> None:
-        """Write into `inputs` (width, N)."""
-        positions = self.positions(column)
+    @property
+    def spellings(self) -> dict[str, int]:
+        """The position of each text that stands for a category."""
+        return self._index.spellings
+
+    @property
+    def position_of_missing(self) -> int:
         if self.flag_missing:
-            positions[positions == MISSING] = len(self.categories)
-        elif self.fill is not None:
-            positions[positions == MISSING] = self.categories.index(self.fill)
-        np.equal(np.arange(self.width)[:, None], positions, out=inputs)
+            return len(self.categories)
+        return -1 if self.fill is None else self.categories.index(self.fill)
 
     def to_document(self) -> Document:
         return {
@@ -179,35 +176,6 @@ Feature = NumericFeature | CategoricalFeature
 def feature_from_document(section: Section) -> Feature:
     kind = section.one_of("type", ("numeric", "categorical", "datetime"), "numeric")
     return (CategoricalFeature if kind == "categorical" else NumericFeature).from_document(section)
-
-
-class LabelIndex:
-    """Finds labels among known ones: by their text, else by their number, so 1.0 finds "1"."""
-
-    def __init__(self, known: tuple[Label, ...]) -> None:
-        self._by_text = {label_text(label): position for position, label in enumerate(known)}
-        self._by_value: dict[float | str, int] = {}
-        for text, position in self._by_text.items():
-            value = _value_of(text)
-            self._by_value[value] = UNSEEN if value in self._by_value else position
-
-    def position(self, label: Label) -> int:
-        text = label_text(label)
-        found = self._by_text.get(text)
-        return self._by_value.get(_value_of(text), UNSEEN) if found is None else found
-
-    def positions(self, column: Column) -> Integers:
-        labels = as_categorical(column)
-        return np.array([*map(self.position, labels.levels), MISSING])[labels.codes]
-
-
-def _value_of(text: str) -> float | str:
-    """What spellings of one number or one truth value share."""
-    with suppress(ValueError):
-        # Beyond 2⁵³, different codes would round to one number.
-        if abs(number := float(text)) < 2**53:
-            return number
-    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def _periods_seen(seconds: Floats) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from datetime import UTC, date, datetime
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,8 +17,13 @@ class Frame(Protocol):
     def __getitem__(self, name: str, /) -> Any: ...
 
 
-def as_table(frame: Frame, wanted: Container[str] | None = None) -> Table:
-    """Columns that are not `wanted` may be left out. Raises ValueError."""
+def as_table(
+    frame: Frame, wanted: Container[str] | None = None, labels: Container[str] = ()
+) -> Table:
+    """Columns that are not `wanted` may be left out. Raises ValueError.
+
+    Those that are `labels` keep what floats would lose: truth values, and digits past 2⁵³.
+    """
     if type(frame) is NumberTable:
         return frame
     if isinstance(frame, dict) and all(map(_is_ready, frame.values())):
@@ -28,12 +33,24 @@ def as_table(frame: Frame, wanted: Container[str] | None = None) -> Table:
         if not all(isinstance(name, str) for name in names):
             raise ValueError("A table is a dict of columns or a data frame, with text for names.")
         kept = [name for name in names if wanted is None or name in wanted]
-        table = {name: _as_column(name, frame[name]) for name in kept}
+        table = {name: _as_column(name, frame[name], name in labels) for name in kept}
     if len(set(map(len, table.values()))) > 1:
         examples = {len(column): name for name, column in table.items()}
         lengths = ", ".join(f"{listing([name])} has {rows}" for rows, name in examples.items())
         raise ValueError(f"All columns must have the same number of rows, but {lengths}.")
     return table
+
+
+def holds_booleans(frame: Frame, name: str) -> bool:
+    names: Any = getattr(frame, "columns", frame)
+    if (
+        not isinstance(names, Container)
+        or name not in names
+        or isinstance(frame[name], Categorical)
+    ):
+        return False
+    cells = (cell for cell in frame[name] if not _is_missing(cell))
+    return all(isinstance(cell, bool | np.bool_) for cell in cells)
 
 
 def _is_ready(column: object) -> bool:
@@ -42,9 +59,12 @@ def _is_ready(column: object) -> bool:
     return isinstance(column, Categorical)
 
 
-def _as_column(name: str, column: Any) -> Column:
+def _as_column(name: str, column: Any, is_labels: bool) -> Column:
     if isinstance(column, Categorical):
         return column
+    if is_labels and hasattr(column, "to_list"):
+        # As an array, a data frame's integers with a gap among them are floats.
+        column = column.to_list()
     # NumPy would turn a NaN in a list of labels into the label "nan".
     array = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
     if array.ndim != 1:
@@ -53,6 +73,10 @@ def _as_column(name: str, column: Any) -> Column:
         return array
     cells = [None if _is_missing(cell) else cell for cell in array]
     kinds = set(map(type, cells)) - {type(None)}
+    if is_labels and all(issubclass(kind, Integral | np.bool_) for kind in kinds):
+        return Categorical.of(
+            cell.item() if isinstance(cell, np.generic) else cell for cell in cells
+        )
     if all(issubclass(kind, Number | np.bool_) for kind in kinds):
         return np.array(cells, dtype=np.float64)
     if all(issubclass(kind, date | np.datetime64) for kind in kinds):

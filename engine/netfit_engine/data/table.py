@@ -76,7 +76,7 @@ class NumberTable(Table):
 def row_count(table: Table) -> int:
     if type(table) is NumberTable:
         return int(table.stacked.shape[1])
-    return len(next(iter(table.values())))
+    return len(next(iter(table.values()), ()))
 
 
 def take(table: Table, rows: Integers | Mask | slice) -> Table:
@@ -123,7 +123,7 @@ def summarize(name: str, column: Column) -> ColumnSummary:
     if isinstance(column, Categorical):
         distinct = np.count_nonzero(np.bincount(column.codes[~missing]))
         return ColumnSummary(name, "categorical", int(missing.sum()), int(distinct))
-    values = np.unique(as_numbers(column)[~missing])
+    values = as_numbers(np.unique(column[~missing]))
     low, high = (float(values[0]), float(values[-1])) if len(values) else (None, None)
     kind: ColumnType = "datetime" if is_datetime(column) else "numeric"
     return ColumnSummary(name, kind, int(missing.sum()), len(values), low, high)

@@ -7,7 +7,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document, Section
-from netfit_engine.data.features import LabelIndex
+from netfit_engine.data.labels import LabelIndex
 from netfit_engine.data.scaling import Scaling, learn_scaling
 from netfit_engine.data.table import Column, Label, Table, as_categorical, as_numbers
 
@@ -48,6 +48,13 @@ class NumericTargets:
     def encode(self, table: Table) -> Floats:
         return (self.actual(table) - self.centers) / self.scales
 
+    def decode(self, outputs: Floats) -> Floats:
+        return outputs * self.scales + self.centers
+
+    def slopes(self, outputs: Floats) -> Floats:
+        """The derivatives of `decode`."""
+        return np.broadcast_to(self.scales, outputs.shape)
+
     def to_document(self) -> Document:
         lines = zip(self.names, self.centers.tolist(), self.scales.tolist(), strict=True)
         targets = [
@@ -77,11 +84,17 @@ class ClassTarget:
 
     def actual(self, table: Table) -> Integers:
         """Each row's position in `classes` (N,), negative when missing or unknown."""
-        return self.index.positions(table[self.name])
+        return np.asarray(self.index.positions(table[self.name]))
 
     def encode(self, table: Table) -> Floats:
         """One-hot rows (N, C)."""
         return np.equal.outer(np.arange(self.width), self.actual(table)).T.astype(np.float64)
+
+    def decode(self, outputs: Floats) -> Floats:
+        return outputs
+
+    def slopes(self, outputs: Floats) -> Floats:
+        return np.ones_like(outputs)
 
     def to_document(self) -> Document:
         return {"targets": [{"name": self.name}], "classes": list(self.classes)}

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document
 
 
@@ -27,9 +27,15 @@ class Network(Protocol):
         """Every stored number that training chose, in one vector."""
 
     def predict(self, x: Floats) -> Floats:
-        """From (N, D) to (N, K), in memory that does not grow with N beyond those."""
+        """From (N, D) to (N, K), in memory that does not grow with N beyond those.
+
+        Exports record it, so it must also work on a `Symbol`.
+        """
 
     def input_gradients(self, x: Floats) -> Floats:
         """The derivatives (N, K, D) of `predict`."""
+
+    def reordered(self, inputs: Integers) -> "Network":
+        """The same function, of inputs that were at these positions."""
 
     def to_document(self) -> Document: ...

@@ -13,6 +13,8 @@ from netfit_engine.optimize.methods import AnyMethod
 
 FAMILIES: dict[str, Family[Any]] = {"mlp": MlpFamily(), "rbf": RbfFamily()}
 
+USUAL_MODEL = Mlp()
+
 AnyModel = Mlp | Rbf
 AnyOptimizer = Automatic | AnyMethod | Direct
 AnyRegularizer = Automatic | CommonRegularizer | Smoothness

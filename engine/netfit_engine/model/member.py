@@ -41,7 +41,8 @@ class Decoder:
 
     def scores(self, outputs: Floats) -> Floats:
         half_squares = 0.5 * (self.codes**2).sum(axis=1)
-        return np.asarray(self.sharpness * (outputs @ self.codes.T - half_squares))
+        scores: Floats = outputs @ self.codes.T - half_squares
+        return self.sharpness * scores
 
 
 @dataclass(frozen=True)

@@ -2,26 +2,33 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add, mul
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.program import Program
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.features import Feature, NumericFeature, feature_from_document
 from netfit_engine.data.frames import Frame, as_table
-from netfit_engine.data.table import Label, Table, take
-from netfit_engine.data.targets import ClassTarget, NumericTargets, Targets, targets_from_document
+from netfit_engine.data.review import Review
+from netfit_engine.data.table import Label, Table
+from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
 from netfit_engine.model.member import Member
+from netfit_engine.model.uncertainty import (
+    Answers,
+    Uncertainty,
+    conformal_quantiles,
+    read_uncertainty,
+)
 
 FORMAT_VERSION = 1
-# One-hot inputs are far wider than the table, so they are made this many numbers at a time.
-ENCODED_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
@@ -41,20 +48,18 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Model:
-    """`held_out_errors` (K, M) are absolute errors on rows that training never saw, ascending."""
-
     encoding: Encoding
     output: Targets
     members: tuple[Member, ...]
-    held_out_errors: Floats | None = None
+    uncertainty: Uncertainty | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
         return self.encoding.features
 
-    @cached_property
+    @property
     def feature_names(self) -> tuple[str, ...]:
-        return tuple(feature.name for feature in self.features)
+        return self.encoding.names
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -63,6 +68,11 @@ class Model:
     @property
     def classes(self) -> tuple[Label, ...] | None:
         return self.output.classes if isinstance(self.output, ClassTarget) else None
+
+    @cached_property
+    def label_columns(self) -> frozenset[str]:
+        names = (feature.name for feature in self.features if feature.type == "categorical")
+        return frozenset((*names, *(self.targets if self.classes else ())))
 
     @cached_property
     def gradient_features(self) -> tuple[NumericFeature, ...]:
@@ -81,60 +91,54 @@ class Model:
         parameters = np.concatenate([member.network.parameters() for member in self.members])
         return {"total": len(parameters), "nonzero": int(np.count_nonzero(parameters))}
 
+    # Absurdly large inputs give infinite answers, and a warning of ours says why.
+    @np.errstate(over="ignore", invalid="ignore")
     def predict(
         self, table: Frame, *, interval: float | None = None, gradients: bool = False
     ) -> Prediction:
         """`interval` is the probability with which lower ≤ truth ≤ upper, for each target."""
-        table = as_table(table, self.feature_names)
-        half_widths = None if interval is None else self.half_widths(interval)
-        values, classes = self.values(table), self.classes
+        cells = self.encoding.cells(as_table(table, self.feature_names, self.label_columns))
+        quantiles = None if interval is None else self._quantiles(interval)
+        values, *bounds = self._in_blocks(lambda block: self._answer(block, quantiles), cells)
+        lower, upper = bounds or (None, None)
+        classes = self.classes
         return Prediction(
             values=values,
-            labels=None
-            if classes is None
-            else [classes[i] for i in values.argmax(axis=1).tolist()],
-            lower=None if half_widths is None else values - half_widths,
-            upper=None if half_widths is None else values + half_widths,
-            gradients=self._gradients(table) if gradients else None,
-            warnings=self.encoding.review(table),
+            labels=[classes[i] for i in values.argmax(axis=1).tolist()] if classes else None,
+            lower=lower,
+            upper=upper,
+            gradients=self._in_blocks(self._gradients, cells)[0] if gradients else None,
+            warnings=self.review.warnings(cells),
         )
 
+    @np.errstate(over="ignore", invalid="ignore")
     def values(self, table: Table) -> Floats:
         """`Prediction.values` alone."""
-        return self.in_user_units(self._mean_over_members(Member.predict, table))
+        return self._in_blocks(self._answer, self.encoding.cells(table))[0]
 
-    def in_user_units(self, outputs: Floats) -> Floats:
-        if isinstance(self.output, ClassTarget):
-            return outputs
-        return outputs * self.output.scales + self.output.centers
+    @cached_property
+    def review(self) -> Review:
+        return Review(self.features)
 
-    def half_widths(self, probability: float) -> Floats:
-        """The split-conformal half widths (K,) of intervals that hold with this probability."""
-        if self.classes is not None:
-            raise PredictionError(
-                "interval_unavailable", "Intervals are for regression. Use the class probabilities."
-            )
-        if not 0 < probability < 1:
-            raise PredictionError("interval_unavailable", "interval must lie between 0 and 1.")
-        count = 0 if self.held_out_errors is None else self.held_out_errors.shape[1]
-        rank = max(1, math.ceil(round((count + 1) * probability, 9)))
-        if self.held_out_errors is None or rank > count:
-            needed = max(1, math.ceil(round(probability / (1 - probability), 9)))
-            raise PredictionError(
-                "interval_unavailable",
-                f"An interval of {probability} needs {needed} held-out errors and this model has "
-                f"{count}. Ask for a lower one, or train with a larger split.test or split.folds.",
-            )
-        return self.held_out_errors[:, rank - 1]
+    def program(self, *, with_bounds: bool) -> Program:
+        """From the cells and any conformal quantiles, to the values and any bounds."""
+        widths = [len(self.features), self.output.width][: 1 + with_bounds]
+        return Program.record(self._answer, *widths)
+
+    def reordered(self, names: Sequence[str]) -> "Model":
+        """The same function, with its features listed in this order."""
+        encoding, inputs = self.encoding.reordered(names)
+        members = (replace(one, network=one.network.reordered(inputs)) for one in self.members)
+        return replace(self, encoding=encoding, members=tuple(members))
 
     def to_document(self) -> Document:
-        errors = self.held_out_errors
         return {
             "format_version": FORMAT_VERSION,
             "features": [feature.to_document() for feature in self.features],
             **self.output.to_document(),
             "members": [member.to_document() for member in self.members],
-            "held_out_errors": None if errors is None else errors.tolist(),
+            "held_out_errors": None,
+            **(self.uncertainty.to_document() if self.uncertainty else {}),
         }
 
     @classmethod
@@ -165,45 +169,42 @@ class Model:
         )
         if math.isinf(sum(member.weight for member in members)):
             raise section.error("members", "must have weights with a finite sum.")
-        if not section.has("held_out_errors"):
-            return cls(encoding, output, members)
-        errors = section.array("held_out_errors", (output.width, None))
-        if isinstance(output, ClassTarget) or errors.min() < 0:
-            raise section.error("held_out_errors", "must be at least 0, and are for regression.")
-        return cls(encoding, output, members, np.sort(errors))
+        return cls(encoding, output, members, read_uncertainty(section, output))
 
-    def _gradients(self, table: Table) -> Floats:
-        first_inputs = [
-            span.start
-            for feature, span in zip(self.features, self.encoding.spans, strict=True)
-            if feature.type == "numeric"
-        ]
-        gradients = self._mean_over_members(
-            lambda member, x: member.input_gradients(x)[:, :, first_inputs], table
-        )
-        gradients /= [feature.scale for feature in self.gradient_features]
-        if isinstance(self.output, NumericTargets):
-            gradients *= self.output.scales[:, None]
-        return gradients
-
-    # Absurdly large inputs give infinite answers, and a warning of ours says why.
-    @np.errstate(over="ignore", invalid="ignore")
-    def _mean_over_members(
-        self, answer: Callable[[Member, Floats], Floats], table: Table
-    ) -> Floats:
-        rows, at_once = (
-            self.encoding.row_count(table),
-            max(1, ENCODED_AT_ONCE // self.encoding.width),
-        )
-        if rows > at_once:
-            parts = (
-                take(table, slice(start, start + at_once)) for start in range(0, rows, at_once)
+    def _quantiles(self, probability: float) -> Floats:
+        if self.classes is not None:
+            raise PredictionError(
+                "interval_unavailable", "Intervals are for regression. Use the class probabilities."
             )
-            return np.concatenate([self._mean_over_members(answer, part) for part in parts])
-        x = self.encoding.encode(table)
+        return conformal_quantiles(self.uncertainty, probability)
+
+    def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
+        x = self.encoding.inputs(cells)
+        outputs = self._mean(member.predict(x) for member in self.members)
+        values = self.output.decode(outputs)
+        if quantiles is None or self.uncertainty is None:
+            return [values]
+        return [values, *self.uncertainty.bounds(Answers(x, outputs, values), quantiles)]
+
+    def _gradients(self, cells: Floats) -> list[Floats]:
+        numeric = [at for at, feature in enumerate(self.features) if feature.type == "numeric"]
+        x, first_inputs = (
+            self.encoding.inputs(cells),
+            [self.encoding.spans[at].start for at in numeric],
+        )
+        gradients = self._mean(one.input_gradients(x)[:, :, first_inputs] for one in self.members)
+        gradients *= self.encoding.slopes(cells)[:, None, numeric]
+        outputs = self._mean(member.predict(x) for member in self.members)
+        return [gradients * self.output.slopes(outputs)[:, :, None]]
+
+    def _mean(self, of_members: Iterator[Floats]) -> Floats:
         if len(self.members) == 1:
-            return answer(self.members[0], x)
-        mean = self.shares[0] * answer(self.members[0], x)
-        for share, member in zip(self.shares[1:], self.members[1:], strict=True):
-            mean += share * answer(member, x)
-        return mean
+            return next(of_members)
+        return reduce(add, map(mul, self.shares, of_members))
+
+    def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:
+        blocks = self.encoding.blocks(len(cells))
+        if len(blocks) <= 1:
+            return function(cells)
+        results = [function(cells[block]) for block in blocks]
+        return [np.concatenate(parts) for parts in zip(*results, strict=True)]

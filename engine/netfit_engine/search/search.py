@@ -94,7 +94,7 @@ class Search:
         final = self._model(blend, refits)
         scored = self._model(blend, []) if spec.split.refit and refits else final
         sample = np.random.default_rng(0).permutation(data.partition.train)[:SCORED_TRAINING_ROWS]
-        held_out = Predicted(data.held_out_rows, data.template.in_user_units(blend.values))
+        held_out = Predicted(data.held_out_rows, data.template.output.decode(blend.values))
         answers = {
             "train": Predicted.of(scored, examples, sample),
             "validation": Predicted(held_out.rows[:0], held_out.values[:0]),

@@ -10,6 +10,7 @@ from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import settled
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.rows import Rows
+from netfit_engine.data.scaling import Scaling
 from netfit_engine.data.table import (
     Categorical,
     Table,

@@ -1,5 +1,6 @@
 """How good a trained model is: its scores on each part, its errors, and what to warn of."""
 
+import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.features import MOST_CATEGORIES, CategoricalFeature
 from netfit_engine.data.table import summarize
 from netfit_engine.model.model import Model
+from netfit_engine.model.uncertainty import ConstantWidth, Uncertainty
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.metrics import Metrics, score
 
@@ -49,13 +51,15 @@ class Predicted:
             model.output, model.output.actual(examples.table)[self.rows], self.values, weights
         )
 
-    def sorted_errors(self, model: Model, examples: Examples) -> Floats | None:
-        """For `Model.held_out_errors`. A random sample calibrates as validly as all rows do."""
+    def uncertainty(self, model: Model, examples: Examples) -> Uncertainty | None:
+        """A random sample calibrates as validly as all rows do."""
         if len(self.rows) == 0 or model.classes is not None:
             return None
         kept = np.random.default_rng(0).permutation(len(self.rows))[:MOST_HELD_OUT_ERRORS]
         actual = model.output.actual(examples.table)[self.rows[kept]]
-        return np.sort(np.nan_to_num(np.abs(self.values[kept] - actual)).T)
+        # A prediction that overflowed is as wrong as can be.
+        errors = np.nan_to_num(np.abs(self.values[kept] - actual), nan=sys.float_info.max)
+        return ConstantWidth(np.sort(errors.T))
 
 
 def conclude(
@@ -75,8 +79,7 @@ def conclude(
         *_weak_model_warnings(metrics),
         *([_REFITTED] if final is not scored else []),
     ]
-    errors = calibration.sorted_errors(scored, examples)
-    return replace(final, held_out_errors=errors), metrics, warnings
+    return replace(final, uncertainty=calibration.uncertainty(scored, examples)), metrics, warnings
 
 
 def check_finite(model: Model, trained_on: Predicted) -> None:

@@ -6,8 +6,13 @@ from typing import Any, Literal, Self
 from netfit_engine.common.options import Auto, Automatic, Options, choice, option
 from netfit_engine.data.scaling import Scaling
 from netfit_engine.families.base import NetworkSpec, TaskName
-from netfit_engine.families.mlp.options import Mlp
-from netfit_engine.families.registry import FAMILIES, AnyModel, AnyOptimizer, AnyRegularizer
+from netfit_engine.families.registry import (
+    FAMILIES,
+    USUAL_MODEL,
+    AnyModel,
+    AnyOptimizer,
+    AnyRegularizer,
+)
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import (
     Pruning,
@@ -41,7 +46,9 @@ class Spec(Options):
         None, "`balanced`, or a weight for each class named; the others weigh 1.", gt=0, le=1e12
     )
     scaling: Scaling | Auto = option("auto", "For inputs and numeric targets: `standard`.")
-    model: AnyModel | AutoModel = choice(Mlp(), "The kind of network, or a search for the best.")
+    model: AnyModel | AutoModel = choice(
+        USUAL_MODEL, "The kind of network, or a search for the best."
+    )
     loss: LossName | Auto = option("auto", "What training minimises. By default it suits the task.")
     huber_delta: float | None = option(
         None, "The error, in scaled units, from which `huber` grows linearly: 0.1.", ge=1e-9

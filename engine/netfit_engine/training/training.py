@@ -50,6 +50,7 @@ def train_model(
             Partition(everything, everything[:0], everything[:0]), "refit", scored
         )
         final = scored if run.stopped else refitted
+        check_finite(final.model, Predicted.of(final.model, examples, everything))
 
     held_out = Predicted.pooled([answers[p] for p in ("test", "cross_validation") if p in answers])
     model, metrics, found = conclude(scored.model, final.model, examples, answers, held_out)

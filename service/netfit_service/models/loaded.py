@@ -47,7 +47,7 @@ class LoadedModel:
     def memory_bytes(self) -> int:
         """An estimate from above. An RBF network holds its centres in three forms."""
         model = self.model
-        errors = 0 if model.held_out_errors is None else model.held_out_errors.nbytes
+        errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]
         text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
         objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width

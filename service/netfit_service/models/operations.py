@@ -12,7 +12,7 @@ from netfit_engine.host import listing
 from netfit_service.db import Database
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.ids import new_id
-from netfit_service.models.documents import Packed, unpack, with_feature_order
+from netfit_service.models.documents import Packed, unpack
 from netfit_service.models.names import (
     DEFAULT_ALIAS,
     ID_PREFIX,
@@ -151,7 +151,7 @@ def _add(
     if alike := _newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
         order = [feature["name"] for feature in alike.outline["features"]]
         if order != packed.feature_names:
-            packed = Packed.of(with_feature_order(unpack(packed.document), order))
+            packed = Packed.of(unpack(packed.document).reordered(order))
     warnings = []
     previous = _newest(session, name)
     if previous and (changes := differences(Outline(**previous.outline), packed.outline)):

@@ -13,7 +13,7 @@ _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799
 
 
 def outline_of(model: Model) -> Outline:
-    errors = 0 if model.held_out_errors is None else model.held_out_errors.shape[1]
+    most = model.uncertainty and model.uncertainty.most_probability
     return Outline(
         task="regression" if model.classes is None else "classification",
         features=[_describe_feature(feature) for feature in model.features],
@@ -22,7 +22,7 @@ def outline_of(model: Model) -> Outline:
         classes=None if model.classes is None else list(model.classes),
         networks=[member.network.family for member in model.members],
         parameters=ParameterCounts(**model.parameter_counts()),
-        max_interval=math.floor(1e6 * errors / (errors + 1)) / 1e6 if errors else None,
+        max_interval=math.floor(round(1e6 * most, 3)) / 1e6 if most else None,
     )
 
 

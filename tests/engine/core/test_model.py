@@ -9,6 +9,7 @@ import pytest
 from netfit_engine import Categorical, DocumentError, Model, PredictionError, evaluate
 from netfit_engine.data.table import take
 from netfit_engine.data.targets import ClassTarget
+from netfit_engine.model.uncertainty import ConstantWidth, conformal_quantiles
 from netfit_engine.training.metrics import score
 from tests.engine.tables import NO_SPLIT, blobs, fit, wave
 
@@ -92,10 +93,16 @@ def test_gradients_match_numerical_ones_in_the_users_units(output):
 
 
 def test_an_interval_takes_the_conformal_rank_and_needs_enough_errors(model):
-    nineteen = Model(model.encoding, model.output, model.members, np.arange(1.0, 20)[None])
-    assert [nineteen.half_widths(p)[0] for p in (0.5, 0.9, 0.95)] == [10, 18, 19]
+    nineteen = Model(
+        model.encoding, model.output, model.members, ConstantWidth(np.arange(1.0, 20)[None])
+    )
+    assert [conformal_quantiles(nineteen.uncertainty, p)[0] for p in (0.5, 0.9, 0.95)] == [
+        10,
+        18,
+        19,
+    ]
     with pytest.raises(PredictionError, match="needs 99 held-out errors"):
-        nineteen.half_widths(0.99)
+        conformal_quantiles(nineteen.uncertainty, 0.99)
 
 
 def test_classification_scores_match_a_worked_example():

@@ -72,7 +72,7 @@ def test_cross_validation_sees_the_overfitting_that_training_rows_hide():
     result = fit(noise, regularizer={"type": "none"}, split=NO_SPLIT | {"folds": 4})
     assert result.metrics["train"]["r2"] > 0.9
     assert result.metrics["cross_validation"]["r2"] < 0
-    assert result.model.held_out_errors.shape == (1, 40)
+    assert result.model.uncertainty.scores.shape == (1, 40)
 
 
 def test_refit_learns_from_all_rows_and_keeps_the_earlier_scores():
@@ -80,7 +80,7 @@ def test_refit_learns_from_all_rows_and_keeps_the_earlier_scores():
     table["a"][-1], table["b"][-1], table["y"][-1] = 2.5, 0, np.sin(5)
     plain, refitted = (fit(table, split={"by": "order", "refit": r}) for r in (False, True))
     assert refitted.metrics == plain.metrics
-    assert np.array_equal(refitted.model.held_out_errors, plain.model.held_out_errors)
+    assert np.array_equal(refitted.model.uncertainty.scores, plain.model.uncertainty.scores)
     assert plain.model.features[0].max < refitted.model.features[0].max == 2.5
     assert np.abs(refitted.model.values(table)[:, 0] - table["y"]).max() < 0.3
     assert [notice.code for notice in refitted.warnings] == ["refitted"]

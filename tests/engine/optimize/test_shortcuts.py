@@ -59,10 +59,10 @@ def test_a_batchs_gradient_is_that_of_its_rows():
     np.testing.assert_allclose(misfit.gradient(weights, np.float32), expected, atol=1e-5)
 
 
-def test_a_sample_covers_the_table_evenly_and_changes_with_each_turn():
+def test_a_sample_covers_the_table_evenly_and_changes_with_each_draw():
     sample = Sample(rows=10_000, size=500)
     np.testing.assert_array_equal(sample.draw() // 20, np.arange(500))
-    assert not np.array_equal(sample.draw(), replace(sample, turn=1).draw())
+    assert not np.array_equal(sample.draw(), replace(sample, draws=1).draw())
 
 
 def test_a_few_rows_lead_to_as_good_a_fit_as_all(rows_used):

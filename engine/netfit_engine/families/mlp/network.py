@@ -1,11 +1,12 @@
 """A trained multilayer perceptron."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.blocks import map_blocks
+from netfit_engine.common.program import is_symbol
 from netfit_engine.data.document import Document, Section
 from netfit_engine.objective.activations import ACTIVATIONS, softmax, softmax_gradients
 
@@ -30,7 +31,7 @@ class Layer:
         sums += self.biases
         if self.activation == "softmax":
             return softmax(sums)
-        if self.activation == "tanh" and sums.size > _FEW_SUMS:
+        if self.activation == "tanh" and not is_symbol(sums) and sums.size > _FEW_SUMS:
             return _tanh_by_exponential(sums)
         return ACTIVATIONS[self.activation].apply(sums)
 
@@ -78,6 +79,10 @@ class Perceptron:
 
     def input_gradients(self, x: Floats) -> Floats:
         return map_blocks(self._gradients_of_block, x, max(self.hidden, default=1) * self.outputs)
+
+    def reordered(self, inputs: Integers) -> "Perceptron":
+        first, *others = self.layers
+        return Perceptron((replace(first, weights=first.weights[:, inputs]), *others))
 
     def to_document(self) -> Document:
         layers = [

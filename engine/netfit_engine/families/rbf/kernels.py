@@ -28,6 +28,7 @@ KernelName = Literal[
 CANCELLED = 1e-4
 # Below this ‖x‖², the same sum is right to about 1e-13, which is enough for a φ smooth in q.
 SMALL_NORM = 200.0
+TINY = float(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _multiquadric(q: Floats) -> Floats:
 
 def _inverse_multiquadric(q: Floats) -> Floats:
     q += 1
-    return np.reciprocal(np.sqrt(q, out=q), out=q)
+    return np.divide(1, np.sqrt(q, out=q), out=q)
 
 
 def _exponential(q: Floats) -> Floats:
@@ -135,7 +136,7 @@ def _thin_plate(q: Floats) -> Floats:
 
 def _log(q: Floats) -> Floats:
     """Finite at 0, where it is only ever multiplied by 0."""
-    logs: Floats = np.maximum(q, np.finfo(q.dtype).tiny)
+    logs: Floats = np.maximum(q, TINY)
     return np.log(logs, out=logs)
 
 

@@ -1,11 +1,12 @@
 """A trained radial-basis-function network. M counts its centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.program import is_symbol, radial
 from netfit_engine.data.document import Document, Section
 from netfit_engine.families.rbf.kernels import KERNELS, Distances, KernelName, kernel_blocks
 
@@ -48,6 +49,11 @@ class RbfNetwork:
         return np.concatenate([array.ravel() for array in self._arrays().values()])
 
     def predict(self, x: Floats) -> Floats:
+        if is_symbol(x):
+            kernel = KERNELS[self.kernel].apply
+            return self._with_polynomial(
+                radial(x, self.centers, self.widths, self.weights, kernel), x
+            )
         outputs = np.empty((len(x), self.outputs))
         for block in kernel_blocks(len(x), len(self.centers)):
             outputs[block] = self._predict_block(x[block])
@@ -59,6 +65,12 @@ class RbfNetwork:
         for block in kernel_blocks(len(x), len(self.centers)):
             gradients[block] = self._gradients_of_block(x[block])
         return gradients
+
+    def reordered(self, inputs: Integers) -> "RbfNetwork":
+        slopes = None if self.slopes is None else self.slopes[:, inputs]
+        return replace(
+            self, centers=self.centers[:, inputs], widths=self.widths[inputs], slopes=slopes
+        )
 
     def to_document(self) -> Document:
         arrays = {name: array.tolist() for name, array in self._arrays().items()}
@@ -90,6 +102,9 @@ class RbfNetwork:
     def _predict_block(self, x: Floats) -> Floats:
         kernel = KERNELS[self.kernel]
         outputs = kernel.apply(self._distances.squares(x, smooth=kernel.smooth)) @ self.weights.T
+        return self._with_polynomial(outputs, x)
+
+    def _with_polynomial(self, outputs: Floats, x: Floats) -> Floats:
         if self.slopes is not None:
             outputs += x @ self.slopes.T
         if self.biases is not None:

@@ -72,6 +72,7 @@ class GivenCenters(Options):
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.points:
             raise SpecError("points", "points must list at least one centre.")
         for point in self.points:

@@ -59,7 +59,7 @@ def _unit(feature: Feature) -> float:
 def _column(feature: Feature, values: list[float | str]) -> Column:
     if isinstance(feature, CategoricalFeature):
         labels = Categorical.of(values)
-        if (is_unseen := feature.positions(labels) < 0).any():
+        if (is_unseen := feature.cells(labels) < 0).any():
             raise SpecError(
                 POINTS,
                 f"No training row has {listing([values[is_unseen.argmax()]])} in "

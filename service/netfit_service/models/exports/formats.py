@@ -3,6 +3,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
+from netfit_service.ingest.types.values import MISSING_LABELS
 from netfit_service.models.loaded import LoadedModel
 
 ExportFormat = Literal["json", "onnx", "python", "c"]
@@ -13,6 +14,8 @@ class Format(NamedTuple):
     media_type: str
 
 
+# The texts that an export takes for a missing label.
+MISSING_TEXTS = sorted({"", *MISSING_LABELS})
 FORMATS: dict[ExportFormat, Format] = {
     "json": Format("json", "application/json"),
     "onnx": Format("onnx", "application/octet-stream"),

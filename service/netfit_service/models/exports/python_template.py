@@ -13,6 +13,7 @@ import json
 import math
 import unicodedata
 from datetime import datetime, timezone
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,41 +22,47 @@ import numpy as np
 MODEL: Any = json.loads("{}")
 _MISSING_LABELS: set[str] = set()
 _MISSING_NUMBERS: set[str] = set()
+_evaluate: Any = None
 # The model ends here.
 
 FEATURES = [feature["name"] for feature in MODEL["features"]]
-TARGETS = [target["name"] for target in MODEL["targets"]]
-CLASSES = MODEL.get("classes")
+TARGETS, CLASSES = MODEL["targets"], MODEL["classes"]
+_ARRAYS = [np.array(array) for array in MODEL["arrays"]]
 
 
 def predict(rows: Any) -> Any:
     if CLASSES is not None:
         return np.array(CLASSES, dtype=object)[predict_proba(rows).argmax(axis=1)]
-    scales, centers = ([t[key] for t in MODEL["targets"]] for key in ("scale", "center"))
-    values = _mean_of_members(rows) * scales + centers
-    return values if MODEL["as_list"] else values[:, 0]
+    return _shaped(_outputs(rows)[0])
 
 
 def predict_proba(rows: Any) -> Any:
     if CLASSES is None:
         raise ValueError("This model is a regression, and has no probabilities.")
-    return _mean_of_members(rows)
+    return _outputs(rows)[0]
 
 
 def predict_interval(rows: Any, probability: float) -> Any:
-    errors = MODEL["held_out_errors"] or [[]]
-    rank = max(1, math.ceil(round((len(errors[0]) + 1) * probability, 9)))
-    if not 0 < probability < 1 or rank > len(errors[0]):
-        raise ValueError(f"{len(errors[0])} held-out errors give no interval of {probability}.")
-    values, half_widths = predict(rows), np.array([each[rank - 1] for each in errors])
-    return values - half_widths, values + half_widths
+    scores = MODEL["scores"]
+    rank = max(1, math.ceil(round((len(scores[0]) + 1) * probability, 9)))
+    if not 0 < probability < 1 or rank > len(scores[0]):
+        raise ValueError(f"{len(scores[0])} held-out errors give no interval of {probability}.")
+    _, lower, upper = _outputs(rows, np.array([[each[rank - 1] for each in scores]]))
+    return _shaped(lower), _shaped(upper)
 
 
-def _mean_of_members(rows: Any) -> Any:
-    columns = zip(MODEL["features"], _columns(rows), strict=True)
-    x = np.column_stack([part for feature, cells in columns for part in _inputs(feature, cells)])
-    total = sum(member["weight"] for member in _MEMBERS)
-    return sum(member["weight"] / total * _member(member, x) for member in _MEMBERS)
+def _shaped(values: Any) -> Any:
+    return values if MODEL["as_list"] else values[:, 0]
+
+
+def _outputs(rows: Any, quantiles: Any = None) -> list[Any]:
+    cells = np.column_stack(list(map(_cells, MODEL["features"], _columns(rows))))
+    wanted = 1 if quantiles is None else None
+    blocks = [
+        list(islice(_evaluate(block, quantiles, _ARRAYS), wanted))
+        for block in np.array_split(cells, 1 + len(cells) // 1024)
+    ]
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
 def _columns(rows: Any) -> list[Any]:
@@ -67,19 +74,11 @@ def _columns(rows: Any) -> list[Any]:
     return [[row[index] for row in rows] for index in range(len(FEATURES))]
 
 
-def _inputs(feature: Any, cells: Any) -> list[Any]:
+def _cells(feature: Any, column: Any) -> Any:
     if feature["type"] == "categorical":
-        positions = _positions(feature, cells)
-        width = len(feature["categories"]) + feature["flag_missing"]
-        return [(positions == index).astype(float) for index in range(width)]
+        return _positions(feature["spellings"], column)
     read = _seconds if feature["type"] == "datetime" else float
-    values = np.array([math.nan if _is_missing_number(cell) else read(cell) for cell in cells])
-    missing = np.isnan(values)
-    values[missing] = feature["fill"]
-    inputs = [(values - feature["center"]) / feature["scale"]]
-    for period in feature["periods"]:
-        inputs += [wave(2 * np.pi * (values / period)) for wave in (np.sin, np.cos)]
-    return [*inputs, missing] if feature["flag_missing"] else inputs
+    return np.array([math.nan if _is_missing_number(cell) else read(cell) for cell in column])
 
 
 def _is_null(cell: Any) -> bool:
@@ -95,26 +94,23 @@ def _seconds(cell: Any) -> float:
     return (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp()  # noqa: UP017
 
 
-def _positions(feature: Any, cells: Any) -> Any:
+def _positions(by_text: dict[str, int], cells: Any) -> Any:
     """Each label's position among the categories, by its text or else its number; or -1."""
-    categories = feature["categories"]
-    by_text = {text: index for index, text in enumerate(categories)}
     by_value: dict[Any, int] = {}
     for text, index in by_text.items():
-        by_value[_value_of(text)] = -1 if _value_of(text) in by_value else index
-    missing = len(categories) if feature["flag_missing"] else by_text.get(feature["fill"], -1)
+        by_value[_value_of(text)] = index if by_value.get(_value_of(text), index) == index else -1
 
-    def position(cell: Any) -> int:
+    def position(cell: Any) -> float:
         if _is_null(cell):
-            return missing
+            return math.nan
         if isinstance(cell, float) and cell.is_integer():
             cell = int(cell)
         text = cell if cell in by_text else unicodedata.normalize("NFC", str(cell).strip())
         if text in by_text:
             return by_text[text]
-        return missing if text in _MISSING_LABELS else by_value.get(_value_of(text), -1)
+        return math.nan if text in _MISSING_LABELS else by_value.get(_value_of(text), -1)
 
-    return np.array([position(cell) for cell in cells])
+    return np.array([position(cell) for cell in cells], dtype=float)
 
 
 def _value_of(text: str) -> Any:
@@ -124,61 +120,11 @@ def _value_of(text: str) -> Any:
         return text.lower() if text.lower() in ("true", "false") else text
 
 
-def _member(member: Any, x: Any) -> Any:
-    network, decoder = member["network"], member["decoder"]
-    if network["type"] == "rbf":
-        # A block of rows at a time, so that their distances to the centres fit in memory.
-        blocks = np.array_split(x, 1 + len(x) * len(network["centers"]) // 2**18)
-        x = np.concatenate([_rbf(network, block) for block in blocks])
-    else:
-        for layer in network["layers"]:
-            x = _ACTIVATIONS[layer["activation"]](x @ layer["weights"].T + layer["biases"])
-    if decoder is None:
-        return x
-    codes = decoder["codes"]
-    return _softmax(decoder["sharpness"] * (x @ codes.T - 0.5 * (codes**2).sum(axis=1)))
-
-
-def _rbf(network: Any, x: Any) -> Any:
-    axes = zip(x.T, network["centers"].T, network["widths"], strict=True)
-    squares = sum(((values[:, None] - centers) / width) ** 2 for values, centers, width in axes)
-    outputs = _KERNELS[network["kernel"]](np.sqrt(squares)) @ network["weights"].T
-    if "slopes" in network:
-        outputs += x @ network["slopes"].T
-    return outputs + network.get("biases", 0)
-
-
-def _softmax(scores: Any) -> Any:
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
-def _with_arrays(part: Any) -> Any:
-    if isinstance(part, dict):
-        return {key: _with_arrays(value) for key, value in part.items()}
-    if isinstance(part, list):
-        return list(map(_with_arrays, part)) if isinstance(part[0], dict) else np.array(part)
-    return part
-
-
-_MEMBERS = _with_arrays(MODEL["members"])
-_ACTIVATIONS: dict[str, Any] = {
-    "linear": lambda a: a,
-    "tanh": np.tanh,
-    "tanh_half": lambda a: np.tanh(a / 2),
-    "logistic": lambda a: (np.tanh(a / 2) + 1) / 2,
-    "relu": lambda a: np.maximum(a, 0),
-    "step": lambda a: (a >= 0).astype(float),
-    "softmax": _softmax,
-}
-_KERNELS: dict[str, Any] = {
-    "gaussian": lambda r: np.exp(-r * r / 2),
-    "inverse_multiquadric": lambda r: 1 / np.sqrt(1 + r * r),
-    "multiquadric": lambda r: -np.sqrt(1 + r * r),
-    "exponential": lambda r: np.exp(-r),
-    "matern32": lambda r: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r),
-    "matern52": lambda r: (1 + 5**0.5 * r + 5 / 3 * r * r) * np.exp(-(5**0.5) * r),
-    "linear": lambda r: -r,
-    "cubic": lambda r: r**3,
-    "thin_plate": lambda r: r * r * np.log(np.where(r > 0, r, 1)),
-}
+def _radial(x: Any, centers: Any, widths: Any, weights: Any, kernel: Any) -> Any:
+    outputs = []
+    # A block of rows at a time, so that their distances to the centres fit in memory.
+    for block in np.array_split(x, 1 + len(x) * len(centers) // 2**18):
+        axes = zip(block.T, centers.T, widths, strict=True)
+        squares = sum(((values[:, None] - places) / width) ** 2 for values, places, width in axes)
+        outputs.append(next(kernel(squares)) @ weights.T)
+    return np.concatenate(outputs)

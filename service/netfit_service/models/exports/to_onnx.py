@@ -1,21 +1,16 @@
 """An ONNX model in double precision, from the user's columns to the outputs of /v2."""
 
 import json
-from functools import reduce
 from importlib.metadata import version
 from itertools import count
-from operator import add
 
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from netfit_engine.data.features import CategoricalFeature, NumericFeature
-from netfit_engine.data.table import label_text
-from netfit_engine.data.targets import NumericTargets
-from netfit_engine.model.model import Model
-from netfit_service.models.exports.categories import MISSING_TEXTS, NO_INPUT, input_of_missing
-from netfit_service.models.exports.onnx_graph import Graph, Value
-from netfit_service.models.exports.onnx_networks import member_answer
+from netfit_engine import Model
+from netfit_engine.host import CategoricalFeature, label_text
+from netfit_service.models.exports.formats import MISSING_TEXTS
+from netfit_service.models.exports.onnx_program import Graph
 from netfit_service.models.loaded import LoadedModel, label_datatype
 
 # Old enough for the runtimes that people have installed.
@@ -27,19 +22,8 @@ _LABEL_TYPES = {"BOOL": np.bool_, "INT64": np.int64, "FP64": np.float64, "BYTES"
 def export(loaded: LoadedModel) -> bytes:
     model, names = loaded.model, _input_names(loaded)
     graph = Graph(name for n in count() if (name := f"t{n}") not in names)
-    inputs, columns = _columns(graph, loaded, names)
-    encoded = [
-        part
-        for feature, column in zip(model.features, columns, strict=True)
-        for part in (
-            [_one_hot(feature, column)]
-            if isinstance(feature, CategoricalFeature)
-            else _numeric_inputs(feature, column)
-        )
-    ]
-    x = graph.node("Concat", *encoded, axis=1)
-    members = zip(model.members, model.shares, strict=True)
-    outputs = _outputs(model, reduce(add, (member_answer(m, x) * share for m, share in members)))
+    inputs, cells = _cells(graph, loaded, names)
+    outputs = _outputs(graph, model, *graph.add_program(model.program(with_bounds=False), [cells]))
     domains = {node.domain for node in graph.nodes}
     exported = helper.make_model(
         helper.make_graph(graph.nodes, loaded.ref, inputs, outputs, graph.constants),
@@ -71,63 +55,45 @@ def _input_names(loaded: LoadedModel) -> list[str]:
     return names
 
 
-def _columns(
-    graph: Graph, loaded: LoadedModel, names: list[str]
-) -> tuple[list[ValueInfoProto], list[Value]]:
-    """The graph's inputs, and each feature's values (N, 1)."""
-    features = loaded.model.features
+def _cells(graph: Graph, loaded: LoadedModel, names: list[str]) -> tuple[list[ValueInfoProto], str]:
+    """The graph's inputs, and the program's."""
+    features, described = loaded.model.features, helper.make_tensor_value_info
     if loaded.takes_only_numbers:
-        matrix = helper.make_tensor_value_info(names[0], TensorProto.DOUBLE, ["N", len(features)])
-        return [matrix], [Value(graph, names[0]).column(at) for at in range(len(features))]
-    inputs = [
-        helper.make_tensor_value_info(
-            name, TensorProto.STRING if feature.type == "categorical" else TensorProto.DOUBLE, ["N"]
-        )
-        for name, feature in zip(names, features, strict=True)
-    ]
-    second_axis = graph.constant([1], np.int64)
-    return inputs, [Value(graph, name).op("Unsqueeze", second_axis) for name in names]
+        return [described(names[0], TensorProto.DOUBLE, ["N", len(features)])], names[0]
+    inputs, columns = [], []
+    for name, feature in zip(names, features, strict=True):
+        column = graph.node("Unsqueeze", name, graph.integers([1]))
+        if isinstance(feature, CategoricalFeature):
+            inputs.append(described(name, TensorProto.STRING, ["N"]))
+            columns.append(_positions(graph, feature, column))
+        else:
+            inputs.append(described(name, TensorProto.DOUBLE, ["N"]))
+            columns.append(column)
+    return inputs, graph.node("Concat", *columns, axis=1)
 
 
-def _numeric_inputs(feature: NumericFeature, column: Value) -> list[Value]:
-    missing = column.op("IsNaN")
-    values = missing.op("Where", feature.fill, column)
-    inputs = [(values - feature.center) / feature.scale]
-    for period in feature.periods:
-        angle = values / period * (2 * np.pi)
-        # By the half angle, since many runtimes have no cosine of doubles.
-        half = (angle * 0.5).op("Sin")
-        inputs += [angle.op("Sin"), half * half * -2 + 1]
-    return [*inputs, missing.as_double()] if feature.flag_missing else inputs
-
-
-def _one_hot(feature: CategoricalFeature, column: Value) -> Value:
-    known = dict.fromkeys(MISSING_TEXTS, input_of_missing(feature))
-    known |= {category: index for index, category in enumerate(feature.categories)}
-    positions = column.op(
+def _positions(graph: Graph, feature: CategoricalFeature, column: str) -> str:
+    known = dict.fromkeys(MISSING_TEXTS, feature.position_of_missing) | feature.spellings
+    positions = graph.node(
         "LabelEncoder",
+        column,
         domain="ai.onnx.ml",
         keys_strings=list(known),
         values_int64s=list(known.values()),
-        default_int64=NO_INPUT,
+        default_int64=-1,
     )
-    return positions.op("Equal", column.graph.constant(range(feature.width), np.int64)).as_double()
+    return graph.node("Cast", positions, to=TensorProto.DOUBLE)
 
 
-def _outputs(model: Model, mean: Value) -> list[ValueInfoProto]:
-    described = helper.make_tensor_value_info
-    shape: list[str | int] = ["N", model.output.width]
-    if isinstance(model.output, NumericTargets):
-        (mean * model.output.scales).op("Add", model.output.centers, output="predict")
-        return [described("predict", TensorProto.DOUBLE, shape)]
-    classes = model.output.classes
+def _outputs(graph: Graph, model: Model, values: str) -> list[ValueInfoProto]:
+    described, classes = helper.make_tensor_value_info, model.classes
+    name = graph.node("Identity", values, output="predict_proba" if classes else "predict")
+    numbers = described(name, TensorProto.DOUBLE, ["N", model.output.width])
+    if classes is None:
+        return [numbers]
     datatype = label_datatype(classes)
     labels = list(map(label_text, classes)) if datatype == "BYTES" else list(classes)
-    mean.op("Identity", output="predict_proba")
-    known = mean.graph.constant(labels, _LABEL_TYPES[datatype])
-    label_type = mean.graph.constants[-1].data_type
-    known.op("Gather", mean.op("ArgMax", axis=1), output="predict")
-    return [
-        described("predict", label_type, ["N", 1]),
-        described("predict_proba", TensorProto.DOUBLE, shape),
-    ]
+    known = graph.constant(labels, _LABEL_TYPES[datatype])
+    label_type = graph.constants[-1].data_type
+    graph.node("Gather", known, graph.node("ArgMax", values, axis=1), output="predict")
+    return [described("predict", label_type, ["N", 1]), numbers]

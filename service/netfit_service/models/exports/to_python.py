@@ -2,10 +2,14 @@
 
 import json
 from importlib.resources import files
+from typing import Any
 
+from netfit_engine.host import CategoricalFeature, Feature
 from netfit_service.ingest.types.values import MISSING_NUMBERS
-from netfit_service.models.exports.categories import MISSING_TEXTS
+from netfit_service.models.exports.formats import MISSING_TEXTS
+from netfit_service.models.exports.python_program import python_body
 from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.outline import predicts_lists
 
 _OPENING, _CLOSING = "# The model is written here.\n", "# The model ends here.\n"
 _LINE = 88
@@ -14,14 +18,31 @@ _LINE = 88
 def export(loaded: LoadedModel) -> bytes:
     template = files(__package__).joinpath("python_template.py").read_text("utf-8")
     head, tail = template.partition(_OPENING)[0], template.partition(_CLOSING)[2]
+    model, arrays = loaded.model, list[Any]()
+    program = model.program(with_bounds=model.uncertainty is not None)
+    body = "".join(f"    {line}\n" for line in python_body(program, ["cells", "quantiles"], arrays))
+    described = {
+        "features": [_describe(feature) for feature in model.features],
+        "targets": model.targets,
+        "classes": model.classes,
+        "as_list": predicts_lists(model),
+        "scores": model.uncertainty.scores.tolist() if model.uncertainty else [[]],
+        "arrays": arrays,
+    }
     # Names and labels appear only inside string literals, as JSON in ASCII. Python also reads a
     # large model many times faster from JSON than from lists of literals.
-    text = json.dumps(loaded.model.to_document(), separators=(",", ":"))
+    text = json.dumps(described, separators=(",", ":"))
     literals = (f"    {text[at : at + _LINE]!r}\n" for at in range(0, len(text), _LINE))
-    model = (
+    written = (
         f"# {loaded.ref}, {loaded.id}\n"
         f"MODEL = json.loads(\n{''.join(literals)})\n"
         f"_MISSING_LABELS = set({MISSING_TEXTS})\n"
-        f"_MISSING_NUMBERS = set({sorted({'', *MISSING_NUMBERS})})\n"
+        f"_MISSING_NUMBERS = set({sorted({'', *MISSING_NUMBERS})})\n\n\n"
+        f"def _evaluate(cells, quantiles, A):\n{body}"
     )
-    return (head + model + tail).encode()
+    return (head + written + tail).encode()
+
+
+def _describe(feature: Feature) -> dict[str, Any]:
+    spellings = feature.spellings if isinstance(feature, CategoricalFeature) else None
+    return {"name": feature.name, "type": feature.type, "spellings": spellings}

@@ -1,0 +1,56 @@
+"""A program as the body of a Python generator of its outputs, on NumPy arrays (N, width)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from netfit_engine.host import Operation, Program
+
+# {0} and so on are the operands, and {a[0]} the arrays. The others are functions of NumPy.
+_EXPRESSIONS = {
+    "add": "{0} + {1}",
+    "subtract": "{0} - {1}",
+    "multiply": "{0} * {1}",
+    "divide": "{0} / {1}",
+    "equal": "({0} == {1}) * 1.0",
+    "greater_equal": "({0} >= {1}) * 1.0",
+    "isnan": "np.isnan({0}) * 1.0",
+    "take": "{0}[:, {a[0]}]",
+    "lookup": '{a[0]}.take({0}.astype(int), axis=0, mode="clip").reshape(-1, {width})',
+    "linear": "{0} @ {a[0]}.T",
+    "sum": "{0}.sum(axis=1, keepdims=True)",
+    "max": "{0}.max(axis=1, keepdims=True)",
+    "concatenate": "np.hstack([{all}])",
+    "radial": "_radial({0}, {a[0]}, {a[1]}, {a[2]}, kernel)",
+}
+
+
+def python_body(
+    program: Program, inputs: Sequence[str], arrays: list[Any], prefix: str = "v"
+) -> Iterator[str]:
+    """Its lines. They read a list `A`, whose contents are added to `arrays`."""
+    names = {one: f"{prefix}{number}" for one, number in program.variables().items()}
+    outputs, known = list(program.outputs), set[Operation]()
+
+    def stored(array: Any) -> str:
+        arrays.append(array.tolist())
+        return f"A[{len(arrays) - 1}]"
+
+    for one in program.operations:
+        if one.kind == "input":
+            names[one] = inputs[one.arrays[0].item()]
+        elif one.kind == "constant":
+            names[one] = stored(one.arrays[0])
+        else:
+            if one.body is not None:
+                yield "def kernel(square):"
+                yield from (
+                    f"    {line}" for line in python_body(one.body, ["square"], arrays, "k")
+                )
+            operands = [names[operand] for operand in one.operands]
+            expression = _EXPRESSIONS.get(one.kind, f"np.{one.kind}({{all}})").format(
+                *operands, all=", ".join(operands), a=list(map(stored, one.arrays)), width=one.width
+            )
+            yield f"{names[one]} = {expression}"
+        known.add(one)
+        while outputs and outputs[0] in known:
+            yield f"yield {names[outputs.pop(0)]}"

@@ -1,0 +1,122 @@
+"""The checks that every listed family passes."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from netfit_engine import Categorical, Model, Resources, train
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.search.search import Search
+from netfit_engine.search.trial import Trial
+from netfit_service.models.exports.formats import export
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.outline import outline_of
+from tests.engine.tables import Recorder, spec_of, wave, weights_of
+from tests.service.serving.runners import RUNNERS
+
+TARGETS = {"number": "y", "numbers": ("y", "z"), "classes": "grade"}
+FEATURES = ["a", "b", "shop"]
+
+
+def table_of(rows, seed=0):
+    """Noisy, since an RBF network on exact values has weights so large that rounding shows."""
+    table = wave(rows, noise=0.2, seed=seed)
+    shops = np.random.default_rng(seed).integers(15, size=rows)
+    y = np.abs(table["y"]) + shops % 3
+    return table | {
+        "shop": Categorical.of(f"shop {shop}" for shop in shops),
+        "y": y,
+        "z": np.abs(table["a"] - table["b"]) + table["y"],
+        "grade": Categorical.of("abc"[int(value > 1) + int(value > 2.2)] for value in y),
+    }
+
+
+TABLE, FRESH = table_of(240), table_of(20, seed=1)
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def trained(request, family):
+    recorder = Recorder(checkpoints=True)
+    spec = spec_of(target=TARGETS[request.param], features=FEATURES, model={"type": family})
+    result = train(TABLE, spec, observer=recorder)
+    return SimpleNamespace(spec=spec, result=result, model=result.model, recorder=recorder)
+
+
+def test_it_learns(trained, family):
+    scores = trained.result.metrics["train"]
+    assert scores.get("r2", scores.get("accuracy")) > 0.85
+    assert {member.network.family for member in trained.model.members} == {family}
+    assert trained.recorder.history
+
+
+def test_its_gradients_are_those_of_its_predictions(trained):
+    gradients = trained.model.predict(FRESH, gradients=True).gradients
+    for index, name in enumerate("ab"):
+        up, down = (trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-6, -1e-6))
+        np.testing.assert_allclose(gradients[:, :, index], (up - down) / 2e-6, rtol=1e-4, atol=1e-4)
+
+
+def test_its_document_predicts_to_the_last_bit(trained):
+    copy = Model.from_document(json.loads(json.dumps(trained.model.to_document())))
+    assert np.array_equal(copy.values(FRESH), trained.model.values(FRESH))
+    assert copy.to_document() == trained.model.to_document()
+
+
+def test_its_features_can_be_reordered(trained):
+    reordered = trained.model.reordered(FEATURES[::-1])
+    assert reordered.feature_names == tuple(FEATURES[::-1])
+    np.testing.assert_allclose(reordered.values(FRESH), trained.model.values(FRESH), atol=1e-7)
+
+
+def test_it_resumes_to_the_same_weights(trained):
+    checkpoints = trained.recorder.checkpoints
+    resumed = train(TABLE, trained.spec, checkpoint=checkpoints[len(checkpoints) // 2])
+    assert np.array_equal(weights_of(resumed), weights_of(trained.result))
+
+
+def test_it_stops_with_a_model(trained):
+    result = train(TABLE, trained.spec, observer=Recorder(stop_after=-1))
+    assert result.stop_reason == "stopped"
+    assert np.isfinite(result.model.values(FRESH)).all()
+
+
+def test_its_finished_spec_is_a_job(trained):
+    again = train(TABLE, trained.result.spec)
+    np.testing.assert_allclose(again.model.values(FRESH), trained.model.values(FRESH), atol=1e-5)
+
+
+def test_it_can_be_continued(trained):
+    result = train(TABLE, replace(trained.spec, features=None), parent=trained.model)
+    scores = result.metrics["train"]
+    assert scores.get("r2", scores.get("accuracy")) > 0.85
+
+
+@pytest.mark.parametrize("kind", RUNNERS)
+def test_each_export_predicts_as_it_does(trained, kind, tmp_path):
+    shops = [FRESH["shop"].levels[code] for code in FRESH["shop"].codes]
+    columns = {
+        "a": [None, *FRESH["a"][1:]],
+        "b": FRESH["b"].tolist(),
+        "shop": [*shops[2:], None, "new"],
+    }
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    source = export(LoadedModel("mdl_0", "checked", 1, trained.model), kind)
+    described = outline_of(trained.model).model_dump() | {"name": "checked"}
+    numbers, _ = RUNNERS[kind](source, described, rows, tmp_path)
+    np.testing.assert_allclose(numbers, trained.model.predict(columns).values, rtol=1e-7, atol=1e-8)
+
+
+def test_its_candidates_pass_between_machines(family):
+    shape = Search.of(wave(), spec_of(target="y", model={"type": "auto"}), Resources()).data.shape
+    for first in FAMILIES[family].first_candidates(shape):
+        for candidate in (first, *first.variations(shape)):
+            trial = Trial(0, "new", candidate, 1.0)
+            assert Trial.from_json(json.loads(json.dumps(trial.to_json()))) == trial
