@@ -62,6 +62,10 @@ class ProblemError(Exception):
         self.errors = list(errors)
         self.headers = headers
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets a child process send it to its parent."""
+        return ProblemError, (self.status, self.code, self.detail), vars(self)
+
     def problem(self) -> Problem:
         title = HTTPStatus(self.status).phrase
         return Problem(

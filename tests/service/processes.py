@@ -75,6 +75,12 @@ class Netfit:
     def descendants(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def task_processes(self) -> list[psutil.Process]:
+        """The children that this process forked through its fork server."""
+        helpers = psutil.Process(self.process.pid).children()
+        servers = [one for one in helpers if "multiprocessing.forkserver" in str(one.cmdline())]
+        return [child for server in servers for child in server.children()]
+
     def log(self) -> str:
         self._log.seek(0)
         return self._log.read()

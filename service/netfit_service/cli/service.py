@@ -48,7 +48,7 @@ def serve(
                 schema.migrate(database)
             schema.check_schema(database)
             local.begin()
-            ApiServer(settings, database, on_stop=local.dismiss).run()
+            ApiServer(settings, database, on_stop=local.request_stop).run()
 
 
 @commands.command()

@@ -1,19 +1,28 @@
 """From an uploaded file to a stored dataset."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle, send_handle
 
-from netfit_service.datasets.chunks import chunks_of, contents_of
+from netfit_service.datasets.chunks import Chunk, chunks_of, contents_of
 from netfit_service.datasets.operations import store
-from netfit_service.datasets.parsing import Parsers
 from netfit_service.datasets.schemas import MAX_NAME_LENGTH, Dataset, UploadOptions
 from netfit_service.db import Database
+from netfit_service.errors import ProblemError
 from netfit_service.ingest.formats.detection import is_packed
 from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.reader import read_table
+from netfit_service.processes import ChildProcess, ProcessDiedError, ProcessPool
 from netfit_service.routing.uploads import Upload
 
 _LIGHT_BYTES = 2**19
 _LIGHT_LINE_BYTES = 1000
+# Heavy files are read in child processes, which rank below predictions.
+_READERS = ProcessPool(niceness=5)
 
 
 def is_heavy(upload: Upload) -> bool:
@@ -26,18 +35,48 @@ def is_heavy(upload: Upload) -> bool:
 
 
 def add_dataset(
-    database: Database,
-    parsers: Parsers,
-    upload: Upload,
-    options: UploadOptions,
-    limits: TableLimits,
+    database: Database, upload: Upload, options: UploadOptions, limits: TableLimits
 ) -> Dataset:
     name = options.name or _name_from(upload.filename or "")
-    if is_heavy(upload):
-        with parsers.parsed(upload.file, options, limits) as (contents, chunks):
-            return store(database, name, contents, chunks)
-    table = read_table(upload.file, options, limits)
-    return store(database, name, contents_of(table), chunks_of(table.grid))
+    if not is_heavy(upload):
+        table = read_table(upload.file, options, limits)
+        return store(database, name, contents_of(table), chunks_of(table.grid))
+
+    descriptor = upload.file.fileno()  # This moves a file that is still in memory to disk.
+    upload.file.flush()
+    try:
+        with _READERS.running(_ReadFile(options, limits)) as child:
+            with suppress(ConnectionError):  # `receive` will tell how it died.
+                send_handle(child.pipe, descriptor, None)
+            return store(database, name, child.receive(), _chunks_from(child))
+    except ProcessDiedError as death:
+        if not (death.is_signal or death.is_out_of_memory):
+            raise
+        detail = (
+            "The server ran out of memory reading the file. Unless it is damaged, send fewer rows "
+            "or columns, or give the server more memory."
+        )
+        raise ProblemError(413, "table_too_large", detail) from None
+
+
+@dataclass(frozen=True)
+class _ReadFile:
+    """Receives an open file. Sends its description, then its chunks, to be stored as they come."""
+
+    options: UploadOptions
+    limits: TableLimits
+
+    def run(self, pipe: Connection) -> None:
+        with os.fdopen(recv_handle(pipe), "rb") as file:
+            table = read_table(file, self.options, self.limits)
+        pipe.send(contents_of(table))
+        for chunk in chunks_of(table.grid):
+            pipe.send(chunk)
+
+
+def _chunks_from(child: ChildProcess) -> Iterator[Chunk]:
+    while isinstance(message := child.receive(), Chunk):
+        yield message
 
 
 def _name_from(filename: str) -> str:

@@ -1,57 +1,36 @@
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from netfit_service.datasets import operations
 from netfit_service.datasets.concat import concat
 from netfit_service.datasets.intake import add_dataset, is_heavy
-from netfit_service.datasets.parsing import Parsers
 from netfit_service.datasets.schemas import Concat, Dataset, UploadOptions
+from netfit_service.routing import openapi
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.paging import Page
 from netfit_service.routing.uploads import spooled
 
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    with closing(Parsers()) as parsers:
-        app.state.parsers = parsers
-        # Not at once, when it would slow the start of the service and its workers.
-        timer = asyncio.get_running_loop().call_later(3, parsers.prepare)
-        yield
-        timer.cancel()
-
-
 router = APIRouter(
-    prefix="/v1/datasets",
-    tags=["datasets"],
-    route_class=JsonRoute,
-    lifespan=_lifespan,
-    dependencies=[STRICT_QUERY],
+    prefix="/v1/datasets", tags=["datasets"], route_class=JsonRoute, dependencies=[STRICT_QUERY]
 )
 
-# Uploads wait their turn on disk. That bounds memory, and leaves shared threads to other routes.
-_HEAVY_TURNS = CapacityLimiter(2)
-_LIGHT_TURNS = CapacityLimiter(2)
+# Uploads wait on disk. That bounds memory, and leaves shared threads to other routes.
+_HEAVY_UPLOADS = CapacityLimiter(2)
+_LIGHT_UPLOADS = CapacityLimiter(2)
 
 _STEPS = (0, 0.25, 0.75, 1)
 _EXAMPLE = "x1,x2,y\n" + "".join(
     f"{x1},{x2},{round(x1) ^ round(x2)}\n" for x1 in (0.1, 0.9, *_STEPS) for x2 in _STEPS
 )
-_FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY: dict[str, Any] = {
     "required": True,
     "content": {
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-        },
+        "multipart/form-data": openapi.FORM,
         "text/csv": {"schema": {"type": "string"}, "example": _EXAMPLE},
-        "application/octet-stream": {"schema": _FILE},
+        "application/octet-stream": openapi.BINARY,
     },
 }
 
@@ -74,15 +53,9 @@ async def upload_dataset(
     content_type = request.headers.get("content-type", "")
     size = int(request.headers.get("content-length", 0))
     async with spooled(content_type, request.stream(), settings, size) as upload:
-        turns = _HEAVY_TURNS if is_heavy(upload) else _LIGHT_TURNS
+        limiter = _HEAVY_UPLOADS if is_heavy(upload) else _LIGHT_UPLOADS
         dataset = await to_thread.run_sync(
-            add_dataset,
-            database,
-            request.app.state.parsers,
-            upload,
-            options,
-            settings,
-            limiter=turns,
+            add_dataset, database, upload, options, settings, limiter=limiter
         )
     return _created(dataset, response)
 

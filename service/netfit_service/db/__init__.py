@@ -1,6 +1,6 @@
 """One schema and one way to use it, on SQLite and on PostgreSQL."""
 
 from netfit_service.db.base import Base, UtcDateTime, utc_now
-from netfit_service.db.database import UNAVAILABLE, Database, log_outage, patiently
+from netfit_service.db.database import UNAVAILABLE, Database, log_outage, retry
 
-__all__ = ["UNAVAILABLE", "Base", "Database", "UtcDateTime", "log_outage", "patiently", "utc_now"]
+__all__ = ["UNAVAILABLE", "Base", "Database", "UtcDateTime", "log_outage", "retry", "utc_now"]

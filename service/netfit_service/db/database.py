@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 from netfit_service.errors import StartupError
 
 logger = logging.getLogger(__name__)
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # What is raised while the database is down, locked, out of connections or out of disk.
@@ -83,12 +84,12 @@ class Database:
         self.engine.dispose()
 
 
-def patiently(action: Callable[[], T]) -> T:
-    """Do `action`, again and again for as long as the database is unavailable."""
+def retry(action: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    """Call `action`, and again for as long as the database is unavailable."""
     pause = 0.1
     while True:
         try:
-            return action()
+            return action(*arguments, **keywords)
         except UNAVAILABLE as error:
             log_outage(error)
             time.sleep(pause)

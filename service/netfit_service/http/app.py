@@ -1,3 +1,4 @@
+import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,11 +10,13 @@ from pydantic import TypeAdapter
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
+from netfit_service import processes
 from netfit_service.analysis import routes as analysis
 from netfit_service.datasets import routes as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Problem, problem_responses
 from netfit_service.http import docs, health
+from netfit_service.http.fast_path import FastPath
 from netfit_service.http.guard import guarded
 from netfit_service.http.metrics import Metrics
 from netfit_service.http.problems import add_problem_handlers
@@ -21,9 +24,9 @@ from netfit_service.http.recorder import Recorder
 from netfit_service.jobs import routes as jobs
 from netfit_service.jobs.operations import dataset_is_needed
 from netfit_service.jobs.request import request_adapter
+from netfit_service.jobs.waiting import JobWatcher
 from netfit_service.models import routes as models
 from netfit_service.models.cache import ModelCache
-from netfit_service.routing.direct_route import Shortcut
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import Offloader
 from netfit_service.serving.v1 import routes as v1
@@ -31,11 +34,20 @@ from netfit_service.serving.v2 import routes as v2
 from netfit_service.settings import Settings
 from netfit_service.ui import routes as ui
 
+_FOR_CHILD_PROCESSES = (
+    "clevercsv",
+    "netfit_service.analysis.separability",
+    "netfit_service.datasets.intake",
+    "netfit_service.routing.offload",
+    "netfit_service.serving.v1.request",
+    "netfit_service.serving.v2.request",
+)
+
 
 class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         """Ours go around FastAPI's, so that even the answer to a crash has its id and CORS."""
-        app = Shortcut(super().build_middleware_stack(), [v1.router, v2.router])
+        app = FastPath(super().build_middleware_stack(), [v1.router, v2.router])
         return Recorder(guarded(app, self.state.settings), self.state.metrics)
 
     def openapi(self) -> dict[str, Any]:
@@ -63,15 +75,20 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state.models = ModelCache(
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
     )
+    state.job_watcher = JobWatcher(state.database)
+    processes.preload(*_FOR_CHILD_PROCESSES)
+    # Not at once, when it would slow the start of the service and its worker.
+    timer = asyncio.get_running_loop().call_later(3, processes.start_fork_server)
     # Each row of JSON is a list. By default every 700 of them would set off a search for cycles.
     gc.set_threshold(50_000)
     # Requests run side by side already, and waking BLAS threads costs more than they save.
     with threadpool_limits(1), state.models.polling():
         yield
+    timer.cancel()
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
-    """The API, on a database that is already migrated. A router may bring its own lifespan."""
+    """The API, on a database that is already migrated."""
     package = metadata("netfit")
     app = _App(
         title="netfit",

@@ -1,4 +1,4 @@
-"""Every change of a job's status. Each is made on a locked row, so that only one side wins."""
+"""Every change of a job's status. Each is made on a locked row, so that changes cannot race."""
 
 import logging
 from typing import Literal
@@ -7,13 +7,13 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import utc_now
-from netfit_service.jobs.orm import BlobRow, JobRow, TrialRow, TurnRow
+from netfit_service.jobs.orm import AllocationRow, BlobRow, JobRow, TrialRow
 from netfit_service.jobs.schemas import JobError
 from netfit_service.logs import about_job
 
 logger = logging.getLogger(__name__)
 
-MOST_SETBACKS = 3
+MOST_CRASHES = 3
 WORKER_LOST = JobError(
     code="worker_lost",
     detail="The worker died or fell silent, as it may when its machine runs out of memory.",
@@ -27,7 +27,7 @@ def lock(session: Session, job_id: str) -> JobRow | None:
 def start(session: Session, job: JobRow, worker_id: str) -> bool:
     """Begin the next attempt, which shuts out every earlier one. False if the job has ended."""
     if job.status == "running":
-        set_back(session, job, WORKER_LOST)
+        retry_or_fail(session, job, WORKER_LOST)
     if job.status != "queued":
         return False
     job.status, job.worker_id = "running", worker_id
@@ -36,23 +36,23 @@ def start(session: Session, job: JobRow, worker_id: str) -> bool:
     return True
 
 
-def put_back(job: JobRow) -> None:
+def requeue(job: JobRow) -> None:
     job.status, job.worker_id = "queued", None
 
 
-def set_back(session: Session, job: JobRow, cause: JobError) -> None:
-    if survives_setback(session, job, cause):
-        put_back(job)
+def retry_or_fail(session: Session, job: JobRow, cause: JobError) -> None:
+    if count_crash(session, job, cause):
+        requeue(job)
 
 
-def survives_setback(session: Session, job: JobRow, cause: JobError) -> bool:
-    """An attempt died. Allow another, unless the job keeps dying without getting further."""
+def count_crash(session: Session, job: JobRow, cause: JobError) -> bool:
+    """True if the job may try again. One that keeps crashing without progress fails here."""
     with about_job(job.id):
         logger.warning("Attempt %d at %s died: %s", job.attempts, job.id, cause.detail)
-    job.setbacks += 1
-    if job.setbacks < MOST_SETBACKS:
+    job.crashes += 1
+    if job.crashes < MOST_CRASHES:
         return True
-    detail = f"Gave up after {job.setbacks} attempts without progress. {cause.detail}"
+    detail = f"Gave up after {job.crashes} attempts without progress. {cause.detail}"
     fail(session, job, JobError(code=cause.code, detail=detail))
     return False
 
@@ -67,4 +67,4 @@ def end(session: Session, job: JobRow, status: Literal["succeeded", "failed", "c
     session.execute(delete(BlobRow).where(BlobRow.job_id == job.id, BlobRow.kind != "parts"))
     if job.leaderboard is not None:
         session.execute(delete(TrialRow).where(TrialRow.job_id == job.id))
-        session.execute(delete(TurnRow).where(TurnRow.job_id == job.id))
+        session.execute(delete(AllocationRow).where(AllocationRow.job_id == job.id))

@@ -29,14 +29,14 @@ class JobRow(Base):
     status: Mapped[Status] = mapped_column(Text)
     stop_requested: Mapped[bool] = mapped_column(default=False)
     workflow_id: Mapped[str]
-    # A search has none: its turns have.
+    # Null for a search, whose allocations each have a worker.
     worker_id: Mapped[str | None]
     # Only the attempt with this number may write to the job.
     attempts: Mapped[int] = mapped_column(default=0)
     # Attempts that died since the last checkpoint.
-    setbacks: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column("setbacks", default=0)
 
-    # A search's clock, and when it was last moved on, in seconds since 1970 by the database.
+    # The time that a search has run, and when that was last updated, by the database's clock.
     search_seconds: Mapped[float] = mapped_column(Double, default=0.0)
     clock_read_at: Mapped[float] = mapped_column(Double, default=0.0)
 
@@ -76,27 +76,29 @@ class BlobRow(Base):
     content: Mapped[bytes]
 
 
-class TurnRow(Base):
+class AllocationRow(Base):
     """A search's use of one slot, waiting or running. Its id is that of its workflow."""
 
     __tablename__ = "job_turns"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"))
-    is_spare: Mapped[bool]
+    is_backfill: Mapped[bool] = mapped_column("is_spare")
     worker_id: Mapped[str | None]
 
 
 class TrialRow(Base):
-    """A trial of a search. It has a turn while it runs, and the last three columns afterwards."""
+    """A trial of a search. It has an allocation while it runs, and an outcome once it ends."""
 
     __tablename__ = "job_trials"
 
     job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     trial: Mapped[dict[str, Any]]
-    turn_id: Mapped[str | None] = mapped_column(ForeignKey(TurnRow.id, ondelete="CASCADE"))
-    # How many trials ended before it, and when it did by the search's clock.
+    allocation_id: Mapped[str | None] = mapped_column(
+        "turn_id", ForeignKey(AllocationRow.id, ondelete="CASCADE")
+    )
+    # How many trials ended before it, and the search's running time at its end.
     place: Mapped[int | None]
     ended_at_seconds: Mapped[float | None] = mapped_column(Double)
     # Empty if it failed.

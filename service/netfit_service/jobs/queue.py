@@ -14,22 +14,27 @@ APPLICATION = "netfit"
 APPLICATION_VERSION = "1"
 QUEUE = "training"
 JOB_WORKFLOW = "run_job"
-TURN_WORKFLOW = "run_turn"
+SEARCH_WORKFLOW = "run_turn"
 
 # Lower numbers leave the queue first.
-JOB_PRIORITY, SPARE_PRIORITY = 10, 20
+JOB_PRIORITY, BACKFILL_PRIORITY = 10, 20
 
 
 def enqueue(database: Database, session: Session, job: JobRow) -> None:
     """Queue the job if, and only if, the session's transaction commits."""
-    workflow = TURN_WORKFLOW if job.spec["model"]["type"] == "auto" else JOB_WORKFLOW
-    job.workflow_id = _enqueue(database, session, job, workflow, JOB_PRIORITY)
+    job.workflow_id = _enqueue(database, session, job, _workflow_of(job), JOB_PRIORITY)
 
 
-def enqueue_turn(database: Database, session: Session, job: JobRow, *, is_spare: bool) -> str:
-    """Queue one more turn of a search, and return its workflow's id."""
-    priority = SPARE_PRIORITY if is_spare else JOB_PRIORITY
-    return _enqueue(database, session, job, TURN_WORKFLOW, priority)
+def enqueue_allocation(
+    database: Database, session: Session, job: JobRow, *, is_backfill: bool
+) -> str:
+    """Queue one more allocation of a search, and return its workflow's id."""
+    priority = BACKFILL_PRIORITY if is_backfill else JOB_PRIORITY
+    return _enqueue(database, session, job, SEARCH_WORKFLOW, priority)
+
+
+def _workflow_of(job: JobRow) -> str:
+    return SEARCH_WORKFLOW if job.spec["model"]["type"] == "auto" else JOB_WORKFLOW
 
 
 def _enqueue(database: Database, session: Session, job: JobRow, name: str, priority: int) -> str:

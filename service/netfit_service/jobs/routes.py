@@ -1,14 +1,11 @@
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, FastAPI, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from netfit_service.jobs import operations, predictions, submission, workers
 from netfit_service.jobs.orm import ACTIVE, Status
 from netfit_service.jobs.schemas import DryRun, History, Job, Part, RowPrediction, Worker
-from netfit_service.jobs.waiting import JobWatcher
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
 from netfit_service.routing.json_route import receive_json
 from netfit_service.routing.paging import Page
@@ -34,13 +31,7 @@ _EXAMPLES = {
 _SUBMISSION = {"schema": {"$ref": "#/components/schemas/JobRequest"}, "examples": _EXAMPLES}
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    app.state.job_watcher = JobWatcher(app.state.database)
-    yield
-
-
-router = APIRouter(prefix="/v1", tags=["jobs"], lifespan=_lifespan, dependencies=[STRICT_QUERY])
+router = APIRouter(prefix="/v1", tags=["jobs"], dependencies=[STRICT_QUERY])
 
 
 def _serve_models_of(request: Request, *jobs: Job) -> None:

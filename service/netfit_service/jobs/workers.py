@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from netfit_engine import Resources
 from netfit_service.db import Database
 from netfit_service.jobs.capacity import Capacity
-from netfit_service.jobs.orm import JobRow, TurnRow, WorkerRow
+from netfit_service.jobs.orm import AllocationRow, JobRow, WorkerRow
 from netfit_service.jobs.schemas import Worker
 from netfit_service.routing.paging import Page, PageRequest
 from netfit_service.settings import JobSettings
@@ -55,16 +55,16 @@ def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
     return Resources(here.lone_job_threads, here.job_memory_bytes)
 
 
-def slots_at_work(session: Session) -> list[tuple[str, str | None]]:
+def busy_slots(session: Session) -> list[tuple[str, str | None]]:
     """The job and the worker of each."""
     jobs = select(JobRow.id, JobRow.worker_id).where(JobRow.status == "running")
-    both = jobs.union_all(select(TurnRow.job_id, TurnRow.worker_id))
+    both = jobs.union_all(select(AllocationRow.job_id, AllocationRow.worker_id))
     return [(job_id, worker_id) for job_id, worker_id in session.execute(both) if worker_id]
 
 
 def list_workers(database: Database, page: PageRequest) -> Page[Worker]:
     with database.reading() as session:
-        running = slots_at_work(session)
+        running = busy_slots(session)
 
         def describe(row: WorkerRow) -> Worker:
             jobs = sorted(job_id for job_id, worker_id in running if worker_id == row.id)

@@ -1,6 +1,5 @@
 """Storing, finding and deleting models, and moving their aliases."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import select, update
@@ -22,35 +21,15 @@ from netfit_service.models.names import (
     parse_reference,
 )
 from netfit_service.models.orm import AliasRow, ModelRow, NameRow
-from netfit_service.models.outline import differences, outline_of
+from netfit_service.models.outline import differences
 from netfit_service.models.schemas import ImportedModel, ModelDescription, Outline
 from netfit_service.routing.paging import Page, PageRequest
 
 
-@dataclass(frozen=True)
-class AddedVersion:
-    id: str
-    version: int
-    warnings: list[Notice]
-
-
-def add_version(
-    session: Session,
-    name: str,
-    document: bytes,
-    *,
-    metrics: dict[str, Any] | None,
-    job_id: str | None,
-) -> AddedVersion:
-    """Store the next version of `name`, inside the caller's transaction."""
-    packed = Packed(document, outline_of(unpack(document)))
-    return _add(session, name, packed, metrics, job_id)
-
-
 def import_model(database: Database, name: str, packed: Packed) -> ImportedModel:
     with database.writing() as session:
-        added = _add(session, name, packed, None, None)
-        return ImportedModel(**dict(_describe(resolve(session, added.id))), warnings=added.warnings)
+        row, warnings = add_version(session, name, packed, None, None)
+        return ImportedModel(**dict(_describe(row)), warnings=warnings)
 
 
 def resolve(session: Session, ref: str) -> ModelRow:
@@ -143,9 +122,10 @@ def delete_alias(database: Database, name: str, alias: str) -> None:
         session.delete(row)
 
 
-def _add(
+def add_version(
     session: Session, name: str, packed: Packed, metrics: dict[str, Any] | None, job_id: str | None
-) -> AddedVersion:
+) -> tuple[ModelRow, list[Notice]]:
+    """Store the next version of `name`, inside the caller's transaction."""
     version = _claim_version(session, check_name(name))
     # Callers who send lists of values rely on the order of the features.
     if alike := _newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
@@ -172,7 +152,7 @@ def _add(
     )
     session.add(row)
     session.flush()
-    return AddedVersion(row.id, version, warnings)
+    return row, warnings
 
 
 def _claim_version(session: Session, name: str) -> int:

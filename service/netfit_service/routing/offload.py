@@ -5,12 +5,15 @@ arithmetic can go to a thread. Parsing and writing JSON do not, so much of that 
 """
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar, cast
 
-from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
+from anyio import CapacityLimiter, to_thread
 from threadpoolctl import threadpool_limits
 
-from netfit_service.errors import Problem, ProblemError
+from netfit_service.errors import ProblemError
+from netfit_service.processes import ProcessDiedError, ProcessPool
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -22,7 +25,7 @@ _LOOP_OPERATIONS = 2**21
 _THREADS = 8
 
 
-class Task(Protocol[T_co]):
+class SizedWork(Protocol[T_co]):
     @property
     def values(self) -> int:
         """How many numbers the answer holds."""
@@ -40,11 +43,12 @@ class Offloader:
     def __init__(self, processes: int) -> None:
         self._threads = CapacityLimiter(_THREADS)
         self._processes = CapacityLimiter(processes)
+        self._pool = ProcessPool(niceness=0)
 
-    async def answer(self, read: Callable[[], Task[T]], size: int, *, quick: bool = True) -> T:
+    async def answer(self, read: Callable[[], SizedWork[T]], size: int, *, quick: bool = True) -> T:
         """Read a body of `size` bytes and answer it. A reader that is not `quick` gets a thread."""
         if size > _THREAD_BYTES:
-            return await self.in_process(_read_and_answer, read)
+            return await self.in_process(partial(_read_and_answer, read))
         task = read() if quick and size <= _LOOP_BYTES else await self.in_thread(read)
         if task.values > _THREAD_VALUES:
             return await self.in_process(task.answer)
@@ -59,26 +63,26 @@ class Offloader:
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
 
-    async def in_process(self, work: Callable[..., T], *arguments: object) -> T:
+    async def in_process(self, work: Callable[[], T]) -> T:
+        def call() -> T:
+            with self._pool.running(_Call(work)) as child:
+                return cast(T, child.receive().outcome)
+
         try:
-            result = await to_process.run_sync(
-                _in_child, work, arguments, cancellable=True, limiter=self._processes
-            )
-        except (BrokenWorkerProcess, MemoryError):
+            return await to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._processes)
+        except (ProcessDiedError, MemoryError):
             detail = "The process for this request died, or ran out of memory. Send less at a time."
             raise ProblemError(503, "batch_failed", detail) from None
-        if isinstance(result, Problem):
-            raise ProblemError(result.status, result.code, result.detail, errors=result.errors)
-        return result
 
 
-def _read_and_answer(read: Callable[[], Task[T]]) -> T:
-    return read().answer()
+@dataclass(frozen=True)
+class _Call:
+    work: Callable[[], object]
 
-
-def _in_child(work: Callable[..., T], arguments: tuple[object, ...]) -> T | Problem:
-    try:
+    def run(self, _: object) -> object:
         with threadpool_limits(1):
-            return work(*arguments)
-    except ProblemError as error:
-        return error.problem()
+            return self.work()
+
+
+def _read_and_answer(read: Callable[[], SizedWork[T]]) -> T:
+    return read().answer()

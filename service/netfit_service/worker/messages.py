@@ -1,14 +1,30 @@
 """What a training process and its worker tell each other."""
 
+import logging
+from ctypes import c_bool
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-from netfit_service.errors import Notice
+from sqlalchemy.orm import Session
+
+from netfit_service.jobs.orm import JobRow
 from netfit_service.jobs.schemas import HistoryPoint, JobError, Progress
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What the worker asks of a running task. Shared memory, cheap to read at each iteration."""
+
+    stop: c_bool
+    checkpoint: c_bool
 
 
 @dataclass
-class News:
+class Update:
+    """Progress since the last update, and the spec if training has filled in more of it."""
+
     points: list[HistoryPoint] = field(default_factory=list)
     fraction: float = 0.0
     spec: dict[str, Any] | None = None
@@ -16,7 +32,7 @@ class News:
     def __bool__(self) -> bool:
         return bool(self.points or self.spec)
 
-    def extend(self, later: "News") -> None:
+    def extend(self, later: "Update") -> None:
         self.points += later.points
         self.fraction = later.fraction
         self.spec = later.spec or self.spec
@@ -33,21 +49,23 @@ class Checkpoint:
     content: bytes
 
 
-@dataclass(frozen=True)
-class Trained:
-    document: bytes
-    spec: dict[str, Any]
-    result: dict[str, Any]
-    warnings: list[Notice]
-    parts: bytes
+class Success(Protocol):
+    """What the task of a job returns, unless it fails."""
+
+    def store(self, session: Session, job: JobRow) -> None:
+        """Record the result and end the job. The worker calls this, with the job's row locked."""
 
 
 @dataclass(frozen=True)
 class Failed:
-    """`trace` is for the log, when the fault is ours."""
+    """`trace` is for the log, when the error was unexpected."""
 
     error: JobError
     trace: str | None = None
+
+    def log(self, subject: str) -> None:
+        level = logging.ERROR if self.trace else logging.INFO
+        logger.log(level, "%s failed: %s", subject, self.trace or self.error.detail)
 
 
 @dataclass(frozen=True)
@@ -62,8 +80,8 @@ class SearchState:
 
 
 @dataclass(frozen=True)
-class Choice:
-    """A search's next step as of `seconds`, and the news of trials that are not yet reported."""
+class NextStep:
+    """A search's next step as of `seconds`, and the results of trials not yet reported."""
 
     step: dict[str, Any] | Literal["wait", "finish"]
     seconds: float

@@ -35,7 +35,7 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.dismiss()
+        self.request_stop()
         if self._worker is None:
             return
         try:
@@ -47,7 +47,7 @@ class Supervisor:
         """Call this once the schema is ready."""
         threading.Thread(target=self._keep_running, daemon=True).start()
 
-    def dismiss(self) -> None:
+    def request_stop(self) -> None:
         """Have the worker stop, without waiting for it."""
         with self._replacing:
             self._closing.set()

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from netfit_service.datasets import chunks, operations
 from netfit_service.datasets.orm import ChunkRow, DatasetRow
+from netfit_service.jobs.operations import dataset_is_needed
 from tests.service.ingest.reading import read
 
 CSV = (
@@ -192,7 +193,7 @@ def test_any_run_of_rows_loads_across_chunks(database, monkeypatch):
         np.testing.assert_array_equal(
             operations.load_lines(database, dataset.id, rows), expected + 2
         )
-    operations.delete_dataset(database, dataset.id)
+    operations.delete_dataset(database, dataset.id, dataset_is_needed)
     assert stored_counts(database) == [0, 0]
 
 

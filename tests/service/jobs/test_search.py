@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from netfit_engine import Model
 from netfit_service.db import Database
-from netfit_service.jobs.orm import TrialRow, TurnRow
+from netfit_service.jobs.orm import AllocationRow, TrialRow
 from tests.service.jobs.support import (
     ended,
     endless,
@@ -66,7 +66,7 @@ def count(server, table, *conditions):
 
 def assert_nothing_is_left(server, job_id):
     assert count(server, TrialRow, TrialRow.job_id == job_id) == 0
-    assert count(server, TurnRow, TurnRow.job_id == job_id) == 0
+    assert count(server, AllocationRow, AllocationRow.job_id == job_id) == 0
 
 
 @pytest.fixture(scope="module")
@@ -162,12 +162,12 @@ def test_a_search_shares_one_slot_spreads_to_more_and_outlives_kills(start_serve
     with Netfit("worker", **server.settings | {"slots": 2}) as joined:
         eventually(lambda: slots_at(client, job_id) == [2, 1])
 
-        # Frozen, it loses its turns. Awake again, it takes new ones. The lock is for SQLite.
+        # Frozen, it loses its allocations. Awake again, it takes new ones. The lock is for SQLite.
         with closing(Database(server.database_url)) as database, database.writing() as session:
             session.execute(select(1))
             os.killpg(joined.process.pid, signal.SIGSTOP)
             eventually(lambda: psutil.Process(joined.process.pid).status() == "stopped")
-        eventually(lambda: count(server, TurnRow, TurnRow.worker_id.is_not(None)) == 1)
+        eventually(lambda: count(server, AllocationRow, AllocationRow.worker_id.is_not(None)) == 1)
         os.killpg(joined.process.pid, signal.SIGCONT)
         eventually(lambda: slots_at(client, job_id) == [2, 1])
         assert joined.stop() == 0

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from netfit_service.processes import Returned
 from netfit_service.settings import Settings
-from netfit_service.worker.child.main import Returned
-from netfit_service.worker.parent.slots import ProcessDiedError, Slot
+from netfit_service.worker.parent.slots import CrashError, Slot
 from tests.service.processes import eventually
 
 
@@ -53,7 +53,7 @@ def outcome(slot, task):
     ],
 )
 def test_a_death_is_told_with_its_cause(slot, task, code, words):
-    with pytest.raises(ProcessDiedError, match=words) as death:
+    with pytest.raises(CrashError, match=words) as death:
         outcome(slot, task)
     assert death.value.cause.code == code
 

@@ -84,7 +84,7 @@ def test_too_many_rows(client):
 def test_predictions_are_answered_while_an_analysis_stands_still(server, client, xor):
     model = client.post("/v1/models/import?name=beside-analysis", json=XOR_MODEL).json()["id"]
     ask(client, xor).raise_for_status()
-    helpers = [one for one in server.descendants() if "anyio.to_process" in one.cmdline()]
+    helpers = server.task_processes()
     assert helpers
     with ThreadPoolExecutor(1) as pool:
         try:

@@ -5,6 +5,3 @@ from netfit_service.loading import loading
 with loading():
     # The engine imports this late, which would come out of a job's time.
     import scipy.optimize  # noqa: F401
-
-    import netfit_service.cli
-    import netfit_service.worker.child.searching  # noqa: F401

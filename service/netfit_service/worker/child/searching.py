@@ -1,4 +1,4 @@
-"""The tasks that a search is made of. They run in a training process, which only reads."""
+"""The tasks that a search is made of."""
 
 import contextlib
 import time
@@ -11,13 +11,13 @@ from threadpoolctl import ThreadpoolController
 from netfit_engine import Resources, UnreadableCheckpointError
 from netfit_engine.host import FIRST_SECONDS, Outcome, Search, Step, Trial
 from netfit_service.datasets.operations import load_lines, load_table
-from netfit_service.db import Database, patiently
+from netfit_service.db import Database, retry
 from netfit_service.jobs.orm import TrialRow
 from netfit_service.jobs.request import JobRequest, request_adapter
 from netfit_service.jobs.schemas import HistoryPoint
-from netfit_service.worker.child.main import TaskContext
-from netfit_service.worker.child.training import as_trained, telling_failure
-from netfit_service.worker.messages import Choice, SearchState, Trained
+from netfit_service.worker.child.context import TaskContext
+from netfit_service.worker.messages import NextStep, SearchState
+from netfit_service.worker.trained import Trained
 
 
 @dataclass
@@ -36,7 +36,8 @@ class _Loaded:
         return [self.outcomes[number] for number in state.ended]
 
     def leaderboard(self, done: Sequence[Outcome]) -> list[dict[str, Any]]:
-        # With the search's name, a row that is submitted would replace the blend as the latest.
+        # Each row is a job that users can submit. Under the search's name, its model would
+        # become the latest version, in place of the search's own.
         request = replace(self.request, name=None)
         return [
             vars(row) | {"spec": request.with_spec(row.spec).to_json()}
@@ -48,7 +49,7 @@ class _Loaded:
             with database.reading() as session:
                 return session.get_one(TrialRow, (self.job_id, number))
 
-        row = patiently(fetch)
+        row = retry(fetch)
         with contextlib.suppress(UnreadableCheckpointError):
             if row.outcome:
                 return self.search.read_outcome(row.outcome)
@@ -62,12 +63,12 @@ class SearchJob:
     resources: Resources
 
     def load(self, context: TaskContext) -> _Loaded:
-        return context.keepsake.get(self.id, lambda: self._load(context.database))
+        return context.cache.get(self.id, lambda: self._load(context.database))
 
     def _load(self, database: Database) -> _Loaded:
         request = request_adapter().validate_python(self.spec)
-        table = patiently(lambda: load_table(database, request.dataset_id, request.columns))
-        lines = patiently(lambda: load_lines(database, request.dataset_id))
+        table = retry(load_table, database, request.dataset_id, request.columns)
+        lines = retry(load_lines, database, request.dataset_id)
         return _Loaded(self.id, request, Search.of(table, request.spec, self.resources, lines))
 
 
@@ -76,8 +77,7 @@ class ChooseStep:
     job: SearchJob
     state: SearchState
 
-    @telling_failure
-    def run(self, context: TaskContext) -> Choice:
+    def run(self, context: TaskContext) -> NextStep:
         began, state = time.perf_counter(), self.state
         loaded = self.job.load(context)
         search, done = loaded.search, loaded.done(context.database, state)
@@ -90,7 +90,7 @@ class ChooseStep:
             leaderboard = loaded.leaderboard(done) if points else []
             seconds = state.seconds + time.perf_counter() - began
             step = self._step(search, done, seconds)
-        return Choice(
+        return NextStep(
             step.to_json() if isinstance(step, Trial) else step, seconds, points, leaderboard
         )
 
@@ -102,7 +102,7 @@ class ChooseStep:
             return "wait"
         if any(outcome.values is not None for outcome in done):
             return "finish"
-        # A stop is owed a model, and there is none yet.
+        # A stopped job must still end with a model, so run one short trial to get one.
         step = search.next_step(done, running, seconds)
         if isinstance(step, Trial):
             return replace(step, seconds=min(step.seconds, FIRST_SECONDS))
@@ -115,10 +115,10 @@ class RunTrial:
     state: SearchState
     trial: dict[str, Any]
 
-    @telling_failure
     def run(self, context: TaskContext) -> bytes:
         def should_stop() -> bool:
-            return context.wishes.stop.value and not self.state.is_stopped
+            # A trial that began after the stop is the one that gives the job its model.
+            return context.flags.stop.value and not self.state.is_stopped
 
         loaded, trial = self.job.load(context), Trial.from_json(self.trial)
         done = loaded.done(context.database, self.state)
@@ -133,12 +133,11 @@ class MakeModel:
     state: SearchState
     seconds: float
 
-    @telling_failure
     def run(self, context: TaskContext) -> Trained:
         began, loaded = time.perf_counter(), self.job.load(context)
-        context.keepsake.drop()
+        context.cache.clear()
         done = loaded.done(context.database, self.state)
         with loaded.blas.limit(limits=1):
             result = loaded.search.result(done, self.seconds, stopped=self.state.is_stopped)
         seconds = self.seconds + time.perf_counter() - began
-        return as_trained(loaded.request, replace(result, seconds=seconds))
+        return Trained.of(loaded.request, replace(result, seconds=seconds))

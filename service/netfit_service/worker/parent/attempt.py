@@ -16,8 +16,7 @@ from netfit_service.db import Database
 from netfit_service.jobs import history, lifecycle
 from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.schemas import JobError
-from netfit_service.models.operations import add_version
-from netfit_service.worker.messages import News, Trained
+from netfit_service.worker.messages import Success, Update
 
 
 class SupersededError(Exception):
@@ -47,57 +46,40 @@ class Attempt:
             raise SupersededError
         return asked
 
-    def save(self, news: News, checkpoint: bytes | None) -> None:
-        with self._writing(news) as (session, job):
+    def save(self, update: Update, checkpoint: bytes | None) -> None:
+        with self._writing(update) as (session, job):
             if checkpoint is not None:
                 session.merge(BlobRow(job_id=job.id, kind="checkpoint", content=checkpoint))
-                job.setbacks = 0
+                job.crashes = 0
 
-    def succeed(self, news: News, trained: Trained) -> None:
-        with self._writing(news) as (session, job):
-            store_model(session, job, trained)
+    def succeed(self, update: Update, outcome: Success) -> None:
+        with self._writing(update) as (session, job):
+            outcome.store(session, job)
 
-    def fail(self, news: News, error: JobError) -> None:
-        with self._writing(news) as (session, job):
+    def fail(self, update: Update, error: JobError) -> None:
+        with self._writing(update) as (session, job):
             lifecycle.fail(session, job, error)
 
-    def set_back(self, cause: JobError) -> None:
-        with self._writing(News()) as (session, job):
-            lifecycle.set_back(session, job, cause)
+    def retry_or_fail(self, cause: JobError) -> None:
+        with self._writing(Update()) as (session, job):
+            lifecycle.retry_or_fail(session, job, cause)
 
-    def put_back(self) -> None:
-        with self._writing(News()) as (_, job):
-            lifecycle.put_back(job)
+    def requeue(self) -> None:
+        with self._writing(Update()) as (_, job):
+            lifecycle.requeue(job)
 
     def _is_latest(self) -> tuple[Any, ...]:
         return JobRow.id == self.job_id, JobRow.attempts == self.number, JobRow.status == "running"
 
     @contextmanager
-    def _writing(self, news: News) -> Iterator[tuple[Session, JobRow]]:
+    def _writing(self, update: Update) -> Iterator[tuple[Session, JobRow]]:
         with self.database.writing() as session:
             job = session.scalar(select(JobRow).where(*self._is_latest()).with_for_update())
             if job is None:
                 raise SupersededError
-            if news.points:
-                history.extend(session, job.id, news.points)
-                job.progress = news.progress().model_dump()
-            if news.spec:
-                job.spec = news.spec
+            if update.points:
+                history.extend(session, job.id, update.points)
+                job.progress = update.progress().model_dump()
+            if update.spec:
+                job.spec = update.spec
             yield session, job
-
-
-def store_model(session: Session, job: JobRow, trained: Trained) -> None:
-    added = add_version(
-        session,
-        job.name,
-        trained.document,
-        metrics=trained.result["metrics"],
-        job_id=job.id,
-    )
-    session.add(BlobRow(job_id=job.id, kind="parts", content=trained.parts))
-    job.spec = trained.spec
-    job.result = {"model_id": added.id, "version": added.version, **trained.result}
-    notices = [notice.model_dump() for notice in (*trained.warnings, *added.warnings)]
-    job.warnings = job.warnings + [one for one in notices if one not in job.warnings]
-    job.progress = job.progress and {**job.progress, "fraction": 1.0}
-    lifecycle.end(session, job, "succeeded")

@@ -1,4 +1,4 @@
-"""The life of a worker's process."""
+"""Starts and stops a worker's process."""
 
 import os
 import signal
@@ -7,10 +7,10 @@ import threading
 import time
 from contextlib import closing
 
+from netfit_service import processes
 from netfit_service.ids import new_id
 from netfit_service.loading import loading
 from netfit_service.settings import Settings
-from netfit_service.worker.parent.slots import preload
 
 # Under the 10 s that Docker allows. Jobs not handed back by then return when the lease ends.
 _SECONDS_TO_STOP = 8
@@ -20,11 +20,11 @@ def run_worker(settings: Settings, *, supervised: bool) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
-    threading.Thread(target=_bound_the_stop, args=(stopping,), daemon=True).start()
+    threading.Thread(target=_exit_if_stop_hangs, args=(stopping,), daemon=True).start()
 
     # The training processes' imports take as long as the worker's own, so the two overlap.
-    os.environ["PYTHONSAFEPATH"] = "1"  # No module in the current folder may shadow a library.
-    preload(["netfit_service.worker.child.preloaded"])
+    processes.preload("netfit_service.worker.child.preloaded")
+    processes.start_fork_server()
     with loading():
         from netfit_service.db.schema import check_schema
         from netfit_service.worker.parent.worker import Worker
@@ -40,16 +40,16 @@ def run_worker(settings: Settings, *, supervised: bool) -> None:
 def _await_supervisor(stopping: threading.Event) -> str:
     """The id that the supervisor sends, or nothing if it is gone."""
 
-    def stop_when_dismissed() -> None:
+    def stop_when_pipe_closes() -> None:
         os.read(sys.stdin.fileno(), 1)
         stopping.set()
 
     worker_id = sys.stdin.readline().strip()
-    threading.Thread(target=stop_when_dismissed, daemon=True).start()
+    threading.Thread(target=stop_when_pipe_closes, daemon=True).start()
     return worker_id
 
 
-def _bound_the_stop(stopping: threading.Event) -> None:
+def _exit_if_stop_hangs(stopping: threading.Event) -> None:
     stopping.wait()
     time.sleep(_SECONDS_TO_STOP)
     os._exit(1)

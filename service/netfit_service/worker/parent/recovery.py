@@ -13,8 +13,8 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
-from netfit_service.jobs import lifecycle, turns
-from netfit_service.jobs.orm import ACTIVE, JobRow, TurnRow, WorkerRow
+from netfit_service.jobs import allocations, lifecycle
+from netfit_service.jobs.orm import ACTIVE, AllocationRow, JobRow, WorkerRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.schemas import JobError
 from netfit_service.jobs.workers import is_alive
@@ -24,16 +24,16 @@ _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _WORKFLOW_FAILED = JobError(code="internal_error", detail="The worker failed: see its log.")
 
 
-class Deliveries:
+class ClaimedWorkflows:
     """The workflows that this worker runs.
 
     An outage can fall between DBOS claiming one for the worker and starting it. Such a workflow
     would wait for as long as the worker lives.
     """
 
-    def __init__(self, worker_id: str, patience_seconds: float) -> None:
+    def __init__(self, worker_id: str, timeout_seconds: float) -> None:
         self._worker_id = worker_id
-        self._patience_seconds = patience_seconds
+        self._timeout_seconds = timeout_seconds
         self._running: list[str | None] = []
         self._idle_since: dict[str, float] = {}
 
@@ -53,56 +53,58 @@ class Deliveries:
         idle, now = {one.workflow_id for one in held}.difference(self._running), time.monotonic()
         self._idle_since = {one: self._idle_since.get(one, now) for one in idle}
         for workflow_id, since in self._idle_since.items():
-            if now - since > self._patience_seconds:
+            if now - since > self._timeout_seconds:
                 DBOS.cancel_workflow(workflow_id)
 
 
 def take_back_from_dead_workers(database: Database) -> None:
-    # A worker registers before it takes work. Read in this order, a new one never looks dead.
+    # A worker registers before it takes work. So if work is read first, none looks orphaned.
     held = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
     with database.writing() as session:
         session.execute(delete(WorkerRow).where(~is_alive(session)))
         orphans = select(JobRow).where(JobRow.status == "running", _has_lost_its_worker(JobRow))
         for job in session.scalars(orphans.with_for_update(skip_locked=True)).all():
-            lifecycle.set_back(session, job, lifecycle.WORKER_LOST)
-        _lose_turns(database, session, _has_lost_its_worker(TurnRow), lifecycle.WORKER_LOST)
+            lifecycle.retry_or_fail(session, job, lifecycle.WORKER_LOST)
+        _lose_allocations(
+            database, session, _has_lost_its_worker(AllocationRow), lifecycle.WORKER_LOST
+        )
         alive = set(session.scalars(select(WorkerRow.id)))
     if dead := {str(workflow.executor_id) for workflow in held} - alive:
         DBOS.recover_workflows(sorted(dead))
 
 
 def clear_ended_workflows(database: Database) -> None:
-    """Delete them, but first queue again any job that its workflow left unfinished."""
+    """Delete ended workflows, but first queue again any job that its workflow left unfinished."""
     ended = DBOS.list_workflows(status=_ENDED, limit=_BATCH, load_input=False, load_output=False)
     statuses = {workflow.workflow_id: workflow.status for workflow in ended}
     if not statuses:
         return
     with database.writing() as session:
         stranded = select(JobRow).where(JobRow.status.in_(ACTIVE), JobRow.workflow_id.in_(statuses))
-        # A search that has started lives on in its turns.
+        # A search that has started no longer needs its first workflow: it has allocations.
         stranded = stranded.where((JobRow.status == "queued") | JobRow.worker_id.is_not(None))
         for job in session.scalars(stranded.order_by(JobRow.id).with_for_update()).all():
             if statuses[job.workflow_id] == "SUCCESS":
-                lifecycle.put_back(job)
+                lifecycle.requeue(job)
             else:
-                lifecycle.set_back(session, job, _WORKFLOW_FAILED)
+                lifecycle.retry_or_fail(session, job, _WORKFLOW_FAILED)
             if job.status == "queued":
                 enqueue(database, session, job)
-        _lose_turns(database, session, TurnRow.id.in_(statuses), _WORKFLOW_FAILED)
+        _lose_allocations(database, session, AllocationRow.id.in_(statuses), _WORKFLOW_FAILED)
     DBOS.delete_workflows(list(statuses))
 
 
-def _has_lost_its_worker(table: type[JobRow] | type[TurnRow]) -> ColumnElement[bool]:
+def _has_lost_its_worker(table: type[JobRow] | type[AllocationRow]) -> ColumnElement[bool]:
     return table.worker_id.is_not(None) & table.worker_id.not_in(select(WorkerRow.id))
 
 
-def _lose_turns(
+def _lose_allocations(
     database: Database, session: Session, is_lost: ColumnElement[bool], cause: JobError
 ) -> None:
-    searches = select(JobRow).where(JobRow.id.in_(select(TurnRow.job_id).where(is_lost)))
+    searches = select(JobRow).where(JobRow.id.in_(select(AllocationRow.job_id).where(is_lost)))
     for job in session.scalars(searches.order_by(JobRow.id).with_for_update()).all():
-        # Read again under the lock, as another worker may have seen to them.
+        # Read again under the lock, as another worker may have recovered them.
         if lost := list(
-            session.scalars(select(TurnRow.id).filter_by(job_id=job.id).where(is_lost))
+            session.scalars(select(AllocationRow.id).filter_by(job_id=job.id).where(is_lost))
         ):
-            turns.lose(database, session, job, lost, cause)
+            allocations.lose(database, session, job, lost, cause)

@@ -1,128 +1,81 @@
-"""The worker's side of its training processes. A slot keeps one of them warm."""
+"""A slot is a worker's capacity for one job: a training process, kept ready."""
 
-import contextlib
-import multiprocessing
-import multiprocessing.forkserver
-import re
-import signal
-import sys
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable
 from ctypes import c_bool
-from pathlib import Path
+from functools import partial
 
-import psutil
-
+from netfit_service.db import UNAVAILABLE, log_outage
 from netfit_service.jobs.schemas import JobError
+from netfit_service.processes import CONTEXT, ChildProcess, ProcessDiedError, Returned, Task
 from netfit_service.settings import Settings
-from netfit_service.worker.child.main import OUT_OF_MEMORY_STATUS, Returned, Task, Wishes, run_tasks
+from netfit_service.worker.child.context import Guarded, TaskContext
+from netfit_service.worker.messages import Flags
 
-if sys.platform == "win32":
-    _processes = multiprocessing.get_context("spawn")
-else:
-    _processes = multiprocessing.get_context("forkserver")
-
-# A process that a task has left this much bigger is replaced, to give the memory back.
-_MOST_LEFTOVER_BYTES = 256 * 2**20
+# How often progress is written, and a cancel or a stop is noticed.
+_TICK_SECONDS = 0.2
 _SMALLER = "Use a smaller network, fewer rows or the optimizer lbfgs, or raise NETFIT_JOB_MEMORY."
 
 
-class ProcessDiedError(Exception):
+class CrashError(Exception):
+    """The training process died, or was killed for its memory."""
+
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
         self.cause = JobError(code=code, detail=detail)
 
 
-def preload(modules: Sequence[str]) -> None:
-    """Import `modules` once, in the process that training processes are then forked from."""
-    if sys.platform != "win32":
-        _processes.set_forkserver_preload(list(modules))
-        multiprocessing.forkserver.ensure_running()
+class WorkerStopping(BaseException):
+    """Not an Exception, so DBOS records no outcome, and the workflow stays in the queue."""
 
 
-class Slot:
+class Slot(ChildProcess):
     def __init__(self, settings: Settings, memory_bytes: int) -> None:
-        self._settings = settings
         self._memory_bytes = memory_bytes
-        self.wishes = Wishes(_processes.RawValue(c_bool), _processes.RawValue(c_bool))
-        self._is_busy = False
-        self._oom_kills_before = 0
-        self._start_process()
+        self.flags = Flags(CONTEXT.RawValue(c_bool), CONTEXT.RawValue(c_bool))
+        super().__init__(settings.job_niceness, partial(TaskContext.open, settings, self.flags))
 
     def begin(self, task: Task) -> None:
-        if self._is_busy or not self._process.is_alive():
-            self._replace_process()
-        self.wishes.stop.value = self.wishes.checkpoint.value = False
-        self._is_busy = True
-        self._oom_kills_before = _oom_kills()
-        with contextlib.suppress(ConnectionError):  # `receive` will tell how it died.
-            self._pipe.send(task)
+        self.flags.stop.value = self.flags.checkpoint.value = False
+        super().begin(Guarded(task))
 
-    def receive(self, seconds: float) -> object | None:
-        """The task's next message, or None if `seconds` pass without one."""
-        try:
-            message = self._pipe.recv() if self._pipe.poll(seconds) else None
-        except (EOFError, OSError):
-            raise self._cause_of_death() from None
-        if isinstance(message, Returned):
-            self._is_busy = False
-        return message
+    def follow(
+        self,
+        stopping: threading.Event,
+        on_tick: Callable[[], None],
+        on_message: Callable[[object], None] = lambda _: None,
+    ) -> Returned | None:
+        """Wait for the task's result. None if the worker is told to stop first."""
+        while not stopping.is_set():
+            if returned := self.listen(_TICK_SECONDS, on_message):
+                return returned
+            self.check_memory()
+            # The task goes on through an outage, and what it reports is written afterwards.
+            try:
+                on_tick()
+            except UNAVAILABLE as error:
+                log_outage(error)
+                stopping.wait(1)
+        return None
+
+    def listen(self, seconds: float, on_message: Callable[[object], None]) -> Returned | None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            if isinstance(message := self.receive(left), Returned):
+                return message
+            on_message(message)
+        return None
 
     def check_memory(self) -> None:
-        if self._growth() > self._memory_bytes:
+        if self.memory_growth() > self._memory_bytes:
             self._process.kill()
             limit = f"{self._memory_bytes / 2**20:,.0f} MiB"
-            raise ProcessDiedError("out_of_memory", f"Training needed over {limit}. {_SMALLER}")
+            raise CrashError("out_of_memory", f"Training needed over {limit}. {_SMALLER}")
 
-    def reset(self) -> None:
-        """Make ready for another task. Killing is the only way to interrupt LAPACK."""
-        if self._is_busy or self._growth() > _MOST_LEFTOVER_BYTES:
-            self._replace_process()
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
-
-    def _start_process(self) -> None:
-        self._pipe, far_end = _processes.Pipe()
-        self._process = _processes.Process(
-            target=run_tasks, args=(self._settings, self.wishes, far_end)
-        )
-        self._process.start()
-        far_end.close()
-        self._is_busy = False
-        self._size_at_start = self._size()
-
-    def _replace_process(self) -> None:
-        self.close()
-        self._start_process()
-
-    def _growth(self) -> int:
-        return self._size() - self._size_at_start
-
-    def _size(self) -> int:
-        try:
-            memory = psutil.Process(self._process.pid).memory_info()
-        except psutil.NoSuchProcess:
-            return 0
-        return int(memory.rss - getattr(memory, "shared", 0))  # Less the libraries' code.
-
-    def _cause_of_death(self) -> ProcessDiedError:
-        self._process.join()
-        status = self._process.exitcode or 0
-        killed_for_memory = status == -9 and _oom_kills() > self._oom_kills_before
-        if killed_for_memory or status == OUT_OF_MEMORY_STATUS:
+    def _cause_of_death(self) -> Exception:
+        death = super()._cause_of_death()
+        if isinstance(death, ProcessDiedError) and death.is_out_of_memory:
             detail = "The system ran out of memory; fewer --slots leave each job more."
-            return ProcessDiedError("out_of_memory", f"{detail} {_SMALLER}")
-        how = (
-            f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
-        )
-        return ProcessDiedError("process_died", f"The training process ended with {how}.")
-
-
-def _oom_kills() -> int:
-    """How many processes Linux has killed for memory since it started."""
-    with contextlib.suppress(OSError):
-        if counted := re.search(r"oom_kill (\d+)", Path("/proc/vmstat").read_text()):
-            return int(counted[1])
-    return 0
+            return CrashError("out_of_memory", f"{detail} {_SMALLER}")
+        return CrashError("process_died", f"The training process ended with {death}.")

@@ -1,4 +1,4 @@
-"""A worker takes jobs from the queue, one for each of its slots, and watches over its peers."""
+"""A worker takes a job from the queue for each of its slots, and recovers those of dead ones."""
 
 import contextlib
 import logging
@@ -10,28 +10,35 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
 from queue import LifoQueue
+from typing import Any
 
 from dbos import DBOS, DBOSConfig, WorkflowSerializationFormat
 from threadpoolctl import threadpool_limits
 
 from netfit_engine import Resources
-from netfit_service.db import UNAVAILABLE, Database, log_outage, patiently, utc_now
+from netfit_service.db import UNAVAILABLE, Database, log_outage, retry, utc_now
 from netfit_service.jobs import queue
 from netfit_service.jobs.capacity import Capacity
 from netfit_service.jobs.orm import WorkerRow
 from netfit_service.jobs.workers import forget_worker, renew_lease
 from netfit_service.logs import about_job
+from netfit_service.processes import Task
 from netfit_service.settings import Settings
 from netfit_service.worker.child.searching import SearchJob
 from netfit_service.worker.child.training import TrainJob
 from netfit_service.worker.parent import recovery
+from netfit_service.worker.parent.allocation import Allocation
+from netfit_service.worker.parent.allocation_runner import AllocationRunner
 from netfit_service.worker.parent.attempt import Attempt, SupersededError
-from netfit_service.worker.parent.runner import AttemptRunner, WorkerStopping
-from netfit_service.worker.parent.slots import Slot
-from netfit_service.worker.parent.turn import Turn
-from netfit_service.worker.parent.turn_runner import TurnRunner
+from netfit_service.worker.parent.attempt_runner import AttemptRunner
+from netfit_service.worker.parent.dbos_queue import listen_to_queue
+from netfit_service.worker.parent.slots import Slot, WorkerStopping
 
 logger = logging.getLogger(__name__)
+
+# The task of each kind of job that runs whole in one slot, by the name of its workflow.
+_MakeTask = Callable[[str, dict[str, Any], Resources], Task]
+_TASKS: dict[str, _MakeTask] = {queue.JOB_WORKFLOW: TrainJob}
 
 _BEATS_PER_LEASE = 5
 _SECONDS_TO_RECORD = 0.01
@@ -47,9 +54,9 @@ class Worker:
         self._stopping = stopping
         self._capacity = Capacity.here(settings)
         self._free_slots: LifoQueue[Slot] = LifoQueue()
-        self._deliveries = recovery.Deliveries(worker_id, settings.worker_timeout_seconds)
+        self._claimed = recovery.ClaimedWorkflows(worker_id, settings.worker_timeout_seconds)
         self._beat_seconds = settings.worker_timeout_seconds / _BEATS_PER_LEASE
-        self._last_beat = self._judges_from = 0.0
+        self._last_beat = self._recovery_paused_until = 0.0
         self._row = WorkerRow(
             id=worker_id,
             host=socket.gethostname(),
@@ -65,11 +72,11 @@ class Worker:
         """Work until `stopping` is set, and then hand back the jobs under way."""
         for _ in range(self._capacity.slots):
             self._free_slots.put(Slot(self._settings, self._capacity.job_memory_bytes))
-        patiently(self._renew_lease)
+        retry(self._renew_lease)
         self._launch_queue()
         logger.info("Worker %s is ready (%s).", self._id, self._capacity)
         # DBOS can sleep for a minute after an outage, which must not hold up the lease.
-        threading.Thread(target=self._keep_watch, daemon=True).start()
+        threading.Thread(target=self._keep_recovering, daemon=True).start()
         self._keep_lease()
         DBOS.destroy()
         for _ in range(self._capacity.slots):
@@ -91,28 +98,24 @@ class Worker:
             )
         )
 
-        self._register(queue.JOB_WORKFLOW, self._run_job)
-        # A turn queues other turns, which DBOS allows only in a step.
+        for name, make_task in _TASKS.items():
+            self._register(name, partial(self._run_job, make_task))
+        # An allocation queues others, which DBOS allows only in a step. Its name is stored too.
         self._register(
-            queue.TURN_WORKFLOW, partial(DBOS.run_step, {"name": "turn"}, self._run_turn)
+            queue.SEARCH_WORKFLOW, partial(DBOS.run_step, {"name": "turn"}, self._run_allocation)
         )
-        # The public `register_queue` stores one limit for all workers, whose slots may differ.
-        dbos._registry._register_internal_queue(
-            queue.QUEUE,
-            worker_concurrency=self._capacity.slots,
-            polling_interval_sec=self._settings.queue_poll_seconds,
-        )
+        listen_to_queue(dbos, queue.QUEUE, self._capacity.slots, self._settings.queue_poll_seconds)
         DBOS.launch()
 
     def _register(self, name: str, work: Callable[[str], None]) -> None:
         def workflow(job_id: str) -> None:
-            with self._deliveries.running(DBOS.workflow_id), about_job(job_id):
+            with self._claimed.running(DBOS.workflow_id), about_job(job_id):
                 work(job_id)
             # The slot counts as free only once DBOS has recorded this return.
             threading.Timer(_SECONDS_TO_RECORD, self._look_for_work).start()
 
-        # The job's rows say where to go on from, not DBOS's record of steps. They also count its
-        # attempts, as a restart for an upgrade is no mark against a job.
+        # DBOS would count a restart for an upgrade as a failed attempt, so it gets no limit.
+        # The job's own row counts crashes.
         DBOS.workflow(
             name=name,
             max_recovery_attempts=None,
@@ -123,27 +126,26 @@ class Worker:
         if not self._stopping.is_set():
             DBOS.wake_queue(queue.QUEUE)
 
-    def _run_job(self, job_id: str) -> None:
-        start = partial(Attempt.start, self._database, job_id, self._id)
+    def _run_job(self, make_task: _MakeTask, job_id: str) -> None:
         with self._slot() as slot, contextlib.suppress(SupersededError):
-            while attempt := patiently(start):
+            while attempt := retry(Attempt.start, self._database, job_id, self._id):
                 logger.info("Attempt %d at %s begins.", attempt.number, job_id)
                 is_alone = self._free_slots.qsize() == self._capacity.slots - 1
-                slot.begin(TrainJob(job_id, attempt.spec, self._resources(is_alone=is_alone)))
+                slot.begin(make_task(job_id, attempt.spec, self._resources(is_alone=is_alone)))
                 if AttemptRunner(attempt, slot, self._stopping).run():
                     return
 
-    def _run_turn(self, job_id: str) -> None:
-        start = partial(Turn.start, self._database, str(DBOS.workflow_id), job_id, self._id)
+    def _run_allocation(self, job_id: str) -> None:
+        start = partial(Allocation.start, self._database, str(DBOS.workflow_id), job_id, self._id)
         with self._slot() as slot, contextlib.suppress(SupersededError):
-            if turn := patiently(start):
-                job = SearchJob(job_id, turn.spec, self._resources(is_alone=False))
-                TurnRunner(turn, job, slot, self._stopping).run()
+            if allocation := retry(start):
+                job = SearchJob(job_id, allocation.spec, self._resources(is_alone=False))
+                AllocationRunner(allocation, job, slot, self._stopping).run()
 
     def _resources(self, *, is_alone: bool) -> Resources:
         capacity = self._capacity
         threads = capacity.lone_job_threads if is_alone else capacity.job_threads
-        # BLAS rounds by its number of threads, so that one must not vary with the load.
+        # BLAS rounds differently with another number of threads, so its number is fixed.
         threaded_blas = partial(threadpool_limits, capacity.job_threads)
         return Resources(threads, capacity.job_memory_bytes, threaded_blas)
 
@@ -171,20 +173,20 @@ class Worker:
     def _renew_lease(self) -> None:
         lease = self._settings.worker_timeout_seconds
         renew_lease(self._database, self._row, lease)
-        # What kept this worker from the database may have kept the others too.
+        # After an outage, give the other workers time to renew their leases too.
         if self._last_beat and self._has_missed_beats():
-            self._judges_from = time.monotonic() + lease
+            self._recovery_paused_until = time.monotonic() + lease
         self._last_beat = time.monotonic()
 
     def _has_missed_beats(self) -> bool:
         return time.monotonic() - self._last_beat > self._settings.worker_timeout_seconds / 2
 
-    def _keep_watch(self) -> None:
+    def _keep_recovering(self) -> None:
         while not self._stopping.is_set():
             try:
-                if not self._has_missed_beats() and time.monotonic() >= self._judges_from:
+                if not self._has_missed_beats() and time.monotonic() >= self._recovery_paused_until:
                     recovery.take_back_from_dead_workers(self._database)
-                self._deliveries.cancel_dropped()
+                self._claimed.cancel_dropped()
                 recovery.clear_ended_workflows(self._database)
             except UNAVAILABLE as error:
                 log_outage(error)

@@ -1,7 +1,7 @@
-"""One turn of a search in one slot, and all that it writes.
+"""A search's use of one slot, and all that it writes.
 
-A turn's row is used once, and every write first checks that it is still there. So a turn that was
-taken for dead can write no more, and a search finishes once.
+Every write first checks that the allocation's row still exists. Recovery deletes the rows of a
+worker that seems dead, so such a worker can write no more, and a search finishes once.
 """
 
 from collections.abc import Iterator
@@ -13,28 +13,30 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from netfit_service.db import Database, utc_now
-from netfit_service.jobs import history, lifecycle, turns
-from netfit_service.jobs.orm import ACTIVE, JobRow, TrialRow, TurnRow
+from netfit_service.jobs import allocations, history, lifecycle
+from netfit_service.jobs.orm import ACTIVE, AllocationRow, JobRow, TrialRow
 from netfit_service.jobs.schemas import JobError
 from netfit_service.jobs.workers import read_clock
-from netfit_service.worker.messages import Choice, News, SearchState, Trained
-from netfit_service.worker.parent.attempt import SupersededError, store_model
+from netfit_service.worker.messages import NextStep, SearchState, Success, Update
+from netfit_service.worker.parent.attempt import SupersededError
 
-# A running turn moves the search's clock on this often. Of a long silence, which means an outage
-# or a death, only the beginning counts.
-CLOCK_SECONDS, _LONGEST_SILENCE = 1, 3
+# A search's running time is updated this often. A gap that is longer than the second number means
+# an outage or a crash, and counts only as that long.
+CLOCK_SECONDS, _LONGEST_GAP = 1, 3
 
 
 @dataclass(frozen=True)
-class Turn:
+class Allocation:
     database: Database
     id: str
     job_id: str
     spec: dict[str, Any]
 
     @classmethod
-    def start(cls, database: Database, turn_id: str, job_id: str, worker_id: str) -> "Turn | None":
-        """None if the search has ended, or has no more use for this turn."""
+    def start(
+        cls, database: Database, allocation_id: str, job_id: str, worker_id: str
+    ) -> "Allocation | None":
+        """None if the search has ended, or has no more use for this allocation."""
         with database.writing() as session:
             job = lifecycle.lock(session, job_id)
             if job is None or job.status not in ACTIVE:
@@ -42,18 +44,18 @@ class Turn:
             if job.status == "queued":
                 job.status, job.attempts, job.started_at = "running", 1, utc_now()
                 job.leaderboard = []
-                session.add(TurnRow(id=turn_id, job_id=job_id, is_spare=False))
-            if (row := session.get(TurnRow, turn_id)) is None:
+                session.add(AllocationRow(id=allocation_id, job_id=job_id, is_backfill=False))
+            if (row := session.get(AllocationRow, allocation_id)) is None:
                 return None
             if row.worker_id is not None:
-                turns.lose(database, session, job, [turn_id], lifecycle.WORKER_LOST)
+                allocations.lose(database, session, job, [allocation_id], lifecycle.WORKER_LOST)
                 return None
-            if not any(turn.worker_id for turn in turns.of_job(session, job)):
+            if not any(allocation.worker_id for allocation in allocations.of_job(session, job)):
                 job.clock_read_at = read_clock(session)
             row.worker_id = worker_id
-            return cls(database, turn_id, job_id, job.planned_spec)
+            return cls(database, allocation_id, job_id, job.planned_spec)
 
-    def look(self) -> SearchState:
+    def read_state(self) -> SearchState:
         trials = select(TrialRow.number, TrialRow.trial, TrialRow.ended_at_seconds)
         trials = trials.where(TrialRow.job_id == self.job_id)
         with self.database.reading() as session:
@@ -70,75 +72,82 @@ class Turn:
             )
 
     def is_asked_to_stop(self) -> bool:
-        query = select(JobRow.stop_requested).join(TurnRow).where(TurnRow.id == self.id)
+        query = select(JobRow.stop_requested).join(AllocationRow).where(AllocationRow.id == self.id)
         with self.database.reading() as session:
             asked = session.scalar(query)
         if asked is None:
             raise SupersededError
         return asked
 
-    def keep_time(self) -> None:
+    def update_clock(self) -> None:
         with self._writing():
             pass
 
-    def claim(self, choice: Choice, trial: dict[str, Any]) -> bool:
-        """False if another turn was quicker to take the trial's number."""
+    def claim(self, choice: NextStep, trial: dict[str, Any]) -> bool:
+        """False if another allocation was quicker to take the trial's number."""
         with self._writing(choice) as (session, job):
             if taken := session.get(TrialRow, (job.id, trial["number"])):
-                return taken.turn_id == self.id  # Only the answer to our commit was lost.
+                return (
+                    taken.allocation_id == self.id
+                )  # A retry, after a commit that seemed to fail.
             session.add(
-                TrialRow(job_id=job.id, number=trial["number"], trial=trial, turn_id=self.id)
+                TrialRow(job_id=job.id, number=trial["number"], trial=trial, allocation_id=self.id)
             )
-            turns.offer_spares(self.database, session, job)
+            allocations.offer_backfill(self.database, session, job)
             return True
 
     def is_slot_wanted(self, *, by_searches_too: bool) -> bool:
         with self.database.reading() as session:
-            return turns.is_a_job_waiting(session) or (
-                by_searches_too and turns.is_a_poorer_search_waiting(session, self.job_id)
+            return allocations.is_a_job_waiting(session) or (
+                by_searches_too and allocations.is_a_smaller_search_waiting(session, self.job_id)
             )
 
-    def store(self, outcome: bytes) -> None:
+    def store_trial(self, outcome: bytes) -> None:
         with self._writing() as (session, job):
             self._end_trial(session, job, outcome)
-            job.setbacks = 0
+            job.crashes = 0
 
-    def note_death(self, cause: JobError) -> None:
-        """A trial's death is only that trial's failure, once the search has a model."""
+    def record_crash(self, cause: JobError) -> None:
+        """Once the search has a model, a crash in a trial fails only that trial."""
         with self._writing() as (session, job):
             if not (self._end_trial(session, job, b"") and job.leaderboard):
-                lifecycle.survives_setback(session, job, cause)
+                lifecycle.count_crash(session, job, cause)
 
-    def leave(self, choice: Choice | None = None) -> None:
+    def release(self, choice: NextStep | None = None) -> None:
         with self._writing(choice) as (session, job):
-            turns.end(self.database, session, job, [self.id])
+            allocations.end(self.database, session, job, [self.id])
 
-    def succeed(self, choice: Choice, trained: Trained) -> None:
+    def succeed(self, choice: NextStep, outcome: Success) -> None:
         with self._writing(choice) as (session, job):
-            store_model(session, job, trained)
+            outcome.store(session, job)
 
     def fail(self, error: JobError) -> None:
         with self._writing() as (session, job):
             lifecycle.fail(session, job, error)
 
     def _end_trial(self, session: Session, job: JobRow, outcome: bytes) -> bool:
-        """Whether this turn had one under way."""
+        """False if this allocation had no trial under way."""
         ended = select(TrialRow.place).where(TrialRow.job_id == job.id, TrialRow.place >= 0)
         place = len(session.scalars(ended).all())
         changed = session.scalar(
             update(TrialRow)
-            .where(TrialRow.job_id == job.id, TrialRow.turn_id == self.id)
-            .values(turn_id=None, outcome=outcome, place=place, ended_at_seconds=job.search_seconds)
+            .where(TrialRow.job_id == job.id, TrialRow.allocation_id == self.id)
+            .values(
+                allocation_id=None,
+                outcome=outcome,
+                place=place,
+                ended_at_seconds=job.search_seconds,
+            )
             .returning(TrialRow.number)
         )
         return changed is not None
 
     def _check(self, session: Session) -> None:
-        if session.get(TurnRow, self.id) is None:
+        if session.get(AllocationRow, self.id) is None:
             raise SupersededError
 
     @contextmanager
-    def _writing(self, choice: Choice | None = None) -> Iterator[tuple[Session, JobRow]]:
+    def _writing(self, choice: NextStep | None = None) -> Iterator[tuple[Session, JobRow]]:
         with self.database.writing() as session:
             job = lifecycle.lock(session, self.job_id)
             self._check(session)
@@ -154,16 +163,16 @@ class Turn:
 
 
 def _seconds_at(job: JobRow, now: float) -> float:
-    return job.search_seconds + min(max(now - job.clock_read_at, 0), _LONGEST_SILENCE)
+    return job.search_seconds + min(max(now - job.clock_read_at, 0), _LONGEST_GAP)
 
 
 def _points_reported(job: JobRow) -> int:
     return int(job.progress["iteration"]) + 1 if job.progress else 0
 
 
-def _report(session: Session, job: JobRow, choice: Choice) -> None:
-    """Another turn may have reported these trials, and later ones, in the meantime."""
+def _report(session: Session, job: JobRow, choice: NextStep) -> None:
+    """Another allocation may have reported these trials, and later ones, in the meantime."""
     if points := [point for point in choice.points if point.iteration >= _points_reported(job)]:
         history.extend(session, job.id, points)
-        job.progress = News(points).progress().model_dump()
+        job.progress = Update(points).progress().model_dump()
         job.leaderboard = choice.leaderboard

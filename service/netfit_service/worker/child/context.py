@@ -1,0 +1,83 @@
+"""What a task finds in a training process, and how its errors get back to the worker."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from netfit_engine import SpecError, TrainingError
+from netfit_service.db import Database
+from netfit_service.jobs.schemas import JobError
+from netfit_service.logs import start_logging
+from netfit_service.processes import Task
+from netfit_service.settings import Settings
+from netfit_service.worker.messages import Failed, Flags
+
+T = TypeVar("T")
+
+_CACHE_SECONDS = 10
+
+
+class ExpiringCache:
+    """Holds one large value, until no task has asked for it for some seconds."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, Any] = {}
+        self._timer: threading.Timer | None = None
+
+    def get(self, key: str, make: Callable[[], T]) -> T:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        value: T | None = self._values.get(key)
+        if value is None:
+            self.clear()  # First, so that the two are never in memory together.
+            value = self._values[key] = make()
+        return value
+
+    def clear(self) -> None:
+        self._values.clear()
+
+    def start_expiry(self) -> None:
+        if self._values and self._timer is None:
+            self._timer = threading.Timer(_CACHE_SECONDS, self.clear)
+            self._timer.start()
+
+
+@dataclass(frozen=True)
+class TaskContext:
+    settings: Settings
+    database: Database
+    flags: Flags
+    pipe: Connection
+    cache: ExpiringCache
+
+    @classmethod
+    def open(cls, settings: Settings, flags: Flags, pipe: Connection) -> "TaskContext":
+        start_logging(settings)
+        return cls(settings, settings.open_database(), flags, pipe, ExpiringCache())
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """Runs a task, and returns any error as `Failed`."""
+
+    task: Task
+
+    def run(self, context: TaskContext) -> object:
+        try:
+            return self.task.run(context)
+        except SpecError as error:
+            detail = f"{error.field}: {error.message}"
+            return Failed(JobError(code="invalid_request", detail=detail))
+        except TrainingError as error:
+            return Failed(JobError(code=error.code, detail=error.message))
+        except MemoryError:
+            raise
+        except Exception as error:
+            detail = f"Training failed with {type(error).__name__}. The worker's log has the cause."
+            return Failed(JobError(code="internal_error", detail=detail), traceback.format_exc())
+        finally:
+            context.cache.start_expiry()

@@ -1,0 +1,47 @@
+"""The result of training: made in a training process, and stored by the worker."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from netfit_engine import Result
+from netfit_service.errors import Notice
+from netfit_service.jobs import lifecycle
+from netfit_service.jobs.orm import BlobRow, JobRow
+from netfit_service.jobs.predictions import pack_parts
+from netfit_service.jobs.request import JobRequest
+from netfit_service.models.documents import Packed, unpack
+from netfit_service.models.operations import add_version
+
+_REPORTED = ("stop_reason", "iterations", "seconds", "metrics", "details")
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Packed
+    spec: dict[str, Any]
+    result: dict[str, Any]
+    warnings: list[Notice]
+    parts: bytes
+
+    @classmethod
+    def of(cls, request: JobRequest, result: Result) -> "Trained":
+        return cls(
+            model=Packed.of(result.model),
+            spec=request.with_spec(result.spec).to_json(),
+            result={name: getattr(result, name) for name in _REPORTED},
+            warnings=[Notice(**asdict(notice)) for notice in result.warnings],
+            parts=pack_parts(result.parts),
+        )
+
+    def store(self, session: Session, job: JobRow) -> None:
+        unpack(self.model.document)  # A document that cannot be read back must not be stored.
+        row, warnings = add_version(session, job.name, self.model, self.result["metrics"], job.id)
+        session.add(BlobRow(job_id=job.id, kind="parts", content=self.parts))
+        job.spec = self.spec
+        job.result = {"model_id": row.id, "version": row.version, **self.result}
+        notices = [notice.model_dump() for notice in (*self.warnings, *warnings)]
+        job.warnings = job.warnings + [one for one in notices if one not in job.warnings]
+        job.progress = job.progress and {**job.progress, "fraction": 1.0}
+        lifecycle.end(session, job, "succeeded")
