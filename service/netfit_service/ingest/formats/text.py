@@ -4,24 +4,33 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import charset_normalizer
 
 from netfit_service.ingest.grid import Reading
 from netfit_service.ingest.problems import quoted, refusal
 
-_SAMPLE_BYTES = 2**20
 _MAX_LINE_LENGTH = 2**24
 _ADVICE = "Name its `encoding`, such as cp1250 or shift_jis, or save it as UTF-8."
+# The library ranks encodings by how much a chunk looks like prose, which can put "Âµg" above "µg".
+# Given no chunk, it goes by a byte-order mark, or else takes UTF-8 wherever that is valid.
+_WITHOUT_NULS: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_8", "cp1252"], "chunk_size": 0}
+_WITH_NULS: dict[str, Any] = {
+    "cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_8"],
+    "threshold": 10,
+}
 # Accented letters, signs and quotes in UTF-8. As Windows-1252 they are Ã©, Â° and â€™.
-_UTF8_SIGN = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
+_UTF8_SIGN = rb"[\xc2\xc3][\xa0-\xbf]|\xe2[\x80\x82][\x80-\xbf]"
+# Only near the first accent: in a long file, Windows-1252 may hold such a pair by chance.
+_EARLY_UTF8_SIGN = re.compile(rb"[\0-\x7f]*+.{0,1000000}?(%s)" % _UTF8_SIGN, re.DOTALL)
 
 
 @contextmanager
 def decoded(file: BinaryIO, reading: Reading) -> Iterator[TextIO]:
     """The file as text, with its line ends as they are."""
-    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(file)
+    file.seek(0)
+    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(file.read())
     file.seek(0)
     stream = io.TextIOWrapper(file, encoding, newline="")
     try:
@@ -50,33 +59,20 @@ def lines_of(stream: TextIO) -> Iterator[str]:
     return iter(lambda: read_line(stream), "")
 
 
-def _encoding(file: BinaryIO) -> str:
-    # ASCII says nothing of the encoding, and the first accent may come a million rows down.
-    file.seek(0)
-    while (sample := file.read(_SAMPLE_BYTES)).isascii() and b"\0" not in sample:
-        if not sample:
-            return "utf-8"
-    if b"\0" in sample:
-        candidates = ["utf_16", "utf_16_le", "utf_16_be", "utf_8"]
-    else:
-        candidates = ["utf_8", "cp1252"]
-        sample += file.readline(_SAMPLE_BYTES)
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=candidates, threshold=10, preemptive_behaviour=False
-    )
-    # The library ranks by likeness to prose, which can put "Âµg" above "µg".
-    best = next((match for match in matches if match.encoding == candidates[0]), matches.best())
-    if best is None:
+def _encoding(content: bytes) -> str:
+    arguments = _WITH_NULS if b"\0" in content[:1024] else _WITHOUT_NULS
+    match = charset_normalizer.from_bytes(content, preemptive_behaviour=False, **arguments).best()
+    if match is None:
         raise refusal(
             "unknown_encoding",
             "The file is not a table in a known format, nor text in UTF-8, UTF-16 or "
             f"Windows-1252. {_ADVICE}",
         )
-    if best.encoding == "cp1252" and (sign := _UTF8_SIGN.search(sample)):
+    if match.encoding == "cp1252" and (sign := _EARLY_UTF8_SIGN.match(content)):
         raise refusal(
             "unknown_encoding",
-            f"The file mixes UTF-8, as in {quoted(sign[0].decode())}, with another encoding, as "
+            f"The file mixes UTF-8, as in {quoted(sign[1].decode())}, with another encoding, as "
             "when two files are joined. Save it as UTF-8, or set encoding=cp1252 to read that "
-            f"as {quoted(sign[0].decode('cp1252', 'replace'))}.",
+            f"as {quoted(sign[1].decode('cp1252', 'replace'))}.",
         )
-    return best.encoding.replace("_", "-")
+    return match.encoding.replace("_", "-")
