@@ -9,16 +9,17 @@ from pydantic import BaseModel, Field
 MEDIA_TYPE = "application/problem+json"
 
 
-def _is_none(value: object) -> bool:
-    return value is None
+def omitted(description: str | None = None) -> Any:
+    """A field that an answer leaves out when it has no value."""
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
 class Fault(BaseModel):
     """One thing wrong with a request: in a field of it, or in a row or column of its data."""
 
-    field: str | None = Field(default=None, exclude_if=_is_none)
-    row: int | None = Field(default=None, exclude_if=_is_none)
-    column: str | None = Field(default=None, exclude_if=_is_none)
+    field: str | None = omitted()
+    row: int | None = omitted()
+    column: str | None = omitted()
     message: str
 
 
@@ -27,9 +28,9 @@ class Notice(BaseModel):
 
     code: str
     message: str
-    column: str | None = Field(default=None, exclude_if=_is_none)
-    count: int | None = Field(default=None, exclude_if=_is_none)
-    rows: list[int] | None = Field(default=None, exclude_if=_is_none)
+    column: str | None = omitted()
+    count: int | None = omitted()
+    rows: list[int] | None = omitted()
 
 
 class Problem(BaseModel):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """For large imports. What they make lives for ever, so no collection need look at it."""
+    """Pause garbage collection during large imports, and exempt what they create from it."""
     gc.disable()
     try:
         yield

@@ -34,7 +34,7 @@ def start_logging(settings: LogSettings) -> None:
 
 @contextmanager
 def about_job(job_id: str) -> Iterator[None]:
-    """Give the job's id to all that this thread logs meanwhile."""
+    """Add the job's id to everything that this thread logs in the block."""
     token = _current_job.set(job_id)
     try:
         yield

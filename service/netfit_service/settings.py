@@ -118,7 +118,7 @@ class AccessSettings(BaseModel):
 
     @field_validator("api_keys", "predict_keys")
     @classmethod
-    def _fit_for_a_header(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+    def _valid_in_a_header(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
         if not all(_KEY.fullmatch(key.get_secret_value()) for key in keys):
             raise ValueError("Write keys in ASCII with no blanks, and put commas between them.")
         return keys
@@ -132,7 +132,7 @@ class AccessSettings(BaseModel):
         return origins
 
     @model_validator(mode="after")
-    def _of_one_mind(self) -> Self:
+    def _consistent(self) -> Self:
         if self.has_keys and not self.auth:
             raise ValueError("NETFIT_AUTH=off is set beside keys. Unset the one or the others.")
         if set(self.api_keys) & set(self.predict_keys):

@@ -40,7 +40,7 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
 
 
 def _as_trained(feature: NumericFeature, column: Column) -> Column:
-    """The column in the model's type. The upload chose one from the file alone."""
+    """The column in the model's type. The upload guessed its type without knowing the model."""
     is_labels = isinstance(column, Categorical)
     if not is_labels and is_datetime(column) == (feature.type == "datetime"):
         return column

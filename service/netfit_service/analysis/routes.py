@@ -12,7 +12,7 @@ from netfit_service.analysis.schemas import (
     Separability,
     SeparabilityRequest,
 )
-from netfit_service.analysis.separability import Inquiry
+from netfit_service.analysis.separability import PlannedAnalysis
 from netfit_service.models.routes import Ref
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep
 from netfit_service.routing.json_route import JsonRoute
@@ -20,8 +20,8 @@ from netfit_service.routing.offload import Offloader
 
 router = APIRouter(route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
-# Analyses take turns, before their rows are loaded, in a process that no prediction waits for.
-_TURN = Lock()
+# Waiting analyses hold no rows in memory, and no prediction waits for their process.
+_ONE_AT_A_TIME = Lock()
 _OFFLOADER = Offloader(processes=1)
 
 _EXAMPLE = {"target": "y", "maps": [{"type": "linear"}, {"type": "quadric"}]}
@@ -39,9 +39,9 @@ async def analyze_separability(
     question: Annotated[SeparabilityRequest, Body(examples=[_EXAMPLE])],
     database: DatabaseDep,
 ) -> Separability:
-    inquiry = await run_in_threadpool(Inquiry.of, database, dataset_id, question)
-    async with _TURN:
-        return await _OFFLOADER.in_process(await run_in_threadpool(inquiry.load, database))
+    planned = await run_in_threadpool(PlannedAnalysis.of, database, dataset_id, question)
+    async with _ONE_AT_A_TIME:
+        return await _OFFLOADER.in_process(await run_in_threadpool(planned.load, database))
 
 
 @router.post(

@@ -1,31 +1,31 @@
 """Cover's analysis of a stored dataset."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from netfit_engine import Notice as EngineNotice
-from netfit_engine import SpecError, Table
+from netfit_engine import Table
 from netfit_engine.host import Integers, Question, analyze, plan_columns
 from netfit_service.analysis.schemas import Separability
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
-from netfit_service.errors import Notice, invalid_field
+from netfit_service.errors import Notice
+from netfit_service.routing.validation import spec_errors_as_problems
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """A question that suits its dataset, as far as the description of that can tell."""
+class PlannedAnalysis:
+    """A request that was checked against its dataset's description. No row is loaded yet."""
 
     dataset_id: str
     question: Question
     warnings: list[EngineNotice]
 
     @classmethod
-    def of(cls, database: Database, dataset_id: str, question: Question) -> "Inquiry":
+    def of(cls, database: Database, dataset_id: str, question: Question) -> "PlannedAnalysis":
         dataset = datasets.describe(database, dataset_id)
-        with _as_problem():
+        with spec_errors_as_problems():
             spec, left_out = plan_columns(
                 question, datasets.column_summaries(dataset), dataset.rows
             )
@@ -41,15 +41,7 @@ class Inquiry:
         return partial(self._answer, table, datasets.load_lines(database, self.dataset_id))
 
     def _answer(self, table: Table, lines: Integers) -> Separability:
-        with _as_problem():
+        with spec_errors_as_problems():
             found = analyze(table, self.question, lines)
         warnings = [Notice(**asdict(notice)) for notice in (*self.warnings, *found.warnings)]
         return Separability(items=found.items, points=found.points, warnings=warnings)
-
-
-@contextmanager
-def _as_problem() -> Iterator[None]:
-    try:
-        yield
-    except SpecError as error:
-        raise invalid_field(error.field, error.message) from None

@@ -72,12 +72,12 @@ def _refused(error: "ApiError") -> NoReturn:
         fail("The service needs a key. Put it in NETFIT_API_KEY.", Status.DENIED)
     if error.status in (401, 403):
         fail(error.detail, Status.DENIED)
-    may_pass = error.status in (429, 502, 503, 504)
-    fail(error.detail, Status.UNAVAILABLE if may_pass else Status.REFUSED)
+    is_transient = error.status in (429, 502, 503, 504)
+    fail(error.detail, Status.UNAVAILABLE if is_transient else Status.REFUSED)
 
 
 def is_listing(context: typer.Context) -> bool:
-    """Whether a group was called with no command. With one, its own options would be lost."""
+    """Whether a group was called with no command. Options before a command are refused."""
     if (command := context.invoked_subcommand) is None:
         return True
     defaults = {option.name: option.default for option in context.command.params}

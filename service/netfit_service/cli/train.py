@@ -119,7 +119,7 @@ def train(
 
 @contextlib.contextmanager
 def _dataset(client: "Client", file: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The dataset that `file` names or holds. An upload that no job came of is taken back."""
+    """The dataset that `file` names or holds. An upload that leads to no job is deleted."""
     from netfit_service.cli import watching
     from netfit_service.client import NetfitError
 

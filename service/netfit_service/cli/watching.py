@@ -38,7 +38,7 @@ def run_job(client: Client, dataset: Json, fields: Json, *, detach: bool, as_jso
     """Submit a job and see it to its end. Ctrl-C cancels it."""
     job = None
     try:
-        # Only the answer says which job there is to cancel.
+        # Ctrl-C cannot cancel the job until the answer has given its id.
         with _interrupt_delayed():
             job = client.submit(dataset["id"], **fields)
         if not detach:

@@ -91,8 +91,8 @@ class Client:
     def wait(self, job_id: str, *, on_progress: OnJob | None = None) -> Json:
         """The job, once it has succeeded; JobError if it ends otherwise.
 
-        `on_progress` is given the job a few times a second. As jobs outlive a restart of the
-        service, so does the wait, through an outage of up to a minute.
+        `on_progress` is given the job a few times a second. Jobs survive a restart of the
+        service, so the wait goes on through an outage of up to a minute.
         """
         job = self.job(job_id)
         while job["status"] in ("queued", "running"):
@@ -174,7 +174,11 @@ class Client:
             try:
                 return self._api.json("GET", "jobs", job_id, query={"wait": seconds})
             except (UnreachableError, ApiError) as error:
-                may_pass = isinstance(error, UnreachableError) or error.status in (502, 503, 504)
-                if not may_pass or time.monotonic() > gives_up_at:
+                is_transient = isinstance(error, UnreachableError) or error.status in (
+                    502,
+                    503,
+                    504,
+                )
+                if not is_transient or time.monotonic() > gives_up_at:
                     raise
             time.sleep(0.5)

@@ -35,7 +35,7 @@ def contents_of(table: ReadTable) -> Contents:
 def chunks_of(grid: Grid) -> Iterator[Chunk]:
     cells = {str(position): column.cells for position, column in enumerate(grid.columns)}
     frame = pl.DataFrame({**cells, LINE: grid.lines})
-    # Each column costs a chunk some bytes of its own, so wide tables get larger chunks.
+    # A chunk has an overhead for each column, so wide tables get larger chunks.
     size = max(_CHUNK_BYTES, 8000 * frame.width)
     rows = max(1, int(frame.height * size / frame.estimated_size()))
     for first in range(0, frame.height, rows):

@@ -81,7 +81,7 @@ def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
     if len(types) > 1 and cells.dtype == pl.String:
         column.type = label_type(cells)
     elif len(types) > 1:
-        # Numbers that are labels or identifiers in one part are no quantity in another.
+        # If any dataset has these numbers as labels or identifiers, they are not a quantity.
         column.type = "categorical" if "categorical" in types else "text"
     if column.type == "categorical" and cells.dtype == pl.String:
         labels = cells.drop_nulls().unique().sort()

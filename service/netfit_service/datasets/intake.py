@@ -26,7 +26,7 @@ _READERS = ProcessPool(niceness=5)
 
 
 def is_heavy(upload: Upload) -> bool:
-    """Whether reading the file could take enough time or memory for other requests to feel it."""
+    """Whether reading the file could take enough time or memory to slow other requests."""
     if upload.file.seek(0, 2) > _LIGHT_BYTES or is_packed(upload.file):
         return True
     # Each column costs a millisecond or two, however few its rows.

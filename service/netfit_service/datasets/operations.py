@@ -39,7 +39,7 @@ class RowsPage(Page[dict[str, Any]]):
 
 
 def store(database: Database, name: str, contents: Contents, chunks: Iterable[Chunk]) -> Dataset:
-    """Each chunk has a transaction of its own, so that other writers to SQLite get their turns."""
+    """Each chunk has a transaction of its own, so that SQLite's other writers need not wait."""
     fields = contents.model_dump(exclude_none=True)
     row = DatasetRow(id=new_id("ds"), name=name, is_complete=False, **fields)
     is_abandoned = ~DatasetRow.is_complete & (DatasetRow.created_at < utc_now() - _ABANDONED_AFTER)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from netfit_service.errors import Notice
-from netfit_service.ingest.options import ColumnType, ReadAs, ReadOptions, omitted
+from netfit_service.errors import Notice, omitted
+from netfit_service.ingest.options import ColumnType, ReadAs, ReadOptions
 
 MAX_NAME_LENGTH = 200
 

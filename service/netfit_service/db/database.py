@@ -21,9 +21,9 @@ T = TypeVar("T")
 
 # What is raised while the database is down, locked, out of connections or out of disk.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
-# Outages that PostgreSQL files under other errors: it is read-only, as in a failover, or it has
+# Outages that PostgreSQL reports as other errors: it is read-only, as in a failover, or it has
 # ended the transaction of a process that froze.
-_PASSING_STATES = ("25006", "25P03")
+_TRANSIENT_STATES = ("25006", "25P03")
 # How PostgreSQL and SQLite report a table or a column that is not there.
 _UNDEFINED_STATES = ("42P01", "42703")
 _UNDEFINED_TEXT = re.compile(r"no such (table|column)|table \w+ has no column")
@@ -71,7 +71,7 @@ class Database:
             yield session
 
     def end_idle_transactions(self, seconds: float) -> None:
-        """Have PostgreSQL take its locks back from this process, should it freeze."""
+        """Have PostgreSQL release this process's locks if it freezes in a transaction."""
         if self.is_sqlite:
             return
 
@@ -110,7 +110,7 @@ def _as_outage(context: ExceptionContext) -> Exception | None:
     state = getattr(cause, "sqlstate", None)
     if state in _UNDEFINED_STATES or _UNDEFINED_TEXT.match(str(cause)):
         return SchemaMismatchError(None, None, cause)
-    return exc.OperationalError(None, None, cause) if state in _PASSING_STATES else None
+    return exc.OperationalError(None, None, cause) if state in _TRANSIENT_STATES else None
 
 
 def _parse_url(text: str) -> URL:

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _ADVISORY_LOCK = int.from_bytes(b"netfit")
 
-# One row: the oldest revision whose code can still use this schema. A migration that takes away
-# something which older code needs raises it.
+# One row: the oldest revision whose code can still use this schema. A migration raises it when
+# it removes something that older code needs.
 schema_floor = Table("schema_floor", Base.metadata, Column("revision", Text, primary_key=True))
 
 
@@ -88,7 +88,7 @@ def _revision(connection: Connection) -> str:
 
 @contextmanager
 def _migration_lock(database: Database) -> Iterator[None]:
-    """Both kinds of lock are released by the death of their holder."""
+    """In both databases, the lock is released if its holder dies."""
     if database.is_sqlite:
         path = Path(str(database.url.database))
         with ExitStack() as held:

@@ -38,7 +38,6 @@ _FOR_CHILD_PROCESSES = (
     "clevercsv",
     "netfit_service.analysis.separability",
     "netfit_service.datasets.intake",
-    "netfit_service.routing.offload",
     "netfit_service.serving.v1.request",
     "netfit_service.serving.v2.request",
 )
@@ -46,7 +45,7 @@ _FOR_CHILD_PROCESSES = (
 
 class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
-        """Ours go around FastAPI's, so that even the answer to a crash has its id and CORS."""
+        """Our middleware wraps FastAPI's, so that even a 500 gets a request id and CORS headers."""
         app = FastPath(super().build_middleware_stack(), [v1.router, v2.router])
         return Recorder(guarded(app, self.state.settings), self.state.metrics)
 
@@ -70,7 +69,7 @@ def _schemas_of(adapter: TypeAdapter[Any], name: str, prefix: str) -> dict[str, 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state, settings = app.state, app.state.settings
-    state.limits = Limits.of(settings)
+    state.limits = Limits(settings)
     state.offloader = Offloader(settings.batch_processes)
     state.models = ModelCache(
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
@@ -79,7 +78,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     processes.preload(*_FOR_CHILD_PROCESSES)
     # Not at once, when it would slow the start of the service and its worker.
     timer = asyncio.get_running_loop().call_later(3, processes.start_fork_server)
-    # Each row of JSON is a list. By default every 700 of them would set off a search for cycles.
+    # Each row of JSON is a list. By default, every 700 would start a garbage collection.
     gc.set_threshold(50_000)
     # Requests run side by side already, and waking BLAS threads costs more than they save.
     with threadpool_limits(1), state.models.polling():

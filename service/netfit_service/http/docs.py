@@ -57,7 +57,7 @@ def complete(document: dict[str, Any]) -> None:
     document["components"]["securitySchemes"] = {"key": _BEARER}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            # From the same rules that enforce it.
+            # The guard uses this same function, so the document cannot disagree with it.
             if right_needed(method.upper(), path) is not Right.NONE:
                 operation["security"] = [{"key": []}]
             _offer_examples(operation)

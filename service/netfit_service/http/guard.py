@@ -1,4 +1,4 @@
-"""Stands before every route, so that none can be added without being covered."""
+"""Checks access before routing, so that a new route is covered without any step of its own."""
 
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send

@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label holds what a caller chose, so their number is bounded."""
+"""Prometheus metrics. No label holds a caller's text, so the number of series is bounded."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -58,7 +58,7 @@ class Recorder:
 
 
 def _level(method: str, route: str, status: int) -> int:
-    """Reads and predictions that went well are too many to log unasked."""
+    """Successful reads and predictions are so many that only `debug` logs them."""
     if status >= 400:
         return logging.WARNING if status >= 500 else logging.INFO
     is_routine = route.endswith(("/predict", "/infer")) or method in ("GET", "HEAD", "OPTIONS")

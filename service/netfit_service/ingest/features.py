@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from typing import BinaryIO, Protocol
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from netfit_engine import Categorical, Table
 from netfit_engine.host import Column as EngineColumn
-from netfit_engine.host import Label
+from netfit_engine.host import Feature, Label
 from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.formats.detection import read_grid
@@ -26,15 +25,6 @@ from netfit_service.ingest.types.numbers import as_numbers, to_floats
 from netfit_service.ingest.types.values import MISSING_NUMBERS, read_category
 
 
-class Feature(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def type(self) -> str: ...
-    @property
-    def categories(self) -> Sequence[Label] | None: ...
-
-
 @dataclass(frozen=True)
 class FeatureRows:
     table: Table
@@ -43,12 +33,12 @@ class FeatureRows:
 
 
 def read_features(
-    source: bytes | BinaryIO, features: Sequence[Feature], options: ReadOptions, limits: TableLimits
+    content: bytes, features: Sequence[Feature], options: ReadOptions, limits: TableLimits
 ) -> FeatureRows:
     """The columns that the features name, in any order and letter case, among any others."""
     reading = Reading.start(options, limits)
     reading.expected_names = [feature.name for feature in features]
-    grid = read_grid(BytesIO(source) if isinstance(source, bytes) else source, reading)
+    grid = read_grid(BytesIO(content), reading)
     apply_types(grid, reading)
     pairs = list(zip(features, _matching_columns(grid, reading), strict=True))
     for feature, column in pairs:
@@ -59,7 +49,7 @@ def read_features(
     reader = ColumnReader(grid.lines, reading)
     reader.read([column for feature, column in pairs if feature.type != "categorical"])
     table = {
-        feature.name: _labels(column, feature.categories or (), reader)
+        feature.name: _labels(column, feature.categories, reader)
         if feature.type == "categorical"
         else engine_column(column.cells, feature.type)
         for feature, column in pairs

@@ -19,12 +19,12 @@ _MAX_WARNINGS = 100
 
 @dataclass
 class Reading:
-    """One reading of one file: what it was told, and what it has found so far."""
+    """The state of reading one file: its options, and what has been found so far."""
 
     options: ReadOptions
     limits: TableLimits
     read_as: ReadAs
-    # The names that a model needs, by which a header can be known.
+    # The model's input names, if this is for a prediction. They help to find the header.
     expected_names: Sequence[str] = ()
     # The option `type`, by the names as the file spells them.
     types: dict[str, ColumnType] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class ReadTable:
-    """A grid whose columns have their types, and the account of how it was read."""
+    """A grid whose columns have their types, with a record of how it was read."""
 
     grid: Grid
     read_as: ReadAs

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.problems import LISTED, listed, quoted
 
-# Marks that editors and web pages leave around text, and that nobody can see.
+# Marks that editors and web pages leave around text, and that are invisible.
 INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 NO_BREAK_SPACES = {"\u00a0": " ", "\u202f": " "}
 _PLAIN_SPACES = str.maketrans(NO_BREAK_SPACES)

@@ -1,12 +1,14 @@
 """What a caller can say about a file, and what the reader says it used."""
 
 import io
-from typing import Any, Literal, cast, get_args
+from typing import Literal, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from netfit_service.errors import omitted
+
 Format = Literal["csv", "tsv", "whitespace", "xlsx", "parquet", "json", "jsonl", "arff"]
-# As in the engine, which a process that only reads files need not load.
+# The same types as the engine's.
 ColumnType = Literal["numeric", "categorical", "datetime", "text"]
 Decimal = Literal[".", ","]
 
@@ -101,11 +103,6 @@ class ReadOptions(BaseModel):
         if mark and mark == info.data.get("decimal"):
             raise ValueError("Give another mark than that of `decimal`.")
         return mark
-
-
-def omitted(description: str | None = None) -> Any:
-    """A field that an answer leaves out when it has no value."""
-    return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
 class ReadAs(BaseModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert
 from sqlalchemy.orm import Session
 
 from netfit_service.jobs.orm import HistoryRow
@@ -19,7 +19,7 @@ def stride_at(iteration: int) -> int:
 def extend(session: Session, job_id: str, points: Sequence[HistoryPoint]) -> None:
     first, last = points[0].iteration, points[-1].iteration
     stride = stride_at(last)
-    # A resumed job goes over the iterations since its checkpoint again.
+    # A resumed job repeats the iterations since its checkpoint.
     outdated = (HistoryRow.iteration >= first) | (HistoryRow.iteration % stride != 0)
     session.execute(
         delete(HistoryRow).where(HistoryRow.job_id == job_id, outdated),
@@ -27,12 +27,3 @@ def extend(session: Session, job_id: str, points: Sequence[HistoryPoint]) -> Non
     )
     kept = [point for point in points if point.iteration % stride == 0 or point.iteration == last]
     session.connection().execute(insert(HistoryRow), [{"job_id": job_id, **vars(p)} for p in kept])
-
-
-def read(session: Session, job_id: str, after: int) -> list[HistoryPoint]:
-    rows = session.execute(
-        select(*(getattr(HistoryRow, name) for name in HistoryPoint.model_fields))
-        .where(HistoryRow.job_id == job_id, HistoryRow.iteration > after)
-        .order_by(HistoryRow.iteration)
-    )
-    return [HistoryPoint(**row) for row in rows.mappings()]

@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
-from netfit_service.jobs import history, lifecycle
-from netfit_service.jobs.orm import ACTIVE, JobRow, Status
-from netfit_service.jobs.schemas import History, Job
+from netfit_service.jobs import lifecycle
+from netfit_service.jobs.orm import ACTIVE, HistoryRow, JobRow, Status
+from netfit_service.jobs.schemas import History, HistoryPoint, Job
 from netfit_service.routing.paging import Page, PageRequest
 
 
@@ -37,13 +37,16 @@ def list_jobs(
 
 
 def read_history(database: Database, job_id: str, after: int) -> History:
+    query = select(*(getattr(HistoryRow, name) for name in HistoryPoint.model_fields))
+    query = query.where(HistoryRow.job_id == job_id, HistoryRow.iteration > after)
     with database.reading() as session:
         find_job(session, job_id)
-        return History(items=history.read(session, job_id, after))
+        rows = session.execute(query.order_by(HistoryRow.iteration))
+        return History(items=[HistoryPoint(**row) for row in rows.mappings()])
 
 
 def cancel(database: Database, job_id: str) -> Job:
-    """The job ends here and now. Its worker sees that, and kills the training process."""
+    """The job ends at once. Its worker sees that, and kills the training process."""
     with database.writing() as session:
         job = find_job(session, job_id, lock=True)
         if job.status in ACTIVE:

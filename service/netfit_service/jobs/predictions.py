@@ -1,4 +1,4 @@
-"""What a job's model says of each row of its dataset, worked out a page at a time."""
+"""A job's predictions for the rows of its dataset, computed a page at a time."""
 
 import zlib
 from typing import Any

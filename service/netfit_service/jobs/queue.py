@@ -9,7 +9,7 @@ from netfit_service.db import Database
 from netfit_service.ids import new_id
 from netfit_service.jobs.orm import JobRow
 
-# These names are stored with what is queued. Changing one would strand jobs at an upgrade.
+# These names are stored with what is queued. Changing one would leave queued jobs unrun.
 APPLICATION = "netfit"
 APPLICATION_VERSION = "1"
 QUEUE = "training"

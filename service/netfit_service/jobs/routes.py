@@ -34,8 +34,8 @@ _SUBMISSION = {"schema": {"$ref": "#/components/schemas/JobRequest"}, "examples"
 router = APIRouter(prefix="/v1", tags=["jobs"], dependencies=[STRICT_QUERY])
 
 
-def _serve_models_of(request: Request, *jobs: Job) -> None:
-    """Whoever learns that a job has succeeded must get its model from the very next request."""
+def _refresh_models(request: Request, *jobs: Job) -> None:
+    """A caller who sees that a job succeeded must be able to predict with its model at once."""
     if any(job.status == "succeeded" for job in jobs):
         request.app.state.models.refresh()
 
@@ -69,7 +69,7 @@ def submit_job(
         response.status_code = 200
         return submission.dry_run(database, settings, body)
     job = submission.submit(database, settings, body, idempotency_key or None)
-    _serve_models_of(request, job)
+    _refresh_models(request, job)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 
@@ -83,7 +83,7 @@ def list_jobs(
     dataset_id: str | None = None,
 ) -> Page[Job]:
     jobs = operations.list_jobs(database, page, status, dataset_id)
-    _serve_models_of(request, *jobs.items)
+    _refresh_models(request, *jobs.items)
     return jobs
 
 
@@ -98,7 +98,7 @@ async def get_job(
 ) -> Job:
     def describe() -> Job:
         job = operations.describe(database, job_id)
-        _serve_models_of(request, job)
+        _refresh_models(request, job)
         return job
 
     job = await run_in_threadpool(describe)

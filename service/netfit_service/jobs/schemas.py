@@ -3,10 +3,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from netfit_engine.host import Label
 from netfit_service.errors import Notice
 from netfit_service.jobs.orm import Status
-
-Label = str | int | float | bool
 
 
 class Progress(BaseModel):

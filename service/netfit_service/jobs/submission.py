@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from netfit_engine import Spec, SpecError
+from netfit_engine import Spec
 from netfit_engine.host import plan
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database, utc_now
@@ -24,6 +24,7 @@ from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack
 from netfit_service.models.names import check_name, suggest_name
+from netfit_service.routing.validation import spec_errors_as_problems
 from netfit_service.settings import Settings
 
 
@@ -50,7 +51,7 @@ def submit(database: Database, settings: Settings, body: dict[str, Any], key: st
         with database.writing() as session:
             return Job.model_validate(_store(database, session, settings, body, key, planned))
     except (IntegrityError, ProblemError):
-        # A retry that ran alongside may have taken the key, or the queue's last place.
+        # A concurrent retry may have taken the key, or the queue's last place.
         if earlier := _submitted_before(database, body, key):
             return earlier
         raise
@@ -70,24 +71,22 @@ def _submitted_before(database: Database, body: dict[str, Any], key: str | None)
 
 
 def _plan(database: Database, settings: Settings, request: JobRequest) -> _Planned:
-    with _blamed_on("dataset_id"):
+    with _as_field_error("dataset_id"):
         dataset = datasets.describe(database, request.dataset_id)
     parent_id = document = None
     with database.reading() as session:
         resources = resources_to_plan_for(session, settings)
         if request.init_from is not None:
-            with _blamed_on("init_from"):
+            with _as_field_error("init_from"):
                 parent_id = models.resolve(session, request.init_from).id
                 document = models.read_document(session, parent_id)
     columns, parent = datasets.column_summaries(dataset), unpack(document) if document else None
     read = partial(datasets.load_table, database, dataset.id)
-    try:
-        with _blamed_on("dataset_id"):
-            planned = plan(
-                request.spec, columns, dataset.rows, resources=resources, parent=parent, read=read
-            )
-    except SpecError as error:
-        raise invalid_field(error.field, error.message) from None
+    with spec_errors_as_problems(), _as_field_error("dataset_id"):
+        planned = plan(
+            request.spec, columns, dataset.rows, resources=resources, parent=parent, read=read
+        )
+
     if request.name is None:
         name = suggest_name(dataset.name, *planned.spec.targets)
     else:
@@ -117,7 +116,7 @@ def _store(
     planned: _Planned,
 ) -> JobRow:
     # The lock keeps the dataset from being deleted before this job is there to be seen.
-    with _blamed_on("dataset_id"):
+    with _as_field_error("dataset_id"):
         datasets.find(session, planned.request.dataset_id, lock=True)
     queued = session.scalars(select(func.count()).where(JobRow.status == "queued")).one()
     if queued >= settings.max_queued_jobs:
@@ -146,8 +145,8 @@ def _store(
 
 
 @contextmanager
-def _blamed_on(field: str) -> Iterator[None]:
-    """What a field refers to was not found. The route was, so this is no 404."""
+def _as_field_error(field: str) -> Iterator[None]:
+    """A dataset or a model that the body names is missing. That is a 422, not a 404."""
     try:
         yield
     except ProblemError as error:

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from netfit_service.db import UNAVAILABLE, Database
 from netfit_service.jobs.orm import ACTIVE, JobRow
 
-# Most jobs are short, so the pause between looks grows with the time already waited.
+# Most jobs are short, so the pause between queries grows with the time already waited.
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _SHARE_OF_WAIT = 0.02, 0.25, 0.1
 
 
@@ -25,14 +25,14 @@ class JobWatcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiters: set[_Waiter] = set()
-        self._newcomer = asyncio.Event()
+        self._waiter_added = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
 
     async def wait(self, job_id: str, seconds: float) -> None:
         """Return once the job has ended or is gone, or after `seconds`."""
         waiter = _Waiter(job_id)
         self._waiters.add(waiter)
-        self._newcomer.set()
+        self._waiter_added.set()
         if self._watching is None or self._watching.done():
             self._watching = asyncio.create_task(self._watch())
         try:
@@ -47,8 +47,8 @@ class JobWatcher:
 
     async def _watch(self) -> None:
         while waiters := list(self._waiters):
-            self._newcomer.clear()
-            # An outage is outwaited, as the job will outlive it.
+            self._waiter_added.clear()
+            # Jobs survive an outage, so the waiting goes on through one.
             with contextlib.suppress(*UNAVAILABLE):
                 active = await asyncio.to_thread(self._active, {one.job_id for one in waiters})
                 for waiter in waiters:
@@ -56,7 +56,7 @@ class JobWatcher:
                         waiter.over.set()
             waited = time.monotonic() - max(waiter.since for waiter in waiters)
             await asyncio.sleep(_SHORTEST_PAUSE)
-            await _wait_for(self._newcomer, min(_SHARE_OF_WAIT * waited, _LONGEST_PAUSE))
+            await _wait_for(self._waiter_added, min(_SHARE_OF_WAIT * waited, _LONGEST_PAUSE))
 
     def _active(self, job_ids: set[str]) -> set[str]:
         with self._database.reading() as session:

@@ -1,4 +1,4 @@
-"""Who is alive. Each worker renews a lease on its row, and is taken for dead when that ends."""
+"""The living workers. Each renews a lease on its row, and counts as dead once that expires."""
 
 from datetime import UTC, datetime
 
@@ -46,7 +46,7 @@ def forget_worker(database: Database, worker_id: str) -> None:
 
 
 def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
-    """A job that fits these fits any worker: each thread needs memory of its own."""
+    """The most threads and the least memory of any worker, as each thread needs more memory."""
     worst = select(func.max(WorkerRow.job_threads), func.min(WorkerRow.job_memory_bytes))
     threads, memory_bytes = session.execute(worst.where(is_alive(session))).one()
     if threads and memory_bytes:
@@ -56,7 +56,7 @@ def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
 
 
 def busy_slots(session: Session) -> list[tuple[str, str | None]]:
-    """The job and the worker of each."""
+    """The job's id and the worker's id, for each slot that is in use."""
     jobs = select(JobRow.id, JobRow.worker_id).where(JobRow.status == "running")
     both = jobs.union_all(select(AllocationRow.job_id, AllocationRow.worker_id))
     return [(job_id, worker_id) for job_id, worker_id in session.execute(both) if worker_id]

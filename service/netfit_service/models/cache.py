@@ -29,11 +29,11 @@ class ModelCache:
         self._bytes = 0
         # The one used longest ago comes first.
         self._kept: OrderedDict[str, LoadedModel] = OrderedDict()
-        self._keeping = threading.Lock()
+        self._lock = threading.Lock()
         self._loading: dict[str, asyncio.Future[LoadedModel]] = {}
 
     async def get(self, ref: str) -> LoadedModel:
-        """The model that `ref` stands for. One that is kept comes with no wait at all."""
+        """The model that `ref` stands for. One in the cache needs no query."""
         if model_id := self.directory.ids.get(ref):
             # It may be deleted just before it is loaded, and then `ref` may stand for another.
             with contextlib.suppress(ProblemError):
@@ -45,8 +45,8 @@ class ModelCache:
         raise not_found(ref)
 
     def refresh(self) -> None:
-        """Make every committed change hold in this process. Blocks; any thread may call it."""
-        # The change itself is safe, and polling brings it in once the database is back.
+        """Bring every committed change into this process. Blocks; any thread may call it."""
+        # In an outage, polling brings the change in once the database is back.
         with contextlib.suppress(*UNAVAILABLE):
             self._refresh()
 
@@ -73,12 +73,12 @@ class ModelCache:
 
     def _refresh(self) -> None:
         if self.directory.refresh():
-            with self._keeping:
+            with self._lock:
                 for deleted in [one for one in self._kept if one not in self.directory.ids]:
                     self._bytes -= self._kept.pop(deleted).memory_bytes
 
     def _use(self, model_id: str) -> LoadedModel | None:
-        with self._keeping:
+        with self._lock:
             if loaded := self._kept.get(model_id):
                 self._kept.move_to_end(model_id)
             return loaded
@@ -103,7 +103,7 @@ class ModelCache:
                 loaded.memory_bytes,
             )
             return loaded
-        with self._keeping:
+        with self._lock:
             self._kept[model_id] = loaded
             self._bytes += loaded.memory_bytes
             while self._bytes > self._max_bytes:

@@ -25,7 +25,7 @@ class _Name:
 
 
 class Directory:
-    """Any thread may read `ids` at any time, with no lock."""
+    """`ids` maps each reference to a model's id. Any thread may read it, with no lock."""
 
     def __init__(self, database: Database, timeout_seconds: float) -> None:
         self.ids: dict[str, str] = {}

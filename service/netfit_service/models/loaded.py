@@ -45,7 +45,7 @@ class LoadedModel:
 
     @cached_property
     def memory_bytes(self) -> int:
-        """An estimate from above. An RBF network holds its centres in three forms."""
+        """An upper estimate. An RBF network holds its centres in three forms."""
         model = self.model
         errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]

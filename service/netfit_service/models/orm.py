@@ -14,7 +14,7 @@ class NameRow(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
-    # Rises with each change of the name's versions or aliases, which tells caches to look again.
+    # Rises with each change of the name's versions or aliases, which tells caches to refresh.
     changes: Mapped[int] = mapped_column(BigInteger)
 
 

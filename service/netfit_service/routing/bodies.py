@@ -9,8 +9,8 @@ from netfit_service.routing.limits import Limits
 from netfit_service.routing.uploads import spooled
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-# Deflate packs at most about 1,000 to 1, so this much unpacks in a millisecond or two.
-_INFLATED_IN_PLACE = 1024
+# Deflate packs at most about 1,000 to 1, so this much is quick enough for the event loop.
+_LOOP_BYTES = 1024
 
 
 async def receive_body(
@@ -26,7 +26,7 @@ async def receive_body(
     body = b"".join(parts)
     encoding = headers.get("content-encoding", "identity").lower()
     if encoding in ("gzip", "x-gzip", "deflate"):
-        small = size <= _INFLATED_IN_PLACE
+        small = size <= _LOOP_BYTES
         body = _inflate(body, limits) if small else await asyncio.to_thread(_inflate, body, limits)
     elif encoding != "identity":
         detail = f"The Content-Encoding {encoding[:40]!r} is not supported. Use gzip or deflate."

@@ -31,7 +31,7 @@ async def _page(
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
-    """FastAPI ignores them, so that `?dryrun=true` would train a model."""
+    """FastAPI ignores them, so a misspelt `?dryrun=true` would train a model."""
     if not request.query_params:
         return
     known = [

@@ -1,4 +1,4 @@
-"""JSON as programs and people really write it."""
+"""Parses JSON that may have a byte-order mark or NaN in it."""
 
 import codecs
 import re

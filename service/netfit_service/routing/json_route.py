@@ -1,4 +1,4 @@
-"""Reads a small JSON body whatever its Content-Type: curl sends a form's unless told otherwise."""
+"""Reads a small JSON body whatever its Content-Type: by default, curl calls it a form."""
 
 import codecs
 from collections.abc import Callable, Coroutine

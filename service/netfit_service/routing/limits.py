@@ -1,34 +1,22 @@
 """How large a prediction request and its answer may be."""
 
-from dataclasses import dataclass
-
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.limits import TableLimits
-from netfit_service.settings import ServingSettings
+from netfit_service.settings import Settings
 
-# The limits of files that prediction has tighter ones for.
+# Each limit of an upload that a prediction's own setting replaces.
 _TIGHTENED = {"max_upload_bytes": "max_request_bytes", "max_rows": "max_prediction_rows"}
 
 
-@dataclass(frozen=True)
 class Limits:
-    """The part of the settings that a child process needs."""
-
-    max_request_bytes: int
-    max_prediction_rows: int
-    max_prediction_values: int
-    files: TableLimits
-
-    @classmethod
-    def of(cls, settings: ServingSettings) -> "Limits":
-        files = {name: getattr(settings, name) for name in TableLimits.model_fields}
-        files |= {theirs: getattr(settings, ours) for theirs, ours in _TIGHTENED.items()}
-        return cls(
-            settings.max_request_bytes,
-            settings.max_prediction_rows,
-            settings.max_prediction_values,
-            TableLimits(**files),
-        )
+    def __init__(self, settings: Settings) -> None:
+        self.max_request_bytes = settings.max_request_bytes
+        self.max_prediction_rows = settings.max_prediction_rows
+        self.max_prediction_values = settings.max_prediction_values
+        files = {
+            name: getattr(settings, _TIGHTENED.get(name, name)) for name in TableLimits.model_fields
+        }
+        self.files = TableLimits(**files)
 
     def check_bytes(self, size: int) -> None:
         if size > self.max_request_bytes:
@@ -50,10 +38,10 @@ class Limits:
         return ProblemError(413, "request_too_large", detail)
 
 
-def naming_our_settings(error: ProblemError) -> ProblemError:
+def naming_prediction_settings(error: ProblemError) -> ProblemError:
     """A refusal by the file reader, pointing to the setting that is in force here."""
-    for theirs, ours in _TIGHTENED.items():
-        if error.status == 413 and theirs.upper() in error.detail:
-            detail = error.detail.replace(theirs.upper(), ours.upper())
+    for of_upload, of_prediction in _TIGHTENED.items():
+        if error.status == 413 and of_upload.upper() in error.detail:
+            detail = error.detail.replace(of_upload.upper(), of_prediction.upper())
             return ProblemError(413, "request_too_large", detail)
     return error

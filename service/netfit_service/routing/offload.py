@@ -1,13 +1,12 @@
 """Where work runs, so that a large request never holds up the small ones.
 
-Small work runs on the event loop, which is quickest. NumPy lets go of the interpreter's lock, so
-arithmetic can go to a thread. Parsing and writing JSON do not, so much of that goes to a process.
+NumPy releases the interpreter's lock, so arithmetic can go to a thread. Parsing and writing JSON do
+not, so large amounts of that go to a process.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Protocol, TypeVar, cast
+from typing import TypeVar, cast
 
 from anyio import CapacityLimiter, to_thread
 from threadpoolctl import threadpool_limits
@@ -16,25 +15,10 @@ from netfit_service.errors import ProblemError
 from netfit_service.processes import ProcessDiedError, ProcessPool
 
 T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
-# Each is about 2 ms of work on the loop, and about 20 ms of holding the lock in a thread.
-_LOOP_BYTES, _THREAD_BYTES = 2**18, 2**21
-_LOOP_VALUES, _THREAD_VALUES = 2**13, 2**17
-_LOOP_OPERATIONS = 2**21
+# About this much text holds the interpreter's lock for 20 ms.
+THREAD_BYTES = 2**21
 _THREADS = 8
-
-
-class SizedWork(Protocol[T_co]):
-    @property
-    def values(self) -> int:
-        """How many numbers the answer holds."""
-
-    @property
-    def operations(self) -> int:
-        """About how many multiplications it takes."""
-
-    def answer(self) -> T_co: ...
 
 
 class Offloader:
@@ -45,20 +29,9 @@ class Offloader:
         self._processes = CapacityLimiter(processes)
         self._pool = ProcessPool(niceness=0)
 
-    async def answer(self, read: Callable[[], SizedWork[T]], size: int, *, quick: bool = True) -> T:
-        """Read a body of `size` bytes and answer it. A reader that is not `quick` gets a thread."""
-        if size > _THREAD_BYTES:
-            return await self.in_process(partial(_read_and_answer, read))
-        task = read() if quick and size <= _LOOP_BYTES else await self.in_thread(read)
-        if task.values > _THREAD_VALUES:
-            return await self.in_process(task.answer)
-        if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
-            return await self.in_thread(task.answer)
-        return task.answer()
-
     async def run(self, work: Callable[[], T], size: int) -> T:
         """Work that reads or writes about `size` bytes of text."""
-        return await (self.in_process(work) if size > _THREAD_BYTES else self.in_thread(work))
+        return await (self.in_process(work) if size > THREAD_BYTES else self.in_thread(work))
 
     async def in_thread(self, work: Callable[[], T]) -> T:
         return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
@@ -82,7 +55,3 @@ class _Call:
     def run(self, _: object) -> object:
         with threadpool_limits(1):
             return self.work()
-
-
-def _read_and_answer(read: Callable[[], SizedWork[T]]) -> T:
-    return read().answer()

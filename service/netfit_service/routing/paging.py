@@ -29,7 +29,7 @@ class PageRequest:
 
     @property
     def offset(self) -> int:
-        """Where the page starts, in a list that never changes and so can go by position."""
+        """Where the page starts, for a list that never changes, whose cursor is a position."""
         return int(self._checked_cursor(r"[0-9]{1,15}") or 0)
 
     def at_offset(self, items: Sequence[Item], total: int) -> Page[Item]:

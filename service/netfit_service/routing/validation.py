@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from netfit_engine import SpecError
-from netfit_service.errors import Fault, ProblemError
+from netfit_service.errors import Fault, ProblemError, invalid_field
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -31,6 +32,14 @@ def validated(schema: type[M], given: object) -> M:
         return schema.model_validate(given)
     except ValidationError as error:
         raise validation_problem(error.errors(include_input=False), given) from None
+
+
+@contextmanager
+def spec_errors_as_problems() -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        raise invalid_field(error.field, error.message) from None
 
 
 def validation_problem(errors: Sequence[Mapping[str, Any]], body: object) -> ProblemError:
@@ -74,8 +83,8 @@ def _field(error: Mapping[str, Any], body: Any) -> str:
 def _explanation(errors: Sequence[Mapping[str, Any]]) -> str:
     """One sentence for all the errors of a field."""
     # A member of a union that took the value's type has more to say than those that did not.
-    if telling := [_message(error) for error in errors if not _wanted(error)]:
-        return "; ".join(dict.fromkeys(telling))
+    if specific := [_message(error) for error in errors if not _wanted(error)]:
+        return "; ".join(dict.fromkeys(specific))
     *others, last = dict.fromkeys(kind for error in errors for kind in _wanted(error))
     message = f"Must be {', '.join(others)} or {last}" if others else f"Must be {last}"
     given = errors[0].get("input")

@@ -43,7 +43,7 @@ def plain_table(loaded: LoadedModel, rows: Sequence[Any]) -> Table | None:
 
 
 def table_of_cells(loaded: LoadedModel, cells: Sequence[Any]) -> Table:
-    """The same rows, end to end."""
+    """`cells` holds the rows one after another, in one flat list."""
     features = loaded.model.features
     if loaded.takes_only_numbers and (numbers := plain_numbers(cells)) is not None:
         return NumberTable(loaded.feature_names, numbers.reshape(-1, len(features)))
@@ -80,7 +80,7 @@ def _label(value: object, known: frozenset[str]) -> Label | None:
     if isinstance(value, str) and value in known:
         return value
     label = read_category(value, known)
-    # As text, since true and 1 are one key to a dict.
+    # As text, since a dict would take true and 1 for the same key.
     return None if label is None else label_text(label)
 
 

@@ -1,7 +1,9 @@
-"""Rows that have been read, and what the model says of them."""
+"""A prediction that is ready to run, and where it runs."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,16 @@ from netfit_engine.host import MOST_LISTED, Integers, row_count
 from netfit_service.errors import Fault, Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
+from netfit_service.routing.offload import THREAD_BYTES, Offloader
 from netfit_service.serving.cells import invalid_values
 from netfit_service.serving.options import Options
 
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
 _CALL_OPERATIONS = 2**13
+# The event loop takes up to about 2 ms of work, and a thread up to 20 ms of holding the lock.
+_LOOP_BYTES, _LOOP_VALUES, _LOOP_OPERATIONS = 2**18, 2**13, 2**21
+_THREAD_VALUES = 2**17
 
 
 class Reply(NamedTuple):
@@ -27,7 +33,7 @@ class Reply(NamedTuple):
 
 
 @dataclass
-class Question:
+class PredictionTask(ABC):
     """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read."""
 
     loaded: LoadedModel
@@ -36,6 +42,7 @@ class Question:
     limits: Limits
     lines: Integers | None = None
     warnings: Sequence[Notice] = ()
+    # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
 
@@ -49,6 +56,9 @@ class Question:
         self.operations = one_pass * (3 + outputs if slopes else 1)
         self.limits.check_values(self.values)
 
+    @abstractmethod
+    def answer(self) -> Reply: ...
+
     def predict(self) -> tuple[Prediction, list[Notice]]:
         options = self.options
         try:
@@ -57,15 +67,33 @@ class Question:
             )
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
-        doubts = prediction.warnings
+        found = prediction.warnings
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
-            doubts = [_overflow(prediction), *doubts]
-        if not doubts and not self.warnings:
+            found = [_overflow(prediction), *found]
+        if not found and not self.warnings:
             return prediction, []
-        warnings = located(doubts, self.lines)
+        warnings = located(found, self.lines)
         if warnings and options.strict:
             raise _strict_refusal(warnings)
         return prediction, bounded([*self.warnings, *warnings])
+
+
+async def answer(
+    offloader: Offloader, read: Callable[[], PredictionTask], size: int, *, quick: bool = True
+) -> Reply:
+    """Read a body of `size` bytes and answer it. A reader that is not `quick` gets a thread."""
+    if size > THREAD_BYTES:
+        return await offloader.in_process(partial(_read_and_answer, read))
+    task = read() if quick and size <= _LOOP_BYTES else await offloader.in_thread(read)
+    if task.values > _THREAD_VALUES:
+        return await offloader.in_process(task.answer)
+    if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
+        return await offloader.in_thread(task.answer)
+    return task.answer()
+
+
+def _read_and_answer(read: Callable[[], PredictionTask]) -> Reply:
+    return read().answer()
 
 
 def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:

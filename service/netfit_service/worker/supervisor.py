@@ -1,4 +1,4 @@
-"""Keeps a worker running beside the API of `netfit serve`, unless that has no slots."""
+"""Keeps a worker running beside the API of `netfit serve`, unless `slots` is 0."""
 
 import contextlib
 import logging
@@ -21,7 +21,7 @@ _LONGEST_PAUSE = 30
 class Supervisor:
     """The worker reads its id from a pipe when it may begin, and stops when the pipe closes.
 
-    So it loads while the API does, and it stops even if the API is killed.
+    That way it can start up alongside the API, and it stops even if the API is killed.
     """
 
     def __init__(self, settings: Settings, database: Database) -> None:

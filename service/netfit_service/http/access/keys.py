@@ -12,7 +12,7 @@ from netfit_service.settings import AccessSettings
 class KeyCheck:
     def __init__(self, settings: AccessSettings) -> None:
         granted = ((settings.predict_keys, Right.PREDICT), (settings.api_keys, Right.ALL))
-        # Digests are all of one length, so comparing them does not betray a key's.
+        # Digests are all of one length, so the time of a comparison does not reveal a key's length.
         self._digests = [
             (sha256(key.get_secret_value().encode()).digest(), right)
             for keys, right in granted

@@ -55,7 +55,7 @@ def _names_loopback(host_header: bytes) -> bool:
 
 
 def _is_loopback(host: str) -> bool:
-    """Names are never looked up: what one resolves to is for its owner to change."""
+    """Names are never looked up: their owners can point them anywhere."""
     try:
         return host.lower() == "localhost" or ip_address(host).is_loopback
     except ValueError:

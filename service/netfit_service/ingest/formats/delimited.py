@@ -110,7 +110,7 @@ class _Rows:
         # Rows may end in delimiters that the header lacks, or lack those that it ends in.
         self.fields = layout.fields if layout.fields >= self.named else len(layout.names)
         self.width = min(self.fields, len(layout.names))
-        # LabVIEW heads a last column of comments, and gives a field only to rows that have one.
+        # LabVIEW names a last column Comment, but leaves the field out of rows with no comment.
         if layout.names[-1] == "Comment" and layout.fields == self.named - 1:
             self.named -= 1
         self.ends_filled = all(
@@ -128,7 +128,7 @@ class _Rows:
         block = block if block.endswith("\n") else block + "\n"
         if self.dialect != Dialect(delimiter) or not _is_plain(block, delimiter):
             return 0
-        # With a header of ours, Polars cannot take the first bytes for a compressed stream's.
+        # With this header first, Polars cannot take the first bytes for a compressed stream's.
         data = (delimiter.join(map(str, range(self.fields))) + "\n" + block).encode()
         try:
             frame = pl.read_csv(data, separator=delimiter, infer_schema=False)
@@ -144,7 +144,7 @@ class _Rows:
         return frame.height
 
     def add_records(self, block: str, first_line: int, stream: TextIO) -> int:
-        """Add a block, and what follows it of its last record. Gives the lines read."""
+        """Add a block, reading on to the end of its last record. Gives the lines read."""
         lines = io.StringIO(block, newline="").readlines()
         rows, numbers, count = [], [], 0
         for record, count in self.dialect.records(chain(lines, lines_of(stream)), first_line):

@@ -1,4 +1,4 @@
-"""Parquet, whose types are brought down to the few that training knows."""
+"""Parquet, whose types are converted to the few that training knows."""
 
 from typing import BinaryIO
 

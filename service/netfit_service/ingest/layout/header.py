@@ -24,7 +24,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
-    """Whether the cell is something that data holds and a name seldom is."""
+    """Whether the cell is a number, a date or a boolean, as a column's name seldom is."""
     return is_number(cell) or bool(_DATE.fullmatch(cell)) or cell.lower() in BOOLEANS
 
 

@@ -75,7 +75,7 @@ def find_layout(records: Sequence[Record], reading: Reading) -> Layout:
 
 
 def _with_units_joined(cells: list[str]) -> list[str]:
-    """Among blanks that part columns, `Load (kN)` is still one name."""
+    """Where blanks separate columns, `Load (kN)` is still one name."""
     joined: list[str] = []
     for cell in cells:
         name = joined[-1] if joined else ""
@@ -92,7 +92,7 @@ def _usual_length(records: Sequence[Record], preferred: int = 0) -> int:
 
 
 def _without_comments(records: list[Record], reading: Reading) -> list[Record]:
-    """Drop the `#` or `%` lines at the top, but for a last one that names the columns."""
+    """Drop the `#` or `%` lines at the top, except a last one that names the columns."""
     # One line that starts with % may be a header, such as "% fat,mass".
     mark = "%" if all(record.cells[0].startswith("%") for record in records[:2]) else "#"
     count = len(list(takewhile(lambda record: record.cells[0].startswith(mark), records)))
@@ -138,7 +138,7 @@ def _without_titles(records: list[Record], reading: Reading) -> list[Record]:
 
 
 def _settings_above(records: Sequence[Record]) -> int:
-    """How many `name,value` lines an instrument put, and marked off, above a table of numbers."""
+    """The number of `name,value` lines that an instrument wrote above a table of numbers."""
     worded = list(takewhile(lambda record: not is_value(record.cells[0]), records[:-1]))
     if not all(is_value(record.cells[0]) for record in records[len(worded) :]):
         return 0

@@ -31,7 +31,7 @@ from netfit_service.ingest.types.values import MISSING_NUMBERS
 
 
 class ColumnReader:
-    """Gives columns their types and values. One that has a type already is held to it."""
+    """Gives columns their types and values. One that has a type already must fit it."""
 
     def __init__(self, lines: pl.Series, reading: Reading) -> None:
         self.lines, self.reading = lines, reading
@@ -103,7 +103,7 @@ class ColumnReader:
         if numbers.values.count() < values.count() and asked != "categorical":
             values, numbers = self._without_unit(column, values, numbers)
         is_stray = values.is_not_null() & numbers.values.is_null()
-        if not is_stray.any() and (asked != "categorical" or _spells_out(values, numbers)):
+        if not is_stray.any() and (asked != "categorical" or _fit_as_numbers(values, numbers)):
             self._note_markers(column.cells, values)
             column.cells = values
             self._take_numbers(column, numbers)
@@ -183,7 +183,7 @@ class ColumnReader:
         column.cells, column.type = values, column.type or "numeric"
 
     def _settle_decimal(self) -> None:
-        """A column of numbers like 1,234 follows the others, when they agree."""
+        """A column of ambiguous numbers, like 1,234, takes the mark that the others agree on."""
         read_as, proven = self.reading.read_as, list(self.decimals)
         if len(proven) > 1:
             self.reading.warn(
@@ -219,9 +219,9 @@ class ColumnReader:
     def _likely_mark(self, cell: str) -> Decimal | None:
         if len(self.decimals) == 1:
             return next(iter(self.decimals))
-        # 1.234 has a decimal point, unless the file shows the habits of another locale.
-        has_other_habits = self.decimals or self.reading.read_as.delimiter == ";"
-        return "." if "." in cell and not (has_other_habits and self.reading.is_delimited) else None
+        # 1.234 has a decimal point, unless the file shows signs of another locale.
+        is_other_locale = self.decimals or self.reading.read_as.delimiter == ";"
+        return "." if "." in cell and not (is_other_locale and self.reading.is_delimited) else None
 
     def _reads_as_digit_dates(self, column: Column) -> bool:
         """Dates such as 20200403 are dates only when `date_format` says so."""
@@ -299,7 +299,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if cells.dtype == pl.Float64 else text
 
 
-def _spells_out(labels: pl.Series, numbers: Numbers) -> bool:
-    """Whether labels can stand as their numbers: sections 1.1 and 1.10 cannot."""
+def _fit_as_numbers(labels: pl.Series, numbers: Numbers) -> bool:
+    """Whether labels stay distinct as numbers. Sections 1.1 and 1.10 do not."""
     is_finite = numbers.values.is_finite().all() and len(numbers.readings) == 1
     return is_finite and not numbers.is_percent and labels.n_unique() == numbers.values.n_unique()

@@ -37,7 +37,7 @@ _MAX_FORMATS = 12
 
 @dataclass(frozen=True)
 class Dates:
-    """A column of text read as dates, with null for each cell that is none."""
+    """A column of text read as dates, with null for each cell that is not a date."""
 
     values: pl.Series
     format: str
@@ -73,7 +73,7 @@ def iso_text(times: pl.Series) -> pl.Series:
 def _year_first(cells: pl.Series, others: list[Dates]) -> list[Dates]:
     """21/03/01, 21/03/02, … as loggers write them.
 
-    Most columns of 13/04/20 would fit too, so this reading counts only if it is the closest knit.
+    Most columns like 13/04/20 fit too, so this order counts only if it spans the least time.
     """
     if not cells.str.contains(f"^{_NN}/{_NN}/{_NN}(?:[^0-9]|$)").all():
         return []

@@ -20,7 +20,7 @@ _QUANTITY_NAME = re.compile(
 
 def is_code(cells: pl.Series) -> bool:
     """Whether digits are a postcode or an account number, which a float would spoil."""
-    # Cells without digits may mark missing values. If they do not, they are labels as well.
+    # Cells without digits may mark missing values. Otherwise they are labels too.
     digits_or_none = "^([0-9]+|[^0-9]*)$"
     if not cells.head(100).str.contains(digits_or_none).all():
         return False
@@ -55,7 +55,7 @@ def _is_identifier(column: Column, position: int, width: int, reading: Reading) 
     if is_named_so:
         repeats_allowed = count >= 30 and _ID_NAME.fullmatch(name)
         return values.drop_nulls().n_unique() >= (0.9 * count if repeats_allowed else count)
-    # With no telling name, only 1, 2, 3… ahead of at least two more columns is a row number.
+    # Without such a name, only 1, 2, 3… ahead of at least two more columns is a row number.
     is_quantity = column.is_named and _QUANTITY_NAME.fullmatch(name)
     counts_up = count == len(values) and values[0] in (0, 1) and (values.diff() == 1).all()
     return bool(counts_up and width > 2 and count >= 20 and not is_quantity)

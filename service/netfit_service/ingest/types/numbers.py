@@ -21,7 +21,7 @@ _WITH_UNIT = r"^([-+−]?[0-9.,]*[0-9])\s*([\p{L}°][\p{L}°/²³0-9]{0,9})$"
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of text read as numbers, with null for each cell that is none."""
+    """A column of text read as numbers, with null for each cell that is not a number."""
 
     # By decimal mark. There are two when both fit and the column does not say which is meant.
     readings: dict[Decimal, pl.Series]
@@ -64,7 +64,7 @@ def as_plain_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False
 
 
 def may_group_by_points(cells: pl.Series) -> bool:
-    """Whether there are points in the cells' numbers, and each could part thousands."""
+    """Whether there are points in the cells' numbers, and each could separate thousands."""
     pointed = cells.filter(cells.str.contains(r"^[-+]?[0-9]*\.[0-9]"))
     return not pointed.is_empty() and pointed.str.contains(_grouped(".", ",")).all()
 

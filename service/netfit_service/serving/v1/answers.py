@@ -11,14 +11,14 @@ from netfit_engine import Model, Prediction
 from netfit_engine.host import Floats, Label, label_text
 from netfit_service.errors import Notice
 from netfit_service.models.outline import predicts_lists
-from netfit_service.serving.task import Question, Reply, bounded
+from netfit_service.serving.task import PredictionTask, Reply, bounded
 from netfit_service.serving.v1.csv_writer import write_csv
 
 # Proxies refuse answers whose headers pass 4 or 8 kB.
 _HEADER_BYTES = 3000
 
 
-class JsonQuestion(Question):
+class JsonTask(PredictionTask):
     def answer(self) -> Reply:
         model = self.loaded.model
         prediction, warnings = self.predict()
@@ -39,7 +39,7 @@ class JsonQuestion(Question):
         return Reply(orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
-class CsvQuestion(Question):
+class CsvTask(PredictionTask):
     def answer(self) -> Reply:
         prediction, warnings = self.predict()
         columns: dict[str, Any] = {}
@@ -92,7 +92,7 @@ def _columns(model: Model, prediction: Prediction, warnings: list[Notice]) -> li
 
 
 def _as_header(warnings: list[Notice]) -> str:
-    """As many as fit, as JSON in printable ASCII, so that no name can end the header."""
+    """As many as fit, as JSON in printable ASCII, so that no column name can break the header."""
     for most in range(len(warnings), 0, -1):
         text = json.dumps([warning.model_dump() for warning in bounded(warnings, most)])
         if len(text) <= _HEADER_BYTES:

@@ -1,19 +1,19 @@
 """Reading the predict route's body: a JSON request or, failing that, a file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from netfit_service.errors import ProblemError, invalid_field
-from netfit_service.ingest.features import Feature, read_features
+from netfit_service.ingest.features import read_features
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.json_body import parse_json
-from netfit_service.routing.limits import Limits, naming_our_settings
+from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
 from netfit_service.serving.options import Options
-from netfit_service.serving.v1.answers import CsvQuestion, JsonQuestion
+from netfit_service.serving.v1.answers import CsvTask, JsonTask
 from netfit_service.serving.v1.instances import FORMS, read_rows
 from netfit_service.serving.v1.schemas import PredictQuery, PredictRequest
 
@@ -37,12 +37,12 @@ class PredictBody:
 
     @property
     def looks_like_request(self) -> bool:
-        """A guess from the first bytes. It decides only where the body is read."""
+        """A guess from the first bytes. It decides only whether a thread reads the body."""
         head = self.content[:_HEAD_BYTES]
         return bool(_OPENS_OBJECT.match(head) and _NAMES_FORM.search(head))
 
-    def read(self) -> JsonQuestion | CsvQuestion:
-        kind = CsvQuestion if self.wants_csv else JsonQuestion
+    def read(self) -> JsonTask | CsvTask:
+        kind = CsvTask if self.wants_csv else JsonTask
         if (body := self._request_body()) is None:
             return self._read_file(kind)
         request = validated(PredictRequest, self._with_query(body))
@@ -76,15 +76,15 @@ class PredictBody:
                 raise invalid_field(name, "The query and the body disagree. Give it once.")
         return body
 
-    def _read_file(self, kind: type[JsonQuestion | CsvQuestion]) -> JsonQuestion | CsvQuestion:
+    def _read_file(self, kind: type[JsonTask | CsvTask]) -> JsonTask | CsvTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
-        features = cast(Sequence[Feature], self.loaded.model.features)
+        features = self.loaded.model.features
         try:
             rows = read_features(self.content, features, ReadOptions(**given), self.limits.files)
         except ProblemError as error:
             if error.status == 422 and self.content.lstrip()[:1] in (b"", b"{", b"["):
                 error.detail = f"The body was read as a file. {error.detail} {_FORM_ADVICE}"
-            raise naming_our_settings(error) from None
+            raise naming_prediction_settings(error) from None
         return kind(self.loaded, rows.table, self.query, self.limits, rows.lines, rows.warnings)
 
 

@@ -6,6 +6,7 @@ from netfit_service.ingest.formats.detection import is_packed
 from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
+from netfit_service.serving.task import answer
 from netfit_service.serving.v1.request import NO_QUERY, PredictBody, prefers_csv, read_query
 from netfit_service.serving.v1.schemas import Predictions, PredictQuery, PredictRequest
 
@@ -46,8 +47,8 @@ async def predict(request: Request) -> Response:
     content = await receive_body(headers, request.stream(), state.limits)
     body = PredictBody(loaded, content, query, state.limits, prefers_csv(headers))
     if body.looks_like_request:
-        reply = await state.offloader.answer(body.read, len(content))
+        reply = await answer(state.offloader, body.read, len(content))
     else:
         size = state.limits.max_request_bytes if is_packed(BytesIO(content)) else len(content)
-        reply = await state.offloader.answer(body.read, size, quick=False)
+        reply = await answer(state.offloader, body.read, size, quick=False)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)

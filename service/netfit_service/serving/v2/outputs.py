@@ -10,7 +10,7 @@ from netfit_engine import Model
 from netfit_engine.host import label_text
 from netfit_service.ingest.problems import listed, quoted
 from netfit_service.models.loaded import label_datatype
-from netfit_service.serving.task import Question, Reply
+from netfit_service.serving.task import PredictionTask, Reply
 from netfit_service.serving.v2.schemas import (
     Datatype,
     InferenceRequest,
@@ -36,7 +36,7 @@ def output_metadata(model: Model) -> list[TensorMetadata]:
 
 
 @dataclass(kw_only=True)
-class TensorQuestion(Question):
+class TensorTask(PredictionTask):
     request: InferenceRequest
 
     def answer(self) -> Reply:

@@ -3,14 +3,14 @@ from netfit_service.routing.json_body import parse_json
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.validation import validated
 from netfit_service.serving.v2.inputs import read_tensors
-from netfit_service.serving.v2.outputs import HEADER_LENGTH, NO_PARAMETERS, TensorQuestion
+from netfit_service.serving.v2.outputs import HEADER_LENGTH, NO_PARAMETERS, TensorTask
 from netfit_service.serving.v2.schemas import InferenceRequest
 from netfit_service.serving.v2.tensors import bad_request
 
 
 def read_request(
     loaded: LoadedModel, content: bytes, header_length: str | None, limits: Limits
-) -> TensorQuestion:
+) -> TensorTask:
     """The body is JSON up to `header_length`, and binary tensors from there."""
     end = len(content) if header_length is None else _checked_length(header_length, len(content))
     request = validated(InferenceRequest, parse_json(content[:end]))
@@ -18,7 +18,7 @@ def read_request(
     # The cells are in the table now, and need not travel to another process twice.
     request.inputs.clear()
     options = request.parameters or NO_PARAMETERS
-    return TensorQuestion(loaded, table, options, limits, request=request)
+    return TensorTask(loaded, table, options, limits, request=request)
 
 
 def _checked_length(text: str, most: int) -> int:

@@ -15,6 +15,7 @@ from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
 from netfit_service.serving.options import Options
+from netfit_service.serving.task import answer
 from netfit_service.serving.v2 import schemas
 from netfit_service.serving.v2.outputs import HEADER_LENGTH, output_metadata
 from netfit_service.serving.v2.request import read_request
@@ -47,7 +48,7 @@ async def infer(request: Request) -> Response:
     """For binary tensors, the header `Inference-Header-Content-Length` says where the JSON ends."""
     state, headers = request.app.state, headers_of(request)
     loaded = await _model_of(request)
-    # Any other query is let be: clients add their own, for the proxies on the way.
+    # Other parameters are ignored: clients add their own, for the proxies on the way.
     if request["query_string"] and (
         misplaced := request.query_params.keys() & Options.model_fields
     ):
@@ -56,7 +57,7 @@ async def infer(request: Request) -> Response:
         content = await receive_body(headers, request.stream(), state.limits)
         length = headers.get(HEADER_LENGTH.lower())
         read = partial(read_request, loaded, content, length, state.limits)
-        reply = await state.offloader.answer(read, len(content))
+        reply = await answer(state.offloader, read, len(content))
     except ProblemError as error:
         # The protocol has no 422.
         raise (bad_request(error.detail) if error.status == 422 else error) from None

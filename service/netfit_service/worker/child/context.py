@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from netfit_engine import SpecError, TrainingError
-from netfit_service.db import Database
+from netfit_engine import SpecError, Table, TrainingError
+from netfit_engine.host import Integers
+from netfit_service.datasets.operations import load_lines, load_table
+from netfit_service.db import Database, retry
+from netfit_service.jobs.request import JobRequest, request_adapter
 from netfit_service.jobs.schemas import JobError
 from netfit_service.logs import start_logging
 from netfit_service.processes import Task
@@ -58,6 +61,12 @@ class TaskContext:
     def open(cls, settings: Settings, flags: Flags, pipe: Connection) -> "TaskContext":
         start_logging(settings)
         return cls(settings, settings.open_database(), flags, pipe, ExpiringCache())
+
+    def load_job(self, spec: dict[str, Any]) -> tuple[JobRequest, Table, Integers]:
+        """A job's request, the columns that it reads, and each row's line in the file."""
+        request = request_adapter().validate_python(spec)
+        table = retry(load_table, self.database, request.dataset_id, request.columns)
+        return request, table, retry(load_lines, self.database, request.dataset_id)
 
 
 @dataclass(frozen=True)

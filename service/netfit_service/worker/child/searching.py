@@ -10,10 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 from netfit_engine import Resources, UnreadableCheckpointError
 from netfit_engine.host import FIRST_SECONDS, Outcome, Search, Step, Trial
-from netfit_service.datasets.operations import load_lines, load_table
 from netfit_service.db import Database, retry
 from netfit_service.jobs.orm import TrialRow
-from netfit_service.jobs.request import JobRequest, request_adapter
+from netfit_service.jobs.request import JobRequest
 from netfit_service.jobs.schemas import HistoryPoint
 from netfit_service.worker.child.context import TaskContext
 from netfit_service.worker.messages import NextStep, SearchState
@@ -63,12 +62,10 @@ class SearchJob:
     resources: Resources
 
     def load(self, context: TaskContext) -> _Loaded:
-        return context.cache.get(self.id, lambda: self._load(context.database))
+        return context.cache.get(self.id, lambda: self._load(context))
 
-    def _load(self, database: Database) -> _Loaded:
-        request = request_adapter().validate_python(self.spec)
-        table = retry(load_table, database, request.dataset_id, request.columns)
-        lines = retry(load_lines, database, request.dataset_id)
+    def _load(self, context: TaskContext) -> _Loaded:
+        request, table, lines = context.load_job(self.spec)
         return _Loaded(self.id, request, Search.of(table, request.spec, self.resources, lines))
 
 

@@ -16,11 +16,10 @@ from netfit_engine import (
     UnreadableCheckpointError,
     train,
 )
-from netfit_service.datasets.operations import load_lines, load_table
 from netfit_service.db import Database, retry
 from netfit_service.jobs.history import stride_at
 from netfit_service.jobs.orm import BlobRow
-from netfit_service.jobs.request import JobRequest, request_adapter
+from netfit_service.jobs.request import JobRequest
 from netfit_service.jobs.schemas import HistoryPoint
 from netfit_service.models.documents import unpack
 from netfit_service.worker.child.context import TaskContext
@@ -85,10 +84,8 @@ class TrainJob:
     resources: Resources
 
     def run(self, context: TaskContext) -> Trained:
-        request, database = request_adapter().validate_python(self.spec), context.database
-        table = retry(load_table, database, request.dataset_id, request.columns)
-        lines = retry(load_lines, database, request.dataset_id)
-        blobs = retry(self._blobs, database)
+        request, table, lines = context.load_job(self.spec)
+        blobs = retry(self._blobs, context.database)
         reporter = _Reporter(context, request)
         run = partial(
             train,

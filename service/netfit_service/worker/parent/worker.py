@@ -111,7 +111,7 @@ class Worker:
         def workflow(job_id: str) -> None:
             with self._claimed.running(DBOS.workflow_id), about_job(job_id):
                 work(job_id)
-            # The slot counts as free only once DBOS has recorded this return.
+            # Ask for more work only once DBOS has recorded this return, and so sees a free slot.
             threading.Timer(_SECONDS_TO_RECORD, self._look_for_work).start()
 
         # DBOS would count a restart for an upgrade as a failed attempt, so it gets no limit.
