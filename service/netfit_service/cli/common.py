@@ -72,8 +72,8 @@ def _refused(error: "ApiError") -> NoReturn:
         fail("The service needs a key. Put it in NETFIT_API_KEY.", Status.DENIED)
     if error.status in (401, 403):
         fail(error.detail, Status.DENIED)
-    is_transient = error.status in (429, 502, 503, 504)
-    fail(error.detail, Status.UNAVAILABLE if is_transient else Status.REFUSED)
+    is_outage = error.status in (429, 502, 503, 504)
+    fail(error.detail, Status.UNAVAILABLE if is_outage else Status.REFUSED)
 
 
 def is_listing(context: typer.Context) -> bool:

@@ -174,11 +174,7 @@ class Client:
             try:
                 return self._api.json("GET", "jobs", job_id, query={"wait": seconds})
             except (UnreachableError, ApiError) as error:
-                is_transient = isinstance(error, UnreachableError) or error.status in (
-                    502,
-                    503,
-                    504,
-                )
-                if not is_transient or time.monotonic() > gives_up_at:
+                is_outage = isinstance(error, UnreachableError) or error.status in (502, 503, 504)
+                if not is_outage or time.monotonic() > gives_up_at:
                     raise
             time.sleep(0.5)

@@ -9,11 +9,7 @@ from netfit_service.models.documents import pack_import
 from netfit_service.models.example import DOCUMENT_SCHEMA, XOR
 from netfit_service.models.exports.formats import FORMATS, ExportFormat, export, file_name
 from netfit_service.models.names import check_name
-from netfit_service.models.schemas import (
-    AliasRequest,
-    ImportedModel,
-    ModelDescription,
-)
+from netfit_service.models.schemas import AliasRequest, ImportedModel, ModelDescription
 from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep

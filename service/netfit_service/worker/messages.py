@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from sqlalchemy.orm import Session
 
+from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import JobRow
 from netfit_service.jobs.schemas import HistoryPoint, JobError, Progress
 
@@ -23,19 +24,21 @@ class Flags:
 
 @dataclass
 class Update:
-    """Progress since the last update, and the spec if training has filled in more of it."""
+    """What a task has to report while it runs. `spec` is set once it has chosen defaults."""
 
     points: list[HistoryPoint] = field(default_factory=list)
     fraction: float = 0.0
     spec: dict[str, Any] | None = None
+    checkpoint: bytes | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.points or self.spec)
+        return bool(self.points or self.spec or self.checkpoint)
 
     def extend(self, later: "Update") -> None:
         self.points += later.points
         self.fraction = later.fraction
         self.spec = later.spec or self.spec
+        self.checkpoint = later.checkpoint or self.checkpoint
 
     def progress(self) -> Progress:
         last = self.points[-1]
@@ -44,13 +47,8 @@ class Update:
         )
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    content: bytes
-
-
-class Success(Protocol):
-    """What the task of a job returns, unless it fails."""
+class Ending(Protocol):
+    """What the task of a job returns."""
 
     def store(self, session: Session, job: JobRow) -> None:
         """Record the result and end the job. The worker calls this, with the job's row locked."""
@@ -63,9 +61,16 @@ class Failed:
     error: JobError
     trace: str | None = None
 
-    def log(self, subject: str) -> None:
-        level = logging.ERROR if self.trace else logging.INFO
-        logger.log(level, "%s failed: %s", subject, self.trace or self.error.detail)
+    def store(self, session: Session, job: JobRow) -> None:
+        lifecycle.fail(session, job, self.error)
+
+
+def log_outcome(subject: str, outcome: object) -> None:
+    if isinstance(outcome, Failed):
+        level = logging.ERROR if outcome.trace else logging.INFO
+        logger.log(level, "%s failed: %s", subject, outcome.trace or outcome.error.detail)
+    else:
+        logger.info("%s succeeded.", subject)
 
 
 @dataclass(frozen=True)

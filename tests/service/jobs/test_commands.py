@@ -12,6 +12,14 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "sqlalchemy", "fastapi", "pydantic", "polars"} & set(loaded)
 
 
+def test_a_training_process_starts_with_its_tasks_imported():
+    program = "import sys, netfit_service.worker.child.preloaded; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {f"netfit_service.worker.child.{name}" for name in ("searching", "training")} <= {
+        *loaded
+    }
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -1,12 +1,18 @@
 import os
 import signal
+import threading
 import time
 from contextlib import closing
 
 import pytest
 
+from netfit_service.db import utc_now
+from netfit_service.jobs import lifecycle
+from netfit_service.jobs.orm import JobRow
 from netfit_service.processes import Returned
 from netfit_service.settings import Settings
+from netfit_service.worker.parent.attempt import Attempt
+from netfit_service.worker.parent.attempt_runner import AttemptRunner
 from netfit_service.worker.parent.slots import CrashError, Slot
 from tests.service.processes import eventually
 
@@ -31,6 +37,18 @@ class Terminate:
 class TellPid:
     def run(self, context):
         return os.getpid()
+
+
+class Count:
+    """A kind of job that trains nothing, and is its own result."""
+
+    def run(self, context):
+        self.total = sum(range(5))
+        return self
+
+    def store(self, session, job):
+        job.result = {"total": self.total}
+        lifecycle.end(session, job, "succeeded")
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +80,15 @@ def test_a_process_serves_one_task_after_another(slot):
     first = outcome(slot, TellPid())
     slot.reset()
     assert outcome(slot, TellPid()) == first != Returned(os.getpid())
+
+
+def test_any_task_whose_result_stores_itself_runs_as_a_job(slot, database):
+    names = dict.fromkeys(("id", "dataset_id", "name", "workflow_id"), "any")
+    specs = {"request": {}, "planned_spec": {}, "spec": {}, "warnings": []}
+    with database.writing() as session:
+        session.add(JobRow(status="queued", created_at=utc_now(), **names, **specs))
+    slot.begin(Count())
+    assert AttemptRunner(Attempt.start(database, "any", "worker"), slot, threading.Event()).run()
+    with database.reading() as session:
+        job = session.get(JobRow, "any")
+        assert (job.status, job.result) == ("succeeded", {"total": 10})

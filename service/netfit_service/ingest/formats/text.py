@@ -15,7 +15,11 @@ _MAX_LINE_LENGTH = 2**24
 _ADVICE = "Name its `encoding`, such as cp1250 or shift_jis, or save it as UTF-8."
 # The library ranks encodings by how much a chunk looks like prose, which can put "Âµg" above "µg".
 # Given no chunk, it goes by a byte-order mark, or else takes UTF-8 wherever that is valid.
-_WITHOUT_NULS: dict[str, Any] = {"cp_isolation": ["utf_16", "utf_8", "cp1252"], "chunk_size": 0}
+_WITHOUT_NULS: dict[str, Any] = {
+    "cp_isolation": ["utf_16", "utf_8", "cp1252"],
+    "steps": 1,
+    "chunk_size": 0,
+}
 _WITH_NULS: dict[str, Any] = {
     "cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_8"],
     "threshold": 10,

@@ -5,3 +5,5 @@ from netfit_service.loading import loading
 with loading():
     # The engine imports this late, which would come out of a job's time.
     import scipy.optimize  # noqa: F401
+
+    from netfit_service.worker.child import searching, training  # noqa: F401

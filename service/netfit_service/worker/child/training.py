@@ -8,14 +8,7 @@ from functools import partial
 from sqlalchemy import select
 from threadpoolctl import threadpool_limits
 
-from netfit_engine import (
-    Iteration,
-    Observer,
-    Resources,
-    Spec,
-    UnreadableCheckpointError,
-    train,
-)
+from netfit_engine import Iteration, Observer, Resources, Spec, UnreadableCheckpointError, train
 from netfit_service.db import Database, retry
 from netfit_service.jobs.history import stride_at
 from netfit_service.jobs.orm import BlobRow
@@ -23,7 +16,7 @@ from netfit_service.jobs.request import JobRequest
 from netfit_service.jobs.schemas import HistoryPoint
 from netfit_service.models.documents import unpack
 from netfit_service.worker.child.context import TaskContext
-from netfit_service.worker.messages import Checkpoint, Update
+from netfit_service.worker.messages import Update
 from netfit_service.worker.trained import Trained
 
 # Neither database takes a value of a gigabyte, and a state near that is too slow to save.
@@ -73,7 +66,7 @@ class _Reporter(Observer):
         self._checkpoint_due = math.inf
         if len(data) <= _LARGEST_CHECKPOINT:
             self.flush()
-            self._context.pipe.send(Checkpoint(data))
+            self._context.pipe.send(Update(fraction=self._fraction, checkpoint=data))
             self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
 
 

@@ -17,7 +17,7 @@ from netfit_service.jobs import allocations, history, lifecycle
 from netfit_service.jobs.orm import ACTIVE, AllocationRow, JobRow, TrialRow
 from netfit_service.jobs.schemas import JobError
 from netfit_service.jobs.workers import read_clock
-from netfit_service.worker.messages import NextStep, SearchState, Success, Update
+from netfit_service.worker.messages import Ending, NextStep, SearchState, Update
 from netfit_service.worker.parent.attempt import SupersededError
 
 # A search's running time is updated this often. A gap that is longer than the second number means
@@ -87,9 +87,8 @@ class Allocation:
         """False if another allocation was quicker to take the trial's number."""
         with self._writing(choice) as (session, job):
             if taken := session.get(TrialRow, (job.id, trial["number"])):
-                return (
-                    taken.allocation_id == self.id
-                )  # A retry, after a commit that seemed to fail.
+                # It is ours if this is a retry, after a commit that only seemed to fail.
+                return taken.allocation_id == self.id
             session.add(
                 TrialRow(job_id=job.id, number=trial["number"], trial=trial, allocation_id=self.id)
             )
@@ -117,13 +116,9 @@ class Allocation:
         with self._writing(choice) as (session, job):
             allocations.end(self.database, session, job, [self.id])
 
-    def succeed(self, choice: NextStep, outcome: Success) -> None:
+    def finish(self, ending: Ending, choice: NextStep | None = None) -> None:
         with self._writing(choice) as (session, job):
-            outcome.store(session, job)
-
-    def fail(self, error: JobError) -> None:
-        with self._writing() as (session, job):
-            lifecycle.fail(session, job, error)
+            ending.store(session, job)
 
     def _end_trial(self, session: Session, job: JobRow, outcome: bytes) -> bool:
         """False if this allocation had no trial under way."""

@@ -8,7 +8,7 @@ from typing import Any
 from netfit_service.db import retry
 from netfit_service.processes import Task
 from netfit_service.worker.child.searching import ChooseStep, MakeModel, RunTrial, SearchJob
-from netfit_service.worker.messages import Failed, NextStep
+from netfit_service.worker.messages import Ending, Failed, NextStep, log_outcome
 from netfit_service.worker.parent.allocation import CLOCK_SECONDS, Allocation
 from netfit_service.worker.parent.slots import CrashError, Slot, WorkerStopping
 
@@ -47,10 +47,10 @@ class AllocationRunner:
         state = retry(self._allocation.read_state)
         choice: NextStep | Failed = self._do(ChooseStep(self._job, state))
         if isinstance(choice, Failed):
-            self._fail(choice)
+            self._finish(choice)
             return False
         if choice.step == "finish":
-            self._finish(choice, MakeModel(self._job, state, choice.seconds))
+            self._finish(self._do(MakeModel(self._job, state, choice.seconds)), choice)
             return False
         # There is no need to wait here: the slot that ends the awaited trial chooses the next one.
         if choice.step == "wait" or (not state.is_stopped and self._must_yield_slot()):
@@ -72,19 +72,12 @@ class AllocationRunner:
         outcome = self._do(task)
         retry(self._allocation.store_trial, b"" if isinstance(outcome, Failed) else outcome)
         if isinstance(outcome, Failed):
-            outcome.log(f"A trial of {self._job.id}")
+            log_outcome(f"A trial of {self._job.id}", outcome)
 
-    def _finish(self, choice: NextStep, task: MakeModel) -> None:
-        if isinstance(outcome := self._do(task), Failed):
-            self._fail(outcome)
-        else:
-            retry(self._allocation.succeed, choice, outcome)
-            logger.info("%s succeeded.", self._job.id)
-
-    def _fail(self, failed: Failed) -> None:
+    def _finish(self, ending: Ending, choice: NextStep | None = None) -> None:
         # A task also fails when its job was cancelled. Then this raises, and nothing is logged.
-        retry(self._allocation.fail, failed.error)
-        failed.log(self._job.id)
+        retry(self._allocation.finish, ending, choice)
+        log_outcome(self._job.id, ending)
 
     def _do(self, task: Task) -> Any:
         self._slot.begin(task)

@@ -16,7 +16,7 @@ from netfit_service.db import Database
 from netfit_service.jobs import history, lifecycle
 from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.schemas import JobError
-from netfit_service.worker.messages import Success, Update
+from netfit_service.worker.messages import Ending, Update
 
 
 class SupersededError(Exception):
@@ -46,26 +46,17 @@ class Attempt:
             raise SupersededError
         return asked
 
-    def save(self, update: Update, checkpoint: bytes | None) -> None:
+    def save(self, update: Update, ending: Ending | None = None) -> None:
         with self._writing(update) as (session, job):
-            if checkpoint is not None:
-                session.merge(BlobRow(job_id=job.id, kind="checkpoint", content=checkpoint))
-                job.crashes = 0
+            if ending:
+                ending.store(session, job)
 
-    def succeed(self, update: Update, outcome: Success) -> None:
+    def retry_or_fail(self, update: Update, cause: JobError) -> None:
         with self._writing(update) as (session, job):
-            outcome.store(session, job)
-
-    def fail(self, update: Update, error: JobError) -> None:
-        with self._writing(update) as (session, job):
-            lifecycle.fail(session, job, error)
-
-    def retry_or_fail(self, cause: JobError) -> None:
-        with self._writing(Update()) as (session, job):
             lifecycle.retry_or_fail(session, job, cause)
 
-    def requeue(self) -> None:
-        with self._writing(Update()) as (_, job):
+    def requeue(self, update: Update) -> None:
+        with self._writing(update) as (_, job):
             lifecycle.requeue(job)
 
     def _is_latest(self) -> tuple[Any, ...]:
@@ -82,4 +73,7 @@ class Attempt:
                 job.progress = update.progress().model_dump()
             if update.spec:
                 job.spec = update.spec
+            if update.checkpoint:
+                session.merge(BlobRow(job_id=job.id, kind="checkpoint", content=update.checkpoint))
+                job.crashes = 0
             yield session, job

@@ -11,7 +11,7 @@ from netfit_service.jobs.schemas import JobError
 from netfit_service.processes import CONTEXT, ChildProcess, ProcessDiedError, Returned, Task
 from netfit_service.settings import Settings
 from netfit_service.worker.child.context import Guarded, TaskContext
-from netfit_service.worker.messages import Flags
+from netfit_service.worker.messages import Flags, Update
 
 # How often progress is written, and a cancel or a stop is noticed.
 _TICK_SECONDS = 0.2
@@ -44,7 +44,7 @@ class Slot(ChildProcess):
         self,
         stopping: threading.Event,
         on_tick: Callable[[], None],
-        on_message: Callable[[object], None] = lambda _: None,
+        on_message: Callable[[Update], None] = lambda _: None,
     ) -> Returned | None:
         """Wait for the task's result. None if the worker is told to stop first."""
         while not stopping.is_set():
@@ -59,12 +59,13 @@ class Slot(ChildProcess):
                 stopping.wait(1)
         return None
 
-    def listen(self, seconds: float, on_message: Callable[[object], None]) -> Returned | None:
+    def listen(self, seconds: float, on_message: Callable[[Update], None]) -> Returned | None:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             if isinstance(message := self.receive(left), Returned):
                 return message
-            on_message(message)
+            if message is not None:
+                on_message(message)
         return None
 
     def check_memory(self) -> None:
