@@ -110,7 +110,7 @@ def test_a_blend_predicts_gives_intervals_and_exports(client, searched):
 def test_cancel_ends_every_trial_and_leaves_no_model(server):
     client = server.client
     job_id = search(client, 1000, rows=20_000)
-    under_way = TrialRow.job_id == job_id, TrialRow.turn_id.is_not(None), TrialRow.number > 0
+    under_way = TrialRow.job_id == job_id, TrialRow.allocation_id.is_not(None), TrialRow.number > 0
     eventually(lambda: count(server, TrialRow, *under_way) == 2)
     processes = training_processes(workers(client)[0]["pid"])
     client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()
@@ -142,7 +142,7 @@ def test_a_search_shares_one_slot_spreads_to_more_and_outlives_kills(start_serve
     client.post(f"/v1/jobs/{other}/cancel")
 
     def kill_a_trial():
-        eventually(lambda: count(server, TrialRow, TrialRow.turn_id.is_not(None)))
+        eventually(lambda: count(server, TrialRow, TrialRow.allocation_id.is_not(None)))
         training_processes(workers(client)[0]["pid"])[0].kill()
 
     def kill_worker():
