@@ -7,7 +7,6 @@ killed at any moment, which is the only way to interrupt LAPACK or to get all me
 import atexit
 import contextlib
 import multiprocessing
-import multiprocessing.forkserver
 import os
 import re
 import signal
@@ -16,6 +15,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Protocol
@@ -63,7 +63,13 @@ def preload(*modules: str) -> None:
 def start_fork_server() -> None:
     """Begin those imports now, so that the first child need not wait for them."""
     if sys.platform != "win32":
-        multiprocessing.forkserver.ensure_running()
+        resource_tracker.ensure_running()  # First, as starting it unblocks signals.
+        # The server inherits this mask, so a Ctrl-C during its imports prints no traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            forkserver.ensure_running()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class ChildProcess:
@@ -107,6 +113,7 @@ class ChildProcess:
         self.pipe.close()
 
     def _start(self) -> None:
+        start_fork_server()
         self.pipe, far_end = CONTEXT.Pipe()
         self._process = CONTEXT.Process(target=_run_tasks, args=(far_end, *self._arguments))
         self._process.start()

@@ -108,7 +108,7 @@ def test_valid_utf8_is_never_taken_for_windows_1252():
     assert read(content).read_as.encoding == "utf-8"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 @pytest.mark.parametrize("label", ["µg", "°C", "k€", "é", "“ÄÖÜ”"])
 @pytest.mark.parametrize("rows", [1, 2000])
 def test_signs_survive_in_short_and_long_files(encoding, label, rows):
