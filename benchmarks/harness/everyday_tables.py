@@ -38,7 +38,7 @@ class EverydaySplit:
         target, is_regression = facts["target"], facts["task"] == "regression"
         classes = None if is_regression else frame[target].unique().sort().to_list()
         shuffled = np.random.default_rng(seed).permutation(frame.height)
-        training, test = np.split(shuffled, [round((1 - TEST_SHARE) * frame.height)])
+        test, training = np.split(shuffled, [round(TEST_SHARE * frame.height)])
         return cls(frame, target, tuple(facts["categorical"]), classes, training, test)
 
     @property

@@ -19,6 +19,7 @@ from netfit_engine.families.rbf.options import (
     Rbf,
     Smoothness,
 )
+from netfit_engine.families.wide.options import Wide
 from netfit_engine.model.model import Model, Prediction
 from netfit_engine.objective.regularizers import (
     Bayesian,
@@ -35,11 +36,12 @@ from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import GaussNewton, Newton
 from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.run import UnreadableCheckpointError
+from netfit_engine.optimize.soap import Soap
 from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.spec import AutoModel, Spec
-from netfit_engine.training.splits import PARTS, ByGroup, Split
+from netfit_engine.training.spec import AutoModel, Blend, Spec
+from netfit_engine.training.splits import PARTS, ByGroup, ByTime, Split
 
 __all__ = [
     "PARTS",
@@ -50,7 +52,9 @@ __all__ = [
     "Automatic",
     "Bayesian",
     "Bfgs",
+    "Blend",
     "ByGroup",
+    "ByTime",
     "Categorical",
     "ConjugateGradient",
     "Direct",
@@ -80,6 +84,7 @@ __all__ = [
     "ScaledConjugateGradient",
     "ScaledInit",
     "Smoothness",
+    "Soap",
     "Spec",
     "SpecError",
     "Split",
@@ -91,6 +96,7 @@ __all__ = [
     "UnreadableCheckpointError",
     "WeightDecay",
     "WeightElimination",
+    "Wide",
     "evaluate",
     "train",
 ]

@@ -48,7 +48,7 @@ def _importance(model: Model, table: Table) -> dict[str, float]:
     sample = take(table, np.resize(random.permutation(row_count(table)), SHUFFLED_ROWS))
     intact = _error(model, sample)
     added = {}
-    for feature in model.features:
+    for feature in (feature for feature in model.features if feature.name in table):
         shuffled = {**sample, feature.name: sample[feature.name][random.permutation(SHUFFLED_ROWS)]}
         added[feature.name] = max(0.0, _error(model, shuffled) - intact)
     total = sum(added.values()) or 1.0
@@ -61,4 +61,4 @@ def _error(model: Model, table: Table) -> float:
     if isinstance(model.output, ClassTarget):
         of_truth = values[np.arange(len(values)), actual.astype(np.intp)]
         return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
-    return float(np.sqrt(np.mean(((values - actual) / model.output.scales) ** 2)))
+    return float(np.sqrt(np.mean((model.output.scaled(values) - model.output.encode(table)) ** 2)))

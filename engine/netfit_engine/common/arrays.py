@@ -3,6 +3,7 @@
 N rows, D encoded inputs, K network outputs, C classes, P trainable parameters, n rows of a block.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,3 +13,10 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Precision = type[np.floating[Any]]
 Mask = NDArray[np.bool_]
+
+
+def rounded(array: Floats, digits: int = 6) -> Floats:
+    """To so many digits of its largest entry, which keeps a model's JSON short."""
+    largest = float(np.abs(array).max(initial=0.0))
+    places = digits - math.ceil(math.log10(largest)) if 1e-9 < largest < 1e6 else 15
+    return np.round(array.astype(np.float64), places)

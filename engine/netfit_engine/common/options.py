@@ -41,9 +41,14 @@ def option(default: T, description: str, **bounds: float) -> T:
     return field(default=default, metadata={"description": description, "bounds": bounds})
 
 
-def choice(default: T, description: str) -> T:
-    """A field that holds one of several option classes, told apart by their `type`."""
-    return field(default=default, metadata={"description": description, "discriminator": "type"})
+def choice(default: T, description: str, usual_type: str | None = None) -> T:
+    """A field that holds one of several option classes, told apart by their `type`.
+
+    JSON that names no type means the `usual_type`, which is the default's unless it is given.
+    """
+    usual = usual_type or getattr(default, "type", None)
+    metadata = {"description": description, "discriminator": "type", "usual_type": usual}
+    return field(default=default, metadata=metadata)
 
 
 def given(value: T | Auto, otherwise: T) -> T:

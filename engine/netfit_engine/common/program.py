@@ -138,6 +138,17 @@ def lookup(table: Floats, positions: Floats) -> Floats:
     return table.take(positions.astype(np.intp), axis=0, mode="clip").reshape(-1, width)
 
 
+def last_at_most(ascending: Floats, x: Floats) -> Floats:
+    """For each entry of x, the position of the last number that is not above it; at least 0."""
+    if not is_symbol(x):
+        return np.asarray(np.maximum(ascending.searchsorted(x, "right") - 1.0, 0))
+    table, found = ascending[:, None], x * 0
+    for power in reversed(range(len(ascending).bit_length())):
+        tried = np.minimum(found + 2**power, len(ascending) - 1)
+        found = np.where(x >= lookup(table, tried), tried, found)
+    return found
+
+
 def radial(
     x: Floats, centers: Floats, widths: Floats, weights: Floats, kernel: Callable[[Floats], Floats]
 ) -> Floats:

@@ -60,6 +60,12 @@ class Section:
             raise self.error(key, "must be above 0.")
         return value
 
+    def position(self, key: str, count: int) -> int:
+        value = self._get(key)
+        if type(value) is not int or not 0 <= value < count:
+            raise self.error(key, f"must be a whole number from 0 to {count - 1}.")
+        return value
+
     def optional_number(self, key: str) -> float | None:
         return self.number(key) if self.has(key) else None
 

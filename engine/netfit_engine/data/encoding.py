@@ -5,7 +5,7 @@ Exports start from those. Each NumPy call takes all the columns of a kind, since
 pays for the calls and not for the rows.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -17,10 +17,9 @@ from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.blocks import FEWEST_ROWS, row_blocks
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import listing
-from netfit_engine.common.program import is_symbol
+from netfit_engine.common.program import is_symbol, lookup
 from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.scaling import Scaling
-from netfit_engine.data.table import Categorical, NumberTable, Table
+from netfit_engine.data.table import NumberTable, Table, row_count
 from netfit_engine.data.transforms import ColumnTransforms, Transform
 
 # One-hot inputs are far wider than the table, so they are made this many numbers at a time.
@@ -30,19 +29,6 @@ ENCODED_AT_ONCE = 2**18
 @dataclass(frozen=True)
 class Encoding:
     features: tuple[Feature, ...]
-
-    @classmethod
-    def learn(
-        cls, inputs: Table, categorical: Collection[str], scaling: Scaling, weights: Floats | None
-    ) -> "Encoding":
-        return cls(
-            tuple(
-                CategoricalFeature.learn(name, column, weights)
-                if name in categorical or isinstance(column, Categorical)
-                else NumericFeature.learn(name, column, weights, scaling)
-                for name, column in inputs.items()
-            )
-        )
 
     @cached_property
     def spans(self) -> tuple[slice, ...]:
@@ -55,6 +41,14 @@ class Encoding:
         return int(self.spans[-1].stop)
 
     @cached_property
+    def code_counts(self) -> tuple[int, ...]:
+        """How many codes each categorical feature has: 0 for an unseen label, then its levels."""
+        return tuple(1 + feature.levels for feature in self._labels.features)
+
+    def total_width(self, codes: bool) -> int:
+        return self.width + codes * len(self.code_counts)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
 
@@ -62,28 +56,33 @@ class Encoding:
         """Not to be written to."""
         if type(table) is NumberTable and table.names == self.names and not self._labels.features:
             return table.stacked.T
-        if absent := [name for name in self.names if name not in table]:
-            raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
-        return np.array([feature.cells(table[feature.name]) for feature in self.features]).T
+        absent = [feature for feature in self.features if feature.name not in table]
+        if needed := [f.name for f in absent if not f.optional or len(absent) == len(self.names)]:
+            raise PredictionError("missing_columns", f"The table lacks {listing(needed)}.")
+        empty = np.full(row_count(table), np.nan) if absent else None
+        return np.array(
+            [f.cells(table[f.name]) if f.name in table else empty for f in self.features]
+        ).T
 
     def blocks(self, rows: int) -> list[slice]:
         """Blocks of rows whose inputs take little memory."""
         return row_blocks(rows, max(FEWEST_ROWS, ENCODED_AT_ONCE // self.width))
 
-    def encode(self, table: Table) -> Floats:
-        """The inputs (N, D), with each input's rows contiguous."""
-        cells = self.cells(table)
+    def encode(self, table: Table, codes: bool = False) -> Floats:
+        """The `inputs`, with each input's rows contiguous."""
+        cells, width = self.cells(table), self.total_width(codes)
         # Where each cell gives one input, those can take the cells' place.
-        is_spare = cells.shape[1] == self.width and type(table) is not NumberTable
-        inputs = cells if is_spare else np.empty((len(cells), self.width), order="F")
+        is_spare = cells.shape[1] == width and type(table) is not NumberTable
+        inputs = cells if is_spare else np.empty((len(cells), width), order="F")
         for block in self.blocks(len(cells)):
-            inputs[block] = self.inputs(cells[block])
+            inputs[block] = self.inputs(cells[block], codes)
         return inputs
 
-    def inputs(self, cells: Floats) -> Floats:
-        parts = [*self._numbers.inputs(cells), *self._labels.inputs(cells)]
+    def inputs(self, cells: Floats, codes: bool = False) -> Floats:
+        """(N, D). With `codes`, for networks that embed categories, each one's code follows."""
+        parts = [*self._numbers.inputs(cells), *self._labels.inputs(cells, codes)]
         joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-        return joined if self._order is None else joined[:, self._order]
+        return joined if self._order is None else joined[:, self._order[: joined.shape[1]]]
 
     def slopes(self, cells: Floats) -> Floats:
         """The derivative (N, F) of each feature's first input by its value; 0 for a label."""
@@ -95,7 +94,9 @@ class Encoding:
     def reordered(self, names: Sequence[str]) -> tuple["Encoding", Integers]:
         """With its features in this order, and the former position of each of its inputs."""
         order = [self.names.index(name) for name in names]
-        inputs = np.r_[tuple(self.spans[index] for index in order)]
+        labels = self._labels.columns.tolist()
+        codes = [self.width + labels.index(index) for index in order if index in labels]
+        inputs = np.array([*np.r_[tuple(self.spans[index] for index in order)], *codes])
         return Encoding(tuple(self.features[index] for index in order)), inputs
 
     @cached_property
@@ -108,7 +109,8 @@ class Encoding:
 
     @cached_property
     def _order(self) -> Integers | None:
-        places = np.array([*self._numbers.places, *self._labels.places])
+        codes = range(self.width, self.total_width(True))
+        places = np.array([*self._numbers.places, *self._labels.places, *codes])
         return None if (np.diff(places) > 0).all() else np.argsort(places)
 
 
@@ -134,6 +136,7 @@ class _Numbers:
         ]
         waving, self._periods, self._phases = np.array(waves).reshape(-1, 3).T
         self._waving = waving.astype(np.intp)
+        self._optional = np.array([self.features[i].optional for i in self._waving], np.float64)
         own = [(spans[at].start, one) for at, one in found.items()]
         self.places = [
             *(start for start, _ in own),
@@ -150,7 +153,8 @@ class _Numbers:
         parts: list[Any] = [scaled]
         if len(self._waving):
             turns = values[:, self._waving] / self._periods
-            parts.append(np.sin(2 * np.pi * (turns - np.floor(turns) + self._phases)))
+            waves = np.sin(2 * np.pi * (turns - np.floor(turns) + self._phases))
+            parts.append(waves * (1 - missing[:, self._waving] * self._optional))
         if len(self._flagged):
             parts.append(missing[:, self._flagged])
         return parts
@@ -168,19 +172,28 @@ class _Numbers:
 
 
 class _Labels:
-    """The categorical features, whose inputs belong at `places`."""
+    """The categorical features, at `columns` of the cells. Their inputs belong at `places`."""
 
     def __init__(self, features: Sequence[Feature], spans: Sequence[slice]) -> None:
         found = {at: one for at, one in enumerate(features) if isinstance(one, CategoricalFeature)}
-        self.features, self._columns = list(found.values()), np.array(list(found), np.intp)
+        self.features, self.columns = list(found.values()), np.array(list(found), np.intp)
         self._fills = np.array([one.position_of_missing for one in self.features], np.float64)
-        self._owners = np.repeat(np.arange(len(found)), [one.width for one in self.features])
-        self._levels = np.array([level for one in self.features for level in range(one.width)])
-        self.places = [place for at in found for place in range(spans[at].start, spans[at].stop)]
+        one_hot = [one.levels if one.effects is None else 0 for one in self.features]
+        self._owners = np.repeat(np.arange(len(found)), one_hot)
+        self._codes = np.array([1.0 + level for levels in one_hot for level in range(levels)])
+        self._tables = {
+            index: np.vstack([np.zeros(one.width), one.effects])
+            for index, one in enumerate(self.features)
+            if one.effects is not None
+        }
+        in_order = sorted(found, key=lambda at: found[at].effects is not None)
+        self.places = [place for at in in_order for place in range(spans[at].start, spans[at].stop)]
 
-    def inputs(self, cells: Floats) -> list[Floats]:
+    def inputs(self, cells: Floats, with_codes: bool) -> list[Floats]:
         if not self.features:
             return []
-        positions = cells[:, self._columns]
-        positions = np.where(np.isnan(positions), self._fills, positions)
-        return [np.equal(positions[:, self._owners], self._levels) * 1.0]
+        positions = cells[:, self.columns]
+        codes = np.where(np.isnan(positions), self._fills, positions) + 1
+        parts = [np.equal(codes[:, self._owners], self._codes) * 1.0] if len(self._codes) else []
+        parts += [lookup(table, codes[:, [index]]) for index, table in self._tables.items()]
+        return [*parts, codes] if with_codes else parts

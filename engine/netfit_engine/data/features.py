@@ -1,13 +1,15 @@
 """How one column becomes network inputs, learned from the training rows alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, cast, get_args
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import Auto
+from netfit_engine.data.calendar import DAY, periods_seen, with_overtones
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.labels import LabelIndex
 from netfit_engine.data.scaling import Scaling, learn_scaling, weighted_mean
@@ -15,26 +17,29 @@ from netfit_engine.data.table import (
     Column,
     as_categorical,
     as_numbers,
-    is_datetime,
     label_text,
+    type_of,
 )
 from netfit_engine.data.transforms import Transform, read_transform, transform_field
+from netfit_engine.data.treatments import Treatment, fit_transform, inliers
 
-MOST_CATEGORIES = 100
-DAY = 86_400.0
-CALENDAR_PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
+NumberType = Literal["numeric", "datetime", "time"]
+# Of a category that is given by its effects. It bounds the size of a model.
+MOST_LEVELS = 20_000
 
 
 @dataclass(frozen=True)
 class NumericFeature:
-    """A number, or a date as seconds since 1970. A missing value becomes `fill`.
+    """A number, a date as seconds since 1970, or a time as seconds since midnight.
 
     Its inputs are (transform(value) − center) / scale; then the sine and cosine of
     2π·value / period for each of `periods`; then, under `flag_missing`, 1 for a missing value.
+    A missing value becomes `fill`. An `optional` column may be absent, and where it has no value
+    its sines and cosines are 0. `format` is how its dates were written, for the reader of files.
     """
 
     name: str
-    type: Literal["numeric", "datetime"] = "numeric"
+    type: NumberType = "numeric"
     center: float = 0.0
     scale: float = 1.0
     fill: float = 0.0
@@ -43,6 +48,8 @@ class NumericFeature:
     periods: tuple[float, ...] = ()
     flag_missing: bool = False
     transform: Transform = Transform()
+    optional: bool = False
+    format: str | None = None
 
     @property
     def width(self) -> int:
@@ -50,43 +57,70 @@ class NumericFeature:
 
     @classmethod
     def learn(
-        cls, name: str, column: Column, weights: Floats | None, scaling: Scaling
+        cls,
+        name: str,
+        column: Column,
+        weights: Floats | None,
+        scaling: Scaling | Auto,
+        treatment: Treatment,
     ) -> "NumericFeature":
-        kind: Literal["numeric", "datetime"] = "datetime" if is_datetime(column) else "numeric"
-        numbers = as_numbers(column)
+        kind, numbers = cast(NumberType, type_of(column)), as_numbers(column)
         present = ~np.isnan(numbers)
         if not present.any():
             return cls(name, kind)
         values, weights = numbers[present], None if weights is None else weights[present]
-        # Raw seconds since 1970 would swamp any network.
-        scaling = "standard" if kind == "datetime" and scaling == "none" else scaling
+        transform = fit_transform(treatment, values)
+        reshaped = transform.apply(values)
+        ranged = values if transform.is_constant else transform.bounded(values)
+        periods = periods_seen(values) if kind == "datetime" else (DAY,) * (kind == "time")
+        # Raw seconds would swamp any network.
+        is_raw = kind != "numeric" and scaling == "none"
         return cls(
             name,
             kind,
-            *learn_scaling(values, weights, scaling),
-            fill=weighted_mean(values, weights),
-            min=float(values.min()),
-            max=float(values.max()),
-            periods=_periods_seen(values) if kind == "datetime" else (),
+            *learn_scaling(reshaped, weights, "standard" if is_raw else scaling),
+            fill=float(transform.invert(np.array(weighted_mean(reshaped, weights)))),
+            min=float(ranged.min()),
+            max=float(ranged.max()),
+            periods=with_overtones(periods, values) if periods and scaling == "auto" else periods,
             flag_missing=not present.all(),
+            transform=transform,
         )
+
+    def levelled(self) -> "NumericFeature":
+        """With its first input level from just beyond the training range on."""
+        if self.min is None or self.max is None:
+            return self
+        return replace(
+            self, transform=self.transform.within(*self.transform.around(self.min, self.max))
+        )
+
+    def widened(self, column: Column) -> "NumericFeature":
+        """For more training: its range, and where it is not level, take in these values too."""
+        values = as_numbers(column)
+        values = inliers(values[~np.isnan(values)])
+        if self.min is None or self.max is None or self.transform.is_constant or not len(values):
+            return self
+        low, high = min(self.min, float(values.min())), max(self.max, float(values.max()))
+        return replace(self, min=low, max=high, transform=self.transform.including(low, high))
 
     def cells(self, column: Column) -> Floats:
         return as_numbers(column)
 
     def to_document(self) -> Document:
         document = vars(self) | {"periods": list(self.periods)}
-        del document["transform"]
-        return document | transform_field(self.transform)
+        # Left out at their defaults, so that a release that lacks them can read the model.
+        later = {name: document.pop(name) for name in ("transform", "optional", "format")}
+        later["transform"] = transform_field(self.transform).get("transform")
+        return document | {name: value for name, value in later.items() if value}
 
     @classmethod
     def from_document(cls, section: Section) -> "NumericFeature":
         section.allow_only(*cls.__dataclass_fields__)
-        kind: Literal["numeric", "datetime"]
-        kind = section.one_of("type", ("numeric", "datetime"), "numeric")
+        kind: NumberType = section.one_of("type", get_args(NumberType), "numeric")
         periods = section.labels("periods") if section.has("periods") else ()
         if periods and (kind == "numeric" or section.array("periods", (None,)).min() <= 0):
-            raise section.error("periods", "must be above 0, and are for datetime features only.")
+            raise section.error("periods", "must be above 0, and are for dates and times only.")
         low, high = section.optional_number("min"), section.optional_number("max")
         if low is not None and high is not None and low > high:
             raise section.error("min", "must not be above max.")
@@ -101,6 +135,8 @@ class NumericFeature:
             periods=tuple(map(float, periods)),
             flag_missing=section.flag("flag_missing"),
             transform=read_transform(section),
+            optional=section.flag("optional"),
+            format=section.text("format") if section.has("format") else None,
         )
 
 
@@ -109,26 +145,35 @@ class CategoricalFeature:
     """A label. Its inputs are one for each of `categories`, all 0 for any other label.
 
     A missing label has a last input of its own under `flag_missing`, and else becomes `fill`.
+    With `effects`, a row for each of those, its inputs are that row instead.
     """
 
     name: str
     categories: tuple[str, ...]
     fill: str | None = None
     flag_missing: bool = False
+    effects: Floats | None = field(default=None, repr=False)
     type: ClassVar[Literal["categorical"]] = "categorical"
+    optional: ClassVar[bool] = False
+
+    @property
+    def levels(self) -> int:
+        return len(self.categories) + self.flag_missing
 
     @property
     def width(self) -> int:
-        return len(self.categories) + self.flag_missing
+        return self.levels if self.effects is None else int(self.effects.shape[1])
 
     @classmethod
-    def learn(cls, name: str, column: Column, weights: Floats | None) -> "CategoricalFeature":
+    def learn(
+        cls, name: str, column: Column, weights: Floats | None, most: int
+    ) -> "CategoricalFeature":
         labels = as_categorical(column)
         counts = np.bincount(labels.codes + 1, weights)
         flag_missing, counts = bool(counts[0]), counts[1:]
         texts = {level: label_text(labels.levels[level]) for level in np.flatnonzero(counts)}
         commonest = sorted(texts, key=lambda level: (-counts[level], texts[level]))
-        kept = [texts[level] for level in commonest[:MOST_CATEGORIES]]
+        kept = [texts[level] for level in commonest[:most]]
         return cls(name, tuple(sorted(kept)), None if flag_missing else kept[0], flag_missing)
 
     def cells(self, column: Column) -> Floats:
@@ -153,16 +198,19 @@ class CategoricalFeature:
             "categories": list(self.categories),
             "fill": self.fill,
             "flag_missing": self.flag_missing,
+            **({} if self.effects is None else {"effects": self.effects.tolist()}),
         }
 
     @classmethod
     def from_document(cls, section: Section) -> "CategoricalFeature":
-        section.allow_only("name", "type", "categories", "fill", "flag_missing")
+        section.allow_only("name", "type", "categories", "fill", "flag_missing", "effects")
         categories = tuple(map(label_text, section.labels("categories")))
         fill = section.one_of("fill", categories) if section.has("fill") else None
         feature = cls(section.text("name"), categories, fill, section.flag("flag_missing"))
         if feature.width == 0:
             raise section.error("categories", "must not be empty.")
+        if section.has("effects"):
+            return replace(feature, effects=section.array("effects", (feature.levels, None)))
         return feature
 
     @cached_property
@@ -174,15 +222,5 @@ Feature = NumericFeature | CategoricalFeature
 
 
 def feature_from_document(section: Section) -> Feature:
-    kind = section.one_of("type", ("numeric", "categorical", "datetime"), "numeric")
+    kind = section.one_of("type", ("categorical", *get_args(NumberType)), "numeric")
     return (CategoricalFeature if kind == "categorical" else NumericFeature).from_document(section)
-
-
-def _periods_seen(seconds: Floats) -> tuple[float, ...]:
-    """The calendar's cycles that the dates run through, at more than one phase."""
-    span = np.ptp(seconds)
-    return tuple(
-        period
-        for period in CALENDAR_PERIODS
-        if span >= 0.9 * period and np.ptp(seconds % period) > 0.01 * period
-    )

@@ -1,7 +1,7 @@
 """From the tables that callers have, of lists, arrays or data frames, to the engine's own."""
 
 from collections.abc import Container
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from numbers import Integral, Number
 from typing import Any, Protocol
 
@@ -55,7 +55,7 @@ def holds_booleans(frame: Frame, name: str) -> bool:
 
 def _is_ready(column: object) -> bool:
     if type(column) is np.ndarray:
-        return column.ndim == 1 and column.dtype.kind in "biufM"
+        return column.ndim == 1 and column.dtype.kind in "biufMm"
     return isinstance(column, Categorical)
 
 
@@ -81,6 +81,8 @@ def _as_column(name: str, column: Any, is_labels: bool) -> Column:
         return np.array(cells, dtype=np.float64)
     if all(issubclass(kind, date | np.datetime64) for kind in kinds):
         return np.array([_in_utc(cell) for cell in cells], dtype="datetime64[us]")
+    if kinds == {time} and not is_labels:
+        return np.array([cell and _since_midnight(cell) for cell in cells], "timedelta64[us]")
     return Categorical.of(None if cell is None else str(cell) for cell in cells)
 
 
@@ -88,6 +90,10 @@ def _is_missing(cell: Any) -> bool:
     """NaN and NaT are unequal to themselves, and pandas' NA is neither equal nor unequal."""
     is_equal = cell == cell
     return cell is None or not (is_equal is True or is_equal is np.True_)
+
+
+def _since_midnight(clock: time) -> Any:
+    return datetime.combine(date.min, clock, tzinfo=None) - datetime.min
 
 
 def _in_utc(cell: Any) -> Any:

@@ -10,15 +10,20 @@ from netfit_engine.data.table import Column, Label, as_categorical, label_text
 MISSING, UNSEEN = -1, -2
 
 
+# Two categories that are spelt from these can be asked for by any of their spellings.
+_TRUTHS = (("false", "no", "f", "n", "0"), ("true", "yes", "t", "y", "1"))
+
+
 class LabelIndex:
     """Finds labels among known ones: by their text, else by their number, so 1.0 finds "1"."""
 
     def __init__(self, known: tuple[Label, ...]) -> None:
-        self.spellings = {label_text(label): position for position, label in enumerate(known)}
+        texts = {label_text(label): position for position, label in enumerate(known)}
+        self.spellings = texts | _truth_spellings(list(texts))
         self._by_value: dict[float | str, int] = {}
         for text, position in self.spellings.items():
-            value = _value_of(text)
-            self._by_value[value] = UNSEEN if value in self._by_value else position
+            is_alone = self._by_value.setdefault(_value_of(text), position) == position
+            self._by_value[_value_of(text)] = position if is_alone else UNSEEN
 
     def position(self, label: Label) -> int:
         text = label_text(label)
@@ -38,3 +43,15 @@ def _value_of(text: str) -> float | str:
         if abs(number := float(text)) < 2**53:
             return number
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _truth_spellings(texts: list[str]) -> dict[str, int]:
+    sides = [[words for words in _TRUTHS if text.lower() in words] for text in texts]
+    if len(texts) != 2 or not all(sides) or sides[0] == sides[1]:
+        return {}
+    return {
+        spelt: position
+        for position, (words,) in enumerate(sides)
+        for word in words
+        for spelt in (word, word.title(), word.upper())
+    }

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import Auto
 
 Scaling = Literal["standard", "minmax", "none"]
 
@@ -14,8 +15,10 @@ def weighted_mean(values: Floats, weights: Floats | None) -> float:
     return float(np.average(values / size, weights=weights) * size)
 
 
-def learn_scaling(values: Floats, weights: Floats | None, scaling: Scaling) -> tuple[float, float]:
-    """The center and scale of (value − center) / scale. `minmax` maps onto [−1, 1]."""
+def learn_scaling(
+    values: Floats, weights: Floats | None, scaling: Scaling | Auto
+) -> tuple[float, float]:
+    """Of (value − center) / scale. `minmax` maps onto [−1, 1], and `auto` is as `standard`."""
     if scaling == "none":
         return 0.0, 1.0
     low, high = float(values.min()), float(values.max())

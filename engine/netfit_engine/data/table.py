@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from netfit_engine.common.arrays import Floats, Integers, Mask
 
 Label = str | int | float | bool
-ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+ColumnType = Literal["numeric", "categorical", "datetime", "time", "text"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class Categorical:
         return Categorical(self.codes[rows], self.levels)
 
 
-# An array holds numbers, with NaN for a missing cell, or datetime64, with NaT.
+# An array holds numbers, with NaN for a missing cell; or dates as datetime64 or times of day as
+# timedelta64 since midnight, with NaT.
 Column = NDArray[Any] | Categorical
 Table = Mapping[str, Column]
 
@@ -87,21 +88,35 @@ def is_datetime(column: Column) -> bool:
     return not isinstance(column, Categorical) and column.dtype.kind == "M"
 
 
+def type_of(column: Column) -> Literal["numeric", "categorical", "datetime", "time"]:
+    if isinstance(column, Categorical):
+        return "categorical"
+    return (
+        "datetime"
+        if column.dtype.kind == "M"
+        else "time"
+        if column.dtype.kind == "m"
+        else "numeric"
+    )
+
+
 def is_missing(column: Column) -> Mask:
     return column.codes < 0 if isinstance(column, Categorical) else np.isnan(column)
 
 
 def as_numbers(column: Column) -> Floats:
-    """A numeric column as it is, and a datetime one as seconds since 1970."""
+    """A numeric column as it is, dates as seconds since 1970, and times since midnight."""
     if isinstance(column, Categorical):
         raise TypeError("Expected a column of numbers or dates, not of labels.")
     if column.dtype.kind == "M":
         return np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if column.dtype.kind == "m":
+        return np.asarray(column / np.timedelta64(1, "s"))
     return np.asarray(column, dtype=np.float64)
 
 
 def as_categorical(column: Column) -> Categorical:
-    """Any column as labels. Whole numbers become integers, and dates their ISO text."""
+    """Any column as labels. Whole numbers become integers, and dates and times ISO text."""
     if isinstance(column, Categorical):
         return column
     present = ~is_missing(column)
@@ -110,6 +125,9 @@ def as_categorical(column: Column) -> Categorical:
     codes[present] = positions
     if is_datetime(column):
         return Categorical(codes, tuple(np.datetime_as_string(values, unit="auto").tolist()))
+    if type_of(column) == "time":
+        clocks = np.datetime_as_string(np.datetime64(0, "D") + values, unit="s").tolist()
+        return Categorical(codes, tuple(text.partition("T")[2] for text in clocks))
     return Categorical(codes, tuple(map(_whole_if_exact, values.tolist())))
 
 
@@ -125,8 +143,7 @@ def summarize(name: str, column: Column) -> ColumnSummary:
         return ColumnSummary(name, "categorical", int(missing.sum()), int(distinct))
     values = as_numbers(np.unique(column[~missing]))
     low, high = (float(values[0]), float(values[-1])) if len(values) else (None, None)
-    kind: ColumnType = "datetime" if is_datetime(column) else "numeric"
-    return ColumnSummary(name, kind, int(missing.sum()), len(values), low, high)
+    return ColumnSummary(name, type_of(column), int(missing.sum()), len(values), low, high)
 
 
 def _whole_if_exact(label: Label) -> Label:

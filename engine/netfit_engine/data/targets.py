@@ -6,10 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.options import Auto
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.labels import LabelIndex
 from netfit_engine.data.scaling import Scaling, learn_scaling
 from netfit_engine.data.table import Column, Label, Table, as_categorical, as_numbers
+from netfit_engine.data.transforms import (
+    ColumnTransforms,
+    Transform,
+    read_transform,
+    transform_field,
+)
 
 # A bounded output only approaches its limits, so targets fill this share of the room between them.
 BOUNDED_SHARE = 0.8
@@ -17,50 +24,58 @@ BOUNDED_SHARE = 0.8
 
 @dataclass(frozen=True)
 class NumericTargets:
-    """Networks output (value − center) / scale. `as_list` is false for one target named alone."""
+    """Networks output (transform(value) − center) / scale.
+
+    `as_list` is false for one target named alone.
+    """
 
     names: tuple[str, ...]
     centers: Floats
     scales: Floats
     as_list: bool
+    transforms: tuple[Transform, ...]
 
     @property
     def width(self) -> int:
         return len(self.names)
-
-    @classmethod
-    def learn(
-        cls,
-        targets: Table,
-        scaling: Scaling,
-        limits: tuple[float, float] | None,
-        weights: Floats | None,
-    ) -> "NumericTargets":
-        """`limits` are those of a bounded output."""
-        lines = [_learn_line(as_numbers(y), scaling, limits, weights) for y in targets.values()]
-        centers, scales = np.array(lines).T
-        return cls(tuple(targets), centers, scales, len(targets) > 1)
 
     def actual(self, table: Table) -> Floats:
         """The true values (N, K), in the user's units."""
         return np.array([as_numbers(table[name]) for name in self.names]).T
 
     def encode(self, table: Table) -> Floats:
-        return (self.actual(table) - self.centers) / self.scales
+        return self.scaled(self.actual(table))
+
+    def scaled(self, values: Floats) -> Floats:
+        outputs: Floats = self._transforms.map(Transform.apply, values) - self.centers
+        return outputs / self.scales
 
     def decode(self, outputs: Floats) -> Floats:
-        return outputs * self.scales + self.centers
+        return self._transforms.map(Transform.invert, outputs * self.scales + self.centers)
 
     def slopes(self, outputs: Floats) -> Floats:
         """The derivatives of `decode`."""
-        return np.broadcast_to(self.scales, outputs.shape)
+        reshaped = outputs * self.scales + self.centers
+        return self._transforms.map(Transform.inverse_derivative, reshaped) * self.scales
+
+    @cached_property
+    def units(self) -> Floats:
+        """A typical size (K,) of each target's deviations, in the user's units."""
+        return (self._transforms.map(Transform.size, self.centers[None]) * self.scales).ravel()
 
     def to_document(self) -> Document:
-        lines = zip(self.names, self.centers.tolist(), self.scales.tolist(), strict=True)
+        lines = zip(
+            self.names, self.centers.tolist(), self.scales.tolist(), self.transforms, strict=True
+        )
         targets = [
-            {"name": name, "center": center, "scale": scale} for name, center, scale in lines
+            {"name": name, "center": center, "scale": scale, **transform_field(transform)}
+            for name, center, scale, transform in lines
         ]
         return {"targets": targets, "as_list": self.as_list}
+
+    @cached_property
+    def _transforms(self) -> ColumnTransforms:
+        return ColumnTransforms(self.transforms)
 
 
 @dataclass(frozen=True)
@@ -117,15 +132,20 @@ def targets_from_document(model: Section) -> Targets:
             raise model.error("classes", "needs one target, two labels or more, and no as_list.")
         return ClassTarget(names[0], classes)
     for section in sections:
-        section.allow_only("name", "center", "scale")
+        section.allow_only("name", "center", "scale", "transform")
     centers = np.array([section.number("center", 0.0) for section in sections])
     scales = np.array([section.number("scale", 1.0, positive=True) for section in sections])
-    return NumericTargets(names, centers, scales, model.flag("as_list") or len(names) > 1)
+    as_list, transforms = model.flag("as_list") or len(names) > 1, map(read_transform, sections)
+    return NumericTargets(names, centers, scales, as_list, tuple(transforms))
 
 
-def _learn_line(
-    values: Floats, scaling: Scaling, limits: tuple[float, float] | None, weights: Floats | None
+def learn_line(
+    values: Floats,
+    scaling: Scaling | Auto,
+    limits: tuple[float, float] | None,
+    weights: Floats | None,
 ) -> tuple[float, float]:
+    """The center and scale of a target. `limits` are those of a bounded output."""
     if limits is None or scaling == "none":
         return learn_scaling(values, weights, scaling)
     middle, half_range = learn_scaling(values, weights, "minmax")

@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.data.document import Document, Section
+
+MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,36 @@ class Transform:
         return self.bounded(self._backward(u))
 
     def derivative(self, x: Floats) -> Floats:
-        return self._slope(self.bounded(x)) * ((x >= self.low) & (x <= self.high))
+        return self._slope(self.bounded(x)) * self._is_free(x)
 
     def inverse_derivative(self, u: Floats) -> Floats:
         x = self._backward(u)
-        return ((x >= self.low) & (x <= self.high)) / self._slope(self.bounded(x))
+        return self._is_free(x) / self._slope(self.bounded(x))
+
+    def size(self, u: Floats) -> Floats:
+        """How far the value moves for a step of 1 from u, were there no bounds."""
+        return 1 / self._slope(self._backward(u))
 
     def bounded(self, x: Floats) -> Floats:
         return np.minimum(np.maximum(x, self.low), self.high) if self._has_bounds else x
 
     def within(self, low: float, high: float) -> Self:
         return replace(self, low=max(self.low, low), high=min(self.high, high))
+
+    def including(self, low: float, high: float) -> Self:
+        """With bounds no closer than these, as far as the function is defined."""
+        return replace(self, low=min(self.low, max(low, type(self).low)), high=max(self.high, high))
+
+    @np.errstate(over="ignore")
+    def around(self, low: float, high: float) -> tuple[float, float]:
+        """This range with a margin, since new rows often fall just outside a sample's range."""
+        ends = self.apply(np.array([low, high]))
+        low, high = self._backward(ends + MARGIN * (ends - ends[::-1])).tolist()
+        return low, high
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high
 
     def to_document(self) -> Document:
         numbers = {one.name: getattr(self, one.name) for one in fields(self)}
@@ -69,6 +90,9 @@ class Transform:
     @cached_property
     def _has_bounds(self) -> bool:
         return bool(np.isfinite([self.low, self.high]).any())
+
+    def _is_free(self, x: Floats) -> Mask:
+        return (x >= self.low) & (x <= self.high) & (self.low < self.high)
 
     def _forward(self, x: Floats) -> Floats:
         return x

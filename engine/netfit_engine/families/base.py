@@ -12,7 +12,7 @@ from netfit_engine.common.options import Auto, Choice, given
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.rows import Rows
 from netfit_engine.families.network import Network
-from netfit_engine.objective.losses import LossName
+from netfit_engine.objective.losses import LOG_LINKED, LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Rules, Stopping, StopReason
 
@@ -55,6 +55,8 @@ class NetworkSpec(Generic[M]):
             raise SpecError(
                 "loss", "cross_entropy is for classification. Use squared_error or huber."
             )
+        if loss in LOG_LINKED and self.task != "regression":
+            raise SpecError("loss", f"{loss} is for regression. Use cross_entropy.")
         if loss != "huber" and self.huber_delta is not None:
             raise SpecError("huber_delta", "Set loss to huber, or leave huber_delta out.")
         delta = (self.huber_delta or USUAL_HUBER_DELTA) if loss == "huber" else None
@@ -66,6 +68,7 @@ class Shape:
     """The size of a job as known at submission. `outputs` counts targets, or classes.
 
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
+    `has_amounts` tells, once training has begun, of skewed targets that suit a log link.
     """
 
     rows: int
@@ -74,6 +77,7 @@ class Shape:
     features: Mapping[str, str]
     inputs: int
     outputs: int
+    has_amounts: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,6 @@ class Candidate(ABC):
     family: ClassVar[str]
     # Whether training can be cut short and continued. If not, more time means a fresh start.
     can_continue: ClassVar[bool] = True
-    # Whether networks from different seeds differ enough to gain from being averaged.
-    gains_from_ensemble: ClassVar[bool] = True
 
     @abstractmethod
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Any]:

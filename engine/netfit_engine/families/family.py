@@ -1,8 +1,9 @@
 """All that the rest of the engine knows of a kind of network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from netfit_engine.common.arrays import Floats
 from netfit_engine.data.document import Section
 from netfit_engine.families.base import Fit, M, NetworkPlan, NetworkSpec, Resources, Shape, Task
 from netfit_engine.families.candidate import Candidate
@@ -11,6 +12,11 @@ from netfit_engine.optimize.run import Run
 
 
 class Family(Protocol[M]):
+    # Whether its networks take each category's code after the other inputs.
+    embeds_categories: bool = False
+    # Whether networks from different seeds and rows differ enough to gain from being averaged.
+    gains_from_ensemble: bool = True
+
     @property
     def options(self) -> type[M]:
         """What a spec can say about it: a frozen dataclass whose `type` is the family's name."""
@@ -23,9 +29,24 @@ class Family(Protocol[M]):
     def fit(self, task: Task[M], run: Run) -> Fit[M]:
         """Train one network to a planned spec."""
 
+    def needs_plain_scaling(self, spec: NetworkSpec[M]) -> bool:
+        """Whether the spec means something only if each column is scaled by a straight line."""
+        return False
+
     def output_limits(self, model: M) -> tuple[float, float] | None:
         """The range into which numeric targets must be scaled, if the outputs are bounded."""
         return None
+
+    def in_blend(self, spec: NetworkSpec[M], shape: Shape) -> NetworkSpec[M]:
+        """With any choices in which a blend differs from a job that names this family."""
+        return spec
+
+    def suits_blend(self, spec: NetworkSpec[M], shape: Shape) -> bool:
+        """Whether it is worth its time and size in the default blend."""
+
+    def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
+        """All their predictions in one call, which may be quicker for a few rows."""
+        return lambda x: [network.predict(x) for network in networks]
 
     def read_network(self, section: Section, inputs: int) -> Network:
         """The reverse of `Network.to_document`. Raises DocumentError."""

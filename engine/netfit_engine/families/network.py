@@ -20,6 +20,10 @@ class Network(Protocol):
     def outputs(self) -> int: ...
 
     @property
+    def depth(self) -> int:
+        """How many layers a prediction passes through."""
+
+    @property
     def gives_probabilities(self) -> bool:
         """Whether its outputs are those of a softmax."""
 

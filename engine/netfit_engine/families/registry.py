@@ -8,13 +8,17 @@ from netfit_engine.families.mlp.family import MlpFamily
 from netfit_engine.families.mlp.options import Mlp
 from netfit_engine.families.rbf.family import RbfFamily
 from netfit_engine.families.rbf.options import Direct, Rbf, Smoothness
+from netfit_engine.families.wide.family import WideFamily
+from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.regularizers import CommonRegularizer
 from netfit_engine.optimize.methods import AnyMethod
 
-FAMILIES: dict[str, Family[Any]] = {"mlp": MlpFamily(), "rbf": RbfFamily()}
+# The first is the one that a job gets if it names an optimizer or a regularizer but no model.
+FAMILIES: dict[str, Family[Any]] = {"mlp": MlpFamily(), "rbf": RbfFamily(), "wide": WideFamily()}
 
-USUAL_MODEL = Mlp()
+# The quick network that settles how columns are treated.
+PILOT_MODEL = Mlp(hidden=(10,))
 
-AnyModel = Mlp | Rbf
+AnyModel = Mlp | Rbf | Wide
 AnyOptimizer = Automatic | AnyMethod | Direct
 AnyRegularizer = Automatic | CommonRegularizer | Smoothness

@@ -1,11 +1,13 @@
 """One network of a model, with the way from its outputs to class probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document, Section
+from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.families.network import Network
 from netfit_engine.families.registry import FAMILIES
@@ -47,18 +49,29 @@ class Decoder:
 
 @dataclass(frozen=True)
 class Member:
-    """Predicts scaled targets (N, K) or probabilities (N, C). `weight` is its share in the mean."""
+    """Predicts scaled targets (N, K) or probabilities (N, C). `weight` is its share in the mean.
+
+    Under the `link` log, the network outputs the logarithm of the scaled targets.
+    """
 
     network: Network
     decoder: Decoder | None = None
     weight: float = 1.0
+    link: Literal["identity", "log"] = "identity"
 
     def predict(self, x: Floats) -> Floats:
-        outputs = self.network.predict(x)
+        return self.linked(self.network.predict(self.own_inputs(x)))
+
+    def linked(self, outputs: Floats) -> Floats:
+        """From its network's outputs."""
+        if self.link == "log":
+            return np.exp(outputs)
         return outputs if self.decoder is None else softmax(self.decoder.scores(outputs))
 
     def input_gradients(self, x: Floats) -> Floats:
-        gradients = self.network.input_gradients(x)
+        gradients = self.network.input_gradients(self.own_inputs(x))
+        if self.link == "log":
+            return gradients * self.predict(x)[:, :, None]
         if self.decoder is None:
             return gradients
         score_gradients = self.decoder.sharpness * self.decoder.codes @ gradients
@@ -69,15 +82,29 @@ class Member:
             "codes": self.decoder.codes.tolist(),
             "sharpness": self.decoder.sharpness,
         }
-        return {"weight": self.weight, "network": self.network.to_document(), "decoder": decoder}
+        link = {"link": self.link} if self.link == "log" else {}
+        network = self.network.to_document()
+        return {"weight": self.weight, "network": network, "decoder": decoder, **link}
+
+    def reordered(self, inputs: Integers) -> "Member":
+        return replace(self, network=self.network.reordered(inputs[: self.network.inputs]))
+
+    def own_inputs(self, x: Floats) -> Floats:
+        """Without the codes of categories, unless its network embeds them."""
+        return x if x.shape[1] == self.network.inputs else x[:, : self.network.inputs]
 
     @classmethod
-    def from_document(cls, section: Section, inputs: int, targets: Targets) -> "Member":
-        section.allow_only("weight", "network", "decoder")
+    def from_document(cls, section: Section, encoding: Encoding, targets: Targets) -> "Member":
+        section.allow_only("weight", "network", "decoder", "link")
         described = section.section("network")
-        network = FAMILIES[described.one_of("type", FAMILIES)].read_network(described, inputs)
+        family = FAMILIES[described.one_of("type", FAMILIES)]
+        network = family.read_network(described, encoding.total_width(family.embeds_categories))
         weight = section.number("weight", 1.0, positive=True)
         is_classifier = isinstance(targets, ClassTarget)
+        link: Literal["identity", "log"]
+        link = section.one_of(
+            "link", ("identity",) if is_classifier else ("identity", "log"), "identity"
+        )
         if section.has("decoder") != (is_classifier and not network.gives_probabilities):
             raise section.error(
                 "decoder", "belongs to each classifier with no softmax, and no other."
@@ -91,4 +118,4 @@ class Member:
             )
         if network.outputs != targets.width:
             raise section.error("network", f"has {network.outputs} outputs, not {targets.width}.")
-        return cls(network, None, weight)
+        return cls(network, None, weight, link)

@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add, mul
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from netfit_engine.data.frames import Frame, as_table
 from netfit_engine.data.review import Review
 from netfit_engine.data.table import Label, Table
 from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
+from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.uncertainty import (
     Answers,
@@ -82,10 +82,13 @@ class Model:
         )
 
     @cached_property
+    def ensemble(self) -> Ensemble:
+        return Ensemble(self.members)
+
+    @property
     def shares(self) -> tuple[float, ...]:
         """Each member's share in the mean."""
-        total = sum(member.weight for member in self.members)
-        return tuple(member.weight / total for member in self.members)
+        return self.ensemble.shares
 
     def parameter_counts(self) -> dict[str, int]:
         parameters = np.concatenate([member.network.parameters() for member in self.members])
@@ -128,7 +131,7 @@ class Model:
     def reordered(self, names: Sequence[str]) -> "Model":
         """The same function, with its features listed in this order."""
         encoding, inputs = self.encoding.reordered(names)
-        members = (replace(one, network=one.network.reordered(inputs)) for one in self.members)
+        members = (member.reordered(inputs) for member in self.members)
         return replace(self, encoding=encoding, members=tuple(members))
 
     def to_document(self) -> Document:
@@ -164,12 +167,15 @@ class Model:
         if repeated := [name for name, count in names.items() if count > 1]:
             raise section.error("features", f"and targets repeat the name {listing(repeated)}.")
         members = tuple(
-            Member.from_document(member, encoding.width, output)
-            for member in section.sections("members")
+            Member.from_document(member, encoding, output) for member in section.sections("members")
         )
         if math.isinf(sum(member.weight for member in members)):
             raise section.error("members", "must have weights with a finite sum.")
         return cls(encoding, output, members, read_uncertainty(section, output))
+
+    @cached_property
+    def _reads_codes(self) -> bool:
+        return any(member.network.inputs > self.encoding.width for member in self.members)
 
     def _quantiles(self, probability: float) -> Floats:
         if self.classes is not None:
@@ -179,8 +185,8 @@ class Model:
         return conformal_quantiles(self.uncertainty, probability)
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
-        x = self.encoding.inputs(cells)
-        outputs = self._mean(member.predict(x) for member in self.members)
+        x = self.encoding.inputs(cells, self._reads_codes)
+        outputs = self.ensemble.mean(self.ensemble.outputs(x))
         values = self.output.decode(outputs)
         if quantiles is None or self.uncertainty is None:
             return [values]
@@ -189,18 +195,15 @@ class Model:
     def _gradients(self, cells: Floats) -> list[Floats]:
         numeric = [at for at, feature in enumerate(self.features) if feature.type == "numeric"]
         x, first_inputs = (
-            self.encoding.inputs(cells),
+            self.encoding.inputs(cells, self._reads_codes),
             [self.encoding.spans[at].start for at in numeric],
         )
-        gradients = self._mean(one.input_gradients(x)[:, :, first_inputs] for one in self.members)
+        gradients = self.ensemble.mean(
+            one.input_gradients(x)[:, :, first_inputs] for one in self.members
+        )
         gradients *= self.encoding.slopes(cells)[:, None, numeric]
-        outputs = self._mean(member.predict(x) for member in self.members)
+        outputs = self.ensemble.mean(self.ensemble.outputs(x))
         return [gradients * self.output.slopes(outputs)[:, :, None]]
-
-    def _mean(self, of_members: Iterator[Floats]) -> Floats:
-        if len(self.members) == 1:
-            return next(of_members)
-        return reduce(add, map(mul, self.shares, of_members))
 
     def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:
         blocks = self.encoding.blocks(len(cells))

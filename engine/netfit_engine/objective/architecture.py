@@ -1,6 +1,6 @@
 """What an objective needs of a network in training: its outputs and their derivatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from netfit_engine.common.arrays import Floats, Integers
@@ -32,6 +32,10 @@ class Architecture(Protocol):
     @property
     def units(self) -> int:
         """About how many numbers a forward pass holds for each row."""
+
+    @property
+    def layers(self) -> Sequence[tuple[int, tuple[int, int]]]:
+        """As `Problem.matrices`."""
 
     def forward(self, weights: Floats, x: Floats) -> Trace:
         """Evaluate x (D, n) in the precision of `weights`."""

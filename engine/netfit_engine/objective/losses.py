@@ -10,7 +10,10 @@ import numpy as np
 from netfit_engine.common.arrays import Floats
 from netfit_engine.objective.activations import ACTIVATIONS, softmax
 
-LossName = Literal["squared_error", "huber", "cross_entropy"]
+LossName = Literal["squared_error", "huber", "cross_entropy", "poisson", "gamma"]
+# Under these, a network outputs the logarithm of the mean.
+LOG_LINKED = ("poisson", "gamma")
+LARGEST_LOG = 40.0
 
 
 class Loss(ABC):
@@ -84,6 +87,36 @@ class ErrorLoss(Loss):
 
 
 @dataclass(frozen=True)
+class PoissonLoss(Loss):
+    """Half the deviance of counts y with the mean eᶻ. Their variance grows as the mean does."""
+
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        errors = _mean(z) - y
+        return (errors + y * (np.log(np.where(y > 0, y, 1)) - z)).sum(axis=0), errors
+
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        return _one_output_at_a_time(np.sqrt(_mean(z)))
+
+
+@dataclass(frozen=True)
+class GammaLoss(Loss):
+    """Half the deviance of amounts y with the mean eᶻ. Their deviation grows as the mean does."""
+
+    def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
+        logs = np.log(y) - z
+        excess = np.expm1(np.minimum(logs, LARGEST_LOG))
+        return (excess - logs).sum(axis=0), -excess
+
+    def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
+        # The expected curvature is 1. A row far above its mean has more, and must not be overshot.
+        logs = (np.log(y) - z).clip(1e-6, LARGEST_LOG)
+        return _one_output_at_a_time(np.sqrt(np.expm1(logs) / logs))
+
+    def curvatures(self, z: Floats, y: Floats) -> Floats:
+        return np.asarray(np.eye(len(z))[:, :, None] * y * _mean(-z))
+
+
+@dataclass(frozen=True)
 class BinaryCrossEntropy(Loss):
     """For outputs that each stand for one bit, with targets y of 0 and 1."""
 
@@ -122,6 +155,20 @@ class SoftmaxCrossEntropy(Loss):
             root[k] = np.sqrt(p[k] * from_here[k + 1] / from_here[k])
             root[k + 1 :] = p[k + 1 :] * (-root[k] / from_here[k + 1])
             yield root
+
+
+def loss_named(name: LossName, huber_delta: float | None, activation: str = "linear") -> Loss:
+    """`cross_entropy` is that of a softmax."""
+    special: dict[str, type[Loss]] = {
+        "poisson": PoissonLoss,
+        "gamma": GammaLoss,
+        "cross_entropy": SoftmaxCrossEntropy,
+    }
+    return special[name]() if name in special else ErrorLoss(activation, huber_delta)
+
+
+def _mean(z: Floats) -> Floats:
+    return np.asarray(np.exp(np.minimum(z, LARGEST_LOG)))
 
 
 def _one_output_at_a_time(diagonal: Floats) -> Iterator[Floats]:

@@ -54,6 +54,7 @@ class Objective(Problem):
         self.misfit = misfit
         self.penalty = penalty
         self.rows = len(misfit.rows)
+        self.matrices = misfit.architecture.layers if free is None else ()
         self._second_order = second_order
         self._single = self._single_matrix = mixed
         self._evidence = evidence

@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
-from netfit_engine.common.options import Options, option
+from netfit_engine.common.options import Choice, Options, option
+from netfit_engine.objective.architecture import UNPENALIZED
 
 STRONGEST = 1e6
 
@@ -113,3 +114,25 @@ class Elimination:
 
 
 Penalty = Decay | Elimination
+
+
+def penalty_of(regularizer: Choice, layers: Integers) -> Penalty:
+    """`layers` has each weight's, or UNPENALIZED."""
+    penalized = (layers != UNPENALIZED).astype(np.float64)
+    match regularizer:
+        case WeightDecay(strength=float() | int() as strength):
+            return Decay(strength * penalized)
+        case WeightDecay(strength=strengths):
+            return Decay(np.asarray(strengths)[layers] * penalized)
+        case WeightElimination(strength=strength, scale=scale):
+            return Elimination(strength * penalized, scale)
+    return Decay(0 * penalized)
+
+
+def check_strengths(regularizer: Choice, layers: int) -> None:
+    strength = regularizer.strength if isinstance(regularizer, WeightDecay) else 0.0
+    if not isinstance(strength, float | int) and len(strength) != layers:
+        raise SpecError(
+            "regularizer.strength",
+            f"Give one strength, or {layers}: one for each hidden layer and one for the output.",
+        )

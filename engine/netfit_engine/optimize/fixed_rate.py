@@ -1,7 +1,6 @@
 """Gradient descent and Adam: steps set by a learning rate, taken even if they raise the cost."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
@@ -10,6 +9,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import option
+from netfit_engine.optimize.batches import batches
 from netfit_engine.optimize.method import JITTER, Method, State
 from netfit_engine.optimize.problem import Problem
 
@@ -85,7 +85,7 @@ class GradientDescent(Method[DescentState]):
 
     def _epoch(self, problem: Problem, state: DescentState) -> DescentState | None:
         weights, velocity = state.weights, state.velocity
-        for rows in _batches(problem, self.batch_size, state.seed, state.epoch):
+        for rows in batches(problem, self.batch_size, state.seed, state.epoch):
             gradient = state.gradient if rows is None else problem.batch_gradient(weights, rows)
             velocity = self.momentum * velocity - state.rate * gradient
             weights = weights + velocity
@@ -104,9 +104,9 @@ class GradientDescent(Method[DescentState]):
         )
 
     def _stable_rate(self, problem: Problem, point: State, seed: int) -> float:
-        batches = islice(_batches(problem, self.batch_size, seed, 0), PROBED_BATCHES)
+        probed = islice(batches(problem, self.batch_size, seed, 0), PROBED_BATCHES)
         # Scaled data has curvatures of 1 or more once training is under way.
-        steepest = max(1.0, *(_steepest_curvature(problem, point, rows) for rows in batches))
+        steepest = max(1.0, *(_steepest_curvature(problem, point, rows) for rows in probed))
         if self.batch_size is None or self.batch_size >= problem.rows:
             return 1 / steepest
         # Momentum repeats each batch's noise 1 / (1 - momentum) times.
@@ -139,7 +139,7 @@ class Adam(Method[Moments]):
         vectors[np.abs(vectors) < NEGLIGIBLE] = 0
         latest, mean, square = vectors
         before, average, updates = latest.copy(), state.weights.astype(latest.dtype), state.updates
-        for rows in _batches(problem, self.batch_size, state.seed, state.epoch):
+        for rows in batches(problem, self.batch_size, state.seed, state.epoch):
             if rows is not None:
                 gradient = problem.batch_gradient(latest, rows)
             elif self.averaging:
@@ -173,20 +173,6 @@ def _blend(mean: Floats, newest: Floats, share: float) -> None:
     change = newest - mean
     change *= share
     mean += change
-
-
-def _batches(
-    problem: Problem, size: int | None, seed: int, epoch: int
-) -> Iterator[Integers | None]:
-    """The rows of each update of one epoch. None stands for all, whose gradient is known."""
-    if size is None or size >= problem.rows:
-        yield None
-        return
-    order = np.random.default_rng([seed, epoch]).permutation(problem.rows)
-    # Even batches, since a last one of a row or two would end each epoch with a jolt.
-    count = -(-problem.rows // size)
-    for index in range(count):
-        yield order[index * problem.rows // count : (index + 1) * problem.rows // count]
 
 
 def _steepest_curvature(problem: Problem, point: State, rows: Integers | None) -> float:

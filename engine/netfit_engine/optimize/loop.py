@@ -52,7 +52,7 @@ def minimize(
     `on_iteration` sees iteration 0 too. What it saves with `Progress.save` can be passed as
     `resume`, and leads to the very weights of an unbroken run.
     """
-    loop = _Loop(problem, method, rules, seed, validation_cost)
+    loop = _Loop(problem, method.over(rules.max_iterations), rules, seed, validation_cost)
     # Trial steps may overflow; methods reject those by their cost.
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
         progress = loop.begin(weights, resume)

@@ -39,6 +39,10 @@ class Method(Options, ABC, Generic[S]):
     usual_iterations: ClassVar[int] = 1000
     usual_patience: ClassVar[int] = 100
 
+    def over(self, iterations: int | None) -> "Method[S]":
+        """The method for a run of at most so many iterations, if its steps follow a schedule."""
+        return self
+
     @abstractmethod
     def start(self, problem: Problem, point: State, seed: int) -> S:
         """The state at `point`, with an empty memory."""

@@ -6,6 +6,7 @@ from netfit_engine.optimize.fixed_rate import Adam, GradientDescent
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import GaussNewton, Newton
+from netfit_engine.optimize.soap import Soap
 
 AnyMethod = (
     LevenbergMarquardt
@@ -15,6 +16,7 @@ AnyMethod = (
     | Newton
     | ScaledConjugateGradient
     | ConjugateGradient
+    | Soap
     | Adam
     | GradientDescent
 )

@@ -1,6 +1,7 @@
 """What a method may ask of the function that it minimises."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +15,8 @@ class Problem(ABC):
     """
 
     rows: int = 1
+    # The stretches of the vector that are matrices, such as layers: each one's start and shape.
+    matrices: Sequence[tuple[int, tuple[int, int]]] = ()
 
     @property
     def precision(self) -> Precision:

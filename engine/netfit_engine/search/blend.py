@@ -1,6 +1,5 @@
 """Ranks candidates, and chooses the mix of them with the least held-out error."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,8 +9,8 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Outcome
+from netfit_engine.training.selection import PICKS
 
-PICKS = 16
 # Choosing among more would fit the blend to the luck of the held-out rows.
 CONTENDERS_PER_FAMILY = 10
 
@@ -25,7 +24,7 @@ def ranking(outcomes: Iterable[Outcome]) -> list[Outcome]:
 
 
 @dataclass(frozen=True)
-class Blend:
+class Selection:
     """Candidates with their number of picks, the most first, and their held-out mean."""
 
     picks: tuple[tuple[Outcome, int], ...]
@@ -33,8 +32,7 @@ class Blend:
     cost: float
 
     @classmethod
-    def of(cls, data: SearchData, ranked: list[Outcome]) -> "Blend":
-        """Each pick is the candidate that helps most (Caruana's ensemble selection)."""
+    def of(cls, data: SearchData, ranked: list[Outcome]) -> "Selection":
         contenders = [
             outcome
             for family in FAMILIES
@@ -43,18 +41,10 @@ class Blend:
             ]
         ]
         values = [outcome.values for outcome in contenders if outcome.values is not None]
-        residuals = np.array([data.residuals(one, data.held_out) for one in values])
-        total, picks = np.zeros_like(residuals[0]), Counter[int]()
-        for taken in range(1, PICKS + 1):
-            costs = data.cost((total + residuals) / taken, data.held_out)
-            chosen = int(costs.argmin())
-            total += residuals[chosen]
-            picks[chosen] += 1
-        return cls(
-            tuple((contenders[index], count) for index, count in picks.most_common()),
-            np.sum([values[index] * (count / PICKS) for index, count in picks.items()], axis=0),
-            float(costs[chosen]),
-        )
+        picks = data.held_out.picks(values)
+        mean = np.sum([values[index] * (count / PICKS) for index, count in picks.items()], axis=0)
+        picked = tuple((contenders[index], count) for index, count in picks.most_common())
+        return cls(picked, mean, data.held_out.cost(mean))
 
     def share(self, outcome: Outcome) -> float:
         return sum(count for picked, count in self.picks if picked is outcome) / PICKS

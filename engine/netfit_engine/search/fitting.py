@@ -14,12 +14,13 @@ from netfit_engine.common.errors import SpecError, TrainingError
 from netfit_engine.data.rows import Rows
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration, RunObserver
 from netfit_engine.optimize.run import Run
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Effort, Outcome, Trial
-from netfit_engine.training.trainer import fit_member, seed_of
+from netfit_engine.training.members import fit_member, seed_of
 
 # A candidate is dropped once its cost is this many times the leader's on the same folds. Less
 # would drop networks that are worse alone but err differently, and so help a blend.
@@ -114,14 +115,15 @@ class _Fitter:
             share = 1 / (len(data.folds) - index)
             if candidate.needs_tuning:
                 share = max(share, TUNING_SHARE)
-            held_out = data.rows(fold.held_out)
+            judges = data.judges(fold.held_out, FAMILIES[candidate.family].embeds_categories)
+            held_out = judges.rows
             start = self.source.members[index] if self.source and candidate.can_continue else None
             one = self._fit(candidate, fold.train, share, index, held_out=held_out, start=start)
             candidate = candidate.tuned(one.fit.spec, saw_all_rows=one.rows == len(fold.train))
             before = self.seconds
             values.append(one.member.predict(held_out.x))
             per_prediction = (self.seconds - before) / len(held_out)
-            costs.append(float(data.cost(data.residuals(values[-1], held_out), held_out)))
+            costs.append(judges.cost(values[-1]))
             fitted.append(one)
         if not sum(costs) < (sum(self.source.fold_costs) if self.source else math.inf):
             return Outcome(self.trial, effort=Effort(self.seconds))
@@ -178,7 +180,7 @@ class _Fitter:
         task = Task(
             spec=spec.network,
             encoding=data.template.encoding,
-            train=data.rows(np.sort(rows)),
+            train=data.encoder.rows(np.sort(rows), FAMILIES[candidate.family].embeds_categories),
             validation=held_out,
             seed=seed_of(spec.seed, 3, self.trial.number, index),
             resources=data.resources,
@@ -215,7 +217,7 @@ class _Fitter:
             trial=replace(self.trial, candidate=candidate),
             members=tuple(one.member for one in fitted),
             values=values,
-            cost=float(data.cost(data.residuals(values, data.held_out), data.held_out)),
+            cost=data.held_out.cost(values),
             fold_costs=tuple(costs),
             training_cost=fmean(one.curve.best().cost for one in fitted),
             trend=trend,

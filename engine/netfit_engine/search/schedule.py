@@ -11,10 +11,11 @@ import numpy as np
 from netfit_engine.families.base import Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.search.blend import PICKS, Blend, ranking
+from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import FURTHER
 from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.training.selection import PICKS
 
 Step = Trial | Literal["wait", "finish"]
 
@@ -68,8 +69,8 @@ class Schedule:
         return ranking(self.done)
 
     @cached_property
-    def blend(self) -> Blend:
-        return Blend.of(self.data, self.ranked)
+    def blend(self) -> Selection:
+        return Selection.of(self.data, self.ranked)
 
     @property
     def number(self) -> int:

@@ -12,19 +12,21 @@ from netfit_engine.common.notices import Notice
 from netfit_engine.data.table import Table
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.families.base import Resources
+from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
-from netfit_engine.model.model import Model
 from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.search.blend import PICKS, Blend, ranking
+from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import run_trial
 from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
 from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.training.examples import Examples
+from netfit_engine.training.finishing import finished, usual_extrapolation
 from netfit_engine.training.planning import plan_for_table
+from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import Result, Standing
 from netfit_engine.training.scoring import Predicted, check_finite, conclude
+from netfit_engine.training.selection import PICKS
 from netfit_engine.training.spec import Spec
 
 LEADERBOARD_ROWS = 25
@@ -46,9 +48,9 @@ class Search:
     ) -> "Search":
         """The same table and spec give the same rows and folds anywhere. Raises SpecError."""
         planned = plan_for_table(spec, table, resources, None)
-        examples, notices = Examples.gather(table, planned.spec, None, row_numbers)
+        prepared = Prepared.of(table, planned.spec, None, row_numbers)
         left = replace(resources, memory_bytes=resources.memory_bytes - planned.memory_bytes)
-        return cls(SearchData.of(planned.spec, examples, left), (*planned.warnings, *notices))
+        return cls(SearchData.of(prepared, left), (*planned.warnings, *prepared.warnings))
 
     def next_step(self, done: Sequence[Outcome], running: Sequence[Trial], elapsed: float) -> Step:
         """A trial to start, "wait" until a running one has ended, or "finish"."""
@@ -68,14 +70,14 @@ class Search:
         if not (ranked := ranking(done)):
             return None
         stage = "refit" if any(one.trial.kind == "refit" for one in done) else "search"
-        cost = Blend.of(self.data, ranked).cost
+        cost = Selection.of(self.data, ranked).cost
         return Iteration(len(done) - 1, elapsed, ranked[0].training_cost, cost, None, stage)
 
     def leaderboard(self, done: Sequence[Outcome]) -> tuple[Standing, ...]:
         """The best candidates, and any others in the blend."""
         if not (ranked := ranking(done)):
             return ()
-        blend = Blend.of(self.data, ranked)
+        blend = Selection.of(self.data, ranked)
         return tuple(
             self._standing(outcome, blend.share(outcome))
             for place, outcome in enumerate(ranked)
@@ -91,26 +93,33 @@ class Search:
             )
         blend, spec, examples = schedule.blend, data.spec, data.examples
         refits = [one for one in done if one.trial.kind == "refit" and one.members]
-        final = self._model(blend, refits)
-        scored = self._model(blend, []) if spec.split.refit and refits else final
+        judged = Predicted(data.held_out_rows, data.template.output.decode(blend.values))
+        extrapolation = usual_extrapolation(data.template, examples, judged)
+        template = finished(data.template, examples, data.final_rows, judged, extrapolation)
+        final = replace(template, members=self._members(blend, refits))
+        scored = (
+            replace(final, members=self._members(blend, []))
+            if spec.split.refit and refits
+            else final
+        )
         sample = np.random.default_rng(0).permutation(data.partition.train)[:SCORED_TRAINING_ROWS]
-        held_out = Predicted(data.held_out_rows, data.template.output.decode(blend.values))
-        answers = {
+        held_out = judged.as_from(data.template, template)
+        predicted = {
             "train": Predicted.of(scored, examples, sample),
             "validation": Predicted(held_out.rows[:0], held_out.values[:0]),
             "test": Predicted.of(scored, examples, data.partition.test),
             "cross_validation" if spec.split.folds else "validation": held_out,
         }
-        check_finite(final, answers["train"])
+        check_finite(final, predicted["train"])
         # The blend was chosen by the held-out rows, so only test rows calibrate without bias.
-        calibration = answers["test"] if len(data.partition.test) else held_out
-        model, metrics, warnings = conclude(scored, final, examples, answers, calibration)
+        calibration = predicted["test"] if len(data.partition.test) else held_out
+        model, metrics, warnings = conclude(scored, final, examples, predicted, calibration)
         if spec.split.refit and not refits and not stopped:
             warnings.append(NO_TIME_TO_REFIT)
         reason: StopReason = "no_progress" if schedule.is_exhausted else "max_seconds"
         return Result(
             model=model,
-            spec=spec,
+            spec=replace(spec, extrapolation=extrapolation),
             stop_reason="stopped" if stopped else reason,
             iterations=len(done) - 1,
             seconds=elapsed,
@@ -121,16 +130,16 @@ class Search:
             leaderboard=self.leaderboard(done),
         )
 
-    def _model(self, blend: Blend, refits: Sequence[Outcome]) -> Model:
+    def _members(self, blend: Selection, refits: Sequence[Outcome]) -> tuple[Member, ...]:
         """Refitted networks fill a candidate's places first, and then those of its folds."""
         refitted = {one.trial.source: one.members for one in refits}
         members: list[Member] = []
         for outcome, picks in blend.picks:
             own = refitted.get(outcome.trial.number, ())
-            if not own or outcome.trial.candidate.gains_from_ensemble:
+            if not own or FAMILIES[outcome.trial.candidate.family].gains_from_ensemble:
                 own = (*own, *outcome.members)[:picks]
             members += [replace(member, weight=picks / PICKS / len(own)) for member in own]
-        return replace(self.data.template, members=tuple(members))
+        return tuple(members)
 
     def _standing(self, outcome: Outcome, share: float) -> Standing:
         spec = self.data.spec_of(outcome.trial.candidate, outcome.effort.iterations)
@@ -138,11 +147,11 @@ class Search:
         if isinstance(output, ClassTarget):
             return Standing(spec, "log_loss", outcome.cost, seconds, share)
         error = math.sqrt(2 * outcome.cost / output.width)
-        if output.width > 1:
+        if output.width > 1 or output.transforms[0].name != "none":
             return Standing(spec, "scaled_rmse", error, seconds, share)
         return Standing(spec, "rmse", error * float(output.scales[0]), seconds, share)
 
-    def _sample_warnings(self, blend: Blend, refits: Sequence[Outcome]) -> list[Notice]:
+    def _sample_warnings(self, blend: Selection, refits: Sequence[Outcome]) -> list[Notice]:
         used = max(one.effort.rows for one in (*refits, *(picked for picked, _ in blend.picks)))
         if used >= min(len(fold.train) for fold in self.data.folds):
             return []

@@ -97,7 +97,7 @@ class Outcome:
             arrays = np.load(io.BytesIO(data), allow_pickle=False)
             facts = json.loads(arrays["facts"].tobytes())
             members = (
-                Member.from_document(Section(document), template.encoding.width, template.output)
+                Member.from_document(Section(document), template.encoding, template.output)
                 for document in facts["members"]
             )
             parts = {

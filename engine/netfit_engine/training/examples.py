@@ -7,10 +7,8 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.common.options import settled
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.rows import Rows
-from netfit_engine.data.scaling import Scaling
 from netfit_engine.data.table import (
     Categorical,
     Table,
@@ -20,10 +18,10 @@ from netfit_engine.data.table import (
     row_count,
     take,
 )
-from netfit_engine.data.targets import ClassTarget, NumericTargets, Targets
+from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.model.model import Model
 from netfit_engine.training.spec import Spec
-from netfit_engine.training.splits import PARTS, ByGroup, Partition, RowOrder
+from netfit_engine.training.splits import PARTS, ByGroup, ByTime, Partition, RowOrder
 
 
 @dataclass(frozen=True)
@@ -85,6 +83,10 @@ class Examples:
         by, random = self.spec.split.by, np.random.default_rng([self.spec.seed, 0])
         if isinstance(by, ByGroup):
             return RowOrder.grouped(as_categorical(self.table[by.group]).codes + 1, random)
+        if isinstance(by, ByTime):
+            return RowOrder.by_place(
+                np.unique(as_numbers(self.table[by.time]), return_inverse=True)[1]
+            )
         if by == "order":
             return RowOrder.in_order(len(self))
         if self.classes is None:
@@ -98,31 +100,14 @@ class Examples:
             parts[self.positions[getattr(partition, part)]] = code
         return parts
 
-    def learn_encoding(self, parent: Model | None) -> tuple[Encoding, Targets]:
-        """Scaling, imputation and categories: a parent's, or those of these rows."""
-        spec = self.spec
-        if parent is not None:
-            encoding, output = parent.encoding, parent.output
-        else:
-            scaling: Scaling = settled(spec.scaling)
-            inputs = {name: self.table[name] for name in spec.features or ()}
-            encoding = Encoding.learn(inputs, spec.categorical, scaling, self.weights)
-            targets = {name: self.table[name] for name in spec.targets}
-            output = self.classes or NumericTargets.learn(
-                targets, scaling, spec.output_limits, self.weights
-            )
-        if isinstance(output, NumericTargets):
-            output = replace(output, as_list=not isinstance(spec.target, str))
-        return encoding, output
-
-    def encode(self, encoding: Encoding, targets: Targets) -> Rows:
+    def encode(self, encoding: Encoding, targets: Targets, codes: bool) -> Rows:
         y, weights = targets.encode(self.table), self.weights
         if self.classes is not None and self.spec.class_weight is not None:
             row_weights = np.ones(len(self)) if weights is None else weights
             weights = row_weights * (y @ self._class_weights(self.classes, row_weights @ y))
         if weights is not None:
             weights = weights / weights.mean()
-        return Rows(encoding.encode(self.table), np.asfortranarray(y), weights, self.numbers)
+        return Rows(encoding.encode(self.table, codes), np.asfortranarray(y), weights, self.numbers)
 
     def _learn_classes(self, parent: Model | None) -> ClassTarget:
         name = self.spec.targets[0]
@@ -157,7 +142,11 @@ def _check_class_weight(spec: Spec, classes: ClassTarget) -> None:
 
 def _check_finite(table: Table) -> None:
     for name, column in table.items():
-        if not isinstance(column, Categorical) and np.isinf(column).any():
+        if (
+            not isinstance(column, Categorical)
+            and column.dtype.kind == "f"
+            and np.isinf(column).any()
+        ):
             raise SpecError(
                 "features", f"{listing([name])} holds an infinity. Use NaN for missing."
             )

@@ -10,6 +10,7 @@ from netfit_engine.data.targets import ClassTarget, Targets
 
 Metrics = dict[str, Any]
 SMALLEST_PROBABILITY = 1e-15
+WIDE_RANGE = 100
 
 
 def score(
@@ -22,7 +23,7 @@ def score(
     with np.errstate(all="ignore"):
         each = {
             name: _regression(actual[:, k].astype(np.float64), values[:, k], weights, scale)
-            for k, (name, scale) in enumerate(zip(targets.names, targets.scales, strict=True))
+            for k, (name, scale) in enumerate(zip(targets.names, targets.units, strict=True))
         }
     if len(each) == 1:
         return each[targets.names[0]]
@@ -35,11 +36,17 @@ def _regression(actual: Floats, predicted: Floats, weights: Floats, scale: float
     deviations = (actual - actual[0]) / scale
     deviations -= np.average(deviations, weights=weights)
     mean_square = np.average(errors**2, weights=weights)
-    return {
+    scores = {
         "rmse": _finite(np.sqrt(mean_square) * scale),
         "mae": _finite(np.average(np.abs(errors), weights=weights) * scale),
         "r2": _finite(1 - mean_square / np.average(deviations**2, weights=weights)),
     }
+    # These three are ruled by the largest rows, and say nothing of how the small ones fare.
+    if 0 < WIDE_RANGE * actual.min() <= actual.max():
+        shares = np.abs(predicted / actual - 1)
+        median = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
+        scores["relative_error"] = _finite(median)
+    return scores
 
 
 def _classification(actual: Integers, probabilities: Floats, weights: Floats) -> Metrics:

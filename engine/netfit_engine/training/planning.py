@@ -1,22 +1,26 @@
 """Fills in a spec from summaries of the columns, and refuses what can be known to fail."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
-from netfit_engine.data.features import CALENDAR_PERIODS, MOST_CATEGORIES
+from netfit_engine.data.calendar import MOST_PERIODS, PERIODS
+from netfit_engine.data.effects import MOST_EFFECTS
 from netfit_engine.data.table import ColumnSummary, Table, row_count, summarize
+from netfit_engine.data.treatments import MOST_ONE_HOT
 from netfit_engine.families.base import Resources, Shape
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
 from netfit_engine.training.examples import Examples
-from netfit_engine.training.roles import Columns, assign_roles
+from netfit_engine.training.network_planning import Networks, plan_networks, with_usual_model
+from netfit_engine.training.roles import Columns, assign_roles, check_treatments
 from netfit_engine.training.search_planning import with_search_settings
-from netfit_engine.training.spec import AutoModel, Spec
-from netfit_engine.training.splits import ByGroup, plan_split
+from netfit_engine.training.spec import AutoModel, Blend, Spec
+from netfit_engine.training.splits import plan_split
 
 ColumnReader = Callable[[Sequence[str]], Table]
 
@@ -28,6 +32,7 @@ class Plan:
     spec: Spec
     memory_bytes: int
     warnings: tuple[Notice, ...] = ()
+    networks: Networks | None = None
 
 
 def plan(
@@ -44,17 +49,16 @@ def plan(
     `read` gives the named columns, and is called only if their summaries do not tell enough.
     """
     resources, by_name = resources or Resources(), {column.name: column for column in columns}
-    spec, notices = assign_roles(spec, by_name, parent)
+    spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, parent)
+    check_treatments(spec, by_name)
     table_rows = rows
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)
     if isinstance(spec.model, AutoModel):
         spec = with_search_settings(spec, rows, groups, has_parent=parent is not None)
     if parent is not None:
-        spec = _inherit(spec, parent)
         message = "Rows held out here may have trained the init_from model, so scores may flatter."
         notices.append(Notice("parent_saw_rows", message))
-    else:
-        spec = replace(spec, scaling=given(spec.scaling, "standard"))
+    spec = with_usual_model(spec, rows, groups) if parent is None else _inherit(spec, parent)
     _check_bounded_output(spec, by_name)
 
     wants_validation = not isinstance(spec.regularizer, Bayesian) or isinstance(
@@ -62,6 +66,8 @@ def plan(
     )
     split, shrunk = plan_split(spec.split, rows, groups, wants_validation=wants_validation)
     spec = replace(spec, split=split)
+    if spec.bagging and not (split.validation and spec.ensemble > 1):
+        raise SpecError("bagging", "bagging needs an ensemble above 1, and validation rows.")
 
     shape = _shape(spec, by_name, rows, parent)
     # The table, a part cut from it, and the encoded rows with their targets.
@@ -77,10 +83,9 @@ def plan(
         # Each candidate is planned when its turn comes, and passed over if it is too large.
         return Plan(spec, data_bytes, (*notices, *shrunk))
     left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
-    networks = [] if parent is None else [member.network for member in parent.members]
-    planned = FAMILIES[spec.model.type].plan(spec.network, shape, left, networks)
-    warnings = (*notices, *shrunk, *planned.warnings)
-    return Plan(spec.with_network(planned.spec), data_bytes + planned.memory_bytes, warnings)
+    spec, networks = plan_networks(spec, shape, left, parent)
+    warnings = (*notices, *shrunk, *networks.warnings)
+    return Plan(spec, data_bytes + networks.memory_bytes, warnings, networks)
 
 
 def plan_for_table(spec: Spec, table: Table, resources: Resources, parent: Model | None) -> Plan:
@@ -93,7 +98,7 @@ def _usable_rows_and_groups(
     spec: Spec, columns: Columns, rows: int, parent: Model | None, read: ColumnReader | None
 ) -> tuple[int, int | None]:
     """How many rows have a target and a weight, and in how many groups they must stay."""
-    group = columns[spec.split.by.group] if isinstance(spec.split.by, ByGroup) else None
+    group = None if spec.split.column is None else columns[spec.split.column]
     gaps = [columns[name].missing for name in spec.targets]
     needs_rows = (
         sum(gaps) > max(gaps)
@@ -111,18 +116,35 @@ def _usable_rows_and_groups(
     return rows, None if group is None else group.distinct + (group.missing > 0)
 
 
+def _with_scaling(spec: Spec) -> Spec:
+    family = FAMILIES.get(spec.model.type)
+    is_plain = (
+        family is not None and not spec.transforms and family.needs_plain_scaling(spec.network)
+    )
+    return replace(spec, scaling=given(spec.scaling, "standard")) if is_plain else spec
+
+
 def _inherit(spec: Spec, parent: Model) -> Spec:
-    name, *others = {member.network.family for member in parent.members}
-    if others:
-        raise SpecError("init_from", "That model blends several families. Leave init_from out.")
-    model = FAMILIES[name].options() if spec.model == Spec.model else spec.model
-    if model.type != name:
-        raise SpecError("model.type", f"init_from fixes it at {name}. Leave model out.")
-    if spec.scaling != "auto":
-        raise SpecError("scaling", "init_from fixes the scaling. Leave scaling out.")
-    if spec.ensemble not in (1, len(parent.members)):
-        raise SpecError("ensemble", f"init_from fixes it at {len(parent.members)}. Leave it out.")
-    return replace(spec, model=model, ensemble=len(parent.members))
+    counts = Counter(member.network.family for member in parent.members)
+    if fixed := next(
+        (
+            n
+            for n in ("scaling", "transforms", "extrapolation")
+            if getattr(spec, n) not in ("auto", None)
+        ),
+        None,
+    ):
+        raise SpecError(fixed, f"init_from fixes the {fixed}. Leave {fixed} out.")
+    if spec.model == Blend() and len(counts) == 1:
+        spec = replace(spec, model=FAMILIES[next(iter(counts))].options())
+    members = len(parent.members) if spec.model == Blend() else counts[spec.model.type]
+    if not members:
+        raise SpecError(
+            "model.type", f"init_from fixes it at {' and '.join(counts)}. Leave model out."
+        )
+    if spec.ensemble not in (1, members):
+        raise SpecError("ensemble", f"init_from fixes it at {members}. Leave it out.")
+    return replace(spec, ensemble=members)
 
 
 def _check_bounded_output(spec: Spec, columns: Columns) -> None:
@@ -143,9 +165,9 @@ def _shape(spec: Spec, columns: Columns, rows: int, parent: Model | None) -> Sha
     if parent is not None:
         inputs, outputs = parent.encoding.width, parent.output.width
     else:
-        inputs = sum(_most_inputs(columns[name], spec) for name in spec.features or ())
         is_classifier = spec.task == "classification"
         outputs = columns[spec.targets[0]].distinct if is_classifier else len(spec.targets)
+        inputs = sum(_most_inputs(columns[name], spec, outputs) for name in spec.features or ())
     most_rows, types = (
         rows if spec.split.refit else training_rows,
         _feature_types(spec, columns, parent),
@@ -162,7 +184,12 @@ def _feature_types(spec: Spec, columns: Columns, parent: Model | None) -> dict[s
     }
 
 
-def _most_inputs(column: ColumnSummary, spec: Spec) -> int:
+def _most_inputs(column: ColumnSummary, spec: Spec, outputs: int) -> int:
+    is_auto = spec.scaling == "auto"
     if column.name in spec.categorical or column.type in ("categorical", "text"):
-        return min(column.distinct, MOST_CATEGORIES) + (column.missing > 0)
-    return 1 + 2 * len(CALENDAR_PERIODS) * (column.type == "datetime") + (column.missing > 0)
+        usual = "effects" if is_auto and column.distinct > MOST_ONE_HOT else "one_hot"
+        if (spec.transforms or {}).get(column.name, usual) == "effects":
+            return min(outputs, MOST_EFFECTS) + 1
+        return min(column.distinct, MOST_ONE_HOT) + (column.missing > 0)
+    periods = 0 if column.type == "numeric" else MOST_PERIODS if is_auto else len(PERIODS)
+    return 1 + 2 * periods + (column.missing > 0)

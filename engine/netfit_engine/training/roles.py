@@ -4,48 +4,109 @@ import difflib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import given
 from netfit_engine.data.table import ColumnSummary
+from netfit_engine.data.treatments import TREATMENTS
 from netfit_engine.families.base import TaskName
 from netfit_engine.model.model import Model
+from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.training.spec import Spec
-from netfit_engine.training.splits import ByGroup
+from netfit_engine.training.splits import ByGroup, ByTime, Split
 
 Columns = Mapping[str, ColumnSummary]
 MOST_CLASSES = 1000
+FEW_VALUES = 7
+_MOMENTS = ("datetime", "time")
 
 
 def assign_roles(spec: Spec, columns: Columns, parent: Model | None) -> tuple[Spec, list[Notice]]:
     """The spec with `task` and `features` filled in."""
     _check_names(spec, columns)
-    spec = _with_task(spec, columns, parent)
+    asked, spec = spec.task, _with_task(spec, columns, parent)
+    hints = _task_hints(spec, columns, asked)
     if spec.sample_weight is not None:
         _check_weights(columns[spec.sample_weight])
+    if isinstance(spec.split.by, ByTime):
+        _check_times(columns[spec.split.by.time])
     if parent is not None:
-        return _with_inherited_features(spec, columns, parent), []
+        return _with_inherited_features(spec, columns, parent), hints
     if spec.features is None:
-        return _with_default_features(spec, columns)
+        spec, left_out = _with_default_features(spec, columns)
+        return spec, [*left_out, *hints]
     if clash := [name for name in spec.features if name in (*spec.targets, *spec.exclude)]:
         raise SpecError(
             "features", f"Remove {listing(clash)}: a target or excluded column is no input."
         )
     if not spec.features:
         raise SpecError("features", "List at least one column, or leave features out.")
-    return spec, []
+    return spec, hints
+
+
+def check_treatments(spec: Spec, columns: Columns) -> None:
+    """Of a spec whose roles are assigned."""
+    types = {name: _input_type(columns[name], spec) for name in spec.features or ()}
+    if odd := [name for name in spec.optional_features or () if types.get(name) not in _MOMENTS]:
+        raise SpecError("optional_features", f"{listing(odd)} is no input of dates or times.")
+    if len(spec.optional_features or ()) >= len(types):
+        raise SpecError("optional_features", "At least one input must be required.")
+    types |= dict.fromkeys(spec.targets if spec.task == "regression" else (), "target")
+    for name, treatment in (spec.transforms or {}).items():
+        quoted, allowed = listing([name]), TREATMENTS.get(types.get(name, ""))
+        if allowed is None:
+            raise SpecError("transforms", f"{quoted} is neither an input nor a numeric target.")
+        if treatment not in allowed:
+            raise SpecError("transforms", f"{quoted} can take only {listing(allowed)}.")
+        is_target = types[name] == "target"
+        if treatment == "log" and is_target and spec.loss in LOG_LINKED:
+            raise SpecError("transforms", f"The loss {spec.loss} has a logarithm of its own.")
+        if treatment == "log" and (columns[name].min or 0) <= 0:
+            instead = "the loss poisson" if is_target else "asinh"
+            raise SpecError("transforms", f"log needs all of {quoted} above 0. Use {instead}.")
+    for name in spec.targets if spec.loss in LOG_LINKED and spec.task == "regression" else ():
+        if (least := columns[name].min or 0) < 0 or (least == 0 and spec.loss == "gamma"):
+            instead = "squared_error" if least < 0 else "poisson"
+            raise SpecError("loss", f"{listing([name])} goes down to {least:g}. Use {instead}.")
+
+
+def _input_type(column: ColumnSummary, spec: Spec) -> str:
+    return (
+        "categorical" if column.name in spec.categorical or column.type == "text" else column.type
+    )
+
+
+def _task_hints(spec: Spec, columns: Columns, asked: str) -> list[Notice]:
+    if asked != "auto" or spec.task != "regression" or not isinstance(spec.target, str):
+        return []
+    target = columns[spec.target]
+    if not 2 <= target.distinct <= FEW_VALUES:
+        return []
+    message = (
+        f"{listing([target.name])} has only {target.distinct} values, and is predicted as an "
+        "amount. If they are classes, set task to classification."
+    )
+    return [Notice("few_target_values", message, target.name, target.distinct)]
+
+
+def _check_times(column: ColumnSummary) -> None:
+    if column.type in ("categorical", "text") or column.missing:
+        message = f"{listing([column.name])} must hold a date or a number in every row."
+        raise SpecError("split.by.time", message)
 
 
 def _check_names(spec: Spec, columns: Columns) -> None:
-    group = spec.split.by.group if isinstance(spec.split.by, ByGroup) else None
+    split_field = "split.by.time" if isinstance(spec.split.by, ByTime) else "split.by.group"
     named: dict[str, Sequence[str]] = {
         "target": spec.targets,
         "features": spec.features or (),
         "exclude": spec.exclude,
         "categorical": spec.categorical,
         "sample_weight": () if spec.sample_weight is None else (spec.sample_weight,),
-        "split.by.group": () if group is None else (group,),
+        "transforms": list(spec.transforms or ()),
+        split_field: () if spec.split.column is None else (spec.split.column,),
     }
     for field, names in named.items():
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -76,8 +137,10 @@ def _with_task(spec: Spec, columns: Columns, parent: Model | None) -> Spec:
         name = listing([target.name])
         if target.distinct == 0:
             raise SpecError("target", f"The target {name} has no values. Choose another column.")
-        if target.type == "datetime":
-            raise SpecError("target", f"The target {name} holds dates. Choose numbers or labels.")
+        if target.type in _MOMENTS:
+            raise SpecError(
+                "target", f"The target {name} holds dates or times. Choose numbers or labels."
+            )
         if task == "regression" and (target.type != "numeric" or target.name in spec.categorical):
             raise SpecError(
                 "target",
@@ -110,7 +173,10 @@ def _check_weights(column: ColumnSummary) -> None:
 
 
 def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Notice]]:
-    taken = {*spec.columns, *spec.exclude}
+    # The column that orders a split in time may be an input as well.
+    by: Literal["random", "order"] | ByGroup
+    by = "order" if isinstance(spec.split.by, ByTime) else spec.split.by
+    taken = {*replace(spec, split=Split(by=by)).columns, *spec.exclude}
     reasons = {name: _unfit(column, spec) for name, column in columns.items() if name not in taken}
     features = tuple(name for name, reason in reasons.items() if reason is None)
     notices = []
@@ -122,7 +188,15 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
     if not features:
         left_out = " ".join(notice.message for notice in notices)
         raise SpecError("features", f"No column is left as an input. {left_out}".strip())
-    return replace(spec, features=features), notices
+    # A program that sends no dates, or sends its rows as lists, can leave off the end.
+    moments = tuple(name for name in features if _input_type(columns[name], spec) in _MOMENTS)
+    others = tuple(name for name in features if name not in moments)
+    optional = (
+        spec.optional_features
+        if spec.optional_features is not None
+        else (moments if others else ())
+    )
+    return replace(spec, features=(*others, *moments), optional_features=optional or None), notices
 
 
 def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
@@ -131,7 +205,9 @@ def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
         return "constant"
     if column.name in spec.categorical:
         return None
-    return {"text": "identifiers or free text", "datetime": "dates"}.get(column.type)
+    if column.type in _MOMENTS and spec.scaling != "auto":
+        return "dates or times"
+    return "identifiers or free text" if column.type == "text" else None
 
 
 def _with_inherited_features(spec: Spec, columns: Columns, parent: Model) -> Spec:
@@ -141,11 +217,15 @@ def _with_inherited_features(spec: Spec, columns: Columns, parent: Model) -> Spe
         raise SpecError(
             "target", f"The init_from model {kind} {listing(parent.targets)}; do the same."
         )
-    if set(spec.features or names) != set(names) or set(spec.exclude) & set(names):
+    required = {feature.name for feature in parent.features if not feature.optional}
+    if not required <= set(spec.features or names) <= set(names) or set(spec.exclude) & set(names):
         raise SpecError(
             "features", f"init_from fixes the inputs at {listing(names)}. Leave them so."
         )
     for feature in parent.features:
+        if feature.name not in columns and feature.optional:
+            names = tuple(name for name in names if name != feature.name)
+            continue
         if feature.name not in columns:
             raise SpecError("init_from", f"That model needs the column {listing([feature.name])}.")
         kind = "categorical" if feature.name in spec.categorical else columns[feature.name].type

@@ -8,8 +8,10 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.features import MOST_CATEGORIES, CategoricalFeature
+from netfit_engine.data.features import MOST_LEVELS, CategoricalFeature
 from netfit_engine.data.table import summarize
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.data.treatments import MOST_ONE_HOT
 from netfit_engine.model.model import Model
 from netfit_engine.model.uncertainty import ConstantWidth, Uncertainty
 from netfit_engine.training.examples import Examples
@@ -43,6 +45,16 @@ class Predicted:
             np.concatenate([p.rows for p in parts]), np.concatenate([p.values for p in parts])
         )
 
+    def only(self, rows: Integers) -> "Predicted":
+        is_kept = np.isin(self.rows, rows)
+        return Predicted(self.rows[is_kept], self.values[is_kept])
+
+    def as_from(self, before: Model, after: Model) -> "Predicted":
+        """What the same outputs come to once the model's targets are finished."""
+        if isinstance(before.output, ClassTarget):
+            return self
+        return Predicted(self.rows, after.output.decode(before.output.scaled(self.values)))
+
     def metrics(self, model: Model, examples: Examples) -> Metrics | None:
         if len(self.rows) == 0:
             return None
@@ -66,14 +78,14 @@ def conclude(
     scored: Model,
     final: Model,
     examples: Examples,
-    answers: dict[str, Predicted],
+    predicted: dict[str, Predicted],
     calibration: Predicted,
 ) -> tuple[Model, dict[str, Metrics | None], list[Notice]]:
     """The final model with its held-out errors, the metrics by part, and the warnings.
 
-    `answers` are those of `scored`, which differs from `final` after a refit on the test rows.
+    `predicted` are those of `scored`, which differs from `final` after a refit on the test rows.
     """
-    metrics = {part: found.metrics(scored, examples) for part, found in answers.items()}
+    metrics = {part: found.metrics(scored, examples) for part, found in predicted.items()}
     warnings = [
         *_capped_category_warnings(final, examples),
         *_weak_model_warnings(metrics),
@@ -117,12 +129,13 @@ def _capped_category_warnings(model: Model, examples: Examples) -> list[Notice]:
         feature.name
         for feature in model.features
         if isinstance(feature, CategoricalFeature)
-        and len(feature.categories) == MOST_CATEGORIES
-        and summarize(feature.name, examples.table[feature.name]).distinct > MOST_CATEGORIES
+        and len(feature.categories)
+        == (most := MOST_ONE_HOT if feature.effects is None else MOST_LEVELS)
+        and summarize(feature.name, examples.table[feature.name]).distinct > most
     ]
     message = (
-        f"Only the {MOST_CATEGORIES} commonest categories of {listing(capped)} are told apart; "
-        "the others count as one."
+        f"Only the commonest categories of {listing(capped)} are told apart: {MOST_ONE_HOT}, or "
+        f"{MOST_LEVELS:,} under the transform effects. The others count as one."
     )
     column = capped[0] if len(capped) == 1 else None
     return [Notice("categories_capped", message, column, len(capped))] if capped else []

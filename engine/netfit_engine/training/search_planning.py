@@ -1,6 +1,6 @@
 """Fills in a search's budget and how it judges, and refuses options that it chooses itself."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import given
@@ -14,18 +14,19 @@ USUAL_FOLDS = 5
 # From here on one held-out part judges well enough, at a fifth of the cost of folds.
 ROWS_FOR_HOLD_OUT = 5000
 HOLD_OUT_SHARE, MOST_HELD_OUT = 0.12, 20_000
-CHOSEN_BY_SEARCH = ("optimizer", "regularizer", "loss", "huber_delta", "pruning", "ensemble")
+CHOSEN_BY_SEARCH = (
+    "optimizer",
+    "regularizer",
+    "loss",
+    "huber_delta",
+    "pruning",
+    "ensemble",
+    "bagging",
+)
 
 
 def with_search_settings(spec: Spec, rows: int, groups: int | None, *, has_parent: bool) -> Spec:
-    usual = Spec(target=spec.target)
-    taken = [name for name in CHOSEN_BY_SEARCH if getattr(spec, name) != getattr(usual, name)]
-    taken += [
-        f"stopping.{rule.name}"
-        for rule in fields(Stopping)
-        if rule.name != "max_seconds" and getattr(spec.stopping, rule.name) != rule.default
-    ]
-    if name := "init_from" if has_parent else next(iter(taken), None):
+    if name := "init_from" if has_parent else spec.first_set(*CHOSEN_BY_SEARCH):
         raise SpecError(
             name,
             f"The model auto chooses how each network is trained, so it takes no {name}. "
@@ -50,6 +51,10 @@ def _judging(split: Split, rows: int, groups: int | None) -> Split:
     if split.folds or round(validation * rows):
         return replace(split, validation=validation)
     # Folds would judge a model of later rows by how it predicts earlier ones.
-    if split.validation == "auto" and (rows >= ROWS_FOR_HOLD_OUT or split.by == "order"):
+    if split.validation == "auto" and (rows >= ROWS_FOR_HOLD_OUT or split.is_ordered):
         return replace(split, validation=min(HOLD_OUT_SHARE, MOST_HELD_OUT / rows))
-    return replace(split, validation=0.0, folds=max(2, min(USUAL_FOLDS, (groups or rows) - 1)))
+    return replace(
+        split,
+        validation=0.0,
+        folds=max(2, min(USUAL_FOLDS, (groups or rows) - 1 - split.is_ordered)),
+    )

@@ -5,20 +5,29 @@ from typing import Any, Literal, Self
 
 from netfit_engine.common.options import Auto, Automatic, Options, choice, option
 from netfit_engine.data.scaling import Scaling
+from netfit_engine.data.treatments import Treatment
 from netfit_engine.families.base import NetworkSpec, TaskName
-from netfit_engine.families.registry import (
-    FAMILIES,
-    USUAL_MODEL,
-    AnyModel,
-    AnyOptimizer,
-    AnyRegularizer,
-)
+from netfit_engine.families.registry import FAMILIES, AnyModel, AnyOptimizer, AnyRegularizer
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import (
     Pruning,
 )
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.splits import ByGroup, Split
+from netfit_engine.training.splits import Split
+
+Extrapolation = Literal["level", "trend"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend(Options):
+    """A few networks of each family that suits the table, mixed by their held-out errors."""
+
+    type: Literal["blend"] = "blend"
+    networks: tuple[str, ...] | Auto = option(
+        "auto",
+        "The families to try. By default those that suit the table; if it is small, or the job "
+        "says how to train a network, one perceptron takes the blend's place.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +43,10 @@ class Spec(Options):
         metadata={"description": "The column to predict, or a list of numeric columns."}
     )
     features: tuple[str, ...] | None = option(
-        None, "The inputs. By default all other columns but text, dates and constant ones."
+        None, "The inputs. By default all other columns but text and constant ones."
+    )
+    optional_features: tuple[str, ...] | None = option(
+        None, "Dates and times that a prediction may leave out: all, unless `features` is given."
     )
     exclude: tuple[str, ...] = option((), "Columns to leave out of the inputs.")
     categorical: tuple[str, ...] = option((), "Columns whose values are labels, not amounts.")
@@ -45,9 +57,18 @@ class Spec(Options):
     class_weight: Literal["balanced"] | dict[str, float] | None = option(
         None, "`balanced`, or a weight for each class named; the others weigh 1.", gt=0, le=1e12
     )
-    scaling: Scaling | Auto = option("auto", "For inputs and numeric targets: `standard`.")
-    model: AnyModel | AutoModel = choice(
-        USUAL_MODEL, "The kind of network, or a search for the best."
+    scaling: Scaling | Auto = option(
+        "auto", "For inputs and numeric targets. `auto` treats each column by what it holds."
+    )
+    transforms: dict[str, Treatment] | None = option(
+        None, "The treatment of each column named, in place of the one that `scaling` gives it."
+    )
+    extrapolation: Extrapolation | Auto = option(
+        "auto",
+        "Beyond the data, `level` off or keep the `trend`. By default noisy tables level off.",
+    )
+    model: AnyModel | Blend | AutoModel = choice(
+        Blend(), "The kind of network, a blend, or a search for the best.", usual_type="mlp"
     )
     loss: LossName | Auto = option("auto", "What training minimises. By default it suits the task.")
     huber_delta: float | None = option(
@@ -59,6 +80,7 @@ class Spec(Options):
     stopping: Stopping = option(Stopping(), "When training ends.")
     split: Split = option(Split(), "Which rows are held out.")
     ensemble: int = option(1, "How many networks to train and average.", ge=1, le=100)
+    bagging: bool = option(False, "Give each network of the ensemble its own validation rows.")
     precision: Literal["mixed", "double"] = option(
         "mixed", "`mixed` trains in float32 where that does no harm. Predictions are float64."
     )
@@ -71,9 +93,21 @@ class Spec(Options):
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that training reads, once planning has listed the features."""
-        group = self.split.by.group if isinstance(self.split.by, ByGroup) else None
-        named = (*(self.features or ()), *self.targets, self.sample_weight, group)
+        named = (*(self.features or ()), *self.targets, self.sample_weight, self.split.column)
         return tuple(dict.fromkeys(name for name in named if name is not None))
+
+    def first_set(self, *names: str) -> str | None:
+        """The first of these fields, or else of the stopping rules but time, that the job sets."""
+        usual = Spec(target=self.target)
+        taken = [name for name in names if getattr(self, name) != getattr(usual, name)]
+        rules = vars(replace(self.stopping, max_seconds=None)).items()
+        taken += [
+            f"stopping.{name}" for name, rule in rules if rule != getattr(usual.stopping, name)
+        ]
+        return next(iter(taken), None)
+
+    def treatment(self, column: str) -> Treatment:
+        return (self.transforms or {}).get(column, "none")
 
     @property
     def output_limits(self) -> tuple[float, float] | None:

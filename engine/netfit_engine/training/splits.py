@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.common.arrays import Integers
+from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Options, given, option, settled
@@ -22,18 +22,38 @@ class ByGroup(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ByTime(Options):
+    time: str = field(metadata={"description": "The latest rows by this column are held out."})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Split(Options):
     """Validation rows stop training and choose settings. Test rows only score and calibrate."""
 
     validation: float | Auto = option("auto", "The share of validation rows: 0.15.", ge=0, lt=1)
     test: float | Auto = option("auto", "The share of test rows: 0.15.", ge=0, lt=1)
-    by: Literal["random", "order"] | ByGroup = option(
+    by: Literal["random", "order"] | ByGroup | ByTime = option(
         "random", "`random` is stratified for classes; `order` holds out the last rows."
     )
     folds: int | None = option(
         None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
     )
     refit: bool = option(False, "After scoring, train again on all rows.")
+
+    @property
+    def column(self) -> str | None:
+        """The one whose equal values stay in one part."""
+        by = self.by
+        return by.group if isinstance(by, ByGroup) else by.time if isinstance(by, ByTime) else None
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.by == "order" or isinstance(self.by, ByTime)
+
+    @property
+    def stretches(self) -> int:
+        """How many the folds need. In time, the first stretch only trains."""
+        return self.folds + isinstance(self.by, ByTime) if self.folds else 0
 
 
 def plan_split(
@@ -57,7 +77,7 @@ def plan_split(
             f"{max(0, rows - sum(held_out))} of {rows}. Hold out less, or add rows.",
         )
     validates, tests = (count > 0 for count in held_out)
-    needed = max(1 + validates, split.folds or 0) + tests
+    needed = max(1 + validates, split.stretches) + tests
     if groups is not None and groups < needed:
         less = "Use fewer folds" if split.folds else "Set split.validation or split.test to 0"
         raise SpecError(
@@ -65,7 +85,7 @@ def plan_split(
             f"This split needs {needed} groups, and the rows make {groups}. {less}, "
             "or group by another column.",
         )
-    if rows - held_out[1] < (split.folds or 0):
+    if rows - held_out[1] < split.stretches:
         raise SpecError(
             "split",
             f"{split.folds} folds need as many rows, and this split leaves them "
@@ -83,6 +103,11 @@ class Partition:
     train: Integers
     validation: Integers
     test: Integers
+
+    def only(self, is_kept: Mask) -> "Partition":
+        return Partition(
+            *(rows[is_kept[rows]] for rows in (self.train, self.validation, self.test))
+        )
 
 
 @dataclass(frozen=True)
@@ -108,31 +133,48 @@ class RowOrder:
 
     @classmethod
     def grouped(cls, groups: Integers, random: np.random.Generator) -> "RowOrder":
-        places = random.permutation(int(groups.max()) + 1)[groups]
+        return cls.by_place(random.permutation(int(groups.max()) + 1)[groups])
+
+    @classmethod
+    def by_place(cls, places: Integers) -> "RowOrder":
+        """Rows with the same place stay together."""
         cuts = np.unique(np.concatenate([[0], np.cumsum(np.bincount(places))]))
         return cls(np.argsort(places, kind="stable"), cuts)
 
     def divide(self, split: Split) -> Partition:
         validation, test = self._held_out_counts(split)
-        rest, test_rows = self._hold_out(test, spare=max(1 + (validation > 0), split.folds or 0))
+        rest, test_rows = self._hold_out(test, spare=max(1 + (validation > 0), split.stretches))
         train, validation_rows = rest._hold_out(validation, spare=1)
         return Partition(np.sort(train.rows), validation_rows, test_rows)
 
     def folds(self, split: Split) -> list[Partition]:
-        """Partitions of all but the test rows, in which each of them is tested once."""
-        count = split.folds or 0
+        """Partitions of all but the test rows. In time, each trains only on earlier rows."""
+        count, is_forward = split.stretches, isinstance(split.by, ByTime)
         rest = self._hold_out(self._held_out_counts(split)[1], spare=max(2, count))[0]
         partitions, start = [], 0
         for fold in range(1, count + 1):
             latest = len(rest.cuts) - 1 - (count - fold)
             end = rest._cut_near(len(rest.rows) * fold / count, start + 1, latest)
-            others = rest._without(start, end)
+            others = rest._without(start, len(rest.cuts) - 1 if is_forward else end)
             share = round(settled(split.validation) * len(others.rows))
             train, validation = others._hold_out(share, spare=1)
             tested = np.sort(rest.rows[rest.cuts[start] : rest.cuts[end]])
             partitions.append(Partition(np.sort(train.rows), validation, tested))
             start = end
-        return partitions
+        return partitions[is_forward:]
+
+    def bags(self, partition: Partition, count: int) -> list[Partition]:
+        """The partition itself, and then others of its rows, each with new validation rows."""
+        places = np.repeat(np.arange(len(self.cuts) - 1), np.diff(self.cuts))
+        is_learning = np.isin(self.rows, np.concatenate([partition.train, partition.validation]))
+        rows, places, size = self.rows[is_learning], places[is_learning], len(partition.validation)
+        bags = [partition]
+        for index in range(1, count):
+            stretch = np.arange(-(index + 1) * size, -index * size) % len(rows)
+            is_held = np.isin(places, places[stretch])
+            bag = Partition(np.sort(rows[~is_held]), np.sort(rows[is_held]), partition.test)
+            bags.append(bag if len(bag.train) >= 2 else partition)
+        return bags
 
     def _held_out_counts(self, split: Split) -> tuple[int, int]:
         validation, test = settled(split.validation), settled(split.test)

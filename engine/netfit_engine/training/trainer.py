@@ -1,93 +1,140 @@
 """Fits the members of one model to some of the examples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from netfit_engine.data.rows import Rows
-from netfit_engine.families.base import Fit, Resources, Task
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.families.base import Fit, NetworkSpec, Resources, Task
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.model.member import Decoder, Member
+from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
-from netfit_engine.training.examples import Examples
-from netfit_engine.training.spec import Spec
+from netfit_engine.training.encoder import Encoder
+from netfit_engine.training.members import fit_member, seed_of
+from netfit_engine.training.scoring import Predicted
 from netfit_engine.training.splits import Partition
 
-CALIBRATION_ROWS = 5000
+
+@dataclass(frozen=True)
+class Fitted:
+    """A member, and its `outputs` for the rows that were `held_out` from it."""
+
+    member: Member
+    fit: Fit[Any]
+    held_out: Integers
+    outputs: Floats
 
 
 @dataclass(frozen=True)
 class Trained:
+    """`held_out` are predictions for rows, each by members that did not learn from it."""
+
     model: Model
     fits: list[Fit[Any]]
+    held_out: Predicted
 
 
 @dataclass(frozen=True)
 class Trainer:
-    spec: Spec
-    examples: Examples
+    """Works on one partition. `stage` names that work in the history; None keeps it out."""
+
+    encoder: Encoder
+    bags: list[Partition]
     run: Run
     resources: Resources
-    parent: Model | None = None
+    stage: str | None
 
-    def train(
-        self, partition: Partition, stage: str | None, earlier: Trained | None = None
-    ) -> Trained:
-        """`stage` names this work in the history. With `earlier`, it is a refit on more rows."""
-        task, blank = self._prepare(partition)
-        members: list[Member] = []
-        fits: list[Fit[Any]] = []
-        for index in range(self.spec.ensemble):
-            is_one_of_many = stage is not None and self.spec.ensemble > 1
-            self.run.begin_fit(f"{stage}, member {index + 1}" if is_one_of_many else stage)
-            parent = None if self.parent is None else self.parent.members[index]
-            own = replace(
-                task,
-                seed=seed_of(self.spec.seed, 1, index),
-                start=None if parent is None else parent.network,
-            )
-            if earlier is not None:
-                iterations = (
-                    earlier.fits[index].best_iteration if self.spec.split.validation else None
-                )
-                own = replace(own, earlier=earlier.fits[index], iterations=iterations)
-            before = None if earlier is None else earlier.model.members[index]
-            member, fit = fit_member(own, self.run, before)
-            if members and fit.stop_reason == "stopped":
+    def fit(
+        self,
+        network: NetworkSpec[Any],
+        bag: Partition,
+        index: int,
+        *,
+        is_alone: bool = False,
+        start: Member | None = None,
+        earlier: tuple[Member, Fit[Any]] | None = None,
+        iterations: int | None = None,
+    ) -> Fitted:
+        """The member at `index`: from a parent's as a `start`, or as an `earlier` fit chose."""
+        self.run.begin_fit(
+            self.stage if is_alone else self.stage and f"{self.stage}, member {index + 1}"
+        )
+        codes = FAMILIES[network.model.type].embeds_categories
+        validation = self.encoder.rows(bag.validation, codes) if len(bag.validation) else None
+        task = Task(
+            spec=network,
+            encoding=self.encoder.template.encoding,
+            train=self.encoder.rows(bag.train, codes),
+            validation=validation,
+            seed=seed_of(self.encoder.examples.spec.seed, 1, index),
+            resources=self.resources,
+            start=start.network if start else None,
+            earlier=earlier and earlier[1],
+            iterations=iterations,
+        )
+        member, fit = fit_member(task, self.run, earlier and earlier[0])
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = task.train.y[:0] if validation is None else member.predict(validation.x)
+        return Fitted(member, fit, bag.validation, outputs)
+
+    def ensemble(self, networks: Sequence[NetworkSpec[Any]], starts: Sequence[Member]) -> Trained:
+        """A member for each of the networks. `starts` are a parent's members, or none."""
+        fitted: list[Fitted] = []
+        for index, network in enumerate(networks):
+            start, bag = starts[index] if starts else None, self.bags[index % len(self.bags)]
+            one = self.fit(network, bag, index, is_alone=len(networks) == 1, start=start)
+            if fitted and one.fit.stop_reason == "stopped":
                 break  # Half trained, it would only spoil the mean of the others.
-            members.append(member if parent is None else replace(member, weight=parent.weight))
-            fits.append(fit)
+            fitted.append(weighted(one, start.weight if start else 1.0))
             if self.run.should_stop():
                 break
-        return Trained(replace(blank, members=tuple(members)), fits)
+        return self.joined(fitted, fitted)
 
-    def _prepare(self, partition: Partition) -> tuple[Task[Any], Model]:
-        """The encoded rows, and a model that has all but its members."""
-        train = self.examples.part(partition.train)
-        encoding, targets = train.learn_encoding(self.parent)
-        validation = None
-        if len(partition.validation):
-            validation = self.examples.part(partition.validation).encode(encoding, targets)
-        rows = train.encode(encoding, targets)
-        task = Task(self.spec.network, encoding, rows, validation, 0, self.resources)
-        return task, Model(encoding, targets, ())
+    def refit(
+        self, networks: Sequence[NetworkSpec[Any]], earlier: Trained, starts: Sequence[Member]
+    ) -> Trained:
+        """The same members on more rows. Each trains for as long as its validation found best."""
+        fitted, was_validated = [], len(earlier.held_out.rows) > 0
+        for index, (member, fit) in enumerate(
+            zip(earlier.model.members, earlier.fits, strict=True)
+        ):
+            one = self.fit(
+                networks[index],
+                self.bags[0],
+                index,
+                is_alone=len(earlier.fits) == 1,
+                start=starts[index] if starts else None,
+                earlier=(member, fit),
+                iterations=fit.best_iteration if was_validated else None,
+            )
+            fitted.append(weighted(one, member.weight))
+            if self.run.should_stop():
+                break
+        return self.joined(fitted, fitted)
+
+    def joined(self, members: Sequence[Fitted], judged: Sequence[Fitted]) -> Trained:
+        """The model of these `members`, with the held-out predictions of those `judged`."""
+        template = self.encoder.template
+        rows, outputs = mean_held_out(judged)
+        with np.errstate(over="ignore", invalid="ignore"):
+            held_out = Predicted(rows, template.output.decode(outputs))
+        model = replace(template, members=tuple(one.member for one in members))
+        return Trained(model, [one.fit for one in members], held_out)
 
 
-def seed_of(*numbers: int) -> int:
-    return int(np.random.SeedSequence(numbers).generate_state(1)[0])
+def weighted(fitted: Fitted, weight: float) -> Fitted:
+    return replace(fitted, member=replace(fitted.member, weight=weight))
 
 
-def fit_member(task: Task[Any], run: Run, earlier: Member | None) -> tuple[Member, Fit[Any]]:
-    """A refit keeps the `earlier` decoder: training rows would make a new one overconfident."""
-    fit = FAMILIES[task.spec.model.type].fit(task, run)
-    decoder = earlier.decoder if earlier else _decoder(fit, task.validation or task.train)
-    return Member(fit.network, decoder), fit
-
-
-def _decoder(fit: Fit[Any], rows: Rows) -> Decoder | None:
-    if fit.codes is None:
-        return None
-    sample = slice(None, None, -(-len(rows) // CALIBRATION_ROWS))
-    return Decoder.calibrate(fit.codes, fit.network.predict(rows.x[sample]), rows.y[sample])
+def mean_held_out(fitted: Sequence[Fitted]) -> tuple[Integers, Floats]:
+    """Each row that any member held out, and the weighted mean of those members' outputs."""
+    rows = np.unique(np.concatenate([one.held_out for one in fitted]))
+    sums, totals = np.zeros((len(rows), fitted[0].outputs.shape[1])), np.zeros((len(rows), 1))
+    for one in fitted:
+        places = np.searchsorted(rows, one.held_out)
+        sums[places] += one.member.weight * one.outputs
+        totals[places] += one.member.weight
+    return rows, sums / totals

@@ -1,20 +1,29 @@
 """From a table and a spec to a scored model."""
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 
 from netfit_engine.common.arrays import Integers
-from netfit_engine.data.table import Table
+from netfit_engine.data.table import Table, row_count
 from netfit_engine.families.base import Resources
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
-from netfit_engine.training.examples import Examples
+from netfit_engine.training.blending import train_blend
+from netfit_engine.training.encoder import Encoder
+from netfit_engine.training.finishing import finished, usual_extrapolation
+from netfit_engine.training.network_planning import Networks, bag_count, plan_networks
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.planning import plan_for_table
+from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import Result
 from netfit_engine.training.scoring import Predicted, check_finite, conclude
-from netfit_engine.training.spec import Spec
+from netfit_engine.training.spec import Blend, Extrapolation, Spec
 from netfit_engine.training.splits import PARTS, Partition
-from netfit_engine.training.trainer import Trainer
+from netfit_engine.training.trainer import Trained, Trainer
+
+JUDGED_ROWS = 5000
 
 
 def train_model(
@@ -28,32 +37,36 @@ def train_model(
     row_numbers: Integers | None = None,
 ) -> Result:
     planned = plan_for_table(spec, table, resources, parent)
-    spec = planned.spec
-    fits = spec.ensemble * (1 + (spec.split.folds or 0) + spec.split.refit)
+    spec, networks = planned.spec, planned.networks
+    assert networks is not None
+    fits = len(networks.specs) * (bag_count(spec, row_count(table)) if _blends(spec, parent) else 1)
+    fits *= 1 + (spec.split.folds or 0) + spec.split.refit
     run = Run(observer, fits=fits, max_seconds=spec.stopping.max_seconds, checkpoint=checkpoint)
-    examples, dropped = Examples.gather(table, spec, parent, row_numbers)
-    trainer, row_order = Trainer(spec, examples, run, resources, parent), examples.row_order()
+    prepared = Prepared.of(table, spec, parent, row_numbers)
+    job, examples, partition = (
+        _Job(prepared, networks, run, resources, parent),
+        prepared.examples,
+        prepared.partition,
+    )
 
-    partition = row_order.divide(spec.split)
-    scored = final = trainer.train(partition, "training")
-    chosen = spec.with_network(scored.fits[0].spec)
-    observer.spec_chosen(chosen)
-    answers = {
+    scored = final = job.train(partition, "training")
+    observer.spec_chosen(chosen := job.chosen_spec(scored))
+    predicted = {
         part: Predicted.of(scored.model, examples, getattr(partition, part)) for part in PARTS
     }
-    check_finite(scored.model, answers["train"])
-    if spec.split.folds and (out_of_fold := _cross_validate(trainer, row_order.folds(spec.split))):
-        answers["cross_validation"] = out_of_fold
+    predicted["validation"] = scored.held_out.only(partition.validation)
+    check_finite(scored.model, predicted["train"])
+    if spec.split.folds and (out_of_fold := job.cross_validate()):
+        predicted["cross_validation"] = out_of_fold
     if spec.split.refit and not run.stopped:
-        everything = np.arange(len(examples))
-        refitted = trainer.train(
-            Partition(everything, everything[:0], everything[:0]), "refit", scored
-        )
+        refitted = job.train(prepared.everything, "refit", scored)
         final = scored if run.stopped else refitted
-        check_finite(final.model, Predicted.of(final.model, examples, everything))
+        check_finite(final.model, Predicted.of(final.model, examples, prepared.everything.train))
 
-    held_out = Predicted.pooled([answers[p] for p in ("test", "cross_validation") if p in answers])
-    model, metrics, found = conclude(scored.model, final.model, examples, answers, held_out)
+    calibration = Predicted.pooled(
+        [predicted[p] for p in ("test", "cross_validation") if p in predicted]
+    )
+    model, metrics, found = conclude(scored.model, final.model, examples, predicted, calibration)
     of_fits = (notice for fit in final.fits for notice in fit.warnings)
     return Result(
         model=model,
@@ -62,17 +75,95 @@ def train_model(
         iterations=run.iterations,
         seconds=run.seconds,
         metrics=metrics,
-        warnings=tuple(dict.fromkeys((*planned.warnings, *dropped, *of_fits, *found))),
+        warnings=tuple(dict.fromkeys((*planned.warnings, *prepared.warnings, *of_fits, *found))),
         parts=examples.parts(partition),
-        details=final.fits[0].details,
+        details=final.fits[0].details | (_shares(model) if isinstance(spec.model, Blend) else {}),
     )
 
 
-def _cross_validate(trainer: Trainer, folds: list[Partition]) -> Predicted | None:
-    """Out-of-fold answers, or None if the run was stopped before all were in."""
-    answers = []
-    for fold in folds:
-        if trainer.run.stopped:
-            break
-        answers.append(Predicted.of(trainer.train(fold, None).model, trainer.examples, fold.test))
-    return None if trainer.run.stopped else Predicted.pooled(answers)
+@dataclass
+class _Job:
+    prepared: Prepared
+    networks: Networks
+    run: Run
+    resources: Resources
+    parent: Model | None
+    # Settled by the first training, for the folds and the refit too.
+    extrapolation: Extrapolation | None = None
+
+    def train(
+        self, partition: Partition, stage: str | None, earlier: Trained | None = None
+    ) -> Trained:
+        """With `earlier`, it is a refit on more rows."""
+        examples = self.prepared.examples
+        spec, specs, starts = examples.spec, self.networks.specs, self.networks.starts
+        bags = self.prepared.order.bags(
+            partition,
+            1
+            if earlier or (self.parent and isinstance(spec.model, Blend))
+            else bag_count(spec, len(examples)),
+        )
+        learned = np.unique(np.concatenate([bag.train for bag in bags]))
+        encoder = Encoder.learn(examples, learned, self.parent)
+        trainer = Trainer(encoder, bags, self.run, self.resources, stage)
+        if _blends(spec, self.parent):
+            # Planned again, since only now are the inputs and the targets' shape known.
+            shape = encoder.shape(len(partition.train), has_validation=earlier is None)
+            specs = plan_networks(spec, shape, self.resources, None)[1].specs
+            by_family = {network.model.type: network for network in specs}
+            specs = (
+                tuple(by_family[fit.spec.model.type] for fit in earlier.fits) if earlier else specs
+            )
+        if earlier is not None:
+            trained = trainer.refit(specs, earlier, starts)
+        elif _blends(spec, self.parent):
+            trained = train_blend(trainer, specs)
+        else:
+            trained = trainer.ensemble(specs, starts)
+        return self._finished(trained, learned)
+
+    def cross_validate(self) -> Predicted | None:
+        """Out-of-fold predictions, or None if the run was stopped before all were in."""
+        predicted = []
+        for fold in self.prepared.folds:
+            if self.run.stopped:
+                break
+            predicted.append(
+                Predicted.of(self.train(fold, None).model, self.prepared.examples, fold.test)
+            )
+        return None if self.run.stopped else Predicted.pooled(predicted)
+
+    def chosen_spec(self, trained: Trained) -> Spec:
+        spec = self.prepared.examples.spec
+        if self.parent is None and self.extrapolation is not None:
+            spec = replace(spec, extrapolation=self.extrapolation)
+        return spec if isinstance(spec.model, Blend) else spec.with_network(trained.fits[0].spec)
+
+    def _finished(self, trained: Trained, learned: Integers) -> Trained:
+        examples, judged = self.prepared.examples, trained.held_out
+        if not len(judged.rows):
+            judged = Predicted.of(
+                trained.model, examples, learned[:: 1 + len(learned) // JUDGED_ROWS]
+            )
+        # A parent's columns already level off, or do not.
+        self.extrapolation = self.extrapolation or (
+            "trend" if self.parent else usual_extrapolation(trained.model, examples, judged)
+        )
+        model = finished(trained.model, examples, learned, judged, self.extrapolation)
+        return replace(
+            trained, model=model, held_out=trained.held_out.as_from(trained.model, model)
+        )
+
+
+def _blends(spec: Spec, parent: Model | None) -> bool:
+    return isinstance(spec.model, Blend) and parent is None
+
+
+def _shares(model: Model) -> dict[str, Any]:
+    shares: dict[str, float] = {}
+    for member, share in zip(model.members, model.shares, strict=True):
+        shares[member.network.family] = shares.get(member.network.family, 0.0) + share
+    return {
+        "members": len(model.members),
+        "shares": {name: round(s, 6) for name, s in shares.items()},
+    }

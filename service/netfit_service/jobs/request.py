@@ -52,12 +52,12 @@ def parse_request(body: Any) -> JobRequest:
 
 
 def _with_default_types(options: type, given: dict[str, Any]) -> dict[str, Any]:
-    """Give each choice that names no `type` the type of its default."""
+    """Give each choice that names no `type` its usual one."""
     filled = dict(given)
     for option in fields(options):
         value = given.get(option.name)
         if "discriminator" in option.metadata and isinstance(value, dict):
-            value = {"type": getattr(option.default, "type", None), **value}
+            value = {"type": option.metadata["usual_type"], **value}
             members = get_args(_hints(options)[option.name])
             chosen = [m for m in members if getattr(m, "type", None) == value["type"]]
             is_known = chosen and is_dataclass(chosen[0])

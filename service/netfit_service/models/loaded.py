@@ -40,8 +40,8 @@ class LoadedModel:
 
     @cached_property
     def layers(self) -> int:
-        """Of all members together. An RBF network has two."""
-        return sum(len(getattr(one.network, "layers", ())) or 2 for one in self.model.members)
+        """Of all members together."""
+        return sum(member.network.depth for member in self.model.members)
 
     @cached_property
     def memory_bytes(self) -> int:

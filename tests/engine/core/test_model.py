@@ -72,9 +72,13 @@ def test_a_missing_number_is_the_training_mean():
     assert values[0] == pytest.approx(values[1])
 
 
-def test_thousands_of_categories_are_capped_at_the_commonest():
+def test_one_hot_categories_are_capped_at_the_commonest():
     labels = ["common" if row % 2 else f"rare{row}" for row in range(4000)]
-    result = fit(wave(4000) | {"c": Categorical.of(labels)}, stopping={"max_iterations": 0})
+    result = fit(
+        wave(4000) | {"c": Categorical.of(labels)},
+        scaling="standard",
+        stopping={"max_iterations": 0},
+    )
     assert result.model.encoding.width == 102
     assert "common" in result.model.features[2].categories
     assert "categories_capped" in [notice.code for notice in result.warnings]

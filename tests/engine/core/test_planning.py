@@ -31,8 +31,14 @@ def given_center(value, column="x"):
     return {"features": [column], "model": {"type": "rbf", "centers": centers}}
 
 
-def test_default_features_leave_out_text_dates_and_constants_by_name():
-    result = planned()
+def test_dates_come_last_among_the_default_features_and_may_be_left_out():
+    spec = plan(Spec(target="y"), COLUMNS[::-1], 1000).spec
+    assert (spec.features, spec.optional_features) == (("flag", "kind", "x", "day"), ("day",))
+    assert planned(features=["x", "day"]).spec.optional_features is None
+
+
+def test_plain_scaling_leaves_out_text_dates_and_constants_by_name():
+    result = planned(scaling="standard")
     assert result.spec.features == ("x", "kind", "flag")
     messages = " ".join(notice.message for notice in result.warnings)
     assert all(f"'{name}'" in messages for name in ("id", "day", "one", "empty"))
@@ -50,13 +56,40 @@ def test_default_features_leave_out_text_dates_and_constants_by_name():
     ],
 )
 def test_the_task_follows_the_target_and_a_plan_is_final(fields, task):
-    spec = planned(**fields).spec
-    assert spec.task == task
-    assert "'auto'" not in repr(spec)
-    assert plan(spec, COLUMNS, 1000).spec == spec
+    named, usual = planned(**fields, **mlp()).spec, planned(**fields).spec
+    assert named.task == usual.task == task
+    assert "'auto'" not in repr(named.network)
+    assert [plan(spec, COLUMNS, 1000).spec for spec in (named, usual)] == [named, usual]
+
+
+@pytest.mark.parametrize(
+    ("rows", "fields", "model"),
+    [
+        (500, {}, "mlp"),
+        (1000, {}, "blend"),
+        (1000, {"loss": "poisson", "stopping": {"max_seconds": 5}}, "blend"),
+        (1000, {"optimizer": {"type": "adam"}}, "mlp"),
+        (1000, {"regularizer": {"type": "none"}}, "mlp"),
+        (1000, {"stopping": {"epsilon": 1e-3}}, "mlp"),
+        (1000, {"loss": "huber"}, "mlp"),
+        (1000, {"ensemble": 2}, "mlp"),
+        (1000, {"split": NO_SPLIT}, "mlp"),
+    ],
+)
+def test_a_job_that_says_how_to_train_a_network_gets_just_that(rows, fields, model):
+    assert planned(rows, **fields).spec.model.type == model
+
+
+def test_what_needs_straight_scaling_gets_it():
+    assert planned(**mlp()).spec.scaling == "auto"
+    assert planned(**mlp(hidden=[])).spec.scaling == "standard"
+    assert planned(model={"type": "rbf", "width": 2}).spec.scaling == "standard"
 
 
 def test_auto_picks_the_optimizer_by_size_and_loss():
+    def planned(**fields):
+        return plan(spec_of(**{"target": "y", "exclude": ["day"]} | fields), COLUMNS, 1000)
+
     assert planned(**mlp(hidden=[200])).spec.optimizer.type == "levenberg_marquardt"
     assert planned(target="kind", **mlp(hidden=[200])).spec.optimizer.type == "lbfgs"
     assert planned(**mlp(hidden=[200, 200])).spec.optimizer.type == "lbfgs"
@@ -70,7 +103,7 @@ def test_held_out_rows_shrink_on_a_small_table():
 
 def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
     assert planned(regularizer={"type": "bayesian"}).spec.split.validation == 0
-    spec = planned().spec
+    spec = planned(**mlp()).spec
     assert (spec.regularizer.type, spec.split.validation) == ("bayesian", 0.15)
 
 
@@ -85,10 +118,34 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
         ({"target": []}, "target", "at least one"),
         ({"features": ["x", "y"]}, "features", "Remove 'y'"),
         ({"features": ["x", "x"]}, "features", "once"),
-        ({"exclude": ["x", "kind", "flag"]}, "features", "No column is left"),
+        ({"exclude": ["x", "kind", "flag", "day"]}, "features", "No column is left"),
         ({"sample_weight": "x"}, "sample_weight", "at least 0"),
         ({"class_weight": "balanced"}, "class_weight", "sample_weight"),
         ({"loss": "cross_entropy"}, "loss", "squared_error"),
+        ({"loss": "gamma"}, "loss", "poisson"),
+        ({"target": "x", "loss": "poisson"}, "loss", "squared_error"),
+        ({"target": "kind", "loss": "poisson"}, "loss", "cross_entropy"),
+        ({"transforms": {"X": "log"}}, "transforms", "Did you mean 'x'"),
+        ({"transforms": {"x": "log"}}, "transforms", "asinh"),
+        ({"transforms": {"y": "log"}}, "transforms", "poisson"),
+        ({"transforms": {"kind": "log"}}, "transforms", "one_hot"),
+        ({"transforms": {"id": "none"}}, "transforms", "neither an input"),
+        ({"optional_features": ["x"]}, "optional_features", "dates or times"),
+        ({"split": {"by": {"time": "kind"}}}, "split.by.time", "a date or a number"),
+        ({"bagging": True}, "bagging", "ensemble"),
+        ({"model": {"type": "blend", "networks": ["tree"]}}, "model.networks", "'wide'"),
+        ({"model": {"type": "blend", "networks": ["mlp"]}, "ensemble": 2}, "ensemble", "Leave it"),
+        ({"model": {"type": "wide"}, "optimizer": {"type": "newton"}}, "optimizer.type", "soap"),
+        (
+            {"model": {"type": "wide"}, "regularizer": {"type": "bayesian"}},
+            "regularizer.type",
+            "decay",
+        ),
+        (
+            {"model": {"type": "wide", "dropout": 0.1}, "optimizer": {"type": "lbfgs"}},
+            "model.dropout",
+            "soap",
+        ),
         ({"huber_delta": 1}, "huber_delta", "huber"),
         ({"optimizer": {"type": "direct"}}, "optimizer.type", "levenberg_marquardt"),
         ({"regularizer": {"type": "smoothness"}}, "regularizer.type", "bayesian"),

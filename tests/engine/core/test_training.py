@@ -137,7 +137,9 @@ def test_a_child_starts_at_its_parents_weights_and_scaling(table, options):
     shifted = table | {"a": table["a"] + 1}
     child = train(shifted, spec_of(target="y", stopping={"max_iterations": 0}), parent=parent.model)
     assert np.array_equal(weights_of(child), weights_of(parent))
-    assert child.model.features == parent.model.features
+    inputs = [result.model.encoding.encode(table) for result in (child, parent)]
+    assert np.array_equal(*inputs)
+    assert child.model.features[0].max > parent.model.features[0].max
     assert "parent_saw_rows" in [notice.code for notice in child.warnings]
     assert train(shifted, child.spec, parent=parent.model).spec == child.spec
 

@@ -9,6 +9,7 @@ from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import GaussNewton, Newton
 from netfit_engine.optimize.problem import Problem
+from netfit_engine.optimize.soap import Soap
 
 METHODS = {
     "batch": GradientDescent(),
@@ -16,6 +17,7 @@ METHODS = {
     "incremental": GradientDescent(batch_size=1),
     "adam": Adam(batch_size=16),
     "averaged_adam": Adam(batch_size=16, averaging=0.9),
+    "soap": Soap(batch_size=16, learning_rate=0.005),
     "polak_ribiere": ConjugateGradient(),
     "fletcher_reeves": ConjugateGradient(beta="fletcher_reeves"),
     "hestenes_stiefel": ConjugateGradient(beta="hestenes_stiefel"),
@@ -38,6 +40,7 @@ class LeastSquares(Problem):
         self.residuals = residuals
         self.start = np.array(start, dtype=float)
         self.minimum = minimum
+        self.matrices = [(0, (len(self.start), 1))]
         self.rows = len(self._linearised(self.start)[0])
 
     def _linearised(self, weights):

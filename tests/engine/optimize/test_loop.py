@@ -114,7 +114,7 @@ def test_with_no_validation_the_lowest_cost_is_kept():
     np.testing.assert_array_equal(outcome.weights, lowest.state.weights)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "adam"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("adam", "soap")])
 def test_a_tight_epsilon_is_met_in_full_precision(name):
     problem = Rounded()
     outcome, seen = run(problem, METHODS[name], epsilon=1e-11, max_iterations=5000)

@@ -44,7 +44,9 @@ def test_every_method_finds_every_known_minimum(name, make):
     if name == "incremental":
         # The default rate would take a million epochs through Rosenbrock's valley.
         method = GradientDescent(batch_size=1, learning_rate=3e-4)
-    if method.descends:
+    if name == "soap":
+        rules, tolerance = Rules(cost=1e-7, max_iterations=4000), 1e-2
+    elif method.descends:
         rules, tolerance = Rules(epsilon=1e-10, max_iterations=500), 1e-6
     else:
         rules, tolerance = Rules(cost=1e-7, max_iterations=50_000), 1e-2

@@ -7,7 +7,7 @@ import pytest
 
 from netfit_engine import Resources
 from netfit_engine.families.mlp.candidates import MlpCandidate
-from netfit_engine.search.blend import Blend, ranking
+from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Effort, Outcome, Trial
 from netfit_engine.training.planning import plan_for_table
@@ -39,7 +39,7 @@ def pretended(search, first, trial, error):
     """An outcome of a trial that took all its time, and errs by so much on each row."""
     if trial.kind == "refit":
         return Outcome(trial, first.members)
-    truth = search.data.held_out.y
+    truth = search.data.held_out.rows.y
     values = truth + error * np.random.default_rng(trial.number).choice([-1, 1], truth.shape)
     effort = Effort(trial.seconds, 10, first.effort.rows, trial.seconds / 10)
     return replace(first, trial=trial, values=values, cost=error**2 / 2, effort=effort, trend=1)
@@ -82,12 +82,12 @@ def test_longer_training_replaces_its_source_and_never_does_worse(search, first)
 
 
 def test_opposite_errors_share_the_blend(search, first):
-    truth = search.data.held_out.y
+    truth = search.data.held_out.rows.y
     outcomes = [
         replace(first, trial=replace(first.trial, number=number), values=truth + error)
         for number, error in enumerate([1, -3, 5])
     ]
-    blend = Blend.of(search.data, outcomes)
+    blend = Selection.of(search.data, outcomes)
     assert blend.cost == pytest.approx(0)
     assert blend.share(outcomes[0]) >= 0.5
 

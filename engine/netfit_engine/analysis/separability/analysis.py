@@ -16,6 +16,7 @@ from netfit_engine.common.errors import SpecError, TrainingError
 from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.common.options import given
 from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.scaling import Scaling
 from netfit_engine.data.table import Categorical, ColumnSummary, Table, row_count, summarize
 from netfit_engine.families.base import Resources
 from netfit_engine.families.rbf.network import RbfNetwork
@@ -30,6 +31,7 @@ from netfit_engine.families.rbf.options import (
 from netfit_engine.families.rbf.points import first_equal_rows
 from netfit_engine.families.rbf.solving_plan import least_degree
 from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.encoder import Encoder
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.roles import assign_roles
@@ -72,6 +74,7 @@ def plan_columns(
         features=question.features,
         categorical=question.categorical,
         task="classification",
+        scaling="none",
         split=Split(validation=0, test=0),
         seed=question.seed,
     )
@@ -156,7 +159,8 @@ class _Sides:
     @cached_property
     def _encoding(self) -> Encoding:
         spec = replace(self.examples.spec, scaling=given(self.question.scaling, "none"))
-        return replace(self.examples, spec=spec).learn_encoding(None)[0]
+        rows = np.arange(len(self.examples))
+        return Encoder.learn(replace(self.examples, spec=spec), rows).template.encoding
 
     @cached_property
     def _x(self) -> Floats:
@@ -169,9 +173,8 @@ class _Sides:
     def _radial_values(self, model: Rbf, deadline: float) -> Floats:
         """On the centres and widths that a job would come to."""
         stopping = Stopping(max_seconds=max(0.01, (deadline - time.perf_counter()) / 2))
-        spec = replace(
-            self.examples.spec, model=model, scaling=self.question.scaling, stopping=stopping
-        )
+        scaling: Scaling = given(self.question.scaling, "standard")
+        spec = replace(self.examples.spec, model=model, scaling=scaling, stopping=stopping)
         sides = Categorical(self.is_positive.astype(np.int32), (False, True))
         trained = train_model(
             {**self.examples.table, self.question.target: sides}, spec, Resources(), Observer()

@@ -45,6 +45,11 @@ class Layout:
     def units(self) -> int:
         return sum(self.sizes)
 
+    @property
+    def layers(self) -> list[tuple[int, tuple[int, int]]]:
+        shapes = ((units, inputs + 1) for inputs, units in pairwise(self.sizes))
+        return [(span.start, shape) for span, shape in zip(self.spans, shapes, strict=True)]
+
     def matrices(self, vectors: Floats) -> list[Floats]:
         """Views of each layer's matrix in vectors (..., P)."""
         return [

@@ -18,15 +18,18 @@ from netfit_engine.families.mlp.pruning import prune
 from netfit_engine.objective.activations import ACTIVATIONS, OUTPUT_LIMITS
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.evidence import Evidence
-from netfit_engine.objective.losses import BinaryCrossEntropy, ErrorLoss, Loss, SoftmaxCrossEntropy
+from netfit_engine.objective.losses import (
+    BinaryCrossEntropy,
+    Loss,
+    SoftmaxCrossEntropy,
+    loss_named,
+)
 from netfit_engine.objective.objective import Objective
 from netfit_engine.objective.regularizers import (
     Bayesian,
-    Decay,
-    Elimination,
     Penalty,
     WeightDecay,
-    WeightElimination,
+    penalty_of,
 )
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.method import Method
@@ -78,7 +81,7 @@ class _Fitter:
         output = settled(model.output_activation)
         if output == "softmax":
             return cls(task, run, model, SoftmaxCrossEntropy(), None, task.train, task.validation)
-        loss: Loss = ErrorLoss(output, spec.huber_delta)
+        loss = loss_named(settled(spec.loss), spec.huber_delta, output)
         if spec.task == "regression":
             return cls(task, run, model, loss, None, task.train, task.validation)
         bits = _class_bits(task.train.y.shape[1], model)
@@ -181,18 +184,9 @@ def _scaled_weights(layout: Layout, random: np.random.Generator) -> Floats:
 
 
 def _penalty(regularizer: Choice, layers: Integers, rows: int) -> Penalty:
-    penalized = (layers != UNPENALIZED).astype(np.float64)
-    match regularizer:
-        case WeightDecay(strength=float() | int() as strength):
-            return Decay(strength * penalized)
-        case WeightDecay(strength=strengths):
-            return Decay(np.asarray(strengths)[layers] * penalized)
-        case WeightElimination(strength=strength, scale=scale):
-            return Elimination(strength * penalized, scale)
-        case Bayesian():
-            return Decay(FIRST_BAYESIAN_STRENGTH / rows * penalized)
-        case _:
-            return Decay(0 * penalized)
+    if isinstance(regularizer, Bayesian):
+        regularizer = WeightDecay(strength=FIRST_BAYESIAN_STRENGTH / rows)
+    return penalty_of(regularizer, layers)
 
 
 def _unpruned(network: Perceptron) -> Integers:

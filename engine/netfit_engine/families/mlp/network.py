@@ -61,6 +61,10 @@ class Perceptron:
         return len(self.layers[-1].biases)
 
     @property
+    def depth(self) -> int:
+        return len(self.layers)
+
+    @property
     def gives_probabilities(self) -> bool:
         return self.layers[-1].activation == "softmax"
 

@@ -13,8 +13,14 @@ from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.network import Perceptron
 from netfit_engine.families.mlp.options import Mlp, OutputActivation, ScaledInit
 from netfit_engine.families.network import Network
+from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.objective.misfit import JACOBIAN_ROWS
-from netfit_engine.objective.regularizers import Bayesian, CommonRegularizer, WeightDecay
+from netfit_engine.objective.regularizers import (
+    Bayesian,
+    CommonRegularizer,
+    WeightDecay,
+    check_strengths,
+)
 from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
@@ -80,6 +86,8 @@ def _with_outputs(model: Mlp, spec: NetworkSpec[Mlp]) -> Mlp:
             raise SpecError("model.target_encoding", "Only classes are encoded. Leave it out.")
         if model.output_activation == "softmax":
             raise SpecError("model.output_activation", "softmax is for classes. Use linear.")
+        if spec.loss in LOG_LINKED and model.output_activation not in ("auto", "linear"):
+            raise SpecError("model.output_activation", f"{spec.loss} has its own. Leave it out.")
         return replace(model, output_activation=given(model.output_activation, "linear"))
     is_likelihood, is_binary = spec.loss == "cross_entropy", model.target_encoding == "binary"
     usual: OutputActivation = "logistic" if is_binary else "softmax" if is_likelihood else "linear"
@@ -156,12 +164,7 @@ def _regularizer(spec: NetworkSpec[Mlp], method: AnyMethod, layout: Layout, shap
         raise SpecError(
             "regularizer.type", f"{regularizer.type} is not for perceptrons. Use bayesian."
         )
-    strength = regularizer.strength if isinstance(regularizer, WeightDecay) else 0.0
-    if not isinstance(strength, float | int) and len(strength) != layers:
-        raise SpecError(
-            "regularizer.strength",
-            f"Give one strength, or {layers}: one for each hidden layer and one for the output.",
-        )
+    check_strengths(regularizer, layers)
     if not isinstance(regularizer, Automatic):
         return regularizer
     if isinstance(method, LevenbergMarquardt) and shape.rows >= FEWEST_FOR_EVIDENCE:

@@ -21,7 +21,7 @@ class RbfCandidate(Candidate):
     """What is "auto" here is learned by the first fit, and kept for the others."""
 
     family = "rbf"
-    can_continue = gains_from_ensemble = False
+    can_continue = False
 
     kernel: KernelName | Auto = "auto"
     width: float | dict[str, float] | Auto = "auto"

@@ -26,6 +26,7 @@ class RbfNetwork:
     biases: Floats | None = None
     slopes: Floats | None = None
     family = "rbf"
+    depth = 2
     gives_probabilities = False
 
     def __post_init__(self) -> None:

@@ -43,7 +43,7 @@ def encoded_points(points: Sequence[Point], encoding: Encoding) -> Floats:
 def check_amounts(points: Sequence[Point], types: Mapping[str, str]) -> None:
     """`types` has each feature's, in order. Only the training rows can tell if a label is known."""
     for name, values in _by_column(points, list(types)).items():
-        for value in values if types[name] in ("numeric", "datetime") else ():
+        for value in values if types[name] != "categorical" and types[name] != "text" else ():
             _number(name, types[name], value)
 
 
@@ -74,7 +74,7 @@ def _column(feature: Feature, values: list[float | str]) -> Column:
 def _number(name: str, kind: str, value: float | str) -> float:
     if not isinstance(value, str):
         return value
-    if kind == "numeric":
+    if kind != "datetime":
         raise SpecError(POINTS, f"{listing([name])} needs a number, not {listing([value])}.")
     try:
         moment = datetime.fromisoformat(value)

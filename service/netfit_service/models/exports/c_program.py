@@ -46,7 +46,8 @@ class _Printer:
         self._operations, self._inputs, self._prefix = program.operations, inputs, prefix
         self._names = {one: f"{prefix}{number}" for one, number in program.variables().items()}
         self._widths = {name: one.width for one, name in self._names.items()}
-        self._tables: list[str] = []
+        # By the identity of the array, which several operations may share.
+        self._tables: dict[int, tuple[str, str]] = {}
         self._printed = 0
 
     def statements_for(self, output: Operation) -> list[str]:
@@ -57,7 +58,8 @@ class _Printer:
         return [line for one in waiting for line in self._statements(one)]
 
     def declarations(self) -> list[str]:
-        return [*self._tables, *(f"double {name}[{n}];" for name, n in self._widths.items())]
+        tables = (declaration for _, declaration in self._tables.values())
+        return [*tables, *(f"double {name}[{n}];" for name, n in self._widths.items())]
 
     def entry(self, value: Operation, index: str) -> str:
         if value.kind == "constant" and value.width == 1:
@@ -65,9 +67,10 @@ class _Printer:
         return f"{self._names[value]}[{index if value.width > 1 else 0}]"
 
     def _table(self, numbers: ArrayLike, kind: str = "double") -> str:
-        name = f"{self._prefix}_table{len(self._tables)}"
-        self._tables.append(f"static const {kind} {name}[] = {c_array(numbers)};")
-        return name
+        if id(numbers) not in self._tables:
+            name = f"{self._prefix}_table{len(self._tables)}"
+            self._tables[id(numbers)] = name, f"static const {kind} {name}[] = {c_array(numbers)};"
+        return self._tables[id(numbers)][0]
 
     def _statements(self, one: Operation) -> Iterator[str]:
         if one.kind == "input":

@@ -28,6 +28,8 @@ class Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._names = names
+        # By the identity of the array, which several lookups may share.
+        self._tables: dict[int, str] = {}
 
     def constant(self, values: ArrayLike, dtype: type = np.float64) -> str:
         name = next(self._names)
@@ -86,7 +88,9 @@ class Graph:
     def _lookup(self, one: Operation, positions: str) -> str:
         table, whole = one.arrays[0], self.node("Cast", positions, to=TensorProto.INT64)
         rows = self.node("Clip", whole, self.integers(0), self.integers(len(table) - 1))
-        return self.node("Flatten", self.node("Gather", self.constant(table), rows))
+        if id(table) not in self._tables:
+            self._tables[id(table)] = self.constant(table)
+        return self.node("Flatten", self.node("Gather", self._tables[id(table)], rows))
 
     def _radial(self, one: Operation, x: str) -> str:
         """A row at a time, since all at once would hold N·M numbers many times over."""

@@ -25,15 +25,14 @@ _EXPRESSIONS = {
 
 
 def python_body(
-    program: Program, inputs: Sequence[str], arrays: list[Any], prefix: str = "v"
+    program: Program, inputs: Sequence[str], arrays: dict[int, tuple[int, Any]], prefix: str = "v"
 ) -> Iterator[str]:
-    """Its lines. They read a list `A`, whose contents are added to `arrays`."""
+    """Its lines. They read a list `A`, and `arrays` gains each entry's place and value."""
     names = {one: f"{prefix}{number}" for one, number in program.variables().items()}
     outputs, known = list(program.outputs), set[Operation]()
 
     def stored(array: Any) -> str:
-        arrays.append(array.tolist())
-        return f"A[{len(arrays) - 1}]"
+        return f"A[{arrays.setdefault(id(array), (len(arrays), array))[0]}]"
 
     for one in program.operations:
         if one.kind == "input":

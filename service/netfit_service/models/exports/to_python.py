@@ -18,7 +18,7 @@ _LINE = 88
 def export(loaded: LoadedModel) -> bytes:
     template = files(__package__).joinpath("python_template.py").read_text("utf-8")
     head, tail = template.partition(_OPENING)[0], template.partition(_CLOSING)[2]
-    model, arrays = loaded.model, list[Any]()
+    model, arrays = loaded.model, dict[int, tuple[int, Any]]()
     program = model.program(with_bounds=model.uncertainty is not None)
     body = "".join(f"    {line}\n" for line in python_body(program, ["cells", "quantiles"], arrays))
     described = {
@@ -27,7 +27,7 @@ def export(loaded: LoadedModel) -> bytes:
         "classes": model.classes,
         "as_list": predicts_lists(model),
         "scores": model.uncertainty.scores.tolist() if model.uncertainty else [[]],
-        "arrays": arrays,
+        "arrays": [array.tolist() for _, array in arrays.values()],
     }
     # Names and labels appear only inside string literals, as JSON in ASCII. Python also reads a
     # large model many times faster from JSON than from lists of literals.

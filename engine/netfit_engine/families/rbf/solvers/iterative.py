@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Precision
+from netfit_engine.common.options import settled
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.rbf.basis import Basis, Ridge
 from netfit_engine.families.rbf.network import RbfNetwork
@@ -15,7 +16,7 @@ from netfit_engine.families.rbf.solvers.layout import Layout
 from netfit_engine.families.rbf.units import input_columns
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.evidence import Evidence
-from netfit_engine.objective.losses import ErrorLoss, Loss, SoftmaxCrossEntropy
+from netfit_engine.objective.losses import loss_named
 from netfit_engine.objective.misfit import Misfit
 from netfit_engine.objective.objective import Objective
 from netfit_engine.objective.regularizers import (
@@ -41,9 +42,7 @@ def iterate(
         spanned(basis.centers, basis.kernel.least_degree if ridge.smoothness else -1),
         input_columns(task.encoding) if spec.model.train_centers else None,
     )
-    loss: Loss = ErrorLoss(delta=spec.huber_delta)
-    if spec.loss == "cross_entropy":
-        loss = SoftmaxCrossEntropy()
+    loss = loss_named(settled(spec.loss), spec.huber_delta)
     is_quadratic = loss.is_plain and not spec.model.train_centers
     misfit = (_QuadraticMisfit if is_quadratic else Misfit)(
         layout, loss, rows, task.resources.threads

@@ -47,6 +47,10 @@ class Layout:
     def units(self) -> int:
         return self.terms
 
+    @property
+    def layers(self) -> list[tuple[int, tuple[int, int]]]:
+        return [(0, (self.outputs, self.terms))]
+
     def groups(self) -> Groups:
         groups = np.full(self.size, UNPENALIZED)
         groups[: self.linear_size].reshape(self.outputs, -1)[:, : len(self.basis.centers)] = 0

@@ -1,0 +1,39 @@
+"""Finding the few values that lie so far from all others that they are markers or slips."""
+
+import math
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+
+FEWEST_VALUES = 30
+# Outliers are few: this share of the values, or up to three of them, and of few distinct sizes.
+MOST_SHARE, MOST_DISTINCT = 0.03, 5
+
+
+def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
+    """The bounds beyond which a value is `gap` times the others' range away from them all.
+
+    A long tail has wide gaps by nature, and must show a far wider one. Without enough values or
+    spread to tell, a bound is infinite.
+    """
+    if len(values) < FEWEST_VALUES:
+        return -math.inf, math.inf
+    ordered = np.sort(values)
+    return -_upper_bound(-ordered[::-1], gap), _upper_bound(ordered, gap)
+
+
+@np.errstate(over="ignore")
+def _upper_bound(ordered: Floats, gap: float) -> float:
+    most = max(3, int(MOST_SHARE * len(ordered)))
+    first, median, third = ordered[len(ordered) * np.arange(1, 4) // 4]
+    if not third > first:
+        return math.inf
+    # Each of the largest values in turn is taken as the last inlier.
+    lasts = ordered[-most - 1 :]
+    tail = np.maximum(1, (lasts - median) / (2 * (third - first)))
+    bounds = lasts + gap * tail**2 * (lasts - ordered[most])
+    for last in np.flatnonzero(lasts[1:] > bounds[:-1]):
+        if len(np.unique(lasts[last + 1 :])) <= MOST_DISTINCT:
+            return float(bounds[last])
+    return float(bounds[-1])

@@ -1,0 +1,255 @@
+"""A wide network as one vector for the optimizers, with its cost and gradient.
+
+The vector holds what training adds to the curves, then to the categories, then each layer as a
+matrix (inputs + 1, units) whose last row is the bias. A curve is trained as a sum of cosines over
+its slots, the quick ones damped, so that it is smooth unless many rows ask for a kink.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, cast
+
+import numpy as np
+from scipy import sparse
+
+from netfit_engine.common.arrays import Floats, Integers, Precision, rounded
+from netfit_engine.common.blocks import row_blocks
+from netfit_engine.common.errors import SpecError
+from netfit_engine.data.rows import Rows
+from netfit_engine.families.wide.embeddings import softly_limited
+from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS, slots_of
+from netfit_engine.families.wide.network import WideNetwork, silu_and_slope
+from netfit_engine.objective.architecture import UNPENALIZED
+from netfit_engine.objective.losses import Loss
+
+DAMPING = 1.5
+# Embeddings move at this share of the layers' rate, and start at this size.
+EMBEDDING_RATE, FIRST_SIZE = 0.5, 0.1
+# Levels with fewer rows are trained as one, and stand in for the levels that were never seen.
+FEWEST_ROWS_OF_LEVEL = 3
+BLOCK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows, with all that training does not change worked out.
+
+    A curve's value mixes those at the two `knots` (N, F, 2) around the row, by their `shares`.
+    """
+
+    numbers: Floats
+    knots: Integers
+    shares: Floats
+    codes: Integers
+    y: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Integers) -> "Batch":
+        return Batch(*(array.take(rows, axis=0) for array in vars(self).values()))
+
+    def blocks(self) -> Iterator["Batch"]:
+        for block in row_blocks(len(self), BLOCK_ROWS):
+            yield Batch(*(array[block] for array in vars(self).values()))
+
+
+class WideLayout:
+    """Trains on from `start`, on rows like these."""
+
+    def __init__(self, start: WideNetwork, rows: Rows, precision: Precision) -> None:
+        self._start, self.precision = start, precision
+        curves = [
+            (n.knots, n.values)
+            for n in start.numbers
+            if n.knots is not None and n.values is not None
+        ]
+        self._curves, self._depth = len(curves), curves[0][1].shape[1] if curves else 0
+        self._gaps = np.concatenate(
+            [np.empty(0), *(np.diff(knots, append=np.inf) for knots, _ in curves)]
+        )
+        self._slots = self._slots_of_knots([knots for knots, _ in curves], rows)
+        orders = np.arange(1, SLOTS)
+        cosines = np.cos(np.pi * np.outer((np.arange(SLOTS) + 0.5) / SLOTS, orders))
+        self._cosines = (EMBEDDING_RATE * cosines / orders**DAMPING).astype(precision)
+        self._first_curves = np.concatenate(
+            [values for _, values in curves] or [np.empty((0, 0))]
+        ).astype(precision)
+        self._first_tables = np.concatenate(
+            [one.values for one in start.categories] or [np.empty((0, 0))]
+        ).astype(precision)
+        self._trained_codes = self._merged_codes(rows)
+        shapes = [(SLOTS - 1, self._curves * self._depth), self._first_tables.shape]
+        shapes += [(weights.shape[1] + 1, len(weights)) for weights, _ in start.layers]
+        ends = list(accumulate(map(math.prod, shapes)))
+        self.blocks = [
+            (first, (shape[0], shape[1])) for first, shape in zip([0, *ends], shapes, strict=False)
+        ]
+        self.size = ends[-1]
+
+    def vector(self, random: np.random.Generator | None) -> Floats:
+        """The start's. With `random`, its embeddings are given random values."""
+        count = self.blocks[2][0]
+        added = (
+            np.zeros(count)
+            if random is None
+            else random.normal(0, FIRST_SIZE / EMBEDDING_RATE, count)
+        )
+        return np.concatenate(
+            [added, *(np.vstack([w.T, b]).ravel() for w, b in self._start.layers)]
+        )
+
+    def layer_of_weights(self) -> Integers:
+        """Embeddings and biases bear no penalty."""
+        layers = np.full(self.size, float(UNPENALIZED))
+        for index, matrix in enumerate(self._matrices(layers)[2:]):
+            matrix[:-1] = index
+        return layers.astype(np.intp)
+
+    def network(self, vector: Floats) -> WideNetwork:
+        curves, tables, layers = self._parts(vector.astype(self.precision))
+        of_curves, of_tables, numbers, categories = 0, 0, [], []
+        for number in self._start.numbers:
+            if number.knots is not None:
+                number = replace(number, values=rounded(curves[of_curves:][: len(number.knots)]))
+                of_curves += len(cast(Floats, number.knots))
+            numbers.append(number)
+        for category in self._start.categories:
+            categories.append(
+                replace(category, values=rounded(tables[of_tables:][: len(category.values)]))
+            )
+            of_tables += len(category.values)
+        trained = tuple((np.ascontiguousarray(rounded(m[:-1].T)), rounded(m[-1])) for m in layers)
+        return replace(
+            self._start, numbers=tuple(numbers), categories=tuple(categories), layers=trained
+        )
+
+    def batch(self, rows: Rows) -> Batch:
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        blocks = [
+            self._fixed_parts(rows.x[block]) for block in row_blocks(len(rows), 16 * BLOCK_ROWS)
+        ]
+        numbers, knots, shares, codes = (
+            np.concatenate(parts) for parts in zip(*blocks, strict=True)
+        )
+        y = np.ascontiguousarray(rows.y, self.precision)
+        return Batch(numbers, knots, shares, codes, y, weights.astype(self.precision))
+
+    def outputs(self, vector: Floats, batch: Batch) -> Floats:
+        parts = self._parts(vector.astype(self.precision, copy=False))
+        return np.concatenate([self._forward(*parts, block, None)[0] for block in batch.blocks()])
+
+    def cost_and_gradient(
+        self,
+        vector: Floats,
+        batch: Batch,
+        loss: Loss,
+        dropout: Callable[[Floats], Floats] | None = None,
+    ) -> tuple[float, Floats]:
+        """Summed over the rows. `dropout` gives the factors for a layer's units."""
+        curves, tables, layers = self._parts(vector.astype(self.precision, copy=False))
+        outputs, inputs, slopes, mixing = self._forward(curves, tables, layers, batch, dropout)
+        values, pulls = loss.value_and_slopes(outputs.T, batch.y.T)
+        deltas = pulls.T * batch.weights[:, None]
+        gradient = np.empty(self.size, self.precision)
+        by_curves, by_tables, *by_layers = self._matrices(gradient)
+        for index in reversed(range(len(layers))):
+            np.matmul(inputs[index].T, deltas, out=by_layers[index])
+            if index:
+                deltas = deltas @ layers[index][:-1].T
+                deltas *= slopes[index - 1]
+        first, last = batch.numbers.shape[1], batch.numbers.shape[1] + by_curves.shape[1]
+        if by_curves.size:
+            by_slots = np.zeros((SLOTS * self._curves, self._depth), self.precision)
+            by_slots[self._slots] = mixing.T @ (deltas @ layers[0][first:last].T).reshape(
+                -1, self._depth
+            )
+            np.matmul(self._cosines.T, by_slots.reshape(SLOTS, -1), out=by_curves)
+        if by_tables.size:
+            width = by_tables.shape[1]
+            places = self._trained_codes[batch.codes][:, :, None] * width + np.arange(width)
+            by_rows = EMBEDDING_RATE * (deltas @ layers[0][last:-1].T)
+            by_tables[:] = np.bincount(places.ravel(), by_rows.ravel(), by_tables.size).reshape(
+                -1, width
+            )
+        return float(values @ batch.weights), gradient
+
+    def _forward(
+        self,
+        curves: Floats,
+        tables: Floats,
+        layers: list[Floats],
+        batch: Batch,
+        dropout: Callable[[Floats], Floats] | None,
+    ) -> tuple[Floats, list[Floats], list[Floats], Any]:
+        """The outputs, each layer's inputs, each hidden layer's slopes, and the curves' mixing."""
+        rows, mixing = len(batch), None
+        parts, ones = [batch.numbers], np.ones((rows, 1), self.precision)
+        if self._curves:
+            starts = np.arange(0, batch.knots.size + 1, 2, dtype=np.int32)
+            entries = batch.shares.ravel(), batch.knots.ravel(), starts
+            mixing = sparse.csr_array(entries, shape=(len(starts) - 1, len(curves)))
+            parts.append((mixing @ curves).reshape(rows, -1))
+        if tables.size:
+            parts.append(tables.take(batch.codes, axis=0).reshape(rows, -1))
+        inputs, slopes = [np.concatenate([*parts, ones], axis=1)], []
+        for matrix in layers[:-1]:
+            units, slope = silu_and_slope(inputs[-1] @ matrix)
+            if dropout is not None:
+                units *= (factors := dropout(units))
+                slope *= factors
+            inputs.append(np.concatenate([units, ones], axis=1))
+            slopes.append(slope)
+        return inputs[-1] @ layers[-1], inputs, slopes, mixing
+
+    def _matrices(self, vector: Floats) -> list[Floats]:
+        return [vector[at : at + math.prod(shape)].reshape(shape) for at, shape in self.blocks]
+
+    def _parts(self, vector: Floats) -> tuple[Floats, Floats, list[Floats]]:
+        """The values at all knots, those of all codes, and the layers."""
+        of_cosines, of_codes, *layers = self._matrices(vector)
+        at_slots = (self._cosines @ of_cosines).reshape(SLOTS * self._curves, self._depth)
+        curves = self._first_curves + at_slots.take(self._slots, axis=0)
+        return curves, self._first_tables + EMBEDDING_RATE * of_codes[self._trained_codes], layers
+
+    def _fixed_parts(self, x: Floats) -> tuple[Any, ...]:
+        embeddings = self._start.embeddings
+        z = embeddings.scaled(x)
+        pieces, offsets = embeddings.pieces(z) if self._curves else (z[:, :0], z[:, :0])
+        before = pieces.astype(np.int32)
+        after = offsets / self._gaps[before]
+        return (
+            np.ascontiguousarray(softly_limited(z), self.precision),
+            np.ascontiguousarray(
+                np.stack([before, np.minimum(before + 1, len(self._gaps) - 1)], axis=2)
+            ),
+            np.ascontiguousarray(np.stack([1 - after, after], axis=2), self.precision),
+            np.ascontiguousarray(embeddings.codes(x), np.int32),
+        )
+
+    def _slots_of_knots(self, all_knots: list[Floats], rows: Rows) -> Integers:
+        """Each knot's row in a table (SLOTS, F) that is flattened. No two knots share one."""
+        embeddings, slots = self._start.embeddings, []
+        z = embeddings.scaled(rows.x[:: 1 + len(rows) // SAMPLED_ROWS])[:, embeddings.curved]
+        for index, knots in enumerate(all_knots):
+            if len(knots) > SLOTS:
+                raise SpecError(
+                    "init_from", f"Training cannot continue a curve of over {SLOTS} knots."
+                )
+            values, counts = np.unique(z[:, index], return_counts=True)
+            places = np.interp(knots, values, slots_of(counts)) if len(values) > 1 else 0 * knots
+            each = np.arange(len(knots))
+            spare = np.maximum.accumulate(np.rint(places) - each).clip(0, SLOTS - len(knots))
+            slots.append((spare + each) * len(all_knots) + index)
+        return np.concatenate([np.empty(0), *slots]).astype(np.intp)
+
+    def _merged_codes(self, rows: Rows) -> Integers:
+        """For each code, the one that is trained in its place: itself, or its category's first."""
+        counts = [len(category.values) for category in self._start.categories]
+        codes = self._start.embeddings.codes(rows.x).astype(np.intp)
+        is_common = np.bincount(codes.ravel(), minlength=sum(counts)) >= FEWEST_ROWS_OF_LEVEL
+        firsts = np.repeat(np.cumsum(counts) - counts, counts)
+        return np.where(is_common, np.arange(sum(counts)), firsts).astype(np.intp)

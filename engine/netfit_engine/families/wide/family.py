@@ -1,0 +1,42 @@
+"""Wide networks as a `Family`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import given
+from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.family import Family
+from netfit_engine.families.network import Network
+from netfit_engine.families.wide import fitting, planning
+from netfit_engine.families.wide.candidates import WideCandidate
+from netfit_engine.families.wide.network import WideNetwork
+from netfit_engine.families.wide.options import Wide
+from netfit_engine.families.wide.stack import Stack
+
+
+class WideFamily(Family[Wide]):
+    options = Wide
+    embeds_categories = True
+    plan = staticmethod(planning.plan)
+    fit = staticmethod(fitting.fit)
+    read_network = staticmethod(WideNetwork.from_document)
+
+    def in_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
+        return replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
+
+    def suits_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> bool:
+        return True
+
+    def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
+        wide = [network for network in networks if isinstance(network, WideNetwork)]
+        return Stack(wide) if len(set(map(Stack.shape, wide))) == 1 else super().stack(networks)
+
+    def first_candidates(self, shape: Shape) -> list[Candidate]:
+        usual = WideCandidate(loss="poisson" if shape.has_amounts else "auto")
+        return [usual, replace(usual, hidden=(128, 128, 128), length=2.0, dropout=0.15)]
+
+    def read_candidate(self, values: dict[str, Any]) -> Candidate:
+        return replace(WideCandidate(**values), hidden=tuple(values["hidden"]))

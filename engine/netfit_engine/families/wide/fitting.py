@@ -1,0 +1,128 @@
+"""Trains one wide network to a planned spec."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers, Precision
+from netfit_engine.common.options import settled
+from netfit_engine.families.base import Fit, Task
+from netfit_engine.families.wide.backprop import Batch, WideLayout
+from netfit_engine.families.wide.initial import first_network
+from netfit_engine.families.wide.network import WideNetwork
+from netfit_engine.families.wide.options import Wide
+from netfit_engine.families.wide.planning import takes_batches
+from netfit_engine.objective.losses import Loss, SoftmaxCrossEntropy, loss_named
+from netfit_engine.objective.regularizers import penalty_of
+from netfit_engine.optimize.method import Method
+from netfit_engine.optimize.problem import Problem
+from netfit_engine.optimize.run import Run
+
+# Between epochs of small batches, the cost and its gradient are estimated from so many rows.
+WATCHED_ROWS = 1024
+# Of the factor on a classifier's scores.
+COOLEST, WARMEST = 2.0, 0.3
+
+
+def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
+    spec, random = task.spec, np.random.default_rng(task.seed)
+    assert isinstance(spec.optimizer, Method)
+    is_classifier = spec.task == "classification"
+    is_new = not isinstance(task.start, WideNetwork)
+    start = (
+        task.start
+        if isinstance(task.start, WideNetwork)
+        else first_network(spec.model, task.encoding, task.train, is_classifier, random)
+    )
+    layout = WideLayout(start, task.train, np.float32 if spec.precision == "mixed" else np.float64)
+    problem = _Objective(layout, task, loss_named(settled(spec.loss), spec.huber_delta))
+    held_out = None if task.validation is None else layout.batch(task.validation)
+    outcome = run.minimize(
+        problem,
+        spec.optimizer,
+        layout.vector(random if is_new else None),
+        task.rules(),
+        seed=task.seed,
+        validation_cost=None if held_out is None else partial(problem.mean_loss, held_out),
+    )
+    weights, details = outcome.weights.copy(), {}
+    if is_classifier:
+        factor = (
+            1 / task.earlier.details["temperature"]
+            if task.earlier and task.earlier.details
+            else 1.0
+        )
+        if held_out is not None:
+            factor = _calibrating_factor(layout.outputs(weights, held_out), held_out)
+        weights[layout.blocks[-1][0] :] *= factor
+        details["temperature"] = 1 / factor
+    return Fit(
+        layout.network(weights), spec, outcome.stop_reason, outcome.best_iteration, details=details
+    )
+
+
+class _Objective(Problem):
+    def __init__(self, layout: WideLayout, task: Task[Wide], loss: Loss) -> None:
+        self._layout, self._loss, self._task = layout, loss, task
+        self._all = self._watched = layout.batch(task.train)
+        self._penalty = penalty_of(task.spec.regularizer, layout.layer_of_weights())
+        self._is_penalized = bool(self._penalty.strengths.any())
+        self.rows, self.matrices = len(task.train), layout.blocks[2:]
+        if takes_batches(task.spec.optimizer, self.rows) and self.rows > WATCHED_ROWS:
+            self._watched = self._all.take(
+                np.random.default_rng(0).choice(self.rows, WATCHED_ROWS, replace=False)
+            )
+
+    @property
+    def precision(self) -> Precision:
+        return self._layout.precision
+
+    def cost_and_gradient(self, weights: Floats) -> tuple[float, Floats]:
+        cost, gradient = 0.0, np.zeros(len(weights))
+        for block in self._watched.blocks():
+            of_block = self._layout.cost_and_gradient(weights, block, self._loss)
+            cost, gradient = cost + of_block[0], gradient + of_block[1]
+        gradient = gradient / len(self._watched) + self._penalty.stiffness(weights) * weights
+        return cost / len(self._watched) + self._penalty.cost(weights), gradient
+
+    def batch_gradient(self, weights: Floats, rows: Integers) -> Floats:
+        batch = self._all.take(rows)
+        gradient = self._layout.cost_and_gradient(
+            weights, batch, self._loss, self._dropout(weights, rows)
+        )[1]
+        gradient *= 1 / len(rows)
+        if self._is_penalized:
+            gradient += self._penalty.stiffness(weights) * weights
+        return gradient
+
+    def mean_loss(self, batch: Batch, weights: Floats) -> float:
+        values = self._loss.value_and_slopes(self._layout.outputs(weights, batch).T, batch.y.T)[0]
+        return float(np.average(values, weights=batch.weights))
+
+    def _dropout(self, weights: Floats, rows: Integers) -> Callable[[Floats], Floats] | None:
+        if not (share := self._task.spec.model.dropout):
+            return None
+        # Seeded by the update itself, so that a resumed run drops the same units.
+        random = np.random.default_rng([self._task.seed, int(rows[0]), *weights[-2:].tobytes()])
+        kept = self.precision(1 / (1 - share))
+        return lambda units: (random.random(units.shape, np.float32) >= share) * kept
+
+
+def _calibrating_factor(scores: Floats, batch: Batch) -> float:
+    """Temperature scaling, allowing for one more error than was seen."""
+    from scipy.optimize import minimize_scalar  # Slow to import, and prediction does not need it.
+
+    doubt = 1 / (len(batch) + 2)
+    shares = (1 - doubt) * batch.y.T.astype(np.float64) + doubt / batch.y.shape[1]
+
+    def log_loss(factor: float) -> float:
+        return float(
+            SoftmaxCrossEntropy().value_and_slopes(factor * scores.T.astype(np.float64), shares)[0]
+            @ batch.weights
+        )
+
+    best = minimize_scalar(
+        log_loss, bounds=(WARMEST, COOLEST), method="bounded", options={"xatol": 0.01}
+    )
+    return float(best.x)

@@ -1,0 +1,81 @@
+"""An untrained wide network, laid out for the training rows."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.options import settled
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import CategoricalFeature
+from netfit_engine.data.rows import Rows
+from netfit_engine.data.scaling import learn_scaling
+from netfit_engine.families.wide.embeddings import (
+    LARGEST_Z,
+    LEAST_GAP,
+    Category,
+    Embeddings,
+    Number,
+)
+from netfit_engine.families.wide.network import WideNetwork
+from netfit_engine.families.wide.options import Wide
+
+# The most knots of a curve.
+SLOTS = 128
+# A category with more levels gets an embedding of this width in place of its one-hot inputs.
+MOST_PLAIN_LEVELS, CATEGORY_WIDTH = 12, 6
+# The mean and the deviation of an input leave out this share of its values at each end.
+TRIMMED = 0.01
+SAMPLED_ROWS = 100_000
+
+
+def first_network(
+    model: Wide, encoding: Encoding, rows: Rows, is_classifier: bool, random: np.random.Generator
+) -> WideNetwork:
+    """Its embeddings are all zero; training adds its own random start to them."""
+    x = rows.x[:: 1 + len(rows) // SAMPLED_ROWS]
+    numbers, categories, code = [], [], encoding.width
+    for feature, span in zip(encoding.features, encoding.spans, strict=True):
+        inputs = range(span.start, span.stop)
+        if isinstance(feature, CategoricalFeature):
+            if feature.levels > MOST_PLAIN_LEVELS:
+                categories.append(Category(code, np.zeros((1 + feature.levels, CATEGORY_WIDTH))))
+                inputs = range(0) if feature.effects is None else inputs
+            code += 1
+        elif np.ptp(x[:, span.start]) > 0:
+            numbers.append(_number(span.start, x[:, span.start], model.embedding))
+            inputs = inputs[1:]
+        numbers += [Number(at) for at in inputs if np.ptp(x[:, at]) > 0]
+    numbers = numbers or [Number(0)]
+    sizes = [Embeddings(numbers, categories).width, *settled(model.hidden), rows.y.shape[1]]
+    layers = [
+        (random.normal(0, before**-0.5, (units, before)), np.zeros(units))
+        for before, units in pairwise(sizes)
+    ]
+    layers[-1] = 0.1 * layers[-1][0], layers[-1][1]
+    return WideNetwork(code, tuple(numbers), tuple(categories), tuple(layers), is_classifier)
+
+
+def _number(at: int, values: Floats, curves: int) -> Number:
+    low, high = np.quantile(values, [TRIMMED, 1 - TRIMMED])
+    center, scale = learn_scaling(
+        values.clip(low, high) if high > low else values, None, "standard"
+    )
+    z = np.round(((values - center) / scale).clip(-LARGEST_Z, LARGEST_Z) / LEAST_GAP) * LEAST_GAP
+    distinct, counts = np.unique(z.round(9), return_counts=True)
+    if len(distinct) <= 2:
+        return Number(at, center, float(np.ptp(values)) / 1.5)
+    if not curves:
+        return Number(at, center, scale)
+    # Of the values that share a slot the commonest is the knot, as it may act as a category.
+    slots = slots_of(counts)
+    order = np.lexsort((-counts, slots))
+    kept = order[np.diff(slots[order], prepend=-1) > 0]
+    return Number(at, center, scale, distinct[kept], np.zeros((len(kept), curves)))
+
+
+def slots_of(counts: Floats | Integers) -> Integers:
+    """Spreads values over the slots, each with room by the root of its count."""
+    room = np.sqrt(counts)
+    places = np.cumsum(room) - room / 2 - room[0] / 2
+    return np.asarray(np.rint(places / places[-1] * (SLOTS - 1)).astype(np.intp))

@@ -1,0 +1,26 @@
+"""What a spec can say about a wide network."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.options import Auto, Options, option
+
+MOST_LAYERS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wide(Options):
+    """Learned embeddings of numbers and categories, followed by layers of SiLU units."""
+
+    type: Literal["wide"] = "wide"
+    hidden: tuple[int, ...] | Auto = option("auto", "Units in each hidden layer.", ge=1, le=4096)
+    embedding: int = option(
+        4, "How many learned curves each number passes through. 0 gives it none.", ge=0, le=64
+    )
+    dropout: float = option(0.0, "The share of hidden units that each update drops.", ge=0, le=0.9)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= len(self.hidden) <= MOST_LAYERS:
+            raise SpecError("hidden", f"hidden must list 1 to {MOST_LAYERS} layers.")

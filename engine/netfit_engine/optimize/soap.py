@@ -1,0 +1,205 @@
+"""SOAP (Vyas and others, 2024): Adam, run in the eigenbases of each layer's gradients.
+
+For a layer's gradient G, running means of GGᵀ and GᵀG are the two Kronecker factors of an estimate
+of its curvature. Adam scales each coordinate alone, which suits their eigenvectors far better than
+it suits the weights themselves. What is no matrix gets plain Adam.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import eigh
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import Auto, given, option
+from netfit_engine.optimize.batches import batches
+from netfit_engine.optimize.cholesky import with_diagonal
+from netfit_engine.optimize.method import Method, State
+from netfit_engine.optimize.problem import Problem
+
+# Steps between updates of the factors, and of their eigenvectors. Early on these change fast.
+FACTOR_STEPS, BASIS_STEPS, EARLY_BASES = 4, 32, (1, 4, 12)
+FACTOR_MEMORY = 0.95
+# A longer side of a matrix is left unrotated, since its eigenvectors cost the cube of its length.
+LONGEST_SIDE = 600
+# Shares of the run: the rate rises through the first, and falls to zero from the second on.
+WARM_UP, FALL_FROM = 0.05, 0.3
+FLOOR = 1e-9
+
+
+@dataclass(frozen=True)
+class SoapState(State):
+    """The updates move `latest`, and `weights` are its running mean.
+
+    `mean` and `square` are Adam's moments, in the eigenbases. `factors` and `bases` hold the
+    square matrices of all layers, end to end.
+    """
+
+    seed: int
+    epoch: int
+    updates: int
+    latest: Floats
+    mean: Floats
+    square: Floats
+    factors: Floats
+    bases: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Soap(Method[SoapState]):
+    type: Literal["soap"] = "soap"
+    learning_rate: float = option(
+        0.02,
+        "The highest rate. It falls to zero at `stopping.max_iterations`, if that is set.",
+        gt=0,
+    )
+    beta1: float = option(0.9, "How slowly the gradient's running mean forgets.", ge=0, lt=1)
+    beta2: float = option(0.95, "The same for the mean of its square.", ge=0, lt=1)
+    batch_size: int = option(256, "Rows for each update.", ge=1)
+    decay: float | Auto = option(
+        "auto",
+        "Each update shrinks the layers by this times the rate. By default 0, unless `wide`.",
+        ge=0,
+        le=10,
+    )
+    averaging: float = option(
+        0.1,
+        "The result is a running mean of the weights over about this share of the updates.",
+        ge=0,
+        le=1,
+    )
+
+    descends = False
+    usual_iterations = 300
+
+    def over(self, iterations: int | None) -> "Soap":
+        return _Scheduled(**vars(self), epochs=iterations)
+
+    def start(self, problem: Problem, point: State, seed: int) -> SoapState:
+        sides = [side for _, shape in problem.matrices for side in shape if side <= LONGEST_SIDE]
+        bases = np.concatenate([np.empty(0), *(np.eye(side).ravel() for side in sides)])
+        weights, zeros = point.weights, np.zeros_like(point.weights)
+        return SoapState(
+            weights, point.cost, point.gradient, seed, 0, 0, weights, zeros, zeros, 0 * bases, bases
+        )
+
+    def step(self, problem: Problem, state: SoapState) -> SoapState | None:
+        if not state.gradient.any():
+            return None
+        held = state.weights, state.latest, state.mean, state.square, state.factors, state.bases
+        average, latest, mean, square, factors, bases = (
+            np.array(one, problem.precision) for one in held
+        )
+        layers = _layers(problem, factors, bases)
+        epoch = list(batches(problem, self.batch_size, state.seed, state.epoch))
+        for index, rows in enumerate(epoch):
+            updates = state.updates + index + 1
+            rate = self.learning_rate * self._rate_share(state.epoch + (index + 0.5) / len(epoch))
+            gradient = problem.batch_gradient(
+                latest, np.arange(problem.rows) if rows is None else rows
+            )
+            move = self._direction(gradient.astype(latest.dtype), mean, square, layers, updates)
+            for layer in layers:
+                latest[layer.span] *= 1 - rate * given(self.decay, 0.0)
+            move *= rate
+            latest -= move
+            average += (latest - average) * (1 / (1 + self.averaging * (updates - 1)))
+        weights = average.astype(np.float64)
+        cost, gradient = problem.cost_and_gradient(weights)
+        counts = state.seed, state.epoch + 1, updates
+        return SoapState(weights, cost, gradient, *counts, latest, mean, square, factors, bases)
+
+    def _rate_share(self, epochs_done: float) -> float:
+        return 1.0
+
+    def _direction(
+        self, gradient: Floats, mean: Floats, square: Floats, layers: list["_Layer"], updates: int
+    ) -> Floats:
+        """Overwrites the gradient, and brings the moments and the layers up to date."""
+        renews = updates % BASIS_STEPS == 0 or updates in EARLY_BASES
+        for layer in layers:
+            if renews or updates % FACTOR_STEPS == 0:
+                layer.observe(gradient)
+            if renews:
+                layer.renew(mean, square)
+            layer.rotate(gradient)
+        mean *= self.beta1
+        mean += (1 - self.beta1) * gradient
+        gradient *= gradient
+        square *= self.beta2
+        # The floor also keeps an idle weight's moments from the slow subnormal range.
+        square += (1 - self.beta2) * gradient + FLOOR**2
+        direction: Floats = mean / np.sqrt(square)
+        direction *= math.sqrt(1 - self.beta2**updates) / (1 - self.beta1**updates)
+        for layer in layers:
+            layer.rotate_back(direction)
+        return direction
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Scheduled(Soap):
+    epochs: int | None
+
+    def _rate_share(self, epochs_done: float) -> float:
+        done = epochs_done / self.epochs if self.epochs else FALL_FROM
+        return min(done / WARM_UP, 1.0, (1 - done) / (1 - FALL_FROM))
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """`sides` has, for each axis that is rotated, views of its factor and its eigenvectors."""
+
+    span: slice
+    shape: tuple[int, int]
+    sides: dict[int, tuple[Floats, Floats]]
+
+    def observe(self, gradient: Floats) -> None:
+        for axis, (factor, _) in self.sides.items():
+            along = self._along(axis, gradient)
+            factor *= FACTOR_MEMORY
+            factor += along @ along.T
+
+    def renew(self, mean: Floats, square: Floats) -> None:
+        """New eigenvectors, with both moments carried over to them."""
+        for axis, (factor, basis) in self.sides.items():
+            if not 0 < (size := float(factor.trace())) < math.inf:
+                continue
+            shifted = with_diagonal(factor / size, 1e-8)
+            vectors = eigh(shifted, driver="evd", overwrite_a=True, check_finite=False)[1]
+            change = vectors.T @ basis
+            for moment, carry in (mean, change), (square, change * change):
+                along = self._along(axis, moment)
+                along[:] = carry @ along
+            basis[:] = vectors
+
+    def rotate(self, vector: Floats) -> None:
+        matrix = result = self._along(0, vector)
+        for axis, (_, basis) in self.sides.items():
+            result = result @ basis if axis else basis.T @ result
+        matrix[:] = result
+
+    def rotate_back(self, vector: Floats) -> None:
+        matrix = result = self._along(0, vector)
+        for axis, (_, basis) in self.sides.items():
+            result = result @ basis.T if axis else basis @ result
+        matrix[:] = result
+
+    def _along(self, axis: int, vector: Floats) -> Floats:
+        matrix = vector[self.span].reshape(self.shape)
+        return matrix.T if axis else matrix
+
+
+def _layers(problem: Problem, factors: Floats, bases: Floats) -> list[_Layer]:
+    layers, at = [], 0
+    for start, shape in problem.matrices:
+        sides = {}
+        for axis, side in enumerate(shape):
+            if side <= LONGEST_SIDE:
+                factor, basis = (
+                    one[at : at + side**2].reshape(side, side) for one in (factors, bases)
+                )
+                sides[axis], at = (factor, basis), at + side**2
+        layers.append(_Layer(slice(start, start + math.prod(shape)), shape, sides))
+    return layers

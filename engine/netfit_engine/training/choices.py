@@ -1,0 +1,143 @@
+"""Under `scaling: auto`, chooses each column's treatment from the training rows alone."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from netfit_engine.common.arrays import Integers
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.data.effects import binned, explains
+from netfit_engine.data.table import as_numbers, summarize, type_of
+from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatment
+from netfit_engine.objective.losses import LOG_LINKED
+from netfit_engine.training.examples import Examples
+from netfit_engine.training.pilot import Pilot
+
+# With fewer rows, a pilot's errors say too little.
+FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
+# A positive target is tried on a log scale if its range is this many times its smallest values.
+DECADES = 300
+# Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
+MOST_LOG_ERROR = 0.25
+# A date's trend is kept, or continued, if it brings the error on later rows down to these shares.
+KEEP_TREND, CONTINUE_TREND = 0.97, 0.85
+# Or if it does this well among rows of all times, as a date of birth would.
+ESSENTIAL_TREND = 0.6
+# A random split flatters if later rows have this many times its error, and more for few rows.
+FLATTERED, LUCK = 1.4, 6.0
+MOST_JUDGED_DATES = 3
+
+
+def choose_treatments(
+    examples: Examples, train: Integers
+) -> tuple[dict[str, Treatment], list[Notice]]:
+    """For every input and numeric target. Those that the spec names stay as they are."""
+    spec, part = examples.spec, examples.part(train)
+    named = spec.transforms or {}
+    chosen = {name: _of_input(part, name) for name in spec.features or ()}
+    chosen |= dict.fromkeys(() if examples.classes else spec.targets, "none")
+    chosen |= named
+    shuffled = Pilot.on(examples, np.random.default_rng(1).permutation(train))
+    if len(train) >= FEWEST_FOR_PILOT:
+        chosen |= _log_targets(shuffled, part, chosen)
+    notices = [
+        _ignored(name) for name in chosen if chosen[name] == "constant" and name not in named
+    ]
+    dates = [
+        name
+        for name in spec.features or ()
+        if type_of(part.table[name]) == "datetime" and name not in spec.categorical
+    ]
+    for name in dates[:MOST_JUDGED_DATES]:
+        times = as_numbers(part.table[name])
+        in_time = train[np.argsort(times, kind="stable")][: np.count_nonzero(~np.isnan(times))]
+        if len(in_time) >= FEWEST_FOR_TIME:
+            chosen[name], found = _judge_date(name, chosen, shuffled, Pilot.on(examples, in_time))
+            notices += found
+    return chosen, notices
+
+
+def _of_input(part: Examples, name: str) -> Treatment:
+    column, kind = part.table[name], type_of(part.table[name])
+    if kind == "categorical" or name in part.spec.categorical:
+        return "effects" if summarize(name, column).distinct > MOST_ONE_HOT else "one_hot"
+    if kind != "numeric":
+        return "cycles" if kind == "time" else "clip"
+    values = as_numbers(column)
+    treatment = usual_treatment(values[~np.isnan(values)])
+    if treatment == "constant":
+        numbers = [as_numbers(part.table[t]) for t in part.spec.targets if not part.classes]
+        y = part.classes.encode(part.table) if part.classes else np.column_stack(numbers)
+        return "clip" if explains(binned(values) // 4, y) else treatment
+    return treatment
+
+
+def _log_targets(
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment]
+) -> dict[str, Treatment]:
+    """Those that are likelier with errors of one size in the logarithm (Box and Cox's test)."""
+    spec = part.spec
+    if part.classes or spec.loss in LOG_LINKED:
+        return {}
+    values = {name: as_numbers(part.table[name]) for name in spec.targets}
+    logged: dict[str, Treatment] = {
+        name: "log"
+        for name, y in values.items()
+        if name not in (spec.transforms or {})
+        and y.min() > 0
+        and np.quantile(y, 0.99) > DECADES * np.quantile(y, 0.01)
+    }
+    if not logged:
+        return {}
+    errors = zip(values, pilot.errors(chosen), pilot.errors(chosen | logged), strict=True)
+    return {
+        name: "log"
+        for name, plain, of_log in errors
+        if name in logged
+        and of_log < min(MOST_LOG_ERROR, plain / np.exp(2 * np.log(values[name]).mean()))
+    }
+
+
+def _judge_date(
+    name: str, chosen: dict[str, Treatment], shuffled: Pilot, later: Pilot
+) -> tuple[Treatment, list[Notice]]:
+    spec = later.examples.spec
+
+    @cache
+    def error(is_later: bool, treatment: Treatment) -> float:
+        errors = (later if is_later else shuffled).errors(chosen | {name: treatment})
+        return float(np.exp(np.log(errors.clip(min=1e-300)).mean()))
+
+    if name in (spec.transforms or {}):
+        treatment = chosen[name]
+    elif error(True, "none") < CONTINUE_TREND * min(error(True, "clip"), error(True, "cycles")):
+        treatment = "none"
+    else:
+        is_kept = error(True, "clip") < KEEP_TREND * error(True, "cycles") or (
+            not spec.split.is_ordered
+            and error(False, "clip") < ESSENTIAL_TREND * error(False, "cycles")
+        )
+        treatment = "clip" if is_kept else "cycles"
+    if spec.split.is_ordered:
+        return treatment, []
+    ratio = error(True, treatment) / error(False, treatment)
+    is_flattered = ratio > FLATTERED + LUCK / math.sqrt(len(later.judging))
+    return treatment, [_flattered(name, ratio, later.examples)] if is_flattered else []
+
+
+def _flattered(name: str, ratio: float, examples: Examples) -> Notice:
+    message = (
+        f"A quick network erred {ratio if examples.classes else math.sqrt(ratio):.2g} times as "
+        f"much on the latest rows by {listing([name])} as on random ones. If the model is to "
+        "predict later rows, these scores flatter it: set split.by to that column as its time."
+    )
+    return Notice("random_split_flatters", message, name)
+
+
+def _ignored(name: str) -> Notice:
+    message = (
+        f"{listing([name])} varies only in its last digits, so it is held constant. "
+        "To use it, give it the transform none."
+    )
+    return Notice("near_constant", message, name)

@@ -1,0 +1,82 @@
+"""All that is settled about a table before any network trains: its parts and its treatments."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netfit_engine.common.arrays import Integers, Mask
+from netfit_engine.common.notices import MOST_LISTED, Notice, listing
+from netfit_engine.data.outliers import MOST_SHARE, inlier_range
+from netfit_engine.data.table import Table, as_numbers
+from netfit_engine.model.model import Model
+from netfit_engine.training.choices import choose_treatments
+from netfit_engine.training.examples import Examples
+from netfit_engine.training.spec import Spec
+from netfit_engine.training.splits import Partition, RowOrder
+
+# A target is left out if it lies this many times the others' range away from them.
+TARGET_GAP = 8.0
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The examples' spec has its treatments filled in. `usable` rows may be learned and scored."""
+
+    examples: Examples
+    order: RowOrder
+    partition: Partition
+    usable: Mask
+    warnings: tuple[Notice, ...]
+
+    @classmethod
+    def of(
+        cls, table: Table, spec: Spec, parent: Model | None, row_numbers: Integers | None
+    ) -> "Prepared":
+        examples, notices = Examples.gather(table, spec, parent, row_numbers)
+        order = examples.row_order()
+        partition = order.divide(spec.split)
+        chooses = spec.scaling == "auto" and parent is None
+        outlying = _outlying_targets(examples, partition.train, chooses)
+        usable = ~np.logical_or.reduce([np.zeros(len(examples), bool), *outlying.values()])
+        partition = partition.only(usable)
+        notices += [_outliers_notice(examples, name, rows) for name, rows in outlying.items()]
+        if chooses:
+            transforms, found = choose_treatments(examples, partition.train)
+            for name in outlying:
+                transforms[name] = "trim"
+            examples = replace(examples, spec=replace(spec, transforms=transforms))
+            notices += found
+        return cls(examples, order, partition, usable, tuple(notices))
+
+    @property
+    def folds(self) -> list[Partition]:
+        return [fold.only(self.usable) for fold in self.order.folds(self.examples.spec.split)]
+
+    @property
+    def everything(self) -> Partition:
+        rows = np.flatnonzero(self.usable)
+        return Partition(rows, rows[:0], rows[:0])
+
+
+def _outlying_targets(examples: Examples, train: Integers, by_default: bool) -> dict[str, Mask]:
+    spec, found = examples.spec, {}
+    for name in () if examples.classes else spec.targets:
+        if (spec.transforms or {}).get(name, "trim" if by_default else "none") == "trim":
+            y = as_numbers(examples.table[name])
+            low, high = inlier_range(y[train], TARGET_GAP)
+            is_outlying = (y < low) | (y > high)
+            # So many are no slips, but later rows of a growing table, or a part unlike the others.
+            if 0 < np.count_nonzero(is_outlying) <= max(3, MOST_SHARE * len(y)):
+                found[name] = is_outlying
+    return found
+
+
+def _outliers_notice(examples: Examples, name: str, is_outlying: Mask) -> Notice:
+    rows, values = examples.numbers[is_outlying], as_numbers(examples.table[name])[is_outlying]
+    sizes = ", ".join(f"{value:g}" for value in np.unique(values)[:MOST_LISTED])
+    message = (
+        f"Rows {', '.join(map(str, rows[:MOST_LISTED]))} have a {listing([name])} far from all "
+        f"others ({sizes}), and were left out of training and the scores. If it is real, give the "
+        "column the transform none."
+    )
+    return Notice("outlying_targets", message, name, len(rows), tuple(rows[:MOST_LISTED].tolist()))

@@ -1,0 +1,51 @@
+"""Chooses the mix of some predictions that has the least held-out error."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.data.rows import Rows
+
+PICKS = 16
+# Keeps one confidently wrong row from deciding a choice.
+LEAST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that judge networks by their outputs."""
+
+    rows: Rows
+    is_classifier: bool
+
+    def cost(self, outputs: Floats) -> float:
+        """The mean of ½‖e‖², or the log loss."""
+        return float(self._costs(self._residuals(outputs)))
+
+    def picks(self, candidates: Sequence[Floats]) -> Counter[int]:
+        """Each pick is the candidate that helps most (Caruana's ensemble selection)."""
+        residuals = np.array([self._residuals(outputs) for outputs in candidates])
+        total, picks = np.zeros_like(residuals[0]), Counter[int]()
+        for taken in range(1, PICKS + 1):
+            chosen = int(
+                np.nan_to_num(self._costs((total + residuals) / taken), nan=np.inf).argmin()
+            )
+            total += residuals[chosen]
+            picks[chosen] += 1
+        return picks
+
+    def _residuals(self, outputs: Floats) -> Floats:
+        """Errors (N, K), or the probability (N, 1) of the true class: a mix has their mean."""
+        if not self.is_classifier:
+            return outputs - self.rows.y
+        return np.asarray((outputs * self.rows.y).sum(axis=1, keepdims=True))
+
+    def _costs(self, residuals: Floats) -> Floats:
+        if self.is_classifier:
+            losses = -np.log(residuals[..., 0].clip(min=LEAST_PROBABILITY))
+        else:
+            losses = 0.5 * np.square(residuals).sum(axis=-1)
+        return np.asarray(np.average(losses, axis=-1, weights=self.rows.weights))
