@@ -20,9 +20,9 @@ from netfit_engine.data.table import (
     Label,
     NumberTable,
     as_categorical,
-    is_datetime,
     label_text,
     row_count,
+    type_of,
 )
 from netfit_engine.data.targets import NumericTargets
 from netfit_engine.search.schedule import FIRST_SECONDS, Step
@@ -58,11 +58,11 @@ __all__ = [
     "Trial",
     "analyze",
     "as_categorical",
-    "is_datetime",
     "label_text",
     "listing",
     "option",
     "plan",
     "plan_columns",
     "row_count",
+    "type_of",
 ]

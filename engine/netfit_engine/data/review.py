@@ -12,6 +12,7 @@ from netfit_engine.data.features import CategoricalFeature, Feature
 # A value is far outside the training range when beyond it by this share of the range.
 FAR = 0.25
 _IMPUTED = "imputed", "Missing values of {} were filled in as in training."
+_ABSENT = "imputed", "The optional column {} is absent or empty, so predictions are less exact."
 _EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
 _UNSEEN = "unseen_category", "Some categories of {} were absent from training, or too rare there."
 
@@ -30,7 +31,7 @@ class Review:
         for at in sorted(doubted, key=lambda at: self._features[at].type == "categorical"):
             feature, is_missing = self._features[at], np.isnan(cells[:, at])
             beyond = _UNSEEN if feature.type == "categorical" else _EXTRAPOLATED
-            notices += _notices(_IMPUTED, feature, is_missing)
+            notices += _notices(_ABSENT if feature.optional else _IMPUTED, feature, is_missing)
             notices += _notices(beyond, feature, ~is_trusted[:, at] & ~is_missing)
         return notices
 

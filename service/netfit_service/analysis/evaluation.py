@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from netfit_engine import Categorical, PredictionError
+from netfit_engine import PredictionError
 from netfit_engine import evaluate as evaluate_table
-from netfit_engine.host import Column, NumericFeature, as_categorical, is_datetime
+from netfit_engine.host import Column, NumericFeature, as_categorical, type_of
 from netfit_service.analysis.schemas import Evaluation
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
@@ -18,8 +18,13 @@ from netfit_service.serving.task import bounded, located
 
 def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evaluation:
     model = loaded.model
-    table = dict(datasets.load_table(database, dataset_id, [*loaded.feature_names, *model.targets]))
-    typed = [feature for feature in model.features if isinstance(feature, NumericFeature)]
+    names, labels = [*loaded.feature_names, *model.targets], model.label_columns
+    table = dict(
+        datasets.load_table(
+            database, dataset_id, names, labels=labels, optional=loaded.optional_names
+        )
+    )
+    typed = [f for f in model.features if isinstance(f, NumericFeature) and f.name in table]
     if model.classes is None:
         typed += map(NumericFeature, model.targets)
     for feature in typed:
@@ -41,8 +46,7 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
 
 def _as_trained(feature: NumericFeature, column: Column) -> Column:
     """The column in the model's type. The upload guessed its type without knowing the model."""
-    is_labels = isinstance(column, Categorical)
-    if not is_labels and is_datetime(column) == (feature.type == "datetime"):
+    if type_of(column) == feature.type:
         return column
     labels = as_categorical(column)
     try:

@@ -25,10 +25,9 @@ class PlannedAnalysis:
     @classmethod
     def of(cls, database: Database, dataset_id: str, question: Question) -> "PlannedAnalysis":
         dataset = datasets.describe(database, dataset_id)
+        columns = datasets.column_summaries(dataset, (*question.categorical, question.target))
         with spec_errors_as_problems():
-            spec, left_out = plan_columns(
-                question, datasets.column_summaries(dataset), dataset.rows
-            )
+            spec, left_out = plan_columns(question, columns, dataset.rows)
         features = spec.features or ()
         categorical = tuple(name for name in question.categorical if name in features)
         question = replace(question, features=features, categorical=categorical)
@@ -37,7 +36,8 @@ class PlannedAnalysis:
     def load(self, database: Database) -> Callable[[], Separability]:
         """The analysis with its rows, for another process to run."""
         columns = [*(self.question.features or ()), self.question.target]
-        table = datasets.load_table(database, self.dataset_id, columns)
+        labels = (*self.question.categorical, self.question.target)
+        table = datasets.load_table(database, self.dataset_id, columns, labels=labels)
         return partial(self._answer, table, datasets.load_lines(database, self.dataset_id))
 
     def _answer(self, table: Table, lines: Integers) -> Separability:

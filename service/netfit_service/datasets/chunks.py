@@ -1,7 +1,8 @@
 """How a table is stored: runs of rows, each a Parquet file.
 
 Parquet columns are named by position, "0", "1" and so on, and `line` holds each row's line in the
-file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC.
+file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC. Times of day are
+String, as the file wrote them.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,9 @@ import polars as pl
 
 from netfit_service.datasets.schemas import ColumnDescription, Contents
 from netfit_service.ingest.grid import Column, Grid, ReadTable, side_by_side
+from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
+from netfit_service.ingest.types.times import as_seconds, clock_text
 
 LINE = "line"
 _CHUNK_BYTES = 8 * 2**20
@@ -49,6 +52,11 @@ def _describe(column: Column) -> ColumnDescription:
     description = ColumnDescription(
         name=column.name, type=column.type or "text", missing=cells.null_count(), distinct=0
     )
+    if column.date_format and not is_iso(column.date_format):
+        description.date_format = column.date_format
+    if column.type == "time" and cells.count():
+        seconds = as_seconds(cells.drop_nulls().unique()).sort()
+        description.min, description.max = clock_text(seconds[0]), clock_text(seconds[-1])
     if cells.dtype not in (pl.Float64, TIME):
         description.distinct = cells.n_unique() - cells.has_nulls()
     elif cells.count():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from netfit_service.datasets.chunks import chunks_of, contents_of
-from netfit_service.datasets.operations import describe, load_frame, store
+from netfit_service.datasets.operations import date_formats, describe, load_frame, store
 from netfit_service.datasets.schemas import ColumnDescription, Concat, Dataset
 from netfit_service.db import Database
 from netfit_service.errors import Fault, ProblemError
@@ -16,6 +16,7 @@ from netfit_service.ingest.options import ReadAs, ReadOptions
 from netfit_service.ingest.problems import LISTED, listed, refusal
 from netfit_service.ingest.types.columns import as_text
 from netfit_service.ingest.types.labels import label_type
+from netfit_service.ingest.types.times import are_times
 
 _Part = tuple[Dataset, ColumnDescription, pl.Series]
 
@@ -67,7 +68,7 @@ def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
     filled = [part for part in parts if part[1].distinct] or parts[:1]
     types = {column.type for _, column, _ in filled}
     stored = {cells.dtype for _, _, cells in filled}
-    if len(stored) > 1 and not types <= {"categorical", "text"}:
+    if len(stored) > 1 and not types <= {"categorical", "time", "text"}:
         kinds = {column.type: dataset.id for dataset, column, _ in filled}
         places = " and ".join(f"{kind} in {dataset_id}" for kind, dataset_id in kinds.items())
         message = f"It is {places}. Upload them again with the same type={name}:TYPE."
@@ -79,10 +80,13 @@ def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
 
     column = Column(name, cells, filled[0][1].type)
     if len(types) > 1 and cells.dtype == pl.String:
-        column.type = label_type(cells)
+        column.type = "time" if "time" in types and are_times(cells) else label_type(cells)
     elif len(types) > 1:
         # If any dataset has these numbers as labels or identifiers, they are not a quantity.
         column.type = "categorical" if "categorical" in types else "text"
+    formats = {date_formats(dataset).get(described.name) for dataset, described, _ in filled}
+    if len(formats := formats - {None}) == 1:
+        column.date_format = formats.pop()
     if column.type == "categorical" and cells.dtype == pl.String:
         labels = cells.drop_nulls().unique().sort()
         if len(alike := labels.filter(labels.str.to_lowercase().is_duplicated())):

@@ -1,7 +1,7 @@
 """Storing, finding, loading and deleting datasets."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -17,13 +17,15 @@ from netfit_engine import Table
 from netfit_engine.host import ColumnSummary, Integers
 from netfit_service.datasets.chunks import LINE, Chunk
 from netfit_service.datasets.orm import ChunkRow, DatasetRow
-from netfit_service.datasets.schemas import Contents, Dataset
+from netfit_service.datasets.schemas import ColumnDescription, Contents, Dataset
 from netfit_service.db import UNAVAILABLE, Database, utc_now
 from netfit_service.errors import ProblemError
 from netfit_service.ids import new_id
 from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import quoted
+from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.routing.paging import Page, PageRequest
 
@@ -96,11 +98,11 @@ def delete_dataset(
         session.delete(row)
 
 
-def column_summaries(dataset: Dataset) -> list[ColumnSummary]:
+def column_summaries(dataset: Dataset, labels: Container[str] = ()) -> list[ColumnSummary]:
     return [
         ColumnSummary(
             column.name,
-            column.type,
+            _type_of(column, column.name in labels),
             column.missing,
             column.distinct,
             *(end if isinstance(end, float) else None for end in (column.min, column.max)),
@@ -109,18 +111,43 @@ def column_summaries(dataset: Dataset) -> list[ColumnSummary]:
     ]
 
 
+def date_formats(dataset: Dataset) -> dict[str, str]:
+    """By column, for dates that were not written in ISO 8601."""
+    dates = [column for column in dataset.columns if column.type == "datetime"]
+    formats = {column.name: column.date_format for column in dates if column.date_format}
+    # A dataset of an earlier release knows only the format of its first column of dates.
+    if len(dates) == 1 and (first := dataset.read_as.date_format) and not is_iso(first):
+        formats.setdefault(dates[0].name, first)
+    return formats
+
+
 def load_table(
-    database: Database, dataset_id: str, columns: Sequence[str], rows: Rows = ALL_ROWS
+    database: Database,
+    dataset_id: str,
+    columns: Sequence[str],
+    rows: Rows = ALL_ROWS,
+    *,
+    labels: Container[str] = (),
+    optional: Container[str] = (),
 ) -> Table:
-    """The named columns, matched as at prediction. No other column is decoded."""
+    """The named columns, matched as at prediction. No other column is decoded.
+
+    Times of day that are wanted as `labels` keep their spelling.
+    """
     dataset = describe(database, dataset_id)
-    names = list(dict.fromkeys(columns))
-    positions = match_columns(names, [column.name for column in dataset.columns])
-    frame = load_frame(database, dataset, [str(position) for position in positions], rows)
+    given = [column.name for column in dataset.columns]
+    found = match_columns(list(dict.fromkeys(columns)), given, optional)
+    frame = load_frame(database, dataset, list(map(str, found.values())), rows)
     return {
-        name: engine_column(frame.drop_in_place(str(position)), dataset.columns[position].type)
-        for name, position in zip(names, positions, strict=True)
+        name: engine_column(
+            frame.drop_in_place(str(at)), _type_of(dataset.columns[at], name in labels)
+        )
+        for name, at in found.items()
     }
+
+
+def _type_of(column: ColumnDescription, is_labels: bool) -> ColumnType:
+    return "categorical" if is_labels and column.type == "time" else column.type
 
 
 def load_lines(database: Database, dataset_id: str, rows: Rows = ALL_ROWS) -> NDArray[np.int64]:

@@ -30,9 +30,10 @@ class ColumnDescription(BaseModel):
     type: ColumnType = Field(description="`text` is for identifiers and free text.")
     missing: int
     distinct: int = Field(description="Different values, not counting missing ones.")
-    min: float | str | None = omitted("A number, or a time in UTC.")
+    min: float | str | None = omitted("A number, a date in UTC, or a time of day.")
     max: float | str | None = omitted()
     mean: float | None = omitted()
+    date_format: str | None = omitted("How its dates were written, unless in ISO 8601.")
 
 
 class Contents(BaseModel):

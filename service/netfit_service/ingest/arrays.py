@@ -5,10 +5,13 @@ import polars as pl
 
 from netfit_engine import Categorical
 from netfit_engine.host import Column, as_categorical
+from netfit_service.ingest.types.times import as_seconds, as_timedeltas
 
 
 def engine_column(cells: pl.Series, column_type: str) -> Column:
     """Identifiers that are numbers stay numbers, for a job that lists them as inputs."""
+    if column_type == "time":
+        return as_timedeltas(as_seconds(cells).to_numpy())
     if cells.dtype in (pl.String, pl.Boolean):
         levels = cells.drop_nulls().unique().sort()
         positions = pl.int_range(len(levels), dtype=pl.Int32, eager=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from netfit_engine import Categorical, Table
 from netfit_engine.host import Column as EngineColumn
-from netfit_engine.host import Feature, Label
+from netfit_engine.host import Feature, Label, NumericFeature
 from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.formats.detection import read_grid
@@ -22,7 +22,7 @@ from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.reader import apply_types
 from netfit_service.ingest.types.columns import ColumnReader, as_text
 from netfit_service.ingest.types.numbers import as_numbers, to_floats
-from netfit_service.ingest.types.values import MISSING_NUMBERS, read_category
+from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS, read_category
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,18 @@ class FeatureRows:
     table: Table
     lines: NDArray[np.int64]
     warnings: list[Notice]
+
+
+def fewest_values(features: Sequence[Feature]) -> int:
+    """How short a row without names may be: it can leave off the optional features at its end."""
+    return max((at for at, one in enumerate(features, 1) if not one.optional), default=1)
+
+
+def is_flag(feature: Feature) -> bool:
+    """Whether it is a number from 0 to 1, for which true and false can stand."""
+    if not isinstance(feature, NumericFeature):
+        return False
+    return feature.type == "numeric" and {feature.min, feature.max} <= {0, 1}
 
 
 def read_features(
@@ -40,12 +52,15 @@ def read_features(
     reading.expected_names = [feature.name for feature in features]
     grid = read_grid(BytesIO(content), reading)
     apply_types(grid, reading)
-    pairs = list(zip(features, _matching_columns(grid, reading), strict=True))
+    pairs = _matching_columns(features, grid, reading)
     for feature, column in pairs:
         if reading.types.get(column.name, feature.type) != feature.type:
             message = f"The model takes {quoted(feature.name)} as {feature.type}."
             raise invalid_field("type", message)
-        column.type = "datetime" if feature.type == "datetime" else "numeric"
+        if isinstance(feature, NumericFeature):
+            column.type, column.date_format = feature.type, feature.format
+        if is_flag(feature) and column.cells.dtype == pl.String:
+            column.cells = _with_truths_as_digits(column.cells)
     reader = ColumnReader(grid.lines, reading)
     reader.read([column for feature, column in pairs if feature.type != "categorical"])
     table = {
@@ -58,11 +73,21 @@ def read_features(
     return FeatureRows(table, grid.lines.cast(pl.Int64).to_numpy(), reading.warnings)
 
 
-def _matching_columns(grid: Grid, reading: Reading) -> list[Column]:
-    if reading.read_as.header is False and len(grid.columns) == len(reading.expected_names):
-        return grid.columns
+def _matching_columns(
+    features: Sequence[Feature], grid: Grid, reading: Reading
+) -> list[tuple[Feature, Column]]:
+    fits = fewest_values(features) <= len(grid.columns) <= len(features)
+    if reading.read_as.header is False and fits:
+        return list(zip(features, grid.columns, strict=False))
     names = [column.name for column in grid.columns]
-    return [grid.columns[at] for at in match_columns(reading.expected_names, names)]
+    found = match_columns(reading.expected_names, names, {f.name for f in features if f.optional})
+    return [(one, grid.columns[found[one.name]]) for one in features if one.name in found]
+
+
+def _with_truths_as_digits(cells: pl.Series) -> pl.Series:
+    words = cells.filter(~cells.str.contains("[0-9]")).unique()
+    digits = {word: str(TRUTHS[key]) for word in words if (key := word.strip().lower()) in TRUTHS}
+    return cells.replace(digits) if digits else cells
 
 
 def _labels(column: Column, categories: Sequence[Label], reader: ColumnReader) -> EngineColumn:

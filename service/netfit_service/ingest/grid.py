@@ -63,6 +63,8 @@ class Column:
     is_named: bool = True
     # The format stored fractions here as numbers, so 1.234 is not 1234 in any locale.
     has_stored_fractions: bool = False
+    # How its dates are written: as a model remembers at first, and as found once it is read.
+    date_format: str | None = None
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.problems import LISTED, listed, quoted
@@ -51,13 +51,20 @@ def find_columns(wanted: Sequence[str], given: Sequence[str]) -> list[list[int]]
     return found
 
 
-def match_columns(wanted: Sequence[str], given: Sequence[str]) -> list[int]:
-    """The position in `given` of each wanted name: exactly, else regardless of letter case."""
+def match_columns(
+    wanted: Sequence[str], given: Sequence[str], optional: Container[str] = ()
+) -> dict[str, int]:
+    """The position in `given` of each wanted name: exactly, else regardless of letter case.
+
+    An `optional` name that is absent is left out, unless no name is there at all.
+    """
     exact = {name: position for position, name in enumerate(given)}
     if len(exact) == len(given) and all(name in exact for name in wanted):
-        return [exact[name] for name in wanted]
-    found = find_columns(wanted, given)
-    if absent := [name for name, positions in zip(wanted, found, strict=True) if not positions]:
+        return {name: exact[name] for name in wanted}
+    matches = zip(wanted, find_columns(wanted, given), strict=True)
+    found = {name: positions for name, positions in matches if positions}
+    absent = [name for name in wanted if name not in found and name not in optional]
+    if absent := absent or ([] if found else list(wanted)):
         raise ProblemError(
             422,
             "missing_columns",
@@ -67,10 +74,10 @@ def match_columns(wanted: Sequence[str], given: Sequence[str]) -> list[int]:
                 Fault(column=name, message="This column is absent.") for name in absent[:LISTED]
             ],
         )
-    for name, positions in zip(wanted, found, strict=True):
+    for name, positions in found.items():
         if len(positions) > 1:
             rivals = listed(given[position] for position in positions)
             message = f"Several columns could be {quoted(name)}: {rivals}. Keep one of them."
             fault = Fault(column=name, message=message)
             raise ProblemError(422, "repeated_column", message, errors=[fault])
-    return [positions[0] for positions in found]
+    return {name: positions[0] for name, positions in found.items()}

@@ -9,7 +9,7 @@ from netfit_service.errors import omitted
 
 Format = Literal["csv", "tsv", "whitespace", "xlsx", "parquet", "json", "jsonl", "arff"]
 # The same types as the engine's.
-ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+ColumnType = Literal["numeric", "categorical", "datetime", "time", "text"]
 Decimal = Literal[".", ","]
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
@@ -51,7 +51,7 @@ class ReadOptions(BaseModel):
     )
     type: list[str] = Field(
         default=[],
-        description="`COLUMN:TYPE`, where TYPE is numeric, categorical, datetime or text. "
+        description="`COLUMN:TYPE`, where TYPE is numeric, categorical, datetime, time or text. "
         "Repeatable.",
     )
     label_case: Literal["keep", "merge"] | None = Field(

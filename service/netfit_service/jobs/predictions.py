@@ -39,7 +39,10 @@ def read_page(
     lines = datasets.load_lines(database, job.dataset_id, rows).tolist()
     model = load_model(database, job.result["model_id"])
     columns = [*(feature.name for feature in model.features), *model.targets]
-    table = datasets.load_table(database, job.dataset_id, columns, rows)
+    optional = {feature.name for feature in model.features if feature.optional}
+    table = datasets.load_table(
+        database, job.dataset_id, columns, rows, labels=model.label_columns, optional=optional
+    )
     answers = _actual_and_predicted(model, table, as_list=isinstance(job.spec["target"], list))
     items = [
         RowPrediction(row=line, part=PARTS[part] if part >= 0 else None, actual=a, predicted=p)

@@ -20,6 +20,7 @@ from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.request import JobRequest, parse_request
 from netfit_service.jobs.schemas import DryRun, Job
+from netfit_service.jobs.times import with_times_as_labels
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack
@@ -80,12 +81,12 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
             with _as_field_error("init_from"):
                 parent_id = models.resolve(session, request.init_from).id
                 document = models.read_document(session, parent_id)
-    columns, parent = datasets.column_summaries(dataset), unpack(document) if document else None
-    read = partial(datasets.load_table, database, dataset.id)
+    parent = unpack(document) if document else None
+    spec = with_times_as_labels(request.spec, dataset, parent)
+    columns = datasets.column_summaries(dataset, spec.categorical)
+    read = partial(datasets.load_table, database, dataset.id, labels=spec.categorical)
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
-        planned = plan(
-            request.spec, columns, dataset.rows, resources=resources, parent=parent, read=read
-        )
+        planned = plan(spec, columns, dataset.rows, resources=resources, parent=parent, read=read)
 
     if request.name is None:
         name = suggest_name(dataset.name, *planned.spec.targets)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from netfit_engine import Model
 from netfit_engine.host import Label
+from netfit_service.ingest.features import fewest_values
 
 # Python's own objects, for each layer, for each feature, and for each encoded input.
 _LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES = 4096, 1024, 256
@@ -31,8 +32,20 @@ class LoadedModel:
         return self.model.feature_names
 
     @cached_property
-    def takes_only_numbers(self) -> bool:
-        return all(feature.type == "numeric" for feature in self.model.features)
+    def optional_names(self) -> frozenset[str]:
+        return frozenset(feature.name for feature in self.model.features if feature.optional)
+
+    @cached_property
+    def widths(self) -> range:
+        """How many values a row without names may have."""
+        return range(fewest_values(self.model.features), len(self.model.features) + 1)
+
+    @cached_property
+    def number_names(self) -> tuple[str, ...]:
+        """The features of the shortest row if all of them are numeric, and else none."""
+        needed = self.model.features[: self.widths[0]]
+        are_numbers = all(feature.type == "numeric" for feature in needed)
+        return self.feature_names[: len(needed)] if are_numbers else ()
 
     @cached_property
     def parameters(self) -> int:

@@ -129,9 +129,7 @@ def add_version(
     version = _claim_version(session, check_name(name))
     # Callers who send lists of values rely on the order of the features.
     if alike := _newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
-        order = [feature["name"] for feature in alike.outline["features"]]
-        if order != packed.feature_names:
-            packed = Packed.of(unpack(packed.document).reordered(order))
+        packed = packed.ordered_like(Outline(**alike.outline))
     warnings = []
     previous = _newest(session, name)
     if previous and (changes := differences(Outline(**previous.outline), packed.outline)):

@@ -1,11 +1,13 @@
 """What a model takes and gives, and how two models differ in that."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from netfit_engine import Model
 from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, listing
+from netfit_service.ingest.types.times import clock_text
 from netfit_service.models.schemas import FeatureDescription, Outline, ParameterCounts
 
 # The seconds of the years 1 to 9999. A hand-written range may lie beyond them.
@@ -32,13 +34,7 @@ def predicts_lists(model: Model) -> bool:
 
 def differences(old: Outline, new: Outline) -> str:
     """What would break a caller of `old`, in words. Empty if nothing would."""
-    before, after = ({f.name: f.type for f in outline.features} for outline in (old, new))
-    changes = {
-        "needs the new inputs": [name for name in after if name not in before],
-        "drops the inputs": [name for name in before if name not in after],
-        "changes the type of": [n for n, kind in after.items() if before.get(n, kind) != kind],
-    }
-    found = [f"{change} {listing(names)}" for change, names in changes.items() if names]
+    found = [f"{change} {listing(names)}" for change, names in _input_changes(old, new) if names]
     if old.targets != new.targets:
         found.append(f"predicts {listing(new.targets)} in place of {listing(old.targets)}")
     elif old.classes != new.classes:
@@ -46,6 +42,30 @@ def differences(old: Outline, new: Outline) -> str:
     elif old.as_list != new.as_list:
         found.append("predicts lists" if new.as_list else "predicts numbers in place of lists")
     return ", and ".join(found)
+
+
+def _input_changes(old: Outline, new: Outline) -> list[tuple[str, list[str]]]:
+    """Optional inputs come and go freely."""
+    before, after = ({f.name: f for f in outline.features} for outline in (old, new))
+    needed, needs = ({f.name: f for f in one.features if not f.optional} for one in (old, new))
+    # Times of day are asked for alike, whether a model takes them as labels or as times.
+    retyped = [
+        name
+        for name, feature in after.items()
+        if name in before
+        and (before[name].type, feature.type) not in ((feature.type,) * 2, ("categorical", "time"))
+    ]
+    changes = [
+        ("needs the new inputs", [name for name in needs if name not in needed]),
+        ("drops the inputs", [name for name in needed if name not in after]),
+        ("changes the type of", retyped),
+    ]
+    if any(names for _, names in changes):
+        return changes
+    places = zip(old.features, after, strict=False)
+    return [
+        ("moves the inputs", [f.name for f, name in places if f.name != name and not f.optional])
+    ]
 
 
 def _describe_feature(feature: Feature) -> FeatureDescription:
@@ -57,14 +77,24 @@ def _describe_feature(feature: Feature) -> FeatureDescription:
             max=None,
             categories=list(feature.categories),
         )
-    low, high = (
-        _iso_time(end) if end is not None and feature.type == "datetime" else end
-        for end in (feature.min, feature.max)
-    )
+    shown = _SHOWN[feature.type]
+    low, high = (None if end is None else shown(end) for end in (feature.min, feature.max))
     return FeatureDescription(
-        name=feature.name, type=feature.type, min=low, max=high, categories=None
+        name=feature.name,
+        type=feature.type,
+        min=low,
+        max=high,
+        categories=None,
+        optional=feature.optional,
     )
 
 
 def _iso_time(seconds: float) -> str:
     return f"{np.datetime64(round(min(max(seconds, _FIRST_SECOND), _LAST_SECOND)), 's')}Z"
+
+
+_SHOWN: dict[str, Callable[[float], float | str]] = {
+    "numeric": float,
+    "datetime": _iso_time,
+    "time": clock_text,
+}

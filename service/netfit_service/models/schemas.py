@@ -13,10 +13,13 @@ LAST_VERSION = 999_999_999
 
 class FeatureDescription(BaseModel):
     name: str
-    type: Literal["numeric", "categorical", "datetime"]
-    min: float | str | None = Field(description="The least in training; for dates, in ISO 8601.")
+    type: Literal["numeric", "categorical", "datetime", "time"]
+    min: float | str | None = Field(
+        description="The least in training; dates and times in ISO 8601."
+    )
     max: float | str | None = Field(description="The greatest in training.")
     categories: list[str] | None
+    optional: bool = Field(default=False, description="Whether a request may leave it out.")
 
 
 class ParameterCounts(BaseModel):
@@ -34,7 +37,7 @@ class Outline(BaseModel):
     targets: list[str]
     as_list: bool = Field(description="Whether each prediction is a list, in the order of targets.")
     classes: list[Label] | None
-    networks: list[str] = Field(description="The type of each member: `mlp` or `rbf`.")
+    networks: list[str] = Field(description="The type of each member: `mlp`, `rbf` or `wide`.")
     parameters: ParameterCounts
     max_interval: float | None = Field(
         description="The highest `interval` that the model's held-out errors allow; null if none."

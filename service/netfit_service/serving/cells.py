@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, starmap
 from typing import Any, TypeVar
 
@@ -15,25 +16,39 @@ from netfit_engine.host import (
     Floats,
     Label,
     NumberTable,
+    NumericFeature,
     label_text,
 )
 from netfit_service.errors import Fault, ProblemError
-from netfit_service.ingest.problems import LISTED, quoted
-from netfit_service.ingest.types.values import read_category, read_datetime, read_number
+from netfit_service.ingest.features import is_flag
+from netfit_service.ingest.problems import LISTED, listed, quoted
+from netfit_service.ingest.types.times import as_timedeltas
+from netfit_service.ingest.types.values import (
+    read_category,
+    read_datetime,
+    read_flag,
+    read_number,
+    read_time,
+)
 from netfit_service.models.loaded import LoadedModel
 
 T = TypeVar("T")
 
 
 def table_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Table:
-    """Each row holds one value for each feature, in their order."""
-    return plain_table(loaded, rows) or table_of_cells(loaded, list(chain.from_iterable(rows)))
+    """Each row holds a value for each feature, in their order, or leaves off optional ones."""
+    if plain := plain_table(loaded, rows):
+        return plain
+    widths = set(map(len, rows))
+    width = max(widths, default=loaded.widths[-1])
+    if len(widths) > 1:
+        rows = [[*row, *[None] * (width - len(row))] for row in rows]
+    return table_of_cells(loaded, list(chain.from_iterable(rows)), width)
 
 
 def plain_table(loaded: LoadedModel, rows: Sequence[Any]) -> Table | None:
-    """The usual case in one pass. None unless each row is just a number for each feature."""
-    names = loaded.feature_names
-    if not loaded.takes_only_numbers:
+    """The usual case in one pass. None unless each row is just a number for each needed feature."""
+    if not (names := loaded.number_names):
         return None
     try:
         packed = b"".join(starmap(struct.Struct(f"{len(names)}d").pack, rows))
@@ -42,12 +57,12 @@ def plain_table(loaded: LoadedModel, rows: Sequence[Any]) -> Table | None:
     return NumberTable(names, np.frombuffer(packed).reshape(-1, len(names)))
 
 
-def table_of_cells(loaded: LoadedModel, cells: Sequence[Any]) -> Table:
-    """`cells` holds the rows one after another, in one flat list."""
-    features = loaded.model.features
-    if loaded.takes_only_numbers and (numbers := plain_numbers(cells)) is not None:
-        return NumberTable(loaded.feature_names, numbers.reshape(-1, len(features)))
-    return {f.name: column_of(f, cells[at :: len(features)]) for at, f in enumerate(features)}
+def table_of_cells(loaded: LoadedModel, cells: Sequence[Any], width: int) -> Table:
+    """`cells` holds rows of the first `width` features one after another, in one flat list."""
+    if width == len(loaded.number_names) and (numbers := plain_numbers(cells)) is not None:
+        return NumberTable(loaded.number_names, numbers.reshape(-1, width))
+    features = loaded.model.features[:width]
+    return {f.name: column_of(f, cells[at::width]) for at, f in enumerate(features)}
 
 
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:
@@ -55,9 +70,12 @@ def column_of(feature: Feature, values: Sequence[Any]) -> Column:
         known = frozenset(feature.categories)
         return Categorical.of(read_each(feature, values, lambda value: _label(value, known)))
     if feature.type == "datetime":
-        return np.array(read_each(feature, values, read_datetime), dtype="datetime64[us]")
-    numbers = plain_numbers(values)
-    return np.array(read_each(feature, values, read_number)) if numbers is None else numbers
+        return np.array(read_each(feature, values, partial(_date, feature)), "datetime64[us]")
+    if feature.type == "time":
+        return as_timedeltas(np.array(read_each(feature, values, read_time)))
+    if (numbers := plain_numbers(values)) is not None:
+        return numbers
+    return np.array(read_each(feature, values, read_flag if is_flag(feature) else read_number))
 
 
 def plain_numbers(values: Sequence[Any]) -> Floats | None:
@@ -74,6 +92,22 @@ def invalid_values(
     first = faults[0]
     place = f"row {first.row}" + (f", column {quoted(first.column)}" if first.column else "")
     return ProblemError(422, code, f"In {place}: {first.message}{advice}", errors=faults)
+
+
+def optional_note(names: Sequence[str], widths: range) -> str:
+    """For a message about the length of a row."""
+    return f" It may leave off {listed(names[widths[0] :])}." if len(widths) > 1 else ""
+
+
+def _date(feature: NumericFeature, value: object) -> np.datetime64:
+    try:
+        return read_datetime(value, feature.format)
+    except ValueError:
+        # pandas writes dates as numbers of no stated unit, in columns that a caller may never
+        # have meant as inputs.
+        if feature.optional and isinstance(value, int | float):
+            return read_datetime(None)
+        raise
 
 
 def _label(value: object, known: frozenset[str]) -> Label | None:

@@ -73,8 +73,10 @@ class PredictionTask(ABC):
         if not found and not self.warnings:
             return prediction, []
         warnings = located(found, self.lines)
-        if warnings and options.strict:
-            raise _strict_refusal(warnings)
+        # A caller need not know of optional inputs, so they are never a cause for refusal.
+        optional = self.loaded.optional_names
+        if options.strict and (refused := [one for one in warnings if one.column not in optional]):
+            raise _strict_refusal(refused)
         return prediction, bounded([*self.warnings, *warnings])
 
 

@@ -1,11 +1,11 @@
 """The result of training: made in a training process, and stored by the worker."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy.orm import Session
 
-from netfit_engine import Result
+from netfit_engine import Model, Result
 from netfit_service.errors import Notice
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import BlobRow, JobRow
@@ -26,9 +26,9 @@ class Trained:
     parts: bytes
 
     @classmethod
-    def of(cls, request: JobRequest, result: Result) -> "Trained":
+    def of(cls, request: JobRequest, result: Result, date_formats: dict[str, str]) -> "Trained":
         return cls(
-            model=Packed.of(result.model),
+            model=Packed.of(_remembering(result.model, date_formats)),
             spec=request.with_spec(result.spec).to_json(),
             result={name: getattr(result, name) for name in _REPORTED},
             warnings=[Notice(**asdict(notice)) for notice in result.warnings],
@@ -45,3 +45,14 @@ class Trained:
         job.warnings = job.warnings + [one for one in notices if one not in job.warnings]
         job.progress = job.progress and {**job.progress, "fraction": 1.0}
         lifecycle.end(session, job, "succeeded")
+
+
+def _remembering(model: Model, date_formats: dict[str, str]) -> Model:
+    """A format from `init_from` stays, since that model's callers write their dates so."""
+    features = tuple(
+        replace(one, format=one.format or date_formats.get(one.name))
+        if one.type == "datetime"
+        else one
+        for one in model.features
+    )
+    return replace(model, encoding=replace(model.encoding, features=features))

@@ -88,7 +88,7 @@ def test_empty_rows_are_pointed_out():
 
 
 def test_a_name_never_stands_in_for_one_that_differs_by_case():
-    assert match_columns(["T", "t"], ["t", "x", "T"]) == [2, 0]
+    assert match_columns(["T", "t"], ["t", "x", "T"]) == {"T": 2, "t": 0}
     with pytest.raises(ProblemError, match="absent: 'T'"):
         match_columns(["T", "t"], ["t"])
 

@@ -9,7 +9,7 @@ from netfit_service.ingest.grid import Column, Reading, side_by_side, where
 from netfit_service.ingest.names import INVISIBLE, NO_BREAK_SPACES, tidy
 from netfit_service.ingest.options import Decimal
 from netfit_service.ingest.problems import quoted, refusal
-from netfit_service.ingest.types.dates import TIME, Dates, as_dates, iso_text
+from netfit_service.ingest.types.dates import TIME, Dates, as_dates, as_remembered_dates, iso_text
 from netfit_service.ingest.types.identifiers import is_code
 from netfit_service.ingest.types.labels import (
     as_booleans,
@@ -27,6 +27,7 @@ from netfit_service.ingest.types.numbers import (
     to_floats,
 )
 from netfit_service.ingest.types.strays import are_mixed, are_strays, is_measurement, stray_refusal
+from netfit_service.ingest.types.times import TIME_OF_DAY, are_times
 from netfit_service.ingest.types.values import MISSING_NUMBERS
 
 
@@ -71,7 +72,7 @@ class ColumnReader:
 
     def _read_typed(self, column: Column) -> None:
         cells = column.cells
-        if cells.dtype == pl.Float64 and column.type != "datetime":
+        if cells.dtype == pl.Float64 and column.type not in ("datetime", "time"):
             self._keep_numbers(column, cells)
         elif cells.dtype == TIME and column.type in (None, "datetime"):
             column.type = "datetime"
@@ -92,7 +93,9 @@ class ColumnReader:
         if asked in (None, "categorical") and is_code(values):
             self._take_codes(column, values)
         elif asked == "datetime":
-            self._take_dates(column, values, as_dates(values, self.reading.options.date_format))
+            self._take_dates(column, values, self._dates(column, values))
+        elif asked == "time" or (asked is None and self._reads_as_times(values)):
+            self._take_times(column, values)
         else:
             self._read_values(column, values)
 
@@ -235,6 +238,22 @@ class ColumnReader:
             self._take_dates(column, values, dates)
         return fits
 
+    def _dates(self, column: Column, values: pl.Series) -> list[Dates]:
+        asked = self.reading.options.date_format
+        if column.date_format and not asked:
+            return as_remembered_dates(values, column.date_format)
+        return as_dates(values, asked)
+
+    def _reads_as_times(self, values: pl.Series) -> bool:
+        date_format = self.reading.options.date_format
+        return are_times(values) and not (date_format and as_dates(values, date_format))
+
+    def _take_times(self, column: Column, values: pl.Series) -> None:
+        if (is_stray := ~values.str.contains(TIME_OF_DAY).fill_null(True)).any():
+            raise stray_refusal(column, is_stray, self.lines, self.reading, "time")
+        self._note_markers(column.cells, values)
+        column.cells, column.type = values, "time"
+
     def _take_dates(self, column: Column, values: pl.Series, readings: list[Dates]) -> None:
         times = readings[0].values if readings else pl.Series([], dtype=TIME).clear(len(values))
         if (is_stray := values.is_not_null() & times.is_null()).any():
@@ -250,7 +269,7 @@ class ColumnReader:
         self._note_markers(column.cells, values)
         column.cells, column.type = times, "datetime"
         for dates in readings:
-            read_as = self.reading.read_as
+            read_as, column.date_format = self.reading.read_as, dates.format
             read_as.date_format = read_as.date_format or dates.format
             self.used_date_format |= dates.format == self.reading.options.date_format
             # Spreadsheets take the years from 30 up for the last century, and strftime does not.

@@ -1,14 +1,16 @@
 """Dates and times, which are all brought to UTC."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import cast
 
 import polars as pl
 
-from netfit_service.errors import invalid_field
+from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.grid import where
+from netfit_service.ingest.types.date_formats import field_order
 
 TIME = pl.Datetime("us")
 
@@ -63,6 +65,21 @@ def as_dates(cells: pl.Series, date_format: str | None) -> list[Dates]:
         if dates.values.count() == most > 0 and is_new:
             best.append(dates)
     return best
+
+
+def as_remembered_dates(cells: pl.Series, date_format: str) -> list[Dates]:
+    """In the format that a model remembers if all cells fit it. Else that settles the order."""
+    with suppress(ProblemError):
+        if (values := _parse_as_asked(cells, date_format)).count() == cells.count():
+            return [Dates(values, date_format)]
+    readings = as_dates(cells, None)
+    order = field_order(date_format)
+    # Any ISO dates are set aside, as the first cell gives a reading its format.
+    others = as_dates(where(cells.str.contains(f"^{_YEAR}-"), None, cells), None)
+    if len(others) == len(readings):
+        pairs = zip(readings, others, strict=True)
+        return [dates for dates, other in pairs if field_order(other.format) == order] or readings
+    return readings
 
 
 def iso_text(times: pl.Series) -> pl.Series:

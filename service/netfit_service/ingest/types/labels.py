@@ -42,10 +42,14 @@ def label_type(cells: pl.Series) -> ColumnType:
     """Words that seldom repeat are identifiers or prose, from which no network can learn."""
     present = cells.drop_nulls()
     distinct = present.n_unique()
-    if distinct == len(present) >= 10 or distinct > max(20, 2 / 3 * len(present)):
+    if seldom_repeat(distinct, len(present)):
         return "text"
     is_long = distinct > 20 and present.str.len_chars().to_numpy().mean() > 100
     return "text" if is_long else "categorical"
+
+
+def seldom_repeat(distinct: int, count: int) -> bool:
+    return distinct == count >= 10 or distinct > max(20, 2 / 3 * count)
 
 
 def warn_of_lookalikes(column: Column, reading: Reading) -> None:

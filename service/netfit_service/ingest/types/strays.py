@@ -38,7 +38,7 @@ def are_mixed(cells: pl.Series, numbers: Numbers) -> bool:
 def stray_refusal(
     column: Column, is_stray: pl.Series, lines: pl.Series, reading: Reading, kind: str
 ) -> ProblemError:
-    """Point at the cells that are not of the column's `kind`, a number or a date."""
+    """Point at the cells that are not of the column's `kind`, a number, a date or a time."""
     rows = is_stray.arg_true()
     cells = column.cells.gather(rows.head(LISTED))
     faults = [
@@ -51,6 +51,8 @@ def stray_refusal(
     ways = _layout_advice(rows, lines, reading)
     if kind == "date":
         ways.append("if it is a date, set `date_format`")
+    elif kind == "time":
+        ways.append("if it is a time of day, write it like 14:30 or 2:30 PM")
     elif cells.head(1).str.contains(r"^[-+]?[0-9][0-9., ']*$")[0]:
         ways.append("if it is a number, check `decimal` and `thousands`")
     ways.append(f"if it marks a missing value, set missing={str(cells[0])[:60]}")

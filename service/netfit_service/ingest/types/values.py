@@ -3,12 +3,15 @@
 import math
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
 
 from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import quoted
+from netfit_service.ingest.types.date_formats import strptime_formats
+from netfit_service.ingest.types.times import seconds_of
 
 Label = str | int | float | bool
 
@@ -21,8 +24,11 @@ MISSING_NUMBERS = frozenset(
     {marker.lower() for marker in MISSING_LABELS} | {"n.a.", "none", "-nan", "missing", "."}
 )
 BOOLEANS = {"true": True, "false": False}
+# What an input of 0 and 1 also takes, in lower case.
+TRUTHS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 def read_number(value: object) -> float:
@@ -46,20 +52,52 @@ def read_number(value: object) -> float:
     return number
 
 
-def read_datetime(value: object) -> np.datetime64:
-    """A JSON value in ISO 8601 as a time in UTC, or NaT when it is missing."""
-    text = tidy(value) if isinstance(value, str) else None
-    if value is None or text == "" or (text and text.lower() in MISSING_NUMBERS):
+def read_flag(value: object) -> float:
+    """As `read_number`, with words such as `yes` for 1 and 0."""
+    return read_number(TRUTHS.get(tidy(value).lower(), value) if isinstance(value, str) else value)
+
+
+def read_datetime(value: object, date_format: str | None = None) -> np.datetime64:
+    """A JSON value in ISO 8601 or in this format as a time in UTC, or NaT when it is missing."""
+    if _is_missing(value):
         return np.datetime64("NaT", "us")
+    # A format such as %Y%m%d gives dates that JSON holds as numbers.
+    is_text = isinstance(value, str) or (date_format and isinstance(value, int))
     try:
-        time = datetime.fromisoformat(text or "")
+        time = _parse_datetime(tidy(str(value)) if is_text else "", date_format)
         return np.datetime64(
             time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time, "us"
         )
     except (ValueError, OverflowError):
+        trained = f", or as in training, {date_format[:100]}" if date_format else ""
         raise ValueError(
-            f"{quoted(value)} is not a date. Write dates like 2020-04-03 or 2020-04-03T14:30:00Z."
+            f"{quoted(value)} is not a date. Write dates like 2020-04-03 or "
+            f"2020-04-03T14:30:00Z{trained}."
         ) from None
+
+
+def _parse_datetime(text: str, date_format: str | None) -> datetime:
+    if date_format and not _ISO_DAY.match(text):
+        for spelling in strptime_formats(date_format):
+            with suppress(ValueError, re.error):
+                return datetime.strptime(text, spelling)
+    return datetime.fromisoformat(text)
+
+
+def read_time(value: object) -> float:
+    """A JSON value as seconds since midnight, or NaN when it is missing."""
+    if _is_missing(value):
+        return math.nan
+    seconds = seconds_of(tidy(value)) if isinstance(value, str) else math.nan
+    if math.isnan(seconds):
+        raise ValueError(f"{quoted(value)} is not a time of day. Write it like 14:30 or 2:30 PM.")
+    return seconds
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, str):
+        return not (text := tidy(value)) or text.lower() in MISSING_NUMBERS
+    return value is None or value != value
 
 
 def read_category(value: object, categories: Collection[Label] = ()) -> Label | None:

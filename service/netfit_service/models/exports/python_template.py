@@ -5,13 +5,17 @@
     predict_interval(rows, 0.9)     of a regression: lower and upper, each shaped like predict's
 
 `rows` is a list of dicts, lists in the order of FEATURES, a 2-D array, a dict of columns or a
-DataFrame. None and NaN are missing values. Dates are ISO 8601 text or date objects, in UTC unless
-they name a zone.
+DataFrame. None and NaN are missing values. Dates are date objects, or text in ISO 8601 or as in
+training, in UTC unless they name a zone. Times of day are time objects, or text such as "14:30".
+Rows may lack the features in OPTIONAL, with a warning, as predictions are then less exact.
 """
 
 import json
 import math
+import re
 import unicodedata
+import warnings
+from contextlib import suppress
 from datetime import datetime, timezone
 from itertools import islice
 from typing import Any
@@ -26,6 +30,7 @@ _evaluate: Any = None
 # The model ends here.
 
 FEATURES = [feature["name"] for feature in MODEL["features"]]
+OPTIONAL = [feature["name"] for feature in MODEL["features"] if feature["optional"]]
 TARGETS, CLASSES = MODEL["targets"], MODEL["classes"]
 _ARRAYS = [np.array(array) for array in MODEL["arrays"]]
 
@@ -67,18 +72,33 @@ def _outputs(rows: Any, quantiles: Any = None) -> list[Any]:
 
 def _columns(rows: Any) -> list[Any]:
     if isinstance(rows, dict) or hasattr(rows, "columns"):
-        return [rows[name] for name in FEATURES]
-    rows = [[row[name] for name in FEATURES] if isinstance(row, dict) else row for row in rows]
-    if any(len(row) != len(FEATURES) for row in rows):
+        given = {name: rows[name] for name in FEATURES if name not in OPTIONAL or name in rows}
+        absent = [None] * max(map(len, given.values()))
+        columns = [given.get(name, absent) for name in FEATURES]
+    else:
+        rows = list(map(_row, rows))
+        columns = [[row[index] for row in rows] for index in range(len(FEATURES))]
+    for name, column in zip(FEATURES, columns, strict=True):
+        if name in OPTIONAL and len(column) and all(cell is None for cell in column):
+            message = f"The optional column {name!r} is absent, so predictions are less exact."
+            warnings.warn(message, stacklevel=4)
+    return columns
+
+
+def _row(row: Any) -> Any:
+    if isinstance(row, dict):
+        return [row.get(name) if name in OPTIONAL else row[name] for name in FEATURES]
+    left_off = FEATURES[len(row) :]
+    if len(row) > len(FEATURES) or any(name not in OPTIONAL for name in left_off):
         raise ValueError(f"Each row needs one value for each of {FEATURES}.")
-    return [[row[index] for row in rows] for index in range(len(FEATURES))]
+    return [*row, *[None] * len(left_off)] if left_off else row
 
 
 def _cells(feature: Any, column: Any) -> Any:
     if feature["type"] == "categorical":
         return _positions(feature["spellings"], column)
-    read = _seconds if feature["type"] == "datetime" else float
-    return np.array([math.nan if _is_missing_number(cell) else read(cell) for cell in column])
+    read = {"numeric": _number, "datetime": _since_1970, "time": _since_midnight}[feature["type"]]
+    return np.array([math.nan if _is_missing_number(c) else read(feature, c) for c in column])
 
 
 def _is_null(cell: Any) -> bool:
@@ -89,9 +109,31 @@ def _is_missing_number(cell: Any) -> bool:
     return _is_null(cell) or (isinstance(cell, str) and cell.strip().lower() in _MISSING_NUMBERS)
 
 
-def _seconds(cell: Any) -> float:
-    time = datetime.fromisoformat(str(cell).strip().replace("Z", "+00:00"))
+def _number(feature: Any, cell: Any) -> float:
+    is_text = isinstance(cell, str)
+    return float(feature["spellings"].get(cell.strip().lower(), cell) if is_text else cell)
+
+
+def _since_1970(feature: Any, cell: Any) -> float:
+    time = _date(str(cell).strip(), feature["formats"])
     return (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp()  # noqa: UP017
+
+
+def _date(text: str, formats: list[str]) -> datetime:
+    for spelling in [] if re.match(r"\d{4}-\d\d-\d\d", text) else formats:
+        with suppress(ValueError):
+            return datetime.strptime(text, spelling)
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
+def _since_midnight(feature: Any, cell: Any) -> float:
+    text, (whole, in_parts) = " ".join(str(cell).split()), feature["formats"]
+    parts = re.match(whole, text) and re.match(in_parts, text)
+    if not parts:
+        raise ValueError(f"{text!r} is not a time of day. Write it like 14:30 or 2:30 PM.")
+    hours, minutes, seconds, half = parts.groups("0")
+    hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half in "Pp")
+    return 3600 * hour + 60 * int(minutes) + float(seconds.replace(",", "."))
 
 
 def _positions(by_text: dict[str, int], cells: Any) -> Any:

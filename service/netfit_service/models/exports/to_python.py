@@ -5,7 +5,10 @@ from importlib.resources import files
 from typing import Any
 
 from netfit_engine.host import CategoricalFeature, Feature
-from netfit_service.ingest.types.values import MISSING_NUMBERS
+from netfit_service.ingest.features import is_flag
+from netfit_service.ingest.types.date_formats import strptime_formats
+from netfit_service.ingest.types.times import TIME_OF_DAY, TIME_PARTS
+from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS
 from netfit_service.models.exports.formats import MISSING_TEXTS
 from netfit_service.models.exports.python_program import python_body
 from netfit_service.models.loaded import LoadedModel
@@ -44,5 +47,11 @@ def export(loaded: LoadedModel) -> bytes:
 
 
 def _describe(feature: Feature) -> dict[str, Any]:
-    spellings = feature.spellings if isinstance(feature, CategoricalFeature) else None
-    return {"name": feature.name, "type": feature.type, "spellings": spellings}
+    described = {"name": feature.name, "type": feature.type, "optional": feature.optional}
+    if isinstance(feature, CategoricalFeature):
+        return described | {"spellings": feature.spellings}
+    if feature.type == "numeric":
+        return described | {"spellings": TRUTHS if is_flag(feature) else {}}
+    is_time = feature.type == "time"
+    formats = (TIME_OF_DAY, TIME_PARTS) if is_time else strptime_formats(feature.format)
+    return described | {"formats": formats}

@@ -10,7 +10,13 @@ from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.problems import listed
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
-from netfit_service.serving.cells import column_of, invalid_values, plain_table, table_of_rows
+from netfit_service.serving.cells import (
+    column_of,
+    invalid_values,
+    optional_note,
+    plain_table,
+    table_of_rows,
+)
 from netfit_service.serving.v1.schemas import PredictRequest, Split
 
 FORMS = ("instances", "dataframe_records", "dataframe_split", "inputs")
@@ -27,8 +33,7 @@ def read_rows(loaded: LoadedModel, request: PredictRequest, limits: Limits) -> T
     if form == "inputs" and isinstance(rows, dict):
         return _from_columns(loaded, rows, limits)
     _check_list(form, rows, limits)
-    names = loaded.feature_names
-    return plain_table(loaded, rows) or table_of_rows(loaded, _in_feature_order(names, rows))
+    return plain_table(loaded, rows) or table_of_rows(loaded, _in_feature_order(loaded, rows))
 
 
 def _check_list(field: str, rows: object, limits: Limits) -> None:
@@ -37,67 +42,77 @@ def _check_list(field: str, rows: object, limits: Limits) -> None:
     limits.check_rows(len(rows))
 
 
-def _in_feature_order(names: Sequence[str], instances: list[Any]) -> Sequence[Sequence[Any]]:
-    kinds = set(map(type, instances))
-    if kinds == {list} and set(map(len, instances)) == {len(names)}:
+def _in_feature_order(loaded: LoadedModel, instances: list[Any]) -> Sequence[Sequence[Any]]:
+    names, kinds = loaded.feature_names, set(map(type, instances))
+    if kinds == {list} and set(map(len, instances)).issubset(loaded.widths):
         return instances
-    if kinds == {dict} and len(names) > 1:
-        try:
-            return list(map(itemgetter(*names), instances))
-        except KeyError:
-            pass
-    keys_by_layout: dict[tuple[str, ...], list[str]] = {}
+    if kinds == {dict}:
+        # Objects with no more keys than the needed ones have no optional ones.
+        are_short = loaded.optional_names and max(map(len, instances)) == loaded.widths[0]
+        keys = names[: loaded.widths[0]] if are_short else names
+        if len(keys) > 1:
+            try:
+                return list(map(itemgetter(*keys), instances))
+            except KeyError:
+                pass
+    keys_by_layout: dict[tuple[str, ...], list[str | None]] = {}
     rows = []
     for row, instance in enumerate(instances):
         if isinstance(instance, dict):
             layout = tuple(instance)
             if layout not in keys_by_layout:
-                keys_by_layout[layout] = _matching_keys(names, layout, row)
-            rows.append([instance[key] for key in keys_by_layout[layout]])
+                keys_by_layout[layout] = _matching_keys(loaded, layout, row)
+            rows.append(list(map(instance.get, keys_by_layout[layout])))
         else:
-            rows.append(_checked_list(names, instance, row))
+            rows.append(_checked_list(names, loaded.widths, instance, row))
     return rows
 
 
-def _matching_keys(names: Sequence[str], keys: Sequence[str], row: int) -> list[str]:
+def _matching_keys(loaded: LoadedModel, keys: Sequence[str], row: int) -> list[str | None]:
     try:
-        return [keys[position] for position in match_columns(names, keys)]
+        found = match_columns(loaded.feature_names, keys, loaded.optional_names)
     except ProblemError as error:
         faults = [fault.model_copy(update={"row": row}) for fault in error.errors]
         detail = f"In row {row}: {error.detail} Send null for a value that is not known."
         raise ProblemError(error.status, error.code, detail, errors=faults) from None
+    return [keys[found[name]] if name in found else None for name in loaded.feature_names]
 
 
-def _checked_list(names: Sequence[str], instance: object, row: int) -> list[Any]:
-    if isinstance(instance, list) and len(instance) == len(names):
+def _checked_list(names: Sequence[str], widths: range, instance: object, row: int) -> list[Any]:
+    if isinstance(instance, list) and len(instance) in widths:
         return instance
-    if len(names) == 1 and not isinstance(instance, list):
+    if 1 in widths and not isinstance(instance, list):
         return [instance]
     found = f"has {len(instance)} values" if isinstance(instance, list) else "is not a list"
     message = f"The row {found}. It needs {len(names)}, one for each of {listed(names)}."
-    raise invalid_values([Fault(row=row, message=message)])
+    raise invalid_values([Fault(row=row, message=message + optional_note(names, widths))])
 
 
 def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Table:
     _check_list("dataframe_split.data", split.data, limits)
-    wanted = loaded.feature_names
+    wanted, widths = loaded.feature_names, loaded.widths
     columns = list(wanted if split.columns is None else map(str, split.columns))
     # A frame made from a bare array has its columns numbered, not named.
-    if split.columns == list(range(len(wanted))) and set(columns) != set(wanted):
-        columns = list(wanted)
-    positions = match_columns(wanted, columns)
-    rows = [_checked_list(columns, values, row) for row, values in enumerate(split.data)]
-    if positions != list(range(len(columns))):
-        rows = [[values[position] for position in positions] for values in rows]
+    is_numbered = split.columns == list(range(len(columns))) and len(columns) in widths
+    if is_numbered and set(columns) != set(wanted[: len(columns)]):
+        columns = list(wanted[: len(columns)])
+    if split.columns is not None:
+        widths = range(len(columns), len(columns) + 1)
+    found = match_columns(wanted, columns, loaded.optional_names)
+    rows = [_checked_list(columns, widths, values, row) for row, values in enumerate(split.data)]
+    if tuple(columns) != wanted[: len(columns)]:
+        positions = list(map(found.get, wanted))
+        rows = [[None if at is None else values[at] for at in positions] for values in rows]
     return table_of_rows(loaded, rows)
 
 
 def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Table:
     given = list(columns)
-    keys = [given[position] for position in match_columns(loaded.feature_names, given)]
-    for key in keys:
+    found = match_columns(loaded.feature_names, given, loaded.optional_names)
+    keys = {name: given[position] for name, position in found.items()}
+    for key in keys.values():
         _check_list(f"inputs.{key}", columns[key], limits)
-    if len({len(columns[key]) for key in keys}) > 1:
+    if len({len(columns[key]) for key in keys.values()}) > 1:
         raise invalid_field("inputs", "Every column must have the same number of values.")
-    features = zip(loaded.model.features, keys, strict=True)
-    return {feature.name: column_of(feature, columns[key]) for feature, key in features}
+    features = (feature for feature in loaded.model.features if feature.name in keys)
+    return {feature.name: column_of(feature, columns[keys[feature.name]]) for feature in features}

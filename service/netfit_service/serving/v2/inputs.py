@@ -9,7 +9,7 @@ from netfit_service.ingest.problems import listed
 from netfit_service.ingest.types.values import read_number
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
-from netfit_service.serving.cells import column_of, read_each, table_of_cells
+from netfit_service.serving.cells import column_of, optional_note, read_each, table_of_cells
 from netfit_service.serving.v2.schemas import InputTensor
 from netfit_service.serving.v2.tensors import (
     Cells,
@@ -27,11 +27,14 @@ def read_tensors(
     limits.check_rows(max(tensor.shape[0] for tensor in tensors))
     if len(tensors) == 1:
         return _from_matrix(loaded, tensors[0], buffers[0])
-    positions = match_columns(loaded.feature_names, [tensor.name for tensor in tensors])
-    if len({tensors[at].shape[0] for at in positions}) > 1:
+    given = [tensor.name for tensor in tensors]
+    positions = match_columns(loaded.feature_names, given, loaded.optional_names)
+    if len({tensors[at].shape[0] for at in positions.values()}) > 1:
         raise bad_request("Every input must have the same number of rows.")
     table = {}
-    for feature, at in zip(loaded.model.features, positions, strict=True):
+    for feature in loaded.model.features:
+        if (at := positions.get(feature.name)) is None:
+            continue
         if tensors[at].shape[1:] not in ([], [1]):
             raise bad_tensor(tensors[at], "must be [N] or [N, 1], as it is one column")
         table[feature.name] = _column(feature, cells_of(tensors[at], buffers[at]))
@@ -39,20 +42,21 @@ def read_tensors(
 
 
 def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Table:
-    names = loaded.feature_names
-    if (tensor.shape[1:] or [1]) != [len(names)]:
+    names, (width,) = loaded.feature_names, tensor.shape[1:] or [1]
+    if width not in loaded.widths:
+        note = optional_note(names, loaded.widths)
         raise bad_tensor(
             tensor,
-            f"must be [N, {len(names)}], with the columns {listed(names)}. Or send one tensor for "
-            "each of those",
+            f"must be [N, {len(names)}], with the columns {listed(names)}.{note} Or send one "
+            "tensor for each of those",
         )
     cells = cells_of(tensor, buffer)
     if isinstance(cells, list):
-        return table_of_cells(loaded, cells)
-    rows = cells.reshape(-1, len(names))
-    if loaded.takes_only_numbers and not np.count_nonzero(np.isinf(cells)):
-        return NumberTable(names, rows)
-    features = zip(loaded.model.features, rows.T, strict=True)
+        return table_of_cells(loaded, cells, width)
+    rows = cells.reshape(-1, width)
+    if width == len(loaded.number_names) and not np.count_nonzero(np.isinf(cells)):
+        return NumberTable(loaded.number_names, rows)
+    features = zip(loaded.model.features, rows.T, strict=False)
     return {feature.name: _column(feature, column) for feature, column in features}
 
 

@@ -4,12 +4,13 @@ import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from netfit_engine import SpecError, Table, TrainingError
 from netfit_engine.host import Integers
-from netfit_service.datasets.operations import load_lines, load_table
+from netfit_service.datasets.operations import date_formats, describe, load_lines, load_table
 from netfit_service.db import Database, retry
 from netfit_service.jobs.request import JobRequest, request_adapter
 from netfit_service.jobs.schemas import JobError
@@ -65,8 +66,12 @@ class TaskContext:
     def load_job(self, spec: dict[str, Any]) -> tuple[JobRequest, Table, Integers]:
         """A job's request, the columns that it reads, and each row's line in the file."""
         request = request_adapter().validate_python(spec)
-        table = retry(load_table, self.database, request.dataset_id, request.columns)
+        load = partial(load_table, labels=request.categorical)
+        table = retry(load, self.database, request.dataset_id, request.columns)
         return request, table, retry(load_lines, self.database, request.dataset_id)
+
+    def date_formats(self, request: JobRequest) -> dict[str, str]:
+        return date_formats(retry(describe, self.database, request.dataset_id))
 
 
 @dataclass(frozen=True)

@@ -137,4 +137,6 @@ class MakeModel:
         with loaded.blas.limit(limits=1):
             result = loaded.search.result(done, self.seconds, stopped=self.state.is_stopped)
         seconds = self.seconds + time.perf_counter() - began
-        return Trained.of(loaded.request, replace(result, seconds=seconds))
+        return Trained.of(
+            loaded.request, replace(result, seconds=seconds), context.date_formats(loaded.request)
+        )

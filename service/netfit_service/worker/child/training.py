@@ -96,7 +96,7 @@ class TrainJob:
                 result = run()
             finally:
                 reporter.flush()
-        return Trained.of(request, result)
+        return Trained.of(request, result, context.date_formats(request))
 
     def _blobs(self, database: Database) -> dict[str, bytes]:
         with database.reading() as session:

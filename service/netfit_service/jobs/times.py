@@ -1,0 +1,19 @@
+"""Which of a dataset's times of day a job takes as labels."""
+
+from dataclasses import replace
+
+from netfit_engine import Model, Spec
+from netfit_service.datasets.schemas import Dataset
+from netfit_service.ingest.types.labels import seldom_repeat
+
+
+def with_times_as_labels(spec: Spec, dataset: Dataset, parent: Model | None) -> Spec:
+    """Lists in `categorical` the times that the job can use in no other way."""
+    times = [column for column in dataset.columns if column.type == "time"]
+    labels = {*spec.targets, *(parent.label_columns if parent else ())}
+    # Only the scaling auto takes times by default, and the others would lose these inputs.
+    if spec.scaling != "auto" and spec.features is None and parent is None:
+        labels |= {c.name for c in times if not seldom_repeat(c.distinct, dataset.rows - c.missing)}
+        labels -= {spec.split.column}
+    added = [c.name for c in times if c.name in labels and c.name not in spec.categorical]
+    return replace(spec, categorical=(*spec.categorical, *added))
