@@ -1,6 +1,7 @@
 """All that the rest of the engine knows of a kind of network."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 from netfit_engine.common.arrays import Floats
@@ -9,6 +10,10 @@ from netfit_engine.families.base import Fit, M, NetworkPlan, NetworkSpec, Resour
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.network import Network
 from netfit_engine.optimize.run import Run
+
+
+def _predict_each(networks: Sequence[Network], x: Floats) -> list[Floats]:
+    return [network.predict(x) for network in networks]
 
 
 class Family(Protocol[M]):
@@ -46,7 +51,8 @@ class Family(Protocol[M]):
 
     def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
         """All their predictions in one call, which may be quicker for a few rows."""
-        return lambda x: [network.predict(x) for network in networks]
+        # Not a closure, since a model that holds it must still be sent to other processes.
+        return partial(_predict_each, networks)
 
     def read_network(self, section: Section, inputs: int) -> Network:
         """The reverse of `Network.to_document`. Raises DocumentError."""
