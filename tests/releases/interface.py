@@ -132,7 +132,16 @@ def _schema(document, key, schema, within=()):
             return found
         named = document["components"]["schemas"][reference.rpartition("/")[2]]
         return _schema(document, key, named, (*within, reference))
-    for member in (one for union in ("anyOf", "oneOf", "allOf") for one in schema.get(union, ())):
+    unions = (one for union in ("anyOf", "oneOf") for one in schema.get(union, ()))
+    members = [_schema(document, key, member, within) for member in unions]
+    for member in members:
+        # A field is not required if another member of the same kind does without it.
+        found |= {
+            field: is_required
+            and all(other.get(field) for other in members if field.rpartition(" ")[0] in other)
+            for field, is_required in member.items()
+        }
+    for member in schema.get("allOf", ()):
         found |= _schema(document, key, member, within)
     values = [schema["const"]] if "const" in schema else schema.get("enum", ())
     found |= {f"{key} ={value}": False for value in values}

@@ -39,10 +39,12 @@ def test_a_listed_date_is_an_input(client):
     assert abs(by_json[0] - 50) < 3
 
 
-def test_thousands_of_levels_are_capped(client):
+def test_thousands_of_levels_are_capped_under_plain_scaling(client):
     rows = (f"town {i % 2000},{i % 11}\n" for i in range(6000))
     dataset = upload(client, "town,y\n" + "".join(rows))
-    job = train(client, dataset, target="y", model={"hidden": [2]}, stopping={"max_iterations": 1})
+    quick = {"target": "y", "model": {"hidden": [2]}, "stopping": {"max_iterations": 1}}
+    assert len(model_of(client, train(client, dataset, **quick))["features"][0]["categories"]) > 100
+    job = train(client, dataset, scaling="standard", **quick)
     assert len(model_of(client, job)["features"][0]["categories"]) == 100
     assert "categories_capped" in [warning["code"] for warning in job["warnings"]]
 

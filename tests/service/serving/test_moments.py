@@ -38,7 +38,7 @@ def ask(api, job, body, **query):
     content = body if isinstance(body, str) else json.dumps(body)
     answer = api.post(f"/v1/models/{job['name']}/predict", content=content, params=query)
     assert answer.status_code == 200, answer.text
-    return answer.json()["predictions"], [one["column"] for one in answer.json()["warnings"]]
+    return answer.json()["predictions"], [one.get("column") for one in answer.json()["warnings"]]
 
 
 def features(api, job):
