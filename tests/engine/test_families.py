@@ -45,7 +45,12 @@ def family(request):
 @pytest.fixture(scope="module", params=TARGETS)
 def trained(request, family):
     recorder = Recorder(checkpoints=True)
-    spec = spec_of(target=TARGETS[request.param], features=FEATURES, model={"type": family})
+    spec = spec_of(
+        target=TARGETS[request.param],
+        features=FEATURES,
+        model={"type": family},
+        stopping={"max_iterations": 50},
+    )
     result = train(TABLE, spec, observer=recorder)
     return SimpleNamespace(spec=spec, result=result, model=result.model, recorder=recorder)
 

@@ -30,7 +30,7 @@ def evaluate(model: Model, table: Frame) -> Evaluation:
     table = as_table(table, {*model.feature_names, *model.targets}, model.label_columns)
     if absent := [name for name in model.targets if name not in table]:
         raise PredictionError("missing_columns", f"The table lacks the target {listing(absent)}.")
-    warnings = model.review.warnings(model.encoding.cells(table))
+    warnings = model.predict(table).warnings
     actual = model.output.actual(table)
     unusable = np.asarray(actual < 0 if model.classes else np.isnan(actual).any(axis=1))
     if unusable.all():

@@ -22,7 +22,7 @@ class Notice:
     rows: tuple[int, ...] | None = None
 
     @classmethod
-    def about_rows(cls, code: str, message: str, column: str, concerned: Mask) -> "Notice":
+    def about_rows(cls, code: str, message: str, column: str | None, concerned: Mask) -> "Notice":
         rows = np.flatnonzero(concerned)
         return cls(code, message, column, len(rows), tuple(rows[:MOST_LISTED].tolist()))
 

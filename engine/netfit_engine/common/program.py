@@ -118,6 +118,8 @@ class Symbol(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **options: Any) -> "Symbol":
         if ufunc is np.matmul:
             result = _apply("linear", operands[1].shape[1], [self], operands[1].T)
+        elif ufunc is np.less_equal:
+            result = _elementwise("greater_equal", operands[::-1])
         else:
             result = _elementwise(ufunc.__name__, operands)
         for written in options.get("out", ()):

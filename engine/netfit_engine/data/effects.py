@@ -51,11 +51,12 @@ def binned(values: Floats) -> Integers:
     return np.where(np.isnan(values), BINS, np.searchsorted(edges, values))
 
 
-def explains(levels: Integers, y: Floats) -> bool:
-    """Whether the levels' means differ far more than luck would have them."""
+def spread_of_means(levels: Integers, y: Floats) -> float:
+    """How much the levels' means of y (N, K) differ, over how much luck would have them differ."""
     counts, centred = np.bincount(levels), y - y.mean(axis=0)
     between = sum((np.bincount(levels, k) ** 2 / np.maximum(counts, 1)).sum() for k in centred.T)
-    return bool(between > 3 * np.count_nonzero(counts) * centred.var(axis=0).sum())
+    by_luck = max(int(np.count_nonzero(counts)) - 1, 1) * float(centred.var(axis=0).sum())
+    return float(between / by_luck) if by_luck else 0.0
 
 
 def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats) -> Effects:

@@ -62,6 +62,17 @@ def _is_ready(column: object) -> bool:
 def _as_column(name: str, column: Any, is_labels: bool) -> Column:
     if isinstance(column, Categorical):
         return column
+    if type(column) is list:
+        # The usual lists, without a look at each cell for what may be missing.
+        plain = set(map(type, column))
+        if plain == {str} or (plain == {int} and is_labels):
+            return Categorical.of(column)
+        if plain <= {float, int}:
+            return np.array(column, dtype=np.float64)
+    return _from_cells(name, column, is_labels)
+
+
+def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
     if is_labels and hasattr(column, "to_list"):
         # As an array, a data frame's integers with a gap among them are floats.
         column = column.to_list()

@@ -33,7 +33,7 @@ class LabelIndex:
     def positions(self, column: Column, missing: float = MISSING, unseen: float = UNSEEN) -> Any:
         labels = as_categorical(column)
         found = [unseen if at == UNSEEN else at for at in map(self.position, labels.levels)]
-        return np.array([*found, missing])[labels.codes]
+        return np.array([*found, missing]).take(labels.codes)
 
 
 def _value_of(text: str) -> float | str:

@@ -18,9 +18,11 @@ _UNSEEN = "unseen_category", "Some categories of {} were absent from training, o
 
 
 class Review:
-    def __init__(self, features: Sequence[Feature]) -> None:
+    """Judges extrapolation on each column's own scale or, if `plain`, on a straight one."""
+
+    def __init__(self, features: Sequence[Feature], *, plain: bool = False) -> None:
         self._features = features
-        self._low, self._high = np.array([_trusted_range(feature) for feature in features]).T
+        self._low, self._high = np.array([_trusted_range(f, plain) for f in features]).T
 
     def warnings(self, cells: Floats) -> list[Notice]:
         is_trusted = (cells >= self._low) & (cells <= self._high)
@@ -36,13 +38,31 @@ class Review:
         return notices
 
 
-def _trusted_range(feature: Feature) -> tuple[float, float]:
+def _trusted_range(feature: Feature, plain: bool) -> tuple[float, float]:
     if isinstance(feature, CategoricalFeature):
         return 0.0, math.inf
     low = -math.inf if feature.min is None else feature.min
     high = math.inf if feature.max is None else feature.max
     margin = FAR * high - FAR * low if math.isfinite(low) and math.isfinite(high) else 0.0
-    return low - margin, high + margin
+    if plain or not margin or feature.type != "numeric":
+        return low - margin, high + margin
+    # What was never negative may be unable to be, however near to 0 it came.
+    least, most = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin
+    if feature.transform.name != "none":
+        own = feature.transform.including(-math.inf, math.inf).around(low, high, FAR)
+        return max(least, own[0]), min(most, own[1])
+    return least, most
+
+
+def unfamiliar_warnings(novelty: Floats) -> list[Notice]:
+    is_unfamiliar = novelty[:, 0] >= 1
+    if not np.count_nonzero(is_unfamiliar):
+        return []
+    message = (
+        "These rows are unlike any in training, so their predictions may be far off. "
+        "Check their units, and whether their values can occur together."
+    )
+    return [Notice.about_rows("unfamiliar", message, None, is_unfamiliar)]
 
 
 def _notices(kind: tuple[str, str], feature: Feature, concerned: Mask) -> list[Notice]:

@@ -1,6 +1,7 @@
 """What a model predicts: scaled numbers, or one of some classes."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +53,11 @@ class NumericTargets:
 
     def decode(self, outputs: Floats) -> Floats:
         return self._transforms.map(Transform.invert, outputs * self.scales + self.centers)
+
+    def unbounded(self) -> "NumericTargets":
+        """Not levelling off anywhere."""
+        free = (transform.including(-math.inf, math.inf) for transform in self.transforms)
+        return replace(self, transforms=tuple(free))
 
     def slopes(self, outputs: Floats) -> Floats:
         """The derivatives of `decode`."""

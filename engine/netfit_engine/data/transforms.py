@@ -58,10 +58,10 @@ class Transform:
         return replace(self, low=min(self.low, max(low, type(self).low)), high=max(self.high, high))
 
     @np.errstate(over="ignore")
-    def around(self, low: float, high: float) -> tuple[float, float]:
+    def around(self, low: float, high: float, margin: float = MARGIN) -> tuple[float, float]:
         """This range with a margin, since new rows often fall just outside a sample's range."""
         ends = self.apply(np.array([low, high]))
-        low, high = self._backward(ends + MARGIN * (ends - ends[::-1])).tolist()
+        low, high = self._backward(ends + margin * (ends - ends[::-1])).tolist()
         return low, high
 
     @property

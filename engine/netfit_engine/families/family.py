@@ -21,6 +21,8 @@ class Family(Protocol[M]):
     embeds_categories: bool = False
     # Whether networks from different seeds and rows differ enough to gain from being averaged.
     gains_from_ensemble: bool = True
+    # In a blend, the iterations that its first network gets to show whether it is worth more.
+    trial_iterations: int | None = None
 
     @property
     def options(self) -> type[M]:
@@ -44,6 +46,10 @@ class Family(Protocol[M]):
 
     def in_blend(self, spec: NetworkSpec[M], shape: Shape) -> NetworkSpec[M]:
         """With any choices in which a blend differs from a job that names this family."""
+        return spec
+
+    def after(self, spec: NetworkSpec[M], earlier: Sequence[Fit[M]]) -> NetworkSpec[M]:
+        """A planned spec for one more member of a blend, given how the others fared."""
         return spec
 
     def suits_blend(self, spec: NetworkSpec[M], shape: Shape) -> bool:

@@ -16,8 +16,8 @@ from netfit_engine.optimize.methods import AnyMethod
 # The first is the one that a job gets if it names an optimizer or a regularizer but no model.
 FAMILIES: dict[str, Family[Any]] = {"mlp": MlpFamily(), "rbf": RbfFamily(), "wide": WideFamily()}
 
-# The quick network that settles how columns are treated.
-PILOT_MODEL = Mlp(hidden=(10,))
+# For the quick networks that serve a job: a pilot, a model of the noise, and the baseline.
+SMALL_MODEL, LINEAR_MODEL = Mlp(hidden=(10,)), Mlp(hidden=())
 
 AnyModel = Mlp | Rbf | Wide
 AnyOptimizer = Automatic | AnyMethod | Direct

@@ -33,6 +33,11 @@ class Ensemble:
             return next(iter(of_members))
         return reduce(add, map(mul, self.shares, of_members))
 
+    def mean_and_variance(self, x: Floats) -> tuple[Floats, Floats]:
+        outputs = list(self.outputs(x))
+        mean = self.mean(outputs)
+        return mean, self.mean((one - mean) * (one - mean) for one in outputs)
+
     @cached_property
     def _stacks(self) -> list[tuple[list[Member], Callable[[Floats], Sequence[Floats]]]]:
         runs = groupby(self._members, lambda member: member.network.family)

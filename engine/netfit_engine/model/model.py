@@ -14,21 +14,32 @@ from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.program import Program
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import Feature, NumericFeature, feature_from_document
+from netfit_engine.data.features import (
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+    feature_from_document,
+)
 from netfit_engine.data.frames import Frame, as_table
-from netfit_engine.data.review import Review
+from netfit_engine.data.review import Review, unfamiliar_warnings
 from netfit_engine.data.table import Label, Table
 from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
+from netfit_engine.model.novelty import Novelty
+from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.uncertainty import (
     Answers,
+    ClassSets,
+    ConstantWidth,
     Uncertainty,
     conformal_quantiles,
-    read_uncertainty,
 )
 
 FORMAT_VERSION = 1
+UNCERTAINTIES: dict[str, type[Uncertainty]] = {"row_width": RowWidth, "class_sets": ClassSets}
+# The novelty of a row with a category that training never saw, as far as its interval goes.
+UNSEEN_NOVELTY = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,8 @@ class Prediction:
     """`values` are the targets (N, K) or, from a classifier, the probabilities (N, C).
 
     `gradients` (N, K or C, F) are their derivatives by the F numeric features, in the user's units.
+    `sets` are a classifier's form of an interval, and `novelty` (N,) is 1 or more for a row that
+    is unlike those of training.
     """
 
     values: Floats
@@ -44,6 +57,8 @@ class Prediction:
     upper: Floats | None
     gradients: Floats | None
     warnings: list[Notice]
+    sets: list[list[Label]] | None = None
+    novelty: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,7 @@ class Model:
     output: Targets
     members: tuple[Member, ...]
     uncertainty: Uncertainty | None = None
+    novelty: Novelty | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -97,27 +113,51 @@ class Model:
     # Absurdly large inputs give infinite answers, and a warning of ours says why.
     @np.errstate(over="ignore", invalid="ignore")
     def predict(
-        self, table: Frame, *, interval: float | None = None, gradients: bool = False
+        self,
+        table: Frame,
+        *,
+        interval: float | None = None,
+        gradients: bool = False,
+        novelty: bool = False,
     ) -> Prediction:
-        """`interval` is the probability with which lower ≤ truth ≤ upper, for each target."""
+        """`interval` is the probability that the bounds, or a set of classes, hold the truth."""
+        if novelty and self.novelty is None:
+            raise PredictionError(
+                "novelty_unavailable",
+                "This model has no figure of novelty. That needs a numeric input and a dozen rows, "
+                "and a model of an earlier release must be trained again.",
+            )
         cells = self.encoding.cells(as_table(table, self.feature_names, self.label_columns))
-        quantiles = None if interval is None else self._quantiles(interval)
-        values, *bounds = self._in_blocks(lambda block: self._answer(block, quantiles), cells)
-        lower, upper = bounds or (None, None)
-        classes = self.classes
+        quantiles = None if interval is None else conformal_quantiles(self.uncertainty, interval)
+        novelties, values, *bounds = self._in_blocks(
+            lambda block: self._answer(block, quantiles), cells
+        )
+        classes = self.classes or ()
+        lower, upper = bounds if bounds and not classes else (None, None)
         return Prediction(
             values=values,
             labels=[classes[i] for i in values.argmax(axis=1).tolist()] if classes else None,
             lower=lower,
             upper=upper,
             gradients=self._in_blocks(self._gradients, cells)[0] if gradients else None,
-            warnings=self.review.warnings(cells),
+            warnings=self.review.warnings(cells) + unfamiliar_warnings(novelties),
+            sets=_sets(classes, values, *bounds) if bounds and classes else None,
+            novelty=novelties[:, 0] if novelty else None,
         )
 
     @np.errstate(over="ignore", invalid="ignore")
     def values(self, table: Table) -> Floats:
         """`Prediction.values` alone."""
-        return self._in_blocks(self._answer, self.encoding.cells(table))[0]
+        return self._in_blocks(
+            lambda block: [self._values(self._inputs(block))], self.encoding.cells(table)
+        )[0]
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def answers(self, cells: Floats) -> Answers:
+        """All that its uncertainty goes by."""
+        x = self._inputs(cells)
+        outputs, disagreement = self.ensemble.mean_and_variance(x)
+        return Answers(x, self.output.decode(outputs), disagreement, self._novelty(cells, x))
 
     @cached_property
     def review(self) -> Review:
@@ -125,14 +165,16 @@ class Model:
 
     def program(self, *, with_bounds: bool) -> Program:
         """From the cells and any conformal quantiles, to the values and any bounds."""
-        widths = [len(self.features), self.output.width][: 1 + with_bounds]
-        return Program.record(self._answer, *widths)
+        widths = [len(self.features), len(self.targets)][: 1 + with_bounds]
+        return Program.record(lambda *arrays: self._answer(*arrays)[1:], *widths)
 
     def reordered(self, names: Sequence[str]) -> "Model":
         """The same function, with its features listed in this order."""
         encoding, inputs = self.encoding.reordered(names)
         members = (member.reordered(inputs) for member in self.members)
-        return replace(self, encoding=encoding, members=tuple(members))
+        uncertainty = self.uncertainty.reordered(inputs) if self.uncertainty else None
+        novelty = replace(self.novelty, encoding=encoding) if self.novelty else None
+        return Model(encoding, self.output, tuple(members), uncertainty, novelty)
 
     def to_document(self) -> Document:
         return {
@@ -142,6 +184,7 @@ class Model:
             "members": [member.to_document() for member in self.members],
             "held_out_errors": None,
             **(self.uncertainty.to_document() if self.uncertainty else {}),
+            **({"novelty": self.novelty.to_document()} if self.novelty else {}),
         }
 
     @classmethod
@@ -160,6 +203,8 @@ class Model:
             "classes",
             "members",
             "held_out_errors",
+            "uncertainty",
+            "novelty",
         )
         encoding = Encoding(tuple(map(feature_from_document, section.sections("features"))))
         output = targets_from_document(section)
@@ -171,31 +216,52 @@ class Model:
         )
         if math.isinf(sum(member.weight for member in members)):
             raise section.error("members", "must have weights with a finite sum.")
-        return cls(encoding, output, members, read_uncertainty(section, output))
+        novelty = (
+            Novelty.from_document(section.section("novelty"), encoding)
+            if section.has("novelty")
+            else None
+        )
+        return cls(encoding, output, members, _read_uncertainty(section, encoding, output), novelty)
 
     @cached_property
     def _reads_codes(self) -> bool:
         return any(member.network.inputs > self.encoding.width for member in self.members)
 
-    def _quantiles(self, probability: float) -> Floats:
-        if self.classes is not None:
-            raise PredictionError(
-                "interval_unavailable", "Intervals are for regression. Use the class probabilities."
-            )
-        return conformal_quantiles(self.uncertainty, probability)
+    @cached_property
+    def _one_hot_columns(self) -> list[int]:
+        """In one of many levels, a new label is an ordinary thing."""
+        return [
+            at
+            for at, f in enumerate(self.features)
+            if isinstance(f, CategoricalFeature) and f.effects is None
+        ]
+
+    def _inputs(self, cells: Floats) -> Floats:
+        return self.encoding.inputs(cells, self._reads_codes)
+
+    def _values(self, x: Floats) -> Floats:
+        return self.output.decode(self.ensemble.mean(self.ensemble.outputs(x)))
+
+    def _novelty(self, cells: Floats, x: Floats) -> Floats:
+        return np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
-        x = self.encoding.inputs(cells, self._reads_codes)
-        outputs = self.ensemble.mean(self.ensemble.outputs(x))
-        values = self.output.decode(outputs)
+        """The novelty, the values and, for `quantiles`, the bounds."""
         if quantiles is None or self.uncertainty is None:
-            return [values]
-        return [values, *self.uncertainty.bounds(Answers(x, outputs, values), quantiles)]
+            x = self._inputs(cells)
+            return [self._novelty(cells, x), self._values(x)]
+        answers = doubted = self.answers(cells)
+        if self._one_hot_columns:
+            is_unseen = (cells[:, self._one_hot_columns] == -1).max(axis=1, keepdims=True)
+            doubted = replace(
+                answers, novelty=np.maximum(answers.novelty, UNSEEN_NOVELTY * is_unseen)
+            )
+        return [answers.novelty, answers.values, *self.uncertainty.bounds(doubted, quantiles)]
 
     def _gradients(self, cells: Floats) -> list[Floats]:
         numeric = [at for at, feature in enumerate(self.features) if feature.type == "numeric"]
         x, first_inputs = (
-            self.encoding.inputs(cells, self._reads_codes),
+            self._inputs(cells),
             [self.encoding.spans[at].start for at in numeric],
         )
         gradients = self.ensemble.mean(
@@ -211,3 +277,19 @@ class Model:
             return function(cells)
         results = [function(cells[block]) for block in blocks]
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+
+
+def _sets(classes: tuple[Label, ...], probabilities: Floats, within: Floats) -> list[list[Label]]:
+    """Each with its likeliest class first."""
+    orders = np.argsort(-probabilities, axis=1, kind="stable").tolist()
+    sizes = np.count_nonzero(within, axis=1).tolist()
+    return [[classes[at] for at in order[:size]] for order, size in zip(orders, sizes, strict=True)]
+
+
+def _read_uncertainty(model: Section, encoding: Encoding, targets: Targets) -> Uncertainty | None:
+    if model.has("uncertainty"):
+        kind = UNCERTAINTIES[model.section("uncertainty").one_of("type", UNCERTAINTIES)]
+        return kind.from_document(model, encoding.width, targets)
+    if model.has("held_out_errors"):
+        return ConstantWidth.from_document(model, encoding.width, targets)
+    return None

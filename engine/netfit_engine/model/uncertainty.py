@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.targets import ClassTarget, Targets
@@ -14,11 +15,15 @@ from netfit_engine.data.targets import ClassTarget, Targets
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model worked out for some rows: inputs `x`, mean `outputs`, and their `values`."""
+    """What a model worked out for some rows: their inputs `x`, and the `values` predicted.
+
+    `disagreement` (N, K) is the variance of its members' outputs, and `novelty` is (N, 1).
+    """
 
     x: Floats
-    outputs: Floats
     values: Floats
+    disagreement: Floats
+    novelty: Floats
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,23 @@ class Uncertainty(ABC):
     scores: Floats
 
     @abstractmethod
-    def bounds(self, answers: Answers, quantiles: Floats) -> tuple[Floats, Floats]:
-        """Lower and upper (N, K). Exports record it, so it must also work on a `Symbol`."""
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        """Lower and upper (N, K); of a classifier, one array (N, C) that is 1 within the set.
+
+        Exports record it, so it must also work on a `Symbol`.
+        """
 
     @abstractmethod
     def to_document(self) -> Document:
         """Its fields in the model's document."""
+
+    @classmethod
+    @abstractmethod
+    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self: ...
+
+    def reordered(self, inputs: Integers) -> "Uncertainty":
+        """For a model whose inputs were at these positions."""
+        return self
 
     @property
     def most_probability(self) -> float:
@@ -49,20 +65,40 @@ class Uncertainty(ABC):
 class ConstantWidth(Uncertainty):
     """The score is the absolute error."""
 
-    def bounds(self, answers: Answers, quantiles: Floats) -> tuple[Floats, Floats]:
-        return answers.values - quantiles, answers.values + quantiles
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        return [answers.values - quantiles, answers.values + quantiles]
 
     def to_document(self) -> Document:
         return {"held_out_errors": self.scores.tolist()}
 
+    @classmethod
+    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+        return cls(read_scores(model, "held_out_errors", targets, of_classes=False))
 
-def read_uncertainty(model: Section, targets: Targets) -> Uncertainty | None:
-    if not model.has("held_out_errors"):
-        return None
-    errors = model.array("held_out_errors", (targets.width, None))
-    if isinstance(targets, ClassTarget) or errors.min() < 0:
-        raise model.error("held_out_errors", "must be at least 0, and are for regression.")
-    return ConstantWidth(np.sort(errors))
+
+@dataclass(frozen=True)
+class ClassSets(Uncertainty):
+    """The score is 1 less the probability given to the true class. No set lacks the likeliest."""
+
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        least = np.minimum(1 - quantiles, answers.values.max(axis=1, keepdims=True))
+        return [(answers.values >= least) * 1.0]
+
+    def to_document(self) -> Document:
+        return {"uncertainty": {"type": "class_sets", "scores": self.scores.tolist()}}
+
+    @classmethod
+    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+        (section := model.section("uncertainty")).allow_only("type", "scores")
+        return cls(read_scores(section, "scores", targets, of_classes=True))
+
+
+def read_scores(section: Section, key: str, targets: Targets, *, of_classes: bool) -> Floats:
+    scores = section.array(key, (len(targets.names), None))
+    if isinstance(targets, ClassTarget) != of_classes or scores.min() < 0:
+        task = "classification" if of_classes else "regression"
+        raise section.error(key, f"must be at least 0, and are for {task}.")
+    return np.sort(scores)
 
 
 def conformal_quantiles(uncertainty: Uncertainty | None, probability: float) -> Floats:

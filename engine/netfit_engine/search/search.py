@@ -23,9 +23,10 @@ from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
 from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.training.finishing import finished, usual_extrapolation
 from netfit_engine.training.planning import plan_for_table
+from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.scoring import Predicted, check_finite, conclude
+from netfit_engine.training.scoring import check_finite, conclude
 from netfit_engine.training.selection import PICKS
 from netfit_engine.training.spec import Spec
 
@@ -39,6 +40,7 @@ NO_TIME_TO_REFIT = Notice(
 class Search:
     """`done` is always the outcomes so far, of all trials that ended, in any order."""
 
+    prepared: Prepared
     data: SearchData
     warnings: tuple[Notice, ...]
 
@@ -50,7 +52,7 @@ class Search:
         planned = plan_for_table(spec, table, resources, None)
         prepared = Prepared.of(table, planned.spec, None, row_numbers)
         left = replace(resources, memory_bytes=resources.memory_bytes - planned.memory_bytes)
-        return cls(SearchData.of(prepared, left), (*planned.warnings, *prepared.warnings))
+        return cls(prepared, SearchData.of(prepared, left), (*planned.warnings, *prepared.warnings))
 
     def next_step(self, done: Sequence[Outcome], running: Sequence[Trial], elapsed: float) -> Step:
         """A trial to start, "wait" until a running one has ended, or "finish"."""
@@ -113,7 +115,8 @@ class Search:
         check_finite(final, predicted["train"])
         # The blend was chosen by the held-out rows, so only test rows calibrate without bias.
         calibration = predicted["test"] if len(data.partition.test) else held_out
-        model, metrics, warnings = conclude(scored, final, examples, predicted, calibration)
+        found = conclude(self.prepared, scored, final, predicted, held_out, calibration)
+        model, warnings = found.model, found.warnings
         if spec.split.refit and not refits and not stopped:
             warnings.append(NO_TIME_TO_REFIT)
         reason: StopReason = "no_progress" if schedule.is_exhausted else "max_seconds"
@@ -123,11 +126,12 @@ class Search:
             stop_reason="stopped" if stopped else reason,
             iterations=len(done) - 1,
             seconds=elapsed,
-            metrics=metrics,
+            metrics=found.metrics,
             warnings=(*self.warnings, *warnings, *self._sample_warnings(blend, refits)),
             parts=examples.parts(data.partition),
             details={"trials": len(done), "members": len(model.members)},
             leaderboard=self.leaderboard(done),
+            held_out=found.held_out,
         )
 
     def _members(self, blend: Selection, refits: Sequence[Outcome]) -> tuple[Member, ...]:

@@ -3,13 +3,13 @@
 No choice here looks at the clock, so the same seed gives the same weights.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from netfit_engine.common.arrays import Integers
 from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.family import Family
 from netfit_engine.families.registry import FAMILIES
@@ -17,10 +17,10 @@ from netfit_engine.training.selection import PICKS, HeldOut
 from netfit_engine.training.splits import Partition
 from netfit_engine.training.trainer import Fitted, Trained, Trainer, mean_held_out, weighted
 
-# A family is dropped once it has fewer picks than this, if so many rows have judged it.
-FEWEST_PICKS, ROWS_TO_JUDGE = 2, 400
-# On fewer rows it must also have this many times the best cost.
-HOPELESS = 2.5
+# With fewer picks a family trains no more networks, and with fewer still it loses those it has.
+PICKS_TO_GO_ON, PICKS_TO_STAY = 6, 2
+# Judged on fewer rows than this, it goes on unless it has so many times the best cost.
+ROWS_TO_JUDGE, HOPELESS = 300, 1.6
 # Below this cost in scaled units a table is an exact law, which more networks would only blur.
 EXACT = 2e-5
 
@@ -30,6 +30,8 @@ class _Contender:
     network: NetworkSpec[Any]
     fitted: list[Fitted] = field(default_factory=list)
     picks: int = PICKS
+    cost: float = math.inf
+    goes_on: bool = True
 
     @property
     def family(self) -> Family[Any]:
@@ -38,13 +40,12 @@ class _Contender:
 
 def train_blend(trainer: Trainer, networks: Sequence[NetworkSpec[Any]]) -> Trained:
     blender = _Blender(trainer, [_Contender(network) for network in networks])
-    for number, bag in enumerate(trainer.bags):
-        is_done = blender.train_on(bag)
-        # Only the latest rows can say how a network fares on later ones.
-        if number == 0 or not (is_done or trainer.encoder.examples.spec.split.is_ordered):
-            blender.select()
-        if is_done:
+    first, *others = trainer.bags
+    blender.try_out(first)
+    for bag in others:
+        if trainer.run.stopped or blender.is_exact:
             break
+        blender.train_on(bag)
     return blender.result()
 
 
@@ -54,43 +55,62 @@ class _Blender:
     contenders: list[_Contender]
     fits: int = 0
 
-    def train_on(self, bag: Partition) -> bool:
-        """One more network for each contender. True if no more are wanted."""
+    def try_out(self, bag: Partition) -> None:
+        """A first network of each family: a short trial if it has one, finished if it goes on."""
         for contender in self.contenders:
-            first = (
-                None if contender.family.gains_from_ensemble else next(iter(contender.fitted), None)
-            )
-            one = self._fit(contender, bag, first)
-            if self.fits == 1 or one.fit.stop_reason != "stopped":
-                contender.fitted.append(one)
-            is_exact = self.fits == 1 and self._judges(one.held_out).cost(one.outputs) < EXACT
-            if self.trainer.run.should_stop() or (is_exact and self._is_regression):
-                return True
-        return False
-
-    def select(self) -> None:
-        trained = [contender for contender in self.contenders if contender.fitted]
-        held_out = [mean_held_out(contender.fitted) for contender in trained]
-        judges, outputs = self._judges(held_out[0][0]), [outputs for _, outputs in held_out]
-        picks, costs = judges.picks(outputs), list(map(judges.cost, outputs))
-        is_sure = len(judges.rows) >= ROWS_TO_JUDGE
-        self.contenders = []
-        for index, contender in enumerate(trained):
-            contender.picks = picks[index]
-            if picks[index] >= FEWEST_PICKS or not (
-                is_sure or costs[index] > HOPELESS * min(costs)
+            self._add(contender, bag, iterations=contender.family.trial_iterations)
+        self._select()
+        for contender in self.contenders:
+            if (
+                contender.goes_on
+                and contender.fitted[0].fit.stop_reason == "max_iterations"
+                and contender.family.trial_iterations
             ):
-                self.contenders.append(contender)
+                self._add(contender, bag, start=contender.fitted[0].member)
+                del contender.fitted[:-1]
+        self._select()
+
+    def train_on(self, bag: Partition) -> None:
+        for contender in (contender for contender in self.contenders if contender.goes_on):
+            self._add(contender, bag)
+        # Only the latest rows can say how a network fares on later ones.
+        if not self.trainer.encoder.examples.spec.split.is_ordered:
+            self._select()
+
+    @property
+    def is_exact(self) -> bool:
+        return not self._is_classifier and min(one.cost for one in self.contenders) < EXACT
 
     def result(self) -> Trained:
         members: list[Fitted] = []
         judged: list[Fitted] = []
         for contender in sorted(self.contenders, key=lambda contender: -contender.picks):
-            if contender.picks:
+            if contender.picks >= PICKS_TO_STAY:
                 share, final = contender.picks / PICKS, self._final(contender)
                 members += [weighted(one, share / len(final)) for one in final]
                 judged += [weighted(one, share) for one in contender.fitted]
         return self.trainer.joined(members, judged)
+
+    def _add(self, contender: _Contender, bag: Partition, **options: Any) -> None:
+        """A network that a stop cuts short is kept only if there is no other."""
+        if not (self.fits and self.trainer.run.stopped):
+            one = self._fit(contender, bag, **options)
+            contender.fitted += [one] if self.fits == 1 or one.fit.stop_reason != "stopped" else []
+
+    def _select(self) -> None:
+        """Share the picks by the rows that all contenders have held out."""
+        trained = [contender for contender in self.contenders if contender.fitted]
+        count = min(len(contender.fitted) for contender in trained)
+        held_out = [mean_held_out(contender.fitted[:count]) for contender in trained]
+        judges = HeldOut(self.trainer.encoder.rows(held_out[0][0]), self._is_classifier)
+        outputs = [outputs for _, outputs in held_out]
+        picks, costs = judges.picks(outputs), list(map(judges.cost, outputs))
+        for index, contender in enumerate(trained):
+            contender.picks, contender.cost = picks[index], costs[index]
+            is_in_doubt = len(judges.rows) < ROWS_TO_JUDGE and costs[index] < HOPELESS * min(costs)
+            is_leader = picks[index] >= min(PICKS_TO_GO_ON, max(picks.values()))
+            contender.goes_on &= is_leader or is_in_doubt
+        self.contenders = [one for one in trained if one.goes_on or one.picks >= PICKS_TO_STAY]
 
     def _final(self, contender: _Contender) -> list[Fitted]:
         """Where members would be alike, one network on all their rows does better."""
@@ -100,17 +120,18 @@ class _Blender:
             return contender.fitted[:1]
         bag = self.trainer.bags[0]
         rows = np.union1d(bag.train, bag.validation)
-        whole = self._fit(contender, Partition(rows, rows[:0], bag.test), contender.fitted[0])
+        whole = self._fit(contender, Partition(rows, rows[:0], bag.test))
         return [whole] if whole.fit.stop_reason == "solved" else contender.fitted[:1]
 
-    def _fit(self, contender: _Contender, bag: Partition, earlier: Fitted | None) -> Fitted:
+    def _fit(self, contender: _Contender, bag: Partition, **options: Any) -> Fitted:
+        network, family = contender.network, contender.family
+        if contender.fitted:
+            network = family.after(network, [one.fit for one in contender.fitted])
+            if not family.gains_from_ensemble:
+                options["earlier"] = contender.fitted[0].member, contender.fitted[0].fit
         self.fits += 1
-        chosen = (earlier.member, earlier.fit) if earlier else None
-        return self.trainer.fit(contender.network, bag, self.fits - 1, earlier=chosen)
-
-    def _judges(self, rows: Integers) -> HeldOut:
-        return HeldOut(self.trainer.encoder.rows(rows), not self._is_regression)
+        return self.trainer.fit(network, bag, self.fits - 1, **options)
 
     @property
-    def _is_regression(self) -> bool:
-        return self.trainer.encoder.examples.classes is None
+    def _is_classifier(self) -> bool:
+        return self.trainer.encoder.examples.classes is not None

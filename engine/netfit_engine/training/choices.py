@@ -7,7 +7,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.effects import binned, explains
+from netfit_engine.data.effects import binned, spread_of_means
 from netfit_engine.data.table import as_numbers, summarize, type_of
 from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatment
 from netfit_engine.objective.losses import LOG_LINKED
@@ -20,6 +20,8 @@ FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
 DECADES = 300
 # Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
 MOST_LOG_ERROR = 0.25
+# Beyond this share of its variance, the large rows would pay too much for the small ones.
+MOST_LOG_SHARE = 0.03
 # A date's trend is kept, or continued, if it brings the error on later rows down to these shares.
 KEEP_TREND, CONTINUE_TREND = 0.97, 0.85
 # Or if it does this well among rows of all times, as a date of birth would.
@@ -27,6 +29,7 @@ ESSENTIAL_TREND = 0.6
 # A random split flatters if later rows have this many times its error, and more for few rows.
 FLATTERED, LUCK = 1.4, 6.0
 MOST_JUDGED_DATES = 3
+BEYOND_LUCK = 4.0
 
 
 def choose_treatments(
@@ -69,7 +72,7 @@ def _of_input(part: Examples, name: str) -> Treatment:
     if treatment == "constant":
         numbers = [as_numbers(part.table[t]) for t in part.spec.targets if not part.classes]
         y = part.classes.encode(part.table) if part.classes else np.column_stack(numbers)
-        return "clip" if explains(binned(values) // 4, y) else treatment
+        return "clip" if spread_of_means(binned(values) // 4, y) > BEYOND_LUCK else treatment
     return treatment
 
 
@@ -90,13 +93,17 @@ def _log_targets(
     }
     if not logged:
         return {}
-    errors = zip(values, pilot.errors(chosen), pilot.errors(chosen | logged), strict=True)
-    return {
-        name: "log"
-        for name, plain, of_log in errors
-        if name in logged
-        and of_log < min(MOST_LOG_ERROR, plain / np.exp(2 * np.log(values[name]).mean()))
-    }
+    found: dict[str, Treatment] = {}
+    for name, plain, of_log in zip(
+        values, pilot.errors(chosen), pilot.errors(chosen | logged), strict=True
+    ):
+        if name in logged:
+            logs = np.log(values[name])
+            if of_log < min(
+                MOST_LOG_ERROR, MOST_LOG_SHARE * logs.var(), plain / np.exp(2 * logs.mean())
+            ):
+                found[name] = "log"
+    return found
 
 
 def _judge_date(

@@ -1,6 +1,7 @@
 """The rows of a table that can be learned from, with their weights."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from netfit_engine.data.table import (
 )
 from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.model.model import Model
+from netfit_engine.training.repeats import repeated_rows
 from netfit_engine.training.spec import Spec
 from netfit_engine.training.splits import PARTS, ByGroup, ByTime, Partition, RowOrder
 
@@ -79,19 +81,45 @@ class Examples:
             weights=None if self.weights is None else self.weights[rows],
         )
 
+    @cached_property
+    def groups(self) -> Integers | None:
+        """For each row, a number that it shares with those that must be in the same part."""
+        split = self.spec.split
+        if isinstance(split.by, ByGroup):
+            return as_categorical(self.table[split.by.group]).codes + 1
+        if isinstance(split.by, ByTime):
+            return np.unique(as_numbers(self.table[split.by.time]), return_inverse=True)[1]
+        if split.by == "order" or split.repeats == "apart":
+            return None
+        inputs = [self.table[name] for name in self.spec.features or () if name in self.table]
+        return repeated_rows(inputs, [self.table[name] for name in self.spec.targets])
+
     def row_order(self) -> RowOrder:
-        by, random = self.spec.split.by, np.random.default_rng([self.spec.seed, 0])
-        if isinstance(by, ByGroup):
-            return RowOrder.grouped(as_categorical(self.table[by.group]).codes + 1, random)
-        if isinstance(by, ByTime):
-            return RowOrder.by_place(
-                np.unique(as_numbers(self.table[by.time]), return_inverse=True)[1]
-            )
+        by, random, groups = (
+            self.spec.split.by,
+            np.random.default_rng([self.spec.seed, 0]),
+            self.groups,
+        )
         if by == "order":
             return RowOrder.in_order(len(self))
-        if self.classes is None:
-            return RowOrder.shuffled(np.zeros(len(self), dtype=np.intp), random)
-        return RowOrder.shuffled(self.classes.actual(self.table), random)
+        if groups is not None and by != "random":
+            return (
+                RowOrder.grouped(groups, random)
+                if isinstance(by, ByGroup)
+                else RowOrder.by_place(groups)
+            )
+        classes = (
+            np.zeros(len(self), np.intp)
+            if self.classes is None
+            else self.classes.actual(self.table)
+        )
+        order = RowOrder.shuffled(classes, random)
+        if groups is None:
+            return order
+        # Each repeat follows the first row of its kind, and all other rows stay where they were.
+        return RowOrder.by_place(
+            np.argsort(order.rows)[np.unique(groups, return_index=True)[1]][groups]
+        )
 
     def parts(self, partition: Partition) -> Integers:
         """For each row of the user's table, its position in PARTS, or -1 if it was left out."""

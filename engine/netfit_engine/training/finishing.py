@@ -12,7 +12,7 @@ from netfit_engine.data.features import NumericFeature
 from netfit_engine.data.targets import ClassTarget, NumericTargets
 from netfit_engine.model.model import Model
 from netfit_engine.training.examples import Examples
-from netfit_engine.training.scoring import Predicted
+from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.spec import Extrapolation
 
 # A table is noisy if more than this share of a target's variance is left unexplained.

@@ -1,6 +1,7 @@
 """Scores of predictions, in the target's units. A figure that does not exist is None."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,22 @@ WIDE_RANGE = 100
 
 
 def score(
-    targets: Targets, actual: Floats | Integers, values: Floats, weights: Floats | None = None
+    targets: Targets,
+    actual: Floats | Integers,
+    values: Floats,
+    weights: Floats | None = None,
+    groups: Integers | None = None,
 ) -> Metrics:
-    """`actual` is as from `targets.actual`, and `values` as from `Model.values`."""
-    weights = np.ones(len(values)) if weights is None else weights
+    """`actual` is as from `targets.actual`, and `values` as from `Model.values`.
+
+    Rows of the same of `groups` do not count as independent in the standard errors.
+    """
+    sample = _Sample(np.ones(len(values)) if weights is None else weights, groups)
     if isinstance(targets, ClassTarget):
-        return _classification(actual.astype(np.intp), values, weights)
+        return _classification(actual.astype(np.intp), values, sample)
     with np.errstate(all="ignore"):
         each = {
-            name: _regression(actual[:, k].astype(np.float64), values[:, k], weights, scale)
+            name: _regression(actual[:, k].astype(np.float64), values[:, k], sample, scale)
             for k, (name, scale) in enumerate(zip(targets.names, targets.units, strict=True))
         }
     if len(each) == 1:
@@ -30,51 +38,98 @@ def score(
     return {"r2": _mean([scores["r2"] for scores in each.values()]), "per_target": each}
 
 
-def _regression(actual: Floats, predicted: Floats, weights: Floats, scale: float) -> Metrics:
+@dataclass(frozen=True)
+class _Sample:
+    weights: Floats
+    groups: Integers | None
+
+    def mean(self, values: Any) -> Any:
+        return np.average(values, weights=self.weights)
+
+    def standard_error(self, terms: Any) -> float | None:
+        """Of the mean of these terms. A smooth function of means has its first-order terms."""
+        pulls = (terms - self.mean(terms)) * (self.weights / self.weights.sum())
+        if self.groups is not None:
+            pulls = np.bincount(np.unique(self.groups, return_inverse=True)[1], pulls)
+        count = len(pulls)
+        return (
+            _finite(np.linalg.norm(pulls) * math.sqrt(count / (count - 1))) if count > 1 else None
+        )
+
+
+def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float) -> Metrics:
     # In scaled units, squares neither overflow nor vanish.
     errors = (predicted - actual) / scale
     deviations = (actual - actual[0]) / scale
-    deviations -= np.average(deviations, weights=weights)
-    mean_square = np.average(errors**2, weights=weights)
-    scores = {
+    deviations -= sample.mean(deviations)
+    mean_square, variance = sample.mean(errors**2), sample.mean(deviations**2)
+    terms = {
+        "rmse": errors**2 / (2 * np.sqrt(mean_square) or 1.0),
+        "mae": np.abs(errors),
+        "r2": (errors**2 - mean_square / variance * deviations**2) / variance,
+    }
+    doubts = {name: sample.standard_error(one) for name, one in terms.items()}
+    scores: Metrics = {
         "rmse": _finite(np.sqrt(mean_square) * scale),
-        "mae": _finite(np.average(np.abs(errors), weights=weights) * scale),
-        "r2": _finite(1 - mean_square / np.average(deviations**2, weights=weights)),
+        "mae": _finite(sample.mean(np.abs(errors)) * scale),
+        "r2": _finite(1 - mean_square / variance),
     }
     # These three are ruled by the largest rows, and say nothing of how the small ones fare.
     if 0 < WIDE_RANGE * actual.min() <= actual.max():
         shares = np.abs(predicted / actual - 1)
-        median = np.quantile(shares, 0.5, weights=weights, method="inverted_cdf")
+        median = np.quantile(shares, 0.5, weights=sample.weights, method="inverted_cdf")
         scores["relative_error"] = _finite(median)
-    return scores
+    in_units = {
+        name: doubt and _finite(doubt * (1 if name == "r2" else scale))
+        for name, doubt in doubts.items()
+    }
+    return scores | {"standard_errors": in_units}
 
 
-def _classification(actual: Integers, probabilities: Floats, weights: Floats) -> Metrics:
-    classes = probabilities.shape[1]
-    cells = actual * classes + probabilities.argmax(axis=1)
-    weighted = np.bincount(cells, weights, classes**2).reshape(classes, classes)
+def _classification(actual: Integers, probabilities: Floats, sample: _Sample) -> Metrics:
+    classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
+    cells = actual * classes + predicted
+    weighted = np.bincount(cells, sample.weights, classes**2).reshape(classes, classes)
     met = weighted.sum(axis=0) + weighted.sum(axis=1)
-    of_truth = np.maximum(probabilities[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
-    ranked = range(1, 2) if classes == 2 else range(classes)
+    losses = -np.log(
+        np.maximum(probabilities[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
+    )
+    ranked = [
+        c for c in (range(1, 2) if classes == 2 else range(classes)) if 0 < np.mean(actual == c) < 1
+    ]
+    ranking = sum(_roc_terms(actual == c, probabilities[:, c], sample) for c in ranked) / max(
+        len(ranked), 1
+    )
     return {
         "accuracy": float(weighted.trace() / weighted.sum()),
         "f1_macro": float(np.mean(2 * weighted.diagonal()[met > 0] / met[met > 0])),
-        "log_loss": _finite(-np.average(np.log(of_truth), weights=weights)),
-        "roc_auc": _mean([_roc_auc(actual == c, probabilities[:, c], weights) for c in ranked]),
+        "log_loss": _finite(sample.mean(losses)),
+        "roc_auc": _finite(np.clip(sample.mean(ranking), 0, 1)) if ranked else None,
         # A row for each actual class and a column for each predicted one, counting rows.
         "confusion": np.bincount(cells, minlength=classes**2).reshape(classes, classes).tolist(),
+        "standard_errors": {
+            "accuracy": sample.standard_error(actual == predicted),
+            "log_loss": sample.standard_error(losses),
+            "roc_auc": sample.standard_error(ranking) if ranked else None,
+        },
     }
 
 
-def _roc_auc(is_positive: Mask, scores: Floats, weights: Floats) -> float | None:
-    """The chance that a positive row outranks a negative one; a tie counts half."""
-    if is_positive.all() or not is_positive.any():
-        return None
+def _roc_terms(is_positive: Mask, scores: Floats, sample: _Sample) -> Floats:
+    """Their mean is the chance that a positive row outranks a negative one, a tie counting half.
+
+    Their spread gives its standard error, as in DeLong's method.
+    """
     rank = np.unique(scores, return_inverse=True)[1]
-    positives = np.bincount(rank, weights * is_positive)
-    negatives = np.bincount(rank, weights * ~is_positive)
-    outranked = np.cumsum(negatives) - negatives / 2
-    return _finite(positives @ outranked / (positives.sum() * negatives.sum()))
+    positives = np.bincount(rank, sample.weights * is_positive)
+    negatives = np.bincount(rank, sample.weights * ~is_positive)
+    outranked = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
+    outranking = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
+    area, share = positives @ outranked / positives.sum(), sample.mean(is_positive)
+    pulls = np.where(
+        is_positive, (outranked[rank] - area) / share, (outranking[rank] - area) / (1 - share)
+    )
+    return np.asarray(area + pulls)
 
 
 def _mean(figures: list[float | None]) -> float | None:

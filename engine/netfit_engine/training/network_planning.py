@@ -17,10 +17,11 @@ from netfit_engine.training.splits import FEWEST_HELD_OUT, USUAL_SHARE
 
 # A smaller table is left to one perceptron.
 ROWS_FOR_BLEND = 600
-# From here on, a tenth of the rows judges as well as is needed.
-LONG_TABLE, LONG_TABLE_SHARE = 5000, 0.1
+ROWS_WITHOUT_FOLDS, FOLDS = 130, 5
+# From so many rows on, a tenth of them is enough to validate, and to test.
+SMALLER_SHARE, ROWS_FOR_SMALLER_SHARE = 0.1, (2000, 5000)
 # The most rows for which a blend has so many bags.
-BAGS = {LONG_TABLE: 5, 200_000: 4, 1_000_000: 2}
+BAGS = {10_000: 5, 200_000: 4, 1_000_000: 2}
 # Each of these says how one network is trained.
 _OF_ONE_NETWORK = ("optimizer", "regularizer", "huber_delta", "pruning", "ensemble", "bagging")
 
@@ -40,25 +41,30 @@ def with_usual_model(spec: Spec, rows: int, groups: int | None) -> Spec:
     if not isinstance(spec.model, Blend):
         return spec
     validation = given(spec.split.validation, USUAL_SHARE)
-    obstacle = spec.first_set(*_OF_ONE_NETWORK) or (
-        "split.validation" if round(validation * rows) < FEWEST_HELD_OUT else None
-    )
+    obstacle = spec.first_set(*_OF_ONE_NETWORK)
+    can_judge = round(validation * rows) >= FEWEST_HELD_OUT
     if spec.model.networks == "auto":
         is_plain = (
             spec.loss in ("auto", *LOG_LINKED) and rows >= ROWS_FOR_BLEND and (groups or rows) >= 10
         )
-        if obstacle or not is_plain:
-            return replace(spec, model=FAMILIES[next(iter(FAMILIES))].options())
-    elif obstacle:
+        if obstacle or not (is_plain and can_judge):
+            spec = replace(spec, model=FAMILIES[next(iter(FAMILIES))].options())
+            return spec if obstacle else _with_folds(spec, rows, groups)
+    elif field := obstacle or (None if can_judge else "split.validation"):
         raise SpecError(
-            obstacle, f"A blend cannot work with this {obstacle}. Leave it out, or name a model."
+            field, f"A blend cannot work with this {field}. Leave it out, or name a model."
         )
-    if rows < LONG_TABLE:
-        return spec
-    validation, test = (
-        given(s, LONG_TABLE_SHARE) for s in (spec.split.validation, spec.split.test)
-    )
+    usual = (SMALLER_SHARE if rows >= least else USUAL_SHARE for least in ROWS_FOR_SMALLER_SHARE)
+    validation, test = map(given, (spec.split.validation, spec.split.test), usual)
     return replace(spec, split=replace(spec.split, validation=validation, test=test))
+
+
+def _with_folds(spec: Spec, rows: int, groups: int | None) -> Spec:
+    """A small table's test rows are too few for intervals, which the folds' errors make up for."""
+    is_usual = spec.split.folds is None and spec.split.test == "auto"
+    if is_usual and rows < ROWS_WITHOUT_FOLDS and (groups or rows) >= 2 * FOLDS:
+        return replace(spec, split=replace(spec.split, folds=FOLDS))
+    return spec
 
 
 def bag_count(spec: Spec, rows: int) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from netfit_engine.common.arrays import Integers
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import Notice
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.stopping import StopReason
@@ -23,6 +23,14 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class HeldOutValues:
+    """The predictions behind the validation and test scores, for these `rows` of the table."""
+
+    rows: Integers
+    values: Floats
+
+
+@dataclass(frozen=True)
 class Result:
     """`metrics` are by part, with `cross_validation` under `split.folds`.
 
@@ -39,3 +47,4 @@ class Result:
     parts: Integers
     details: dict[str, Any]
     leaderboard: tuple[Standing, ...] | None = None
+    held_out: HeldOutValues | None = None

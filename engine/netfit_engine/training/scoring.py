@@ -1,26 +1,29 @@
 """How good a trained model is: its scores on each part, its errors, and what to warn of."""
 
-import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.features import MOST_LEVELS, CategoricalFeature
 from netfit_engine.data.table import summarize
-from netfit_engine.data.targets import ClassTarget
 from netfit_engine.data.treatments import MOST_ONE_HOT
+from netfit_engine.families.registry import LINEAR_MODEL
 from netfit_engine.model.model import Model
-from netfit_engine.model.uncertainty import ConstantWidth, Uncertainty
+from netfit_engine.training.calibration import learn_uncertainty
 from netfit_engine.training.examples import Examples
-from netfit_engine.training.metrics import Metrics, score
+from netfit_engine.training.familiarity import learn_novelty
+from netfit_engine.training.leaks import leak_warnings
+from netfit_engine.training.metrics import Metrics
+from netfit_engine.training.pilot import Pilot
+from netfit_engine.training.predicted import Predicted
+from netfit_engine.training.preparation import Prepared
+from netfit_engine.training.result import HeldOutValues
 
-# Enough for intervals up to 99.9%, and small beside the weights.
-MOST_HELD_OUT_ERRORS = 2000
 # An R² below this is within the luck of a constant prediction.
 LEAST_USEFUL_R2 = 0.01
+BASELINE_ROWS = 5000
 _REFITTED = Notice(
     "refitted",
     "The model was trained again on all rows. Metrics and intervals are from before that.",
@@ -28,70 +31,72 @@ _REFITTED = Notice(
 
 
 @dataclass(frozen=True)
-class Predicted:
-    """What models predicted for some of the examples, as from `Model.values`."""
-
-    rows: Integers
-    values: Floats
-
-    @classmethod
-    def of(cls, model: Model, examples: Examples, rows: Integers) -> "Predicted":
-        values = model.values(examples.part(rows).table)
-        return cls(rows, values)
-
-    @classmethod
-    def pooled(cls, parts: list["Predicted"]) -> "Predicted":
-        return cls(
-            np.concatenate([p.rows for p in parts]), np.concatenate([p.values for p in parts])
-        )
-
-    def only(self, rows: Integers) -> "Predicted":
-        is_kept = np.isin(self.rows, rows)
-        return Predicted(self.rows[is_kept], self.values[is_kept])
-
-    def as_from(self, before: Model, after: Model) -> "Predicted":
-        """What the same outputs come to once the model's targets are finished."""
-        if isinstance(before.output, ClassTarget):
-            return self
-        return Predicted(self.rows, after.output.decode(before.output.scaled(self.values)))
-
-    def metrics(self, model: Model, examples: Examples) -> Metrics | None:
-        if len(self.rows) == 0:
-            return None
-        weights = None if examples.weights is None else examples.weights[self.rows]
-        return score(
-            model.output, model.output.actual(examples.table)[self.rows], self.values, weights
-        )
-
-    def uncertainty(self, model: Model, examples: Examples) -> Uncertainty | None:
-        """A random sample calibrates as validly as all rows do."""
-        if len(self.rows) == 0 or model.classes is not None:
-            return None
-        kept = np.random.default_rng(0).permutation(len(self.rows))[:MOST_HELD_OUT_ERRORS]
-        actual = model.output.actual(examples.table)[self.rows[kept]]
-        # A prediction that overflowed is as wrong as can be.
-        errors = np.nan_to_num(np.abs(self.values[kept] - actual), nan=sys.float_info.max)
-        return ConstantWidth(np.sort(errors.T))
+class Conclusion:
+    model: Model
+    metrics: dict[str, Metrics | None]
+    warnings: list[Notice]
+    held_out: HeldOutValues
 
 
 def conclude(
+    prepared: Prepared,
     scored: Model,
     final: Model,
-    examples: Examples,
     predicted: dict[str, Predicted],
+    held_out: Predicted,
     calibration: Predicted,
-) -> tuple[Model, dict[str, Metrics | None], list[Notice]]:
-    """The final model with its held-out errors, the metrics by part, and the warnings.
+) -> Conclusion:
+    """Gives the final model its uncertainty and novelty, and scores it beside a baseline.
 
-    `predicted` are those of `scored`, which differs from `final` after a refit on the test rows.
+    `predicted` are by part, from `scored`, which differs from `final` after a refit. `held_out`
+    are for rows that shaped the model, each from networks that did not learn from it.
     """
+    examples, partition = prepared.examples, prepared.partition
     metrics = {part: found.metrics(scored, examples) for part, found in predicted.items()}
+    _add_baseline(prepared, scored, metrics)
+    learned = np.union1d(partition.train, partition.validation)
+    novelty = learn_novelty(
+        final.encoding, examples, learned if final is scored else prepared.everything.train
+    )
+    model = replace(final, novelty=novelty)
+    uncertainty = learn_uncertainty(model, examples, predicted["train"], held_out, calibration)
     warnings = [
         *_capped_category_warnings(final, examples),
+        *leak_warnings(examples, partition.train),
         *_weak_model_warnings(metrics),
         *([_REFITTED] if final is not scored else []),
     ]
-    return replace(final, uncertainty=calibration.uncertainty(scored, examples)), metrics, warnings
+    unseen = Predicted.pooled([predicted["validation"], predicted["test"]])
+    model = replace(model, uncertainty=uncertainty)
+    return Conclusion(
+        model, metrics, warnings, HeldOutValues(examples.positions[unseen.rows], unseen.values)
+    )
+
+
+def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics | None]) -> None:
+    """A linear model's scores, on the rows of the part that is most to be trusted."""
+    examples, partition = prepared.examples, prepared.partition
+    learned = np.union1d(partition.train, partition.validation)
+    trials = {
+        "test": [(learned, partition.test)],
+        "cross_validation": [
+            (np.union1d(fold.train, fold.validation), fold.test) for fold in prepared.folds
+        ],
+        "validation": [(partition.train, partition.validation)],
+        "train": [(partition.train, partition.train)],
+    }
+    part, scores = next((part, found) for part in trials if (found := metrics.get(part)))
+    predicted = []
+    for train, judging in trials[part]:
+        pilot = Pilot(examples, train[:: 1 + len(train) // BASELINE_ROWS], judging)
+        predicted.append(
+            Predicted(
+                judging, pilot.predict(LINEAR_MODEL, examples.spec.transforms, levels=False)[1]
+            )
+        )
+    baseline = Predicted.pooled(predicted).metrics(model, examples) or {}
+    baseline.pop("confusion", None)
+    scores["baseline"] = {"model": "linear", **baseline}
 
 
 def check_finite(model: Model, trained_on: Predicted) -> None:

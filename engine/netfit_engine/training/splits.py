@@ -35,6 +35,9 @@ class Split(Options):
     by: Literal["random", "order"] | ByGroup | ByTime = option(
         "random", "`random` is stratified for classes; `order` holds out the last rows."
     )
+    repeats: Literal["together", "apart"] = option(
+        "together", "Whether a random split keeps rows that repeat one another in one part."
+    )
     folds: int | None = option(
         None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
     )

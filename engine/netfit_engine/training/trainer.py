@@ -14,7 +14,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
 from netfit_engine.training.encoder import Encoder
 from netfit_engine.training.members import fit_member, seed_of
-from netfit_engine.training.scoring import Predicted
+from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.splits import Partition
 
 

@@ -16,9 +16,10 @@ from netfit_engine.training.finishing import finished, usual_extrapolation
 from netfit_engine.training.network_planning import Networks, bag_count, plan_networks
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.planning import plan_for_table
+from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import Result
-from netfit_engine.training.scoring import Predicted, check_finite, conclude
+from netfit_engine.training.scoring import check_finite, conclude
 from netfit_engine.training.spec import Blend, Extrapolation, Spec
 from netfit_engine.training.splits import PARTS, Partition
 from netfit_engine.training.trainer import Trained, Trainer
@@ -66,18 +67,22 @@ def train_model(
     calibration = Predicted.pooled(
         [predicted[p] for p in ("test", "cross_validation") if p in predicted]
     )
-    model, metrics, found = conclude(scored.model, final.model, examples, predicted, calibration)
+    found = conclude(prepared, scored.model, final.model, predicted, scored.held_out, calibration)
     of_fits = (notice for fit in final.fits for notice in fit.warnings)
     return Result(
-        model=model,
+        model=found.model,
         spec=chosen,
         stop_reason="stopped" if run.stopped else scored.fits[-1].stop_reason,
         iterations=run.iterations,
         seconds=run.seconds,
-        metrics=metrics,
-        warnings=tuple(dict.fromkeys((*planned.warnings, *prepared.warnings, *of_fits, *found))),
+        metrics=found.metrics,
+        warnings=tuple(
+            dict.fromkeys((*planned.warnings, *prepared.warnings, *of_fits, *found.warnings))
+        ),
         parts=examples.parts(partition),
-        details=final.fits[0].details | (_shares(model) if isinstance(spec.model, Blend) else {}),
+        details=final.fits[0].details
+        | (_shares(final.model) if isinstance(spec.model, Blend) else {}),
+        held_out=found.held_out,
     )
 
 

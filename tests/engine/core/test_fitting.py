@@ -63,7 +63,7 @@ def test_several_targets_keep_their_order_and_units():
     table["z"] = 1000 * table["a"] * table["b"]
     result = fit(table, ["z", "y"])
     scores = result.metrics["test"]
-    assert scores.keys() == {"r2", "per_target"}
+    assert scores.keys() == {"r2", "per_target", "baseline"}
     assert scores["per_target"]["z"]["r2"] > 0.99
     assert scores["per_target"]["y"]["rmse"] < 0.1
     assert np.abs(result.model.values(table)[:, 0] - table["z"]).mean() < 50
@@ -161,7 +161,8 @@ def test_a_row_of_weight_two_equals_that_row_twice():
     weighted = fit(table | {"w": weights}, sample_weight="w", **options)
     plain = fit(repeated, **options)
     np.testing.assert_allclose(weights_of(weighted), weights_of(plain), atol=1e-8)
-    assert weighted.metrics["train"] == pytest.approx(plain.metrics["train"])
+    for name in ("rmse", "mae", "r2"):
+        assert weighted.metrics["train"][name] == pytest.approx(plain.metrics["train"][name])
 
 
 @pytest.mark.parametrize(

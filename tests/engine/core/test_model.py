@@ -62,6 +62,7 @@ def test_doubtful_cells_are_named(model):
         ("imputed", "a", (1,)),
         ("extrapolation", "a", (2,)),
         ("unseen_category", "grade", (0,)),
+        ("unfamiliar", None, (2,)),
     ]
 
 
@@ -114,6 +115,7 @@ def test_classification_scores_match_a_worked_example():
     probabilities = np.column_stack([1 - of_yes, of_yes])
     scores = score(ClassTarget("y", ("no", "yes")), np.array([0, 0, 1, 1, 0]), probabilities)
     assert scores.pop("confusion") == [[2, 1], [1, 1]]
+    assert scores.pop("standard_errors")["accuracy"] == pytest.approx((0.6 * 0.4 / 4) ** 0.5)
     log_loss = -np.log([0.9, 0.6, 0.4, 0.8, 0.4]).mean()
     assert scores == pytest.approx(
         {"accuracy": 0.6, "f1_macro": (2 / 3 + 1 / 2) / 2, "log_loss": log_loss, "roc_auc": 4.5 / 6}

@@ -16,6 +16,7 @@ BLEND_ROWS, BLEND_INPUTS = 200_000, 60
 
 class MlpFamily(Family[Mlp]):
     options = Mlp
+    trial_iterations = 25
     plan = staticmethod(planning.plan)
     fit = staticmethod(fitting.fit)
     read_network = staticmethod(Perceptron.from_document)

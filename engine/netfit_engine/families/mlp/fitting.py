@@ -99,7 +99,11 @@ class _Fitter:
         return cls(task, run, model, loss, codes, coded(task.train), validation)
 
     def first_network(self) -> Perceptron:
-        sizes = (self.task.encoding.width, *settled(self.model.hidden), self.train_rows.y.shape[1])
+        sizes = (
+            self.train_rows.x.shape[1],
+            *settled(self.model.hidden),
+            self.train_rows.y.shape[1],
+        )
         layout = Layout(sizes, settled(self.model.activation))
         random = np.random.default_rng(self.task.seed)
         if isinstance(self.model.init, UniformInit):

@@ -41,7 +41,7 @@ class WideCandidate(Candidate):
     loss: LossName | Auto = "auto"
 
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Wide]:
-        soap = usual_soap(rows)
+        soap = usual_soap(rows, self.hidden)
         epochs = max(1, round(self.length * usual_epochs(rows, soap.batch_size)))
         updates = epochs * math.ceil(rows / soap.batch_size)
         decay = round(self.decay * min(MOST_DECAY, TOTAL_DECAY / updates), 4)

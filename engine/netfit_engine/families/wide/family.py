@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import geometric_mean
 from typing import Any
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.options import given
-from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.common.options import given, settled
+from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
@@ -27,6 +28,12 @@ class WideFamily(Family[Wide]):
     def in_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
         return replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
 
+    def after(self, spec: NetworkSpec[Wide], earlier: Sequence[Fit[Wide]]) -> NetworkSpec[Wide]:
+        """If they overfitted early, a shorter schedule lets the rate fall in time."""
+        best = geometric_mean(max(fit.best_iteration, 1) for fit in earlier)
+        epochs = min(round(2 * best), settled(spec.stopping.max_iterations) or 0)
+        return replace(spec, stopping=replace(spec.stopping, max_iterations=epochs))
+
     def suits_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> bool:
         return True
 
@@ -35,7 +42,9 @@ class WideFamily(Family[Wide]):
         return Stack(wide) if len(set(map(Stack.shape, wide))) == 1 else super().stack(networks)
 
     def first_candidates(self, shape: Shape) -> list[Candidate]:
-        usual = WideCandidate(loss="poisson" if shape.has_amounts else "auto")
+        usual = WideCandidate(
+            planning.usual_hidden(shape), loss="poisson" if shape.has_amounts else "auto"
+        )
         return [usual, replace(usual, hidden=(128, 128, 128), length=2.0, dropout=0.15)]
 
     def read_candidate(self, values: dict[str, Any]) -> Candidate:

@@ -24,6 +24,7 @@ from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.soap import LONGEST_SIDE, Soap
 
 USUAL_HIDDEN = (64, 64, 64)
+LONG_TABLE = 100_000
 # A usual run has so many epochs, within the least and most updates; but never fewer than the last.
 EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
 # The decay times the number of updates, so that long runs forget no more than short ones.
@@ -44,7 +45,7 @@ def plan(
         raise SpecError("loss", "A wide network classifies by cross_entropy. Leave loss out.")
     networks = [network for network in parent if isinstance(network, WideNetwork)]
     model = _inherited(spec.model, networks, spec.task) if networks else spec.model
-    model = replace(model, hidden=tuple(given(model.hidden, _usual_hidden(shape))))
+    model = replace(model, hidden=tuple(given(model.hidden, usual_hidden(shape))))
     spec = _with_optimizer(_with_regularizer(replace(spec, model=model)), shape)
     if model.dropout and not takes_batches(spec.optimizer, shape.rows):
         raise SpecError("model.dropout", "dropout needs small batches. Use the optimizer soap.")
@@ -61,8 +62,9 @@ def takes_batches(optimizer: Choice, rows: int) -> bool:
     return isinstance(optimizer, Soap) or (getattr(optimizer, "batch_size", None) or rows) < rows
 
 
-def usual_soap(rows: int) -> Soap:
-    return Soap(batch_size=256 if rows < 100_000 else 512 if rows < 400_000 else 1024)
+def usual_soap(rows: int, hidden: Sequence[int]) -> Soap:
+    batch_size = 256 if rows < LONG_TABLE else 512 if rows < 4 * LONG_TABLE else 1024
+    return Soap(batch_size=batch_size, learning_rate=0.02 if max(hidden) <= 64 else 0.01)
 
 
 def usual_epochs(rows: int, batch_size: int) -> int:
@@ -74,12 +76,14 @@ def usual_epochs(rows: int, batch_size: int) -> int:
 def weight_count(model: Wide, shape: Shape) -> int:
     """Of the layers, from above."""
     curves = model.embedding * sum(kind != "categorical" for kind in shape.features.values())
-    sizes = [shape.inputs + curves, *given(model.hidden, _usual_hidden(shape)), shape.outputs]
+    sizes = [shape.inputs + curves, *given(model.hidden, usual_hidden(shape)), shape.outputs]
     return sum((before + 1) * units for before, units in pairwise(sizes))
 
 
-def _usual_hidden(shape: Shape) -> tuple[int, ...]:
-    return USUAL_HIDDEN if shape.rows < 100_000 and shape.outputs <= 12 else (128, 128, 128)
+def usual_hidden(shape: Shape) -> tuple[int, ...]:
+    if shape.rows >= LONG_TABLE:
+        return (128, 128, 128)
+    return USUAL_HIDDEN if shape.outputs <= 2 else (128, 128)
 
 
 def _inherited(model: Wide, parent: list[WideNetwork], task: TaskName) -> Wide:
@@ -110,7 +114,9 @@ def _with_regularizer(spec: NetworkSpec[Wide]) -> NetworkSpec[Wide]:
 
 def _with_optimizer(spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
     method, stopping = (
-        usual_soap(shape.rows) if isinstance(spec.optimizer, Automatic) else spec.optimizer,
+        usual_soap(shape.rows, settled(spec.model.hidden))
+        if isinstance(spec.optimizer, Automatic)
+        else spec.optimizer,
         spec.stopping,
     )
     if not isinstance(method, Method) or method.matrices:

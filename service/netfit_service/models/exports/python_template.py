@@ -2,7 +2,7 @@
 
     predict(rows)                   numbers (N,), a column for each target (N, K), or labels (N,)
     predict_proba(rows)             of a classifier: (N, C), in the order of CLASSES
-    predict_interval(rows, 0.9)     of a regression: lower and upper, each shaped like predict's
+    predict_interval(rows, 0.9)     lower and upper, each shaped like predict's; or sets of classes
 
 `rows` is a list of dicts, lists in the order of FEATURES, a 2-D array, a dict of columns or a
 DataFrame. None and NaN are missing values. Dates are date objects, or text in ISO 8601 or as in
@@ -48,12 +48,19 @@ def predict_proba(rows: Any) -> Any:
 
 
 def predict_interval(rows: Any, probability: float) -> Any:
+    values, *bounds = _outputs(rows, _quantiles(probability))
+    if CLASSES is None:
+        return tuple(map(_shaped, bounds))
+    orders = zip(np.argsort(-values, axis=1, kind="stable"), bounds[0], strict=True)
+    return [[CLASSES[at] for at in order if within[at]] for order, within in orders]
+
+
+def _quantiles(probability: float) -> Any:
     scores = MODEL["scores"]
     rank = max(1, math.ceil(round((len(scores[0]) + 1) * probability, 9)))
     if not 0 < probability < 1 or rank > len(scores[0]):
         raise ValueError(f"{len(scores[0])} held-out errors give no interval of {probability}.")
-    _, lower, upper = _outputs(rows, np.array([[each[rank - 1] for each in scores]]))
-    return _shaped(lower), _shaped(upper)
+    return np.array([[each[rank - 1] for each in scores]])
 
 
 def _shaped(values: Any) -> Any:

@@ -19,7 +19,7 @@ _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9 _.,:;()\[\]<>=+%&@#-]")
 def export(loaded: LoadedModel) -> bytes:
     model = loaded.model
     has_bounds = model.uncertainty is not None
-    outputs = ["y", "lower", "upper"][: 3 if has_bounds else 1]
+    outputs = ["y", *(["within"] if model.classes else ["lower", "upper"]) * has_bounds]
     source = _template().render(
         loaded=loaded,
         model=model,

@@ -1,0 +1,95 @@
+"""How unlike the training rows a row is, without keeping any of them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import NumericFeature
+
+# Beyond its range by this share, on its column's own scale, one value makes its row unfamiliar.
+BEYOND = 0.5
+LARGEST = 1e6
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """A mixture of C Gaussians over the first inputs z (d,) of the numeric `features` (d,).
+
+    A row's novelty is the root of its least ‖whitening·(z − mean)‖² + offset, scaled so that
+    nearly all ordinary rows stay below 1. It is more if a value lies far beyond its range.
+    """
+
+    encoding: Encoding
+    features: tuple[str, ...]
+    means: Floats
+    whitening: Floats
+    offsets: Floats
+
+    def __call__(self, cells: Floats, x: Floats) -> Floats:
+        """(N, 1). Exports record it, so it must also work on a `Symbol`."""
+        columns, inputs, matrix, shifts, sums, ends, reaches = self._arrays
+        deviations = x[:, inputs] @ matrix
+        deviations -= shifts
+        deviations *= deviations
+        nearness: Floats = deviations @ sums - self.offsets
+        within = np.sqrt(-nearness.max(axis=1, keepdims=True))
+        beyond = (cells[:, columns] - ends) / reaches
+        # A missing value is in range, and an overflow is as far as can be.
+        novelty = np.maximum(within, np.where(beyond >= 0, beyond, 0.0).max(axis=1, keepdims=True))
+        return np.where(novelty <= LARGEST, novelty, LARGEST)
+
+    def to_document(self) -> Document:
+        arrays = {name: getattr(self, name).tolist() for name in ("means", "whitening", "offsets")}
+        return {"features": list(self.features), **arrays}
+
+    @classmethod
+    def from_document(cls, section: Section, encoding: Encoding) -> "Novelty":
+        section.allow_only("features", "means", "whitening", "offsets")
+        names = tuple(map(str, section.labels("features")))
+        if not names or not set(names) <= {feature.name for feature in ranged(encoding)}:
+            raise section.error("features", "must name numeric features with a min below a max.")
+        means = section.array("means", (None, len(names)))
+        whitening = section.array("whitening", (len(means), len(names), len(names)))
+        offsets = section.array("offsets", (len(means),))
+        if offsets.min() < 0:
+            raise section.error("offsets", "must be at least 0.")
+        return cls(encoding, names, means, whitening, offsets)
+
+    @cached_property
+    def _arrays(self) -> tuple[Any, ...]:
+        columns = np.array([self.encoding.names.index(name) for name in self.features])
+        inputs = np.array([self.encoding.spans[at].start for at in columns])
+        count, size = self.means.shape
+        matrix = np.ascontiguousarray(self.whitening.reshape(-1, size).T)
+        shifts = np.einsum("cij,cj->ci", self.whitening, self.means).ravel()
+        sums = -np.repeat(np.eye(count), size, axis=0)
+        ranges = {
+            one.name: (ends, one.transform.including(-math.inf, math.inf).around(*ends, BEYOND))
+            for one in ranged(self.encoding)
+            for ends in [cast(tuple[float, float], (one.min, one.max))]
+        }
+        ends, limits = (
+            np.array([ranges[name] for name in self.features]).transpose(1, 0, 2).reshape(2, -1)
+        )
+        reaches = np.where(limits == ends, np.inf, limits - ends)
+        return np.repeat(columns, 2), inputs, matrix, shifts, sums, ends, reaches
+
+
+def ranged(encoding: Encoding) -> list[NumericFeature]:
+    """The features that novelty can rest on. Dates are not among them: all new ones are later."""
+    return [
+        feature
+        for feature in encoding.features
+        if isinstance(feature, NumericFeature)
+        and feature.type == "numeric"
+        and feature.min is not None
+        and feature.max is not None
+        and feature.min < feature.max
+        and not feature.transform.is_constant
+    ]

@@ -1,0 +1,166 @@
+"""Intervals whose width follows the row."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.targets import NumericTargets, Targets
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.model.ensemble import Ensemble
+from netfit_engine.model.member import Member
+from netfit_engine.model.uncertainty import Answers, ConstantWidth, Uncertainty, read_scores
+
+# In scaled units, what a novelty of 2 adds to each side. It grows as the square, up to a limit.
+UNFAMILIAR_WIDTH, MOST_NOVELTY = 1.5, 3.0
+INPUT_LIMIT = 4.0
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The typical size of one target's errors, in scaled units, and how they lean.
+
+    It is `size` times the mean of the `members`, which read the scaled prediction and the model's
+    `inputs`. `sides` (2, n) multiply it below and above, and are straight between the predictions
+    at `knots` (n,).
+    """
+
+    size: float
+    knots: Floats
+    sides: Floats
+    inputs: Integers
+    members: tuple[Member, ...] = ()
+
+    def sizes(self, x: Floats, predicted: Floats) -> Floats:
+        if not self.members:
+            return predicted * 0 + self.size
+        own, ensemble = self.own_inputs(x, predicted), Ensemble(self.members)
+        return self.size * ensemble.mean(member.predict(own) for member in self.members)
+
+    def own_inputs(self, x: Floats, predicted: Floats) -> Floats:
+        own = (
+            np.concatenate([predicted, x[:, self.inputs]], axis=1)
+            if len(self.inputs)
+            else predicted
+        )
+        limited: Floats = own / np.sqrt(own * own * INPUT_LIMIT**-2 + 1)
+        return limited
+
+    def leans(self, predicted: Floats) -> Floats:
+        """(N, 2): the factors below and above."""
+        if len(self.knots) == 1:
+            return predicted * 0 + self.sides[:, 0]
+        passed = (predicted - self.knots[:-1]) / np.diff(self.knots)
+        changes: Floats = np.minimum(np.maximum(passed, 0), 1) @ np.diff(self.sides).T
+        return changes + self.sides[:, 0]
+
+    def to_document(self) -> Document:
+        return {
+            "size": self.size,
+            "knots": self.knots.tolist(),
+            "sides": self.sides.tolist(),
+            "inputs": self.inputs.tolist() or None,
+            "networks": [member.network.to_document() for member in self.members] or None,
+        }
+
+    @classmethod
+    def from_document(cls, section: Section, width: int) -> "Noise":
+        section.allow_only("size", "knots", "sides", "inputs", "networks")
+        knots = section.array("knots", (None,))
+        sides = section.array("sides", (2, len(knots)))
+        if (np.diff(knots) <= 0).any() or sides.min() <= 0:
+            raise section.error("knots", "must ascend, and their sides must be above 0.")
+        inputs = section.array("inputs", (None,)) if section.has("inputs") else np.empty(0)
+        if not np.isin(inputs, np.arange(width)).all():
+            raise section.error("inputs", f"must be whole numbers from 0 to {width - 1}.")
+        networks = [
+            FAMILIES[one.one_of("type", FAMILIES)].read_network(one, 1 + len(inputs))
+            for one in (section.sections("networks") if section.has("networks") else ())
+        ]
+        if any(network.outputs != 1 for network in networks):
+            raise section.error("networks", "must each have one output.")
+        members = tuple(Member(network, link="log") for network in networks)
+        return cls(
+            section.number("size", positive=True), knots, sides, inputs.astype(np.intp), members
+        )
+
+
+@dataclass(frozen=True)
+class RowWidth(Uncertainty):
+    """The score is the error in scaled units, over the row's spread on that side.
+
+    No bound passes the `limits` (2, K) of a target, unless the prediction itself does. `errors`
+    are the absolute errors of the same rows, for programs that read those.
+    """
+
+    targets: NumericTargets
+    noise: tuple[Noise, ...]
+    limits: Floats
+    errors: Floats | None = None
+
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        predicted, below, above = self.spreads(answers)
+        lower = self._free.decode(predicted - quantiles * below)
+        upper = self._free.decode(predicted + quantiles * above)
+        return within_limits(answers.values, lower, upper, self.limits)
+
+    def scores_of(self, answers: Answers, actual: Floats) -> Floats:
+        predicted, below, above = self.spreads(answers)
+        errors = self._free.scaled(actual) - predicted
+        return np.asarray(np.maximum(-errors / below, errors / above))
+
+    def spreads(self, answers: Answers) -> tuple[Floats, Floats, Floats]:
+        """The scaled predictions (N, K), and how far the truth may lie below and above them."""
+        predicted, sides = self._free.scaled(answers.values), []
+        for k, noise in enumerate(self.noise):
+            sizes = noise.sizes(answers.x, predicted[:, [k]])
+            sizes = np.sqrt(sizes * sizes + answers.disagreement[:, [k]])
+            sides.append(sizes * noise.leans(predicted[:, [k]]))
+        excess = np.minimum(np.maximum(answers.novelty, 1), MOST_NOVELTY) - 1
+        spreads = (
+            np.concatenate(sides, axis=1) * (1 + 2 * excess) + UNFAMILIAR_WIDTH * excess * excess
+        )
+        return predicted, spreads[:, 0::2], spreads[:, 1::2]
+
+    def reordered(self, inputs: Integers) -> "RowWidth":
+        places = np.argsort(inputs)
+        return replace(self, noise=tuple(replace(n, inputs=places[n.inputs]) for n in self.noise))
+
+    def to_document(self) -> Document:
+        own = {
+            "type": "row_width",
+            "scores": self.scores.tolist(),
+            "noise": [noise.to_document() for noise in self.noise],
+            "limits": self.limits.tolist(),
+        }
+        errors = None if self.errors is None else self.errors.tolist()
+        return {"uncertainty": own, "held_out_errors": errors}
+
+    @classmethod
+    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+        (section := model.section("uncertainty")).allow_only("type", "scores", "noise", "limits")
+        scores = read_scores(section, "scores", targets, of_classes=False)
+        assert isinstance(targets, NumericTargets)
+        noise = tuple(Noise.from_document(one, inputs) for one in section.sections("noise"))
+        if len(noise) != targets.width:
+            raise section.error("noise", "must have an entry for each target.")
+        errors = (
+            ConstantWidth.from_document(model, inputs, targets).scores
+            if model.has("held_out_errors")
+            else None
+        )
+        return cls(scores, targets, noise, section.array("limits", (2, targets.width)), errors)
+
+    @cached_property
+    def _free(self) -> NumericTargets:
+        return self.targets.unbounded()
+
+
+def within_limits(values: Floats, lower: Floats, upper: Floats, limits: Floats) -> list[Floats]:
+    lower = np.where(values >= limits[0], np.maximum(lower, limits[0]), lower)
+    upper = np.where(limits[1] >= values, np.minimum(upper, limits[1]), upper)
+    # Scaling there and back may round a bound past the prediction.
+    return [np.minimum(lower, values), np.maximum(upper, values)]

@@ -1,0 +1,55 @@
+"""Predictions for some of the examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.model.model import Model
+from netfit_engine.training.examples import Examples
+from netfit_engine.training.metrics import Metrics, score
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """What models predicted for some of the examples, as from `Model.values`."""
+
+    rows: Integers
+    values: Floats
+
+    @classmethod
+    def of(cls, model: Model, examples: Examples, rows: Integers) -> "Predicted":
+        values = model.values(examples.part(rows).table)
+        return cls(rows, values)
+
+    @classmethod
+    def pooled(cls, parts: list["Predicted"]) -> "Predicted":
+        return cls(
+            np.concatenate([p.rows for p in parts]), np.concatenate([p.values for p in parts])
+        )
+
+    def only(self, rows: Integers) -> "Predicted":
+        is_kept = np.isin(self.rows, rows)
+        return Predicted(self.rows[is_kept], self.values[is_kept])
+
+    def without(self, rows: Integers) -> "Predicted":
+        return self.only(np.setdiff1d(self.rows, rows))
+
+    def sample(self, most: int) -> "Predicted":
+        kept = np.random.default_rng(0).permutation(len(self.rows))[:most]
+        return Predicted(self.rows[kept], self.values[kept])
+
+    def as_from(self, before: Model, after: Model) -> "Predicted":
+        """What the same outputs come to once the model's targets are finished."""
+        if isinstance(before.output, ClassTarget):
+            return self
+        return Predicted(self.rows, after.output.decode(before.output.scaled(self.values)))
+
+    def metrics(self, model: Model, examples: Examples) -> Metrics | None:
+        if len(self.rows) == 0:
+            return None
+        weights = None if examples.weights is None else examples.weights[self.rows]
+        groups = None if examples.groups is None else examples.groups[self.rows]
+        actual = model.output.actual(examples.table)[self.rows]
+        return score(model.output, actual, self.values, weights, groups)

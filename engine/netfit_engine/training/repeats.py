@@ -1,0 +1,50 @@
+"""Finds the rows of a table that repeat one another, so that a split can keep them together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netfit_engine.common.arrays import Integers
+from netfit_engine.data.table import Categorical, Column, as_numbers
+
+# In a table of a few coarse columns, rows are equal by chance, and new rows will be as well.
+MOST_BY_CHANCE = 0.1
+FEWEST_DISTINCT = 10
+
+
+def repeated_rows(inputs: Sequence[Column], targets: Sequence[Column]) -> Integers | None:
+    """For each row, a number that it shares with its repeats; None if there are none to mind.
+
+    Rows repeat if their inputs are equal or, where chance would do that, if their targets are too.
+    """
+    for columns in (inputs, [*inputs, *targets]):
+        hashes = _hashes(columns)
+        if (distinct := len(np.unique(hashes))) == len(hashes):
+            return None
+        by_chance = 1 - len(np.unique(_hashes(columns, _firsts(hashes)))) / distinct
+        if by_chance < MOST_BY_CHANCE and distinct >= FEWEST_DISTINCT:
+            return np.unique(hashes, return_inverse=True)[1]
+    return None
+
+
+def _firsts(hashes: Integers) -> Integers:
+    return np.unique(hashes, return_index=True)[1]
+
+
+def _hashes(columns: Sequence[Column], shuffled: Integers | None = None) -> Integers:
+    """Of each row; or of the rows `shuffled`, once each column is shuffled by itself."""
+    random = np.random.default_rng(0)
+    hashes = np.zeros(len(columns[0]) if shuffled is None else len(shuffled), np.uint64)
+    for column in columns:
+        cells = (
+            column.codes.astype(np.float64)
+            if isinstance(column, Categorical)
+            else as_numbers(column)
+        )
+        cells = cells if shuffled is None else random.permutation(cells[shuffled])
+        hashes ^= (cells + 0.0).view(np.uint64)
+        # The steps of SplitMix64, which spread each bit over all.
+        for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+            hashes ^= hashes >> np.uint64(shift)
+            hashes *= np.uint64(factor)
+    return hashes
