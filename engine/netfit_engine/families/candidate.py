@@ -18,6 +18,8 @@ class Candidate(ABC):
     family: ClassVar[str]
     # Whether training can be cut short and continued. If not, more time means a fresh start.
     can_continue: ClassVar[bool] = True
+    # Whether even a refit must hold some rows out, as no count of iterations is safe.
+    needs_validation: ClassVar[bool] = False
 
     @abstractmethod
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Any]:
@@ -38,6 +40,11 @@ class Candidate(ABC):
     def untuned(self) -> "Candidate":
         """The candidate that `tuned` came from."""
         return self
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether a fold's rows may end its training, and so flatter it a little."""
+        return True
 
     @property
     def needs_tuning(self) -> bool:

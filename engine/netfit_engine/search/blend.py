@@ -13,6 +13,8 @@ from netfit_engine.training.selection import PICKS
 
 # Choosing among more would fit the blend to the luck of the held-out rows.
 CONTENDERS_PER_FAMILY = 10
+# So many picks go first to candidates that the held-out rows cannot tell from the best.
+MOST_TIED = 8
 
 
 def ranking(outcomes: Iterable[Outcome]) -> list[Outcome]:
@@ -41,7 +43,7 @@ class Selection:
             ]
         ]
         values = [outcome.values for outcome in contenders if outcome.values is not None]
-        picks = data.held_out.picks(values)
+        picks = data.held_out.picks(values, MOST_TIED)
         mean = np.sum([values[index] * (count / PICKS) for index, count in picks.items()], axis=0)
         picked = tuple((contenders[index], count) for index, count in picks.most_common())
         return cls(picked, mean, data.held_out.cost(mean))

@@ -14,6 +14,7 @@ from netfit_engine.common.errors import SpecError, TrainingError
 from netfit_engine.data.rows import Rows
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.candidate import Candidate
+from netfit_engine.families.family import Family
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration, RunObserver
@@ -27,12 +28,18 @@ from netfit_engine.training.members import fit_member, seed_of
 HOPELESS = 1.4
 # To that is added this over the root of the rows judged, since a few rows may be unlucky.
 LUCK = 8
+# A network that is not stopped early may be this much worse alone, and still lead as an ensemble.
+OVERFITTED = 1.5
 # A network that has learned already needs fewer passes, so it can afford more rows.
 HEAD_START = 3
 # Such a network is refitted for this share of the iterations that it has had.
 FURTHER = 0.2
 FEWEST_ROWS = 1000
 TUNING_SHARE = 0.75
+# A further network that raises the cost by this factor has failed, as for want of time.
+SPOILT = 1.03
+# A refit that needs validation rows holds out one part in so many.
+REFIT_PARTS, MOST_VALIDATED = 12, 5000
 # The trend that is assumed where a fresh start with twice the time would do better.
 RESTART_TREND = 0.85
 
@@ -46,6 +53,8 @@ def run_trial(
     try:
         if trial.kind == "refit":
             return fitter.refit()
+        if trial.kind == "more":
+            return fitter.enlarge()
         leader = min(earlier.values(), key=lambda outcome: outcome.cost, default=None)
         return fitter.compete(leader.fold_costs if leader and leader.values is not None else ())
     except (SpecError, TrainingError):
@@ -109,13 +118,14 @@ class _Fitter:
         costs: list[float] = []
         for index, fold in enumerate(data.folds):
             margin = HOPELESS + LUCK / math.sqrt(sum(map(len, values)) or 1)
+            margin *= 1 if candidate.stops_early else OVERFITTED
             is_behind = leading_costs and sum(costs) > margin * sum(leading_costs[:index])
             if index and (is_behind or self.should_stop()):
                 return Outcome(self.trial, effort=Effort(self.seconds))
             share = 1 / (len(data.folds) - index)
             if candidate.needs_tuning:
                 share = max(share, TUNING_SHARE)
-            judges = data.judges(fold.held_out, FAMILIES[candidate.family].embeds_categories)
+            judges = data.judges(fold.held_out, self._family.embeds_categories)
             held_out = judges.rows
             start = self.source.members[index] if self.source and candidate.can_continue else None
             one = self._fit(candidate, fold.train, share, index, held_out=held_out, start=start)
@@ -129,12 +139,49 @@ class _Fitter:
             return Outcome(self.trial, effort=Effort(self.seconds))
         return self._judged(candidate, fitted, np.concatenate(values), costs, per_prediction)
 
+    def enlarge(self) -> Outcome:
+        """The source, with one more network on each fold."""
+        data, source, candidate = self.data, self.source, self.trial.candidate
+        assert source is not None
+        assert source.values is not None
+        members, values = list(source.members), []
+        for index, fold in enumerate(data.folds):
+            held_out = data.judges(fold.held_out, self._family.embeds_categories).rows
+            one = self._fit(
+                candidate, fold.train, 1 / (len(data.folds) - index), index, held_out=held_out
+            )
+            if self.should_stop():
+                return Outcome(self.trial, effort=Effort(self.seconds))
+            members.append(one.member)
+            values.append(one.member.predict(held_out.x))
+        count = source.effort.networks + 1
+        mean = source.values + (np.concatenate(values) - source.values) / count
+        cost = data.held_out.cost(mean)
+        gain = cost / max(source.cost, 1e-300)
+        if not gain < SPOILT:
+            return Outcome(self.trial, effort=Effort(self.seconds))
+        effort = replace(
+            source.effort,
+            seconds=source.effort.seconds + self.seconds,
+            networks=count,
+            last_gain=gain,
+        )
+        return replace(
+            source,
+            trial=self.trial,
+            members=tuple(members),
+            values=mean,
+            cost=cost,
+            trend=1.0,
+            effort=effort,
+        )
+
     def refit(self) -> Outcome:
         """Networks on all rows: new ones if the time allows, else the source's trained further."""
         assert self.source is not None
         trial, effort, first = self.trial, self.source.effort, self.source.members[0]
         rows = self.data.final_rows
-        if not trial.candidate.can_continue:
+        if not self._family.gains_from_ensemble:
             one = self._fit(trial.candidate, rows, 1.0, 0, earlier=first)
             is_whole = one.fit.stop_reason == "solved"
             # Short of time, it may be smaller than its source, and so be worse.
@@ -143,15 +190,27 @@ class _Fitter:
         needed = effort.seconds_per_fit * len(rows) / effort.rows
         fitted: list[_Fitted] = []
         while len(fitted) < trial.picks and self.seconds + needed <= trial.seconds:
-            one = self._fit(trial.candidate, rows, 1.0, len(fitted), effort.iterations)
+            one = self._fit_anew(len(fitted), effort.iterations)
             if one.fit.stop_reason in ("max_seconds", "stopped"):
                 return self._refitted(fitted)
             fitted.append(one)
             needed = one.seconds
-        if not fitted:
+        if not fitted and trial.candidate.can_continue:
             iterations = math.ceil(FURTHER * effort.iterations)
             fitted.append(self._fit(trial.candidate, rows, 1.0, 0, iterations, start=first))
         return self._refitted(fitted)
+
+    @property
+    def _family(self) -> Family[Any]:
+        return FAMILIES[self.trial.candidate.family]
+
+    def _fit_anew(self, index: int, iterations: int) -> _Fitted:
+        rows, held_out = self.data.final_rows, None
+        if self.trial.candidate.needs_validation:
+            count = min(max(len(rows) // REFIT_PARTS, 1), MOST_VALIDATED)
+            kept, rows = np.split(np.roll(rows, -count * (index + self.trial.number)), [count])
+            held_out = self.data.judges(kept, self._family.embeds_categories).rows
+        return self._fit(self.trial.candidate, rows, 1.0, index, iterations, held_out=held_out)
 
     def _refitted(self, fitted: list[_Fitted]) -> Outcome:
         effort = Effort(self.seconds, rows=max((one.rows for one in fitted), default=0))
@@ -180,8 +239,8 @@ class _Fitter:
         task = Task(
             spec=spec.network,
             encoding=data.template.encoding,
-            train=data.encoder.rows(np.sort(rows), FAMILIES[candidate.family].embeds_categories),
-            validation=held_out,
+            train=data.encoder.rows(np.sort(rows), self._family.embeds_categories),
+            validation=held_out if candidate.stops_early else None,
             seed=seed_of(spec.seed, 3, self.trial.number, index),
             resources=data.resources,
             start=None if start is None else start.network,
@@ -200,10 +259,8 @@ class _Fitter:
     ) -> Outcome:
         data, before = self.data, self.source.effort if self.source else Effort()
         if not candidate.can_continue:
-            trend, per_fit = (
-                RESTART_TREND if candidate.gains_from_restart else 1.0,
-                fitted[-1].seconds,
-            )
+            trend = RESTART_TREND if candidate.gains_from_restart else 1.0
+            per_fit = fitted[-1].seconds
         else:
             trend = fmean(
                 one.curve.trend(before.seconds_per_fit)

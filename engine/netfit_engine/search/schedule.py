@@ -1,5 +1,7 @@
 """Decides what a search does next, from what it has found and the time that is left."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +15,7 @@ from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.data import SearchData
-from netfit_engine.search.fitting import FURTHER
+from netfit_engine.search.fitting import FURTHER, OVERFITTED
 from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.training.selection import PICKS
 
@@ -22,8 +24,8 @@ Step = Trial | Literal["wait", "finish"]
 # Shares of the budget.
 FIRST_SHARE, USUAL_SHARE, RESTART_SHARE, LONGEST_SHARE, REFIT_SHARE = 0.02, 0.05, 0.12, 0.15, 0.3
 SHORTEST_SHARE = 0.015
-# Candidates that cannot continue are slow to vary, so together they get at most this share.
-ALL_RESTARTS_SHARE = 0.25
+# Candidates that tune themselves gain little from variations, and together get this share.
+ALL_SOLVES_SHARE = 0.25
 # Whatever the budget: the first model comes soon, and other jobs get a turn between trials.
 FIRST_SECONDS, LONGEST_SECONDS = 1.0, 120.0
 # A search ends early after so many trials with no new leader.
@@ -33,6 +35,10 @@ SOME_GAIN, URGENT_GAIN = 0.985, 0.85
 # A large table may be sampled down to so many rows, or this share, to afford a candidate.
 SAMPLE_ROWS, SAMPLE_SHARE = 5000, 0.9
 SCORED_TRAINING_ROWS = 20_000
+# What calibration, novelty and the baseline take at the end: for each row, and at most.
+CONCLUDING_SECONDS, MOST_CONCLUDING_SECONDS = 2e-4, 1.5
+# The factor by which a second network is expected to lower a candidate's cost.
+FIRST_GAIN, MOST_NETWORKS = 0.88, 4
 DRAWS, DRAWS_PER_CHANGE = 200, 25
 
 
@@ -88,21 +94,22 @@ class Schedule:
     def _seconds_left(self) -> float:
         """For training, once the scoring of the finished model is set aside."""
         partition = self.data.partition
-        rows = len(partition.test) + min(len(partition.train), SCORED_TRAINING_ROWS)
+        rows = 2 * len(partition.test) + 1.5 * min(len(partition.train), SCORED_TRAINING_ROWS)
         per_row = sum(
-            outcome.effort.seconds_per_prediction * (2 if _restarts(outcome.trial) else picks)
+            outcome.effort.seconds_per_prediction * (2 if _is_solved(outcome.trial) else picks)
             for outcome, picks in self.blend.picks
         )
-        return self.budget - self.elapsed - rows * per_row
+        concluding = min(CONCLUDING_SECONDS * len(self.data.examples), MOST_CONCLUDING_SECONDS)
+        return self.budget - self.elapsed - rows * per_row - concluding
 
     @cached_property
-    def _seconds_for_restarts(self) -> float:
-        """What candidates that cannot continue may still take: more, the more they are picked."""
-        picks = sum(picks for outcome, picks in self.blend.picks if _restarts(outcome.trial))
-        allowed = (ALL_RESTARTS_SHARE + picks / PICKS * ALL_RESTARTS_SHARE) * self.budget
+    def _seconds_for_solves(self) -> float:
+        """What candidates that tune themselves may still take: more, the more they are picked."""
+        picks = sum(picks for outcome, picks in self.blend.picks if _is_solved(outcome.trial))
+        allowed = (ALL_SOLVES_SHARE + picks / PICKS * ALL_SOLVES_SHARE) * self.budget
         spent = [(outcome.trial, outcome.effort.seconds) for outcome in self.done]
         spent += [(trial, trial.seconds) for trial in self.running]
-        return allowed - sum(seconds for trial, seconds in spent if _restarts(trial))
+        return allowed - sum(seconds for trial, seconds in spent if _is_solved(trial))
 
     def _searching_trial(self) -> Trial | None:
         wanted = sum(self._refit_seconds(outcome, picks) for outcome, picks in self.blend.picks)
@@ -110,7 +117,12 @@ class Schedule:
         left = self._seconds_left - min(wanted / slots, REFIT_SHARE * self.budget)
         if left < SHORTEST_SHARE * self.budget:
             return None
-        return self._first_candidate(left) or self._longer(left) or self._variation(left)
+        return (
+            self._first_candidate(left)
+            or self._longer(left)
+            or self._more(left)
+            or self._variation(left)
+        )
 
     def _first_candidate(self, left: float) -> Trial | None:
         # Tuning changes a candidate, so those already tried are known only by their count.
@@ -136,8 +148,8 @@ class Schedule:
             if outcome.trend < SOME_GAIN
             and outcome.trial.number not in taken
             and (
-                not _restarts(outcome.trial)
-                or outcome.effort.seconds < min(left, self._seconds_for_restarts)
+                not _is_solved(outcome.trial)
+                or outcome.effort.seconds < min(left, self._seconds_for_solves)
             )
             and (self.blend.share(outcome) >= 0.1 or _promise(outcome) < self.ranked[0].cost)
         ]
@@ -148,17 +160,42 @@ class Schedule:
         if not is_urgent and max(self.trials, key=lambda trial: trial.number).kind == "longer":
             return None
         seconds = max(best.effort.seconds, self._usual_seconds(best.trial.candidate))
-        if _restarts(best.trial):
+        if _is_solved(best.trial):
             # A fresh start needs more time than the last one had.
             seconds *= 2
         seconds = min(seconds, LONGEST_SHARE * self.budget, LONGEST_SECONDS, left)
         return Trial(self.number, "longer", best.trial.candidate, seconds, best.trial.number)
 
+    def _more(self, left: float) -> Trial | None:
+        """One more network for a candidate whose ensemble may lead, or is in the blend."""
+        taken = {trial.source for trial in self.trials}
+        kinds = Counter(trial.kind for trial in self.trials)
+        if kinds["more"] >= kinds["new"]:
+            return None
+        for outcome in sorted(self.ranked, key=_as_ensemble):
+            effort, number = outcome.effort, outcome.trial.number
+            seconds = 1.5 * effort.seconds / effort.networks
+            is_hopeful = (
+                _as_ensemble(outcome) < self.ranked[0].cost or self.blend.share(outcome) >= 0.1
+            )
+            is_growing = effort.networks == 1 or (
+                effort.networks < MOST_NETWORKS and effort.last_gain < SOME_GAIN
+            )
+            if (
+                is_hopeful
+                and is_growing
+                and number not in taken
+                and seconds < min(left, LONGEST_SHARE * self.budget)
+                and not _is_solved(outcome.trial)
+            ):
+                return Trial(self.number, "more", outcome.trial.candidate, seconds, number)
+        return None
+
     def _variation(self, left: float) -> Trial | None:
         random = np.random.default_rng([self.data.spec.seed, 4, self.number])
         parents = [outcome for outcome, picks in self.blend.picks for _ in range(picks)]
         parents += self.ranked[: PICKS // 2]
-        parents += [outcome for outcome in self.ranked if not _restarts(outcome.trial)][:2]
+        parents += [outcome for outcome in self.ranked if not _is_solved(outcome.trial)][:2]
         tried = [trial.candidate for trial in self.trials]
         tuned = [one.untuned() for one in tried]
         for draw in range(DRAWS):
@@ -170,8 +207,8 @@ class Schedule:
                 candidate = variations[int(random.integers(len(variations)))]
             seconds = min(self._usual_seconds(candidate), left)
             # With less time than its parent, a fresh start could only do worse.
-            is_cramped = not candidate.can_continue and parent.effort.seconds > min(
-                left, self._seconds_for_restarts
+            is_cramped = _is_solved(parent.trial) and parent.effort.seconds > min(
+                left, self._seconds_for_solves
             )
             is_new = candidate not in tried and candidate not in tuned
             if is_new and not is_cramped and self._can_afford(candidate, seconds):
@@ -182,7 +219,7 @@ class Schedule:
         taken = {trial.source for trial in self.trials if trial.kind == "refit"}
         waiting = [picked for picked in self.blend.picks if picked[0].trial.number not in taken]
         # What cannot be cut short goes first, and the others take the time that it leaves.
-        waiting.sort(key=lambda picked: not _restarts(picked[0].trial))
+        waiting.sort(key=lambda picked: not _is_solved(picked[0].trial))
         wanted = [self._refit_seconds(outcome, picks) for outcome, picks in waiting]
         left = self._seconds_left
         for index, (outcome, picks) in enumerate(waiting):
@@ -195,13 +232,16 @@ class Schedule:
         return None
 
     def _refit_seconds(self, outcome: Outcome, picks: int) -> float:
-        if _restarts(outcome.trial):
+        if _is_solved(outcome.trial):
             # One that was short of time can use all that it gets.
             more = REFIT_SHARE * self.budget * picks / PICKS if outcome.trend < 1 else 0
             return max(self._least_refit_seconds(outcome), more)
         afresh = outcome.effort.seconds_per_fit * len(self.data.final_rows) / outcome.effort.rows
         is_cheap = outcome.trend == 1 and afresh < USUAL_SHARE * self.budget
-        return afresh * (picks if is_cheap else FURTHER) + 1e-3
+        return (
+            afresh * (picks if is_cheap or not outcome.trial.candidate.can_continue else FURTHER)
+            + 1e-3
+        )
 
     def _least_refit_seconds(self, outcome: Outcome) -> float:
         candidate, effort = outcome.trial.candidate, outcome.effort
@@ -212,6 +252,9 @@ class Schedule:
 
     def _usual_seconds(self, candidate: Candidate) -> float:
         share = USUAL_SHARE if candidate.can_continue else RESTART_SHARE
+        if candidate.needs_validation or not candidate.stops_early:
+            # It ends on a schedule of its own, and must not be cut short.
+            share = LONGEST_SHARE
         return min(share * self.budget, LONGEST_SECONDS)
 
     def _can_afford(self, candidate: Candidate, seconds: float) -> bool:
@@ -225,8 +268,16 @@ def _first_candidates(shape: Shape) -> list[Candidate]:
     return [candidate for candidate in chain(*rounds) if candidate is not None]
 
 
-def _restarts(trial: Trial) -> bool:
-    return not trial.candidate.can_continue
+def _is_solved(trial: Trial) -> bool:
+    """Whether one network of it is as good as many. Such a one also tunes itself."""
+    return not FAMILIES[trial.candidate.family].gains_from_ensemble
+
+
+def _as_ensemble(outcome: Outcome) -> float:
+    """The cost to hope for from one more network: each gains about half as much as the last."""
+    effort = outcome.effort
+    first_gain = FIRST_GAIN / (1 if outcome.trial.candidate.stops_early else OVERFITTED)
+    return outcome.cost * (first_gain if effort.networks == 1 else math.sqrt(effort.last_gain))
 
 
 def _promise(outcome: Outcome) -> float:

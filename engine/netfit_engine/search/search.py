@@ -141,12 +141,13 @@ class Search:
         for outcome, picks in blend.picks:
             own = refitted.get(outcome.trial.number, ())
             if not own or FAMILIES[outcome.trial.candidate.family].gains_from_ensemble:
-                own = (*own, *outcome.members)[:picks]
+                own = (*own, *outcome.members)[: max(picks, outcome.effort.networks)]
             members += [replace(member, weight=picks / PICKS / len(own)) for member in own]
         return tuple(members)
 
     def _standing(self, outcome: Outcome, share: float) -> Standing:
         spec = self.data.spec_of(outcome.trial.candidate, outcome.effort.iterations)
+        spec = replace(spec, ensemble=outcome.effort.networks)
         output, seconds = self.data.template.output, outcome.effort.seconds
         if isinstance(output, ClassTarget):
             return Standing(spec, "log_loss", outcome.cost, seconds, share)

@@ -23,11 +23,12 @@ class Trial:
     """Up to `seconds` of training for one candidate.
 
     A `new` one starts afresh on each fold. A `longer` one goes on from what the trial `source`
-    learned. A `refit` trains `picks` networks like those of `source`, on all rows.
+    learned, and `more` adds a network on each fold to those, so that their mean is judged. A
+    `refit` trains `picks` networks like those of `source`, on all rows.
     """
 
     number: int
-    kind: Literal["new", "longer", "refit"]
+    kind: Literal["new", "longer", "more", "refit"]
     candidate: Candidate
     seconds: float
     source: int | None = None
@@ -49,13 +50,18 @@ class Trial:
 
 @dataclass(frozen=True)
 class Effort:
-    """What a candidate has cost so far, through all its trials. `iterations` led to its best."""
+    """What a candidate has cost so far, through all its trials. `iterations` led to its best.
+
+    It has `networks` on each fold, of which the last changed its cost by the factor `last_gain`.
+    """
 
     seconds: float = 0.0
     iterations: int = 0
     rows: int = 0
     seconds_per_fit: float = 0.0
     seconds_per_prediction: float = 0.0
+    networks: int = 1
+    last_gain: float = 1.0
 
 
 @dataclass(frozen=True)

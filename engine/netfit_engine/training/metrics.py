@@ -53,7 +53,9 @@ class _Sample:
             pulls = np.bincount(np.unique(self.groups, return_inverse=True)[1], pulls)
         count = len(pulls)
         return (
-            _finite(np.linalg.norm(pulls) * math.sqrt(count / (count - 1))) if count > 1 else None
+            _finite(np.linalg.norm(np.sort(pulls)) * math.sqrt(count / (count - 1)))
+            if count > 1
+            else None
         )
 
 

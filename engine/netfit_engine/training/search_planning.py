@@ -14,6 +14,7 @@ USUAL_FOLDS = 5
 # From here on one held-out part judges well enough, at a fifth of the cost of folds.
 ROWS_FOR_HOLD_OUT = 5000
 HOLD_OUT_SHARE, MOST_HELD_OUT = 0.12, 20_000
+LONG_TEST_SHARE = 0.1
 CHOSEN_BY_SEARCH = (
     "optimizer",
     "regularizer",
@@ -38,7 +39,10 @@ def with_search_settings(spec: Spec, rows: int, groups: int | None, *, has_paren
             f"{rows} rows are too few to search; that takes {FEWEST_ROWS}. Use mlp or rbf.",
         )
     stopping = Stopping(max_seconds=spec.stopping.max_seconds or USUAL_SECONDS)
-    return replace(spec, stopping=stopping, split=_judging(spec.split, rows, groups))
+    test = given(spec.split.test, LONG_TEST_SHARE) if rows >= ROWS_FOR_HOLD_OUT else spec.split.test
+    return replace(
+        spec, stopping=stopping, split=_judging(replace(spec.split, test=test), rows, groups)
+    )
 
 
 def _judging(split: Split, rows: int, groups: int | None) -> Split:

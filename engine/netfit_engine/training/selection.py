@@ -1,5 +1,6 @@
 """Chooses the mix of some predictions that has the least held-out error."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,11 +26,15 @@ class HeldOut:
         """The mean of ½‖e‖², or the log loss."""
         return float(self._costs(self._residuals(outputs)))
 
-    def picks(self, candidates: Sequence[Floats]) -> Counter[int]:
-        """Each pick is the candidate that helps most (Caruana's ensemble selection)."""
+    def picks(self, candidates: Sequence[Floats], most_tied: int = 0) -> Counter[int]:
+        """Each pick is the candidate that helps most (Caruana's ensemble selection).
+
+        Before those, up to `most_tied` that are within a standard error of the best get one each.
+        """
         residuals = np.array([self._residuals(outputs) for outputs in candidates])
-        total, picks = np.zeros_like(residuals[0]), Counter[int]()
-        for taken in range(1, PICKS + 1):
+        tied = self._tied(residuals)[:most_tied]
+        total, picks = residuals[tied].sum(axis=0), Counter[int](tied)
+        for taken in range(len(tied) + 1, PICKS + 1):
             chosen = int(
                 np.nan_to_num(self._costs((total + residuals) / taken), nan=np.inf).argmin()
             )
@@ -43,9 +48,16 @@ class HeldOut:
             return outputs - self.rows.y
         return np.asarray((outputs * self.rows.y).sum(axis=1, keepdims=True))
 
+    def _tied(self, residuals: Floats) -> list[int]:
+        """The best first."""
+        losses, costs = self._losses(residuals), np.nan_to_num(self._costs(residuals), nan=np.inf)
+        errors = (losses - losses[costs.argmin()]).std(axis=1) / math.sqrt(len(self.rows))
+        return [at for at in np.argsort(costs).tolist() if costs[at] - costs.min() <= errors[at]]
+
     def _costs(self, residuals: Floats) -> Floats:
+        return np.asarray(np.average(self._losses(residuals), axis=-1, weights=self.rows.weights))
+
+    def _losses(self, residuals: Floats) -> Floats:
         if self.is_classifier:
-            losses = -np.log(residuals[..., 0].clip(min=LEAST_PROBABILITY))
-        else:
-            losses = 0.5 * np.square(residuals).sum(axis=-1)
-        return np.asarray(np.average(losses, axis=-1, weights=self.rows.weights))
+            return np.asarray(-np.log(residuals[..., 0].clip(min=LEAST_PROBABILITY)))
+        return np.asarray(0.5 * np.square(residuals).sum(axis=-1))

@@ -16,9 +16,11 @@ from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
 from netfit_engine.optimize.stopping import Stopping
 
-# From here on, an epoch of small batches gains more than a step on all rows does.
-ROWS_FOR_ADAM = 3000
+# From here on, wide networks do what relu perceptrons would, and better.
+LONG_TABLE = 3000
 QUICK_FOR_LM = 500
+# Under Bayesian decay, a network may run on so long without overfitting an ensemble.
+CONVERGED = 100
 MOST_LAYERS, FEWEST_UNITS, MOST_UNITS = 4, 2, 512
 # Levenberg-Marquardt takes its curvature from a sample of about this size.
 CURVATURE_ROWS_PER_WEIGHT = 8
@@ -43,7 +45,10 @@ RECIPES: dict[MethodName, Recipe] = {
 
 @dataclass(frozen=True)
 class MlpCandidate(Candidate):
-    """`decay` is a strength, or the groups for which the evidence learns one."""
+    """`decay` is a strength, or the groups for which the evidence learns one.
+
+    With `iterations` it trains for so many, and does not stop at its best on the held-out rows.
+    """
 
     family = "mlp"
 
@@ -51,9 +56,14 @@ class MlpCandidate(Candidate):
     activation: HiddenActivation = "tanh"
     method: MethodName = "levenberg_marquardt"
     decay: float | Literal["layer", "input"] = "layer"
+    iterations: int | None = None
+
+    @property
+    def stops_early(self) -> bool:
+        return self.iterations is None
 
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Mlp]:
-        recipe, decay = RECIPES[self.method], self.decay
+        recipe, decay, iterations = RECIPES[self.method], self.decay, iterations or self.iterations
         patience, optimizer = recipe.patience if iterations is None else None, recipe.optimizer
         if isinstance(optimizer, Adam):
             # A mean over two epochs does what a falling rate would, yet can stop at any time.
@@ -86,24 +96,27 @@ class MlpCandidate(Candidate):
 
 def first_candidates(shape: Shape) -> list[Candidate]:
     """Small tanh networks suit smooth laws, and wide relu ones suit kinks."""
-    is_large = shape.rows >= ROWS_FOR_ADAM
+    is_large = shape.rows >= LONG_TABLE
     decay, units = _usual_decay(shape), max(20, min(4 * shape.outputs, 200))
     is_narrow = units * (shape.inputs + shape.outputs) * shape.outputs <= QUICK_FOR_LM
-    first_order: MethodName = "adam" if is_large else "lbfgs"
+    first = MlpCandidate((units,)) if is_narrow else MlpCandidate((units,), "tanh", "lbfgs", decay)
+    linear = MlpCandidate((), "tanh", "lbfgs", decay)
+    if is_large:
+        return [first, MlpCandidate((16, 12)), MlpCandidate((32, 16)), linear]
     return [
-        MlpCandidate((units,)) if is_narrow else MlpCandidate((units,), "tanh", "lbfgs", decay),
-        MlpCandidate((16, 12)),
-        MlpCandidate((128, 128) if is_large else (64, 64), "relu", first_order, decay),
-        MlpCandidate((32, 16) if is_large else (12,)),
-        MlpCandidate((), "tanh", "lbfgs", decay),
-        MlpCandidate((64, 64, 64) if is_large else (32, 32, 32), "relu", first_order, decay),
-        MlpCandidate((100,), "tanh" if is_large else "relu", "lbfgs", decay),
+        first,
+        MlpCandidate((16, 12), iterations=CONVERGED),
+        MlpCandidate((64, 64), "relu", "lbfgs", decay),
+        linear,
+        MlpCandidate((100,), "relu", "lbfgs", decay),
+        MlpCandidate((12,)),
+        MlpCandidate((32, 32, 32), "relu", "lbfgs", decay),
     ]
 
 
 def _usual_decay(shape: Shape) -> float:
     """A fixed prior on the weights counts for less as the rows grow."""
-    return _rounded(min((0.03 if shape.rows >= ROWS_FOR_ADAM else 0.2) / shape.rows, 2e-3))
+    return _rounded(min((0.03 if shape.rows >= LONG_TABLE else 0.2) / shape.rows, 2e-3))
 
 
 def _shape_variations(parent: MlpCandidate) -> list[MlpCandidate]:
@@ -126,7 +139,8 @@ def _training_variations(parent: MlpCandidate, shape: Shape) -> list[MlpCandidat
         return [
             *options,
             replace(parent, decay="input" if decay == "layer" else "layer"),
-            replace(parent, decay=_rounded(usual / 3)),
+            replace(parent, decay=_rounded(usual / 3), iterations=None),
+            replace(parent, iterations=None if parent.iterations else CONVERGED),
         ]
     options += [replace(parent, decay=_rounded(min(decay * f, 1.0))) for f in (0.1, 0.4, 2.5)]
     if parent.method != "levenberg_marquardt":

@@ -31,7 +31,7 @@ class WideCandidate(Candidate):
     """`length` and `decay` are multiples of the usual number of epochs and the usual decay."""
 
     family = "wide"
-    can_continue = False
+    can_continue, needs_validation = False, True
 
     hidden: tuple[int, ...] = USUAL_HIDDEN
     embedding: int = 4
@@ -45,6 +45,8 @@ class WideCandidate(Candidate):
         epochs = max(1, round(self.length * usual_epochs(rows, soap.batch_size)))
         updates = epochs * math.ceil(rows / soap.batch_size)
         decay = round(self.decay * min(MOST_DECAY, TOTAL_DECAY / updates), 4)
+        # Twice what was found best leaves the rate time to fall.
+        epochs = min(epochs, 2 * (iterations or epochs))
         return replace(
             base,
             model=Wide(hidden=self.hidden, embedding=self.embedding, dropout=self.dropout),
@@ -61,7 +63,7 @@ class WideCandidate(Candidate):
         allowed = (
             seconds
             * OPERATIONS_PER_SECOND
-            / (updates * (OPERATIONS_PER_UPDATE + 3 * size * weights))
+            / (updates * (OPERATIONS_PER_UPDATE + 7 * size * weights))
         )
         return sys.maxsize if allowed >= 1 else int(allowed * shape.rows) * (updates > MOST_UPDATES)
 
