@@ -32,6 +32,9 @@ def test_xor_is_learned(client, xor, name):
 @pytest.mark.parametrize("kind", sorted({method.type for method in METHODS.values()}))
 def test_the_history_shows_where_epsilon_was_met(client, wave, kind):
     fields = {"model": {"hidden": [4]}, "split": {"validation": 0}, "stopping": {"epsilon": 0.02}}
+    if kind == "soap":
+        # Its rate falls to zero at the last iteration, which by default comes too soon for this.
+        fields["stopping"]["max_iterations"] = 1000
     job = ended(client, submit(client, wave, optimizer={"type": kind}, **fields))
     points = client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
     norms = [point["gradient_norm"] for point in points]
