@@ -27,6 +27,7 @@ from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
+from netfit_service.ingest.types.labels import seldom_repeat
 from netfit_service.routing.paging import Page, PageRequest
 
 # A run of rows, or the positions of one or more in ascending order.
@@ -108,6 +109,14 @@ def column_summaries(dataset: Dataset, labels: Container[str] = ()) -> list[Colu
             *(end if isinstance(end, float) else None for end in (column.min, column.max)),
         )
         for column in dataset.columns
+    ]
+
+
+def repeating_times(dataset: Dataset) -> list[str]:
+    """The columns of times that are few enough to serve as labels."""
+    times = (column for column in dataset.columns if column.type == "time")
+    return [
+        one.name for one in times if not seldom_repeat(one.distinct, dataset.rows - one.missing)
     ]
 
 

@@ -21,6 +21,7 @@ from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.reader import apply_types
 from netfit_service.ingest.types.columns import ColumnReader, as_text
+from netfit_service.ingest.types.dates import as_remembered_dates
 from netfit_service.ingest.types.numbers import as_numbers, to_floats
 from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS, read_category
 
@@ -53,6 +54,7 @@ def read_features(
     grid = read_grid(BytesIO(content), reading)
     apply_types(grid, reading)
     pairs = _matching_columns(features, grid, reading)
+    pairs = [pair for pair in pairs if not _has_serial_dates(*pair, options)] or pairs
     for feature, column in pairs:
         if reading.types.get(column.name, feature.type) != feature.type:
             message = f"The model takes {quoted(feature.name)} as {feature.type}."
@@ -82,6 +84,17 @@ def _matching_columns(
     names = [column.name for column in grid.columns]
     found = match_columns(reading.expected_names, names, {f.name for f in features if f.optional})
     return [(one, grid.columns[found[one.name]]) for one in features if one.name in found]
+
+
+def _has_serial_dates(feature: Feature, column: Column, options: ReadOptions) -> bool:
+    """Optional dates as numbers of no stated unit, such as Excel's, count as left out."""
+    if not (feature.type == "datetime" and feature.optional) or column.cells.dtype.is_temporal():
+        return False
+    cells = as_text(column.cells).replace("", None).drop_nulls()
+    if not cells.str.contains(r"^[0-9]+(\.[0-9]+)?$").all():
+        return False
+    date_format = options.date_format or feature.format
+    return not (date_format and as_remembered_dates(cells, date_format))
 
 
 def _with_truths_as_digits(cells: pl.Series) -> pl.Series:

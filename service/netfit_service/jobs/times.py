@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from netfit_engine import Model, Spec
+from netfit_service.datasets.operations import repeating_times
 from netfit_service.datasets.schemas import Dataset
-from netfit_service.ingest.types.labels import seldom_repeat
 
 
 def with_times_as_labels(spec: Spec, dataset: Dataset, parent: Model | None) -> Spec:
@@ -13,7 +13,6 @@ def with_times_as_labels(spec: Spec, dataset: Dataset, parent: Model | None) -> 
     labels = {*spec.targets, *(parent.label_columns if parent else ())}
     # Only the scaling auto takes times by default, and the others would lose these inputs.
     if spec.scaling != "auto" and spec.features is None and parent is None:
-        labels |= {c.name for c in times if not seldom_repeat(c.distinct, dataset.rows - c.missing)}
-        labels -= {spec.split.column}
+        labels |= set(repeating_times(dataset)) - {spec.split.column}
     added = [c.name for c in times if c.name in labels and c.name not in spec.categorical]
     return replace(spec, categorical=(*spec.categorical, *added))

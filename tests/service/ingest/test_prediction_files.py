@@ -1,11 +1,11 @@
 import csv
 import io
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from netfit_engine.host import CategoricalFeature, NumericFeature
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.features import read_features
 from netfit_service.ingest.limits import TableLimits
@@ -15,12 +15,12 @@ from netfit_service.ingest.types.values import read_category, read_datetime, rea
 from netfit_service.serving.v1.csv_writer import write_csv
 from tests.service.ingest.reading import place
 
-LOAD = SimpleNamespace(name="Load", type="numeric", categories=None)
-DAY = SimpleNamespace(name="day", type="datetime", categories=None)
+LOAD = NumericFeature("Load")
+DAY = NumericFeature("day", "datetime")
 
 
 def kind(*categories):
-    return SimpleNamespace(name="kind", type="categorical", categories=categories)
+    return CategoricalFeature("kind", categories)
 
 
 def rows(content, *features, **options):

@@ -50,7 +50,7 @@ def test_a_job_goes_from_a_table_to_a_model_that_predicts(client):
     assert (job["request"], job["attempts"], job["error"]) == (body, 1, None)
     assert job["name"] == job["spec"]["name"] == "model-2-grosse-waves-y"
     assert job["spec"]["features"] == ["x", "z"]
-    assert "auto" not in str(job["spec"])
+    assert "auto" not in str(job["spec"] | {"scaling": None})
     assert job["created_at"] <= job["started_at"] <= job["finished_at"]
     assert job["finished_at"].endswith("Z")
     assert job["progress"]["fraction"] == 1
@@ -127,7 +127,10 @@ def test_a_bad_field_is_refused_by_name(client, wave, fields, named):
         ({"ensemble": 2.5}, "Must be a whole number, not 2.5"),
         ({"optimizer": "adam"}, 'Must be an object, not "adam"'),
         ({"split": {"by": "group"}}, 'Must be "random", "order" or an object, not "group"'),
-        ({"model": {"type": "forest"}}, 'Must be "mlp", "rbf" or "auto", not "forest"'),
+        (
+            {"model": {"type": "forest"}},
+            'Must be "mlp", "rbf", "wide", "blend" or "auto", not "forest"',
+        ),
         (
             {"model": {"type": "rbf", "width": "0,5"}},
             'Must be a number, an object or "auto", not "0,5". '
@@ -264,7 +267,7 @@ def test_stop_keeps_the_best_weights_rather_than_the_last(client):
     noise = np.random.default_rng(0).normal(size=(60, 3))
     dataset_id = upload(client, "\n".join(["x,z,y", *(",".join(map(str, row)) for row in noise)]))
     fields = endless() | {"model": {"hidden": [30]}, "optimizer": {"type": "adam"}}
-    job_id = submit(client, dataset_id, **fields)
+    job_id = submit(client, dataset_id, scaling="standard", **fields)
 
     def has_overfitted():
         points = client.get(f"/v1/jobs/{job_id}/history").json()["items"]

@@ -46,7 +46,13 @@ def test_a_model_is_described(client):
     assert answer.json() == described | {"warnings": []}
     assert described["id"].startswith("mdl_")
     features = {feature.pop("name"): feature for feature in described["features"]}
-    assert features["a"] == {"type": "numeric", "min": 4, "max": 16, "categories": None}
+    assert features["a"] == {
+        "type": "numeric",
+        "min": 4,
+        "max": 16,
+        "categories": None,
+        "optional": False,
+    }
     assert features["code"]["categories"] == ["1", "2.5", "true"]
     assert features["when"]["min"] == "2017-07-14T02:40:00Z"
     expected = {

@@ -127,6 +127,7 @@ def test_a_value_that_cannot_be_read_is_refused(api, job, cells):
         {"dataframe_split": {"columns": [0, 1], "data": [[0.5, 1]]}},
         {"dataframe_split": {"data": [[0.5, 1]]}},
         "on,a\n1,0.5",
+        "on,a,day\n1,0.5,44230",
         "0.5,1",
     ],
 )
@@ -209,6 +210,9 @@ def test_times_can_be_classes_groups_and_inputs_of_plain_scaling(api, dataset):
     trained(api, dataset, split={"by": {"group": "at"}})
     plain = trained(api, dataset, scaling="standard")
     assert [f["name"] for f in features(api, plain)] == ["a", "at", "on"]
+    question = {"target": "on", "maps": [{"type": "linear"}]}
+    analysis = api.post(f"/v1/datasets/{dataset}/separability", json=question).json()
+    assert analysis["warnings"][0]["column"] == "day", analysis["warnings"]
 
 
 def test_a_true_or_false_input_takes_any_spelling(api, tmp_path):
