@@ -96,9 +96,11 @@ class Search:
         blend, spec, examples = schedule.blend, data.spec, data.examples
         refits = [one for one in done if one.trial.kind == "refit" and one.members]
         judged = Predicted(data.held_out_rows, data.template.output.decode(blend.values))
-        extrapolation = usual_extrapolation(data.template, examples, judged)
+        members = self._members(blend, refits)
+        unfinished = replace(data.template, members=members)
+        extrapolation = usual_extrapolation(unfinished, examples, data.final_rows, judged)
         template = finished(data.template, examples, data.final_rows, judged, extrapolation)
-        final = replace(template, members=self._members(blend, refits))
+        final = replace(template, members=members)
         scored = (
             replace(final, members=self._members(blend, []))
             if spec.split.refit and refits

@@ -17,6 +17,8 @@ from netfit_engine.training.spec import Extrapolation
 
 # A table is noisy if more than this share of a target's variance is left unexplained.
 NOISY = 1e-3
+# A model keeps its trend if levelling off raises its held-out squared error by this factor.
+MOST_HARM, JUDGED_ROWS = 1.05, 5000
 
 
 def _with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -> Model:
@@ -71,9 +73,24 @@ def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
     return replace(model, encoding=Encoding(tuple(features)), output=targets)
 
 
-def usual_extrapolation(model: Model, examples: Examples, judged: Predicted) -> Extrapolation:
+def usual_extrapolation(
+    model: Model, examples: Examples, learned: Integers, judged: Predicted
+) -> Extrapolation:
     """`judged` are predictions for rows that the networks did not learn from, if there are any."""
     levels = examples.spec.scaling == "auto" and _is_noisy(model, examples, judged)
+    if (
+        levels
+        and examples.spec.extrapolation == "auto"
+        and isinstance(model.output, NumericTargets)
+    ):
+        sample = judged.sample(JUDGED_ROWS)
+        table, scaled = examples.part(sample.rows).table, model.output.scaled
+        actual = model.output.encode(table)
+        errors = [
+            np.mean((scaled(one.values(table)) - actual) ** 2)
+            for one in (levelled(model, examples, learned), model)
+        ]
+        levels = not errors[0] > MOST_HARM * errors[1]
     return given(examples.spec.extrapolation, "level" if levels else "trend")
 
 

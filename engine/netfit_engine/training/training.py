@@ -12,7 +12,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
 from netfit_engine.training.blending import train_blend
 from netfit_engine.training.encoder import Encoder
-from netfit_engine.training.finishing import finished, usual_extrapolation
+from netfit_engine.training.finishing import JUDGED_ROWS, finished, usual_extrapolation
 from netfit_engine.training.network_planning import Networks, bag_count, plan_networks
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.planning import plan_for_table
@@ -23,8 +23,6 @@ from netfit_engine.training.scoring import check_finite, conclude
 from netfit_engine.training.spec import Blend, Extrapolation, Spec
 from netfit_engine.training.splits import PARTS, Partition
 from netfit_engine.training.trainer import Trained, Trainer
-
-JUDGED_ROWS = 5000
 
 
 def train_model(
@@ -152,7 +150,9 @@ class _Job:
             )
         # A parent's columns already level off, or do not.
         self.extrapolation = self.extrapolation or (
-            "trend" if self.parent else usual_extrapolation(trained.model, examples, judged)
+            "trend"
+            if self.parent
+            else usual_extrapolation(trained.model, examples, learned, judged)
         )
         model = finished(trained.model, examples, learned, judged, self.extrapolation)
         return replace(

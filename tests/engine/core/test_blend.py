@@ -1,0 +1,188 @@
+"""The default job on a table that is large enough for a blend."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from netfit_engine import PARTS, Categorical, Model, train
+from netfit_engine.data.rows import Rows
+from netfit_engine.families.wide.backprop import WideLayout
+from netfit_engine.objective.losses import ErrorLoss
+from netfit_engine.training.preparation import Prepared
+from tests.engine.tables import Recorder, fit, spec_of, wave, weights_of
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_runs():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("netfit_engine.families.wide.planning.FEWEST_UPDATES", 60)
+        yield
+
+
+def stepped(rows=640, seed=0):
+    """A smooth law and a step, so that no one family is best at all of it."""
+    table = wave(rows, noise=0.2, seed=seed)
+    return table | {"y": table["y"] + 2 * (table["a"] > 0.3)}
+
+
+TABLE, FRESH, SPEC = stepped(), stepped(300, seed=1), spec_of(target="y")
+
+
+class Sparse(Recorder):
+    def wants_checkpoint(self):
+        return len(self.history) % 40 == 20
+
+
+@pytest.fixture(scope="module")
+def blended():
+    recorder = Sparse()
+    return train(TABLE, SPEC, observer=recorder), recorder
+
+
+def test_it_mixes_families_and_beats_the_linear_baseline(blended):
+    result, recorder = blended
+    assert result.spec.model.networks == ("mlp", "rbf", "wide")
+    assert len(result.details["shares"]) > 1
+    assert sum(result.details["shares"].values()) == pytest.approx(1)
+    assert result.metrics["test"]["rmse"] < 0.4 < result.metrics["test"]["baseline"]["rmse"]
+    assert [point.iteration for point in recorder.history] == list(range(len(recorder.history)))
+
+
+def test_its_finished_spec_and_its_checkpoints_give_the_same_weights(blended):
+    result, recorder = blended
+    checkpoint = recorder.checkpoints[len(recorder.checkpoints) // 2]
+    assert np.array_equal(
+        weights_of(train(TABLE, result.spec, checkpoint=checkpoint)), weights_of(result)
+    )
+
+
+def test_a_row_gets_the_same_answer_alone_and_in_a_batch(blended):
+    model = Model.from_document(blended[0].model.to_document())
+    one, all_rows = (
+        model.predict({name: column[:count] for name, column in FRESH.items()}, interval=0.9)
+        for count in (1, 300)
+    )
+    np.testing.assert_allclose(
+        [one.values[0], one.upper[0]], [all_rows.values[0], all_rows.upper[0]], rtol=1e-9
+    )
+
+
+def test_validation_scores_are_of_networks_that_held_those_rows_out(blended):
+    result = blended[0]
+    is_validation = result.parts[result.held_out.rows] == PARTS.index("validation")
+    errors = (
+        result.held_out.values[is_validation, 0] - TABLE["y"][result.held_out.rows[is_validation]]
+    )
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(result.metrics["validation"]["rmse"])
+
+
+@pytest.mark.parametrize("by", ["random", {"group": "g"}])
+def test_bags_hold_out_different_rows_and_no_test_row(by):
+    table = TABLE | {"g": np.arange(640.0) // 8}
+    prepared = Prepared.of(
+        table, fit(table, split={"by": by}, stopping={"max_iterations": 0}).spec, None, None
+    )
+    bags = prepared.order.bags(prepared.partition, 4)
+    for bag in bags:
+        parts = [
+            set(table["g"][rows] if by != "random" else rows)
+            for rows in (bag.train, bag.validation, bag.test)
+        ]
+        assert sum(map(len, parts)) == len(set.union(*parts)) == (640 if by == "random" else 80)
+    assert len(set(np.concatenate([bag.validation for bag in bags]))) > 3.5 * len(
+        bags[0].validation
+    )
+
+
+@pytest.mark.parametrize("after", [0, 30, 60])
+def test_a_stop_keeps_what_is_trained(after):
+    result = train(TABLE, SPEC, observer=Recorder(stop_after=after))
+    assert result.stop_reason == "stopped"
+    assert np.isfinite(result.model.predict(FRESH, interval=0.9).upper).all()
+
+
+def test_each_member_can_be_continued(blended):
+    parent = blended[0].model
+    child = train(FRESH, spec_of(target="y", stopping={"max_iterations": 3}), parent=parent)
+    assert [m.network.family for m in child.model.members] == [
+        m.network.family for m in parent.members
+    ]
+    assert child.model.shares == pytest.approx(parent.shares)
+    assert child.metrics["test"]["r2"] > 0.85
+
+
+def test_members_that_cannot_be_continued_as_asked_are_dropped():
+    parent = fit(TABLE, model={"type": "wide"}, stopping={"max_iterations": 2}).model
+    small = fit(TABLE, model={"type": "mlp"}, stopping={"max_iterations": 2}).model
+    mixed = Model(parent.encoding, parent.output, (*parent.members, *small.members))
+    spec = spec_of(
+        target="y", optimizer={"type": "levenberg_marquardt"}, stopping={"max_iterations": 2}
+    )
+    child = train(TABLE, spec, parent=mixed)
+    assert [member.network.family for member in child.model.members] == ["mlp"]
+    assert "members_dropped" in [notice.code for notice in child.warnings]
+
+
+def test_an_exact_law_gets_one_small_network():
+    result = fit(wave(640, noise=0))
+    assert result.details["members"] == 1
+    assert result.metrics["test"]["rmse"] < 2e-3
+
+
+def test_folds_and_a_refit_work_on_a_blend_of_classes():
+    table = TABLE | {"y": Categorical.of((TABLE["y"] > 2).tolist())}
+    result = fit(
+        table,
+        model={"type": "blend", "networks": ["rbf", "wide"]},
+        split={"folds": 2, "refit": True},
+    )
+    assert result.metrics["cross_validation"]["accuracy"] > 0.88
+    assert np.allclose(result.model.values(FRESH).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"model": {"type": "wide", "dropout": 0.2, "hidden": [16, 16]}},
+        {
+            "optimizer": {"type": "adam", "batch_size": 32},
+            "regularizer": {"type": "weight_elimination"},
+        },
+        {"optimizer": {"type": "lbfgs"}, "precision": "double"},
+        {
+            "model": {"type": "wide", "embedding": 0},
+            "loss": "huber",
+            "ensemble": 2,
+            "bagging": True,
+        },
+    ],
+)
+def test_a_wide_network_learns_and_resumes_with_each_option(fields):
+    spec = spec_of(
+        **{"target": "y", "model": {"type": "wide"}, "stopping": {"max_iterations": 45}} | fields
+    )
+    result = train(TABLE, spec, observer=(recorder := Sparse()))
+    assert result.metrics["test"]["r2"] > 0.85
+    assert np.array_equal(
+        weights_of(train(TABLE, spec, checkpoint=recorder.checkpoints[0])), weights_of(result)
+    )
+
+
+def test_the_gradient_of_a_wide_network_is_that_of_its_cost():
+    random = np.random.default_rng(0)
+    table = wave(200) | {"c": Categorical.of(random.integers(30, size=200).tolist())}
+    model = fit(
+        table, model={"type": "wide", "hidden": [5, 4]}, stopping={"max_iterations": 1}
+    ).model
+    rows = Rows(model.encoding.encode(table, codes=True), model.output.encode(table))
+    layout = WideLayout(model.members[0].network, rows, np.float64)
+    cost = partial(layout.cost_and_gradient, batch=layout.batch(rows), loss=ErrorLoss())
+    weights = layout.vector(random)
+    for start, shape in layout.blocks:
+        step = np.zeros(layout.size)
+        step[start : start + np.prod(shape)] = 1e-6 * random.normal(size=np.prod(shape))
+        change = (cost(weights + step)[0] - cost(weights - step)[0]) / 2
+        assert cost(weights)[1] @ step == pytest.approx(change, rel=1e-4)
+    trained = layout.network(weights).predict(rows.x)
+    np.testing.assert_allclose(trained, layout.outputs(weights, layout.batch(rows)), atol=1e-4)
