@@ -12,12 +12,14 @@ from netfit_engine.data.table import as_numbers, summarize, type_of
 from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatment
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.training.examples import Examples
-from netfit_engine.training.pilot import Pilot
+from netfit_engine.training.pilot import Pilot, PilotErrors
 
 # With fewer rows, a pilot's errors say too little.
 FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
 # A positive target is tried on a log scale if its range is this many times its smallest values.
-DECADES = 300
+WIDE_SPAN = 300
+# Short of a vast span, it must also bring the error in its own units down to this share.
+VAST_SPAN, SPARES_LARGE = 10_000, 0.5
 # Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
 MOST_LOG_ERROR = 0.25
 # Beyond this share of its variance, the large rows would pay too much for the small ones.
@@ -28,6 +30,8 @@ KEEP_TREND, CONTINUE_TREND = 0.97, 0.85
 ESSENTIAL_TREND = 0.6
 # A random split flatters if later rows have this many times its error, and more for few rows.
 FLATTERED, LUCK = 1.4, 6.0
+# It also does if the errors of rows close in time are this alike: a network learns each day's luck.
+PERSISTENT = 0.05
 MOST_JUDGED_DATES = 3
 BEYOND_LUCK = 4.0
 
@@ -84,26 +88,25 @@ def _log_targets(
     if part.classes or spec.loss in LOG_LINKED:
         return {}
     values = {name: as_numbers(part.table[name]) for name in spec.targets}
-    logged: dict[str, Treatment] = {
-        name: "log"
+    spans = {
+        name: np.divide(*np.quantile(y, [0.99, 0.01]))
         for name, y in values.items()
-        if name not in (spec.transforms or {})
-        and y.min() > 0
-        and np.quantile(y, 0.99) > DECADES * np.quantile(y, 0.01)
+        if y.min() > 0 and name not in (spec.transforms or {})
     }
+    logged: dict[str, Treatment] = {name: "log" for name in spans if spans[name] > WIDE_SPAN}
     if not logged:
         return {}
-    found: dict[str, Treatment] = {}
-    for name, plain, of_log in zip(
-        values, pilot.errors(chosen), pilot.errors(chosen | logged), strict=True
-    ):
-        if name in logged:
-            logs = np.log(values[name])
-            if of_log < min(
-                MOST_LOG_ERROR, MOST_LOG_SHARE * logs.var(), plain / np.exp(2 * logs.mean())
-            ):
-                found[name] = "log"
-    return found
+    plain, of_log = pilot.errors(chosen), pilot.errors(chosen | logged)
+
+    def is_better(name: str) -> bool:
+        k, logs = spec.targets.index(name), np.log(values[name])
+        as_likely = plain.costs[k] / np.exp(2 * logs.mean())
+        is_likelier = of_log.costs[k] < min(MOST_LOG_ERROR, MOST_LOG_SHARE * logs.var(), as_likely)
+        return bool(is_likelier) and bool(
+            spans[name] > VAST_SPAN or of_log.plain_costs[k] < SPARES_LARGE * plain.costs[k]
+        )
+
+    return {name: "log" for name in logged if is_better(name)}
 
 
 def _judge_date(
@@ -112,9 +115,11 @@ def _judge_date(
     spec = later.examples.spec
 
     @cache
+    def tried(is_later: bool, treatment: Treatment) -> PilotErrors:
+        return (later if is_later else shuffled).errors(chosen | {name: treatment})
+
     def error(is_later: bool, treatment: Treatment) -> float:
-        errors = (later if is_later else shuffled).errors(chosen | {name: treatment})
-        return float(np.exp(np.log(errors.clip(min=1e-300)).mean()))
+        return float(np.exp(np.log(tried(is_later, treatment).costs.clip(min=1e-300)).mean()))
 
     if name in (spec.transforms or {}):
         treatment = chosen[name]
@@ -128,16 +133,20 @@ def _judge_date(
         treatment = "clip" if is_kept else "cycles"
     if spec.split.is_ordered:
         return treatment, []
-    ratio = error(True, treatment) / error(False, treatment)
-    is_flattered = ratio > FLATTERED + LUCK / math.sqrt(len(later.judging))
-    return treatment, [_flattered(name, ratio, later.examples)] if is_flattered else []
+    is_worse = error(True, treatment) > error(False, treatment) * (
+        FLATTERED + LUCK / math.sqrt(len(later.judging))
+    )
+    times = as_numbers(later.examples.table[name])[shuffled.judging]
+    persistence = tried(False, treatment).persistence(np.argsort(times, kind="stable"))
+    is_persistent = persistence > PERSISTENT + LUCK / 2 / math.sqrt(len(times))
+    return treatment, [_flattered(name)] if is_worse or is_persistent else []
 
 
-def _flattered(name: str, ratio: float, examples: Examples) -> Notice:
+def _flattered(name: str) -> Notice:
     message = (
-        f"A quick network erred {ratio if examples.classes else math.sqrt(ratio):.2g} times as "
-        f"much on the latest rows by {listing([name])} as on random ones. If the model is to "
-        "predict later rows, these scores flatter it: set split.by to that column as its time."
+        f"The rows run in time by {listing([name])}: later ones are harder to predict, or those "
+        "close in time err alike. If the model is to predict later rows, these scores flatter it: "
+        'set split.by to {"time": …} with that column.'
     )
     return Notice("random_split_flatters", message, name)
 

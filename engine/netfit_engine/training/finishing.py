@@ -16,7 +16,7 @@ from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.spec import Extrapolation
 
 # A table is noisy if more than this share of a target's variance is left unexplained.
-NOISY = 1e-3
+NOISY = 4e-3
 # A model keeps its trend if levelling off raises its held-out squared error by this factor.
 MOST_HARM, JUDGED_ROWS = 1.05, 5000
 

@@ -22,6 +22,24 @@ MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
 
 
 @dataclass(frozen=True)
+class PilotErrors:
+    """`costs` are each target's mean squared error in its transform's units, or the log loss.
+
+    `plain_costs` are in the target's own units.
+    """
+
+    residuals: Floats
+    costs: Floats
+    plain_costs: Floats
+
+    def persistence(self, order: Integers) -> float:
+        """The correlation between the errors of neighbours in this order."""
+        centred = (self.residuals - self.residuals.mean(axis=0))[order]
+        squares = (centred**2).sum(axis=0).clip(min=1e-300)
+        return float(((centred[1:] * centred[:-1]).sum(axis=0) / squares).mean())
+
+
+@dataclass(frozen=True)
 class Pilot:
     """It learns from `train` and predicts `judging`, both positions among the examples."""
 
@@ -54,13 +72,14 @@ class Pilot:
         model = levelled(model, examples, self.train) if levels else model
         return model, model.values(examples.part(self.judging).table)
 
-    def errors(self, transforms: dict[str, Treatment]) -> Floats:
-        """Each target's mean squared error (K,) in its transform's units, or the log loss (1,)."""
+    def errors(self, transforms: dict[str, Treatment]) -> "PilotErrors":
         model, values = self.predict(SMALL_MODEL, transforms, levels=True)
         targets, actual = model.output, model.output.actual(self.examples.table)[self.judging]
         if isinstance(targets, ClassTarget):
-            return np.array([score(targets, actual, values)["log_loss"]])
+            residuals = values - np.equal.outer(actual, range(targets.width))
+            log_loss = np.array([score(targets, actual, values)["log_loss"]])
+            return PilotErrors(residuals, log_loss, log_loss)
         errors = (
             targets.scaled(values) - targets.scaled(actual.astype(np.float64))
         ) * targets.scales
-        return np.asarray((errors**2).mean(axis=0))
+        return PilotErrors(errors, (errors**2).mean(axis=0), ((values - actual) ** 2).mean(axis=0))

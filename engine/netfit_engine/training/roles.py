@@ -189,14 +189,12 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
         left_out = " ".join(notice.message for notice in notices)
         raise SpecError("features", f"No column is left as an input. {left_out}".strip())
     # A program that sends no dates, or sends its rows as lists, can leave off the end.
-    moments = tuple(name for name in features if _input_type(columns[name], spec) in _MOMENTS)
-    others = tuple(name for name in features if name not in moments)
-    optional = (
-        spec.optional_features
-        if spec.optional_features is not None
-        else (moments if others else ())
-    )
-    return replace(spec, features=(*others, *moments), optional_features=optional or None), notices
+    optional = spec.optional_features
+    if optional is None:
+        moments = tuple(name for name in features if _input_type(columns[name], spec) in _MOMENTS)
+        optional = moments if len(moments) < len(features) else ()
+    features = tuple(sorted(features, key=lambda name: name in optional))
+    return replace(spec, features=features, optional_features=optional or None), notices
 
 
 def _unfit(column: ColumnSummary, spec: Spec) -> str | None:

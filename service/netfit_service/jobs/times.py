@@ -16,3 +16,19 @@ def with_times_as_labels(spec: Spec, dataset: Dataset, parent: Model | None) -> 
         labels |= set(repeating_times(dataset)) - {spec.split.column}
     added = [c.name for c in times if c.name in labels and c.name not in spec.categorical]
     return replace(spec, categorical=(*spec.categorical, *added))
+
+
+def with_repeating_times_required(planned: Spec, asked: Spec, dataset: Dataset) -> Spec:
+    """Times that repeat keep their place among the default inputs, as labels would.
+
+    Programs that send rows as lists rely on that place.
+    """
+    if asked.features is not None or asked.optional_features is not None:
+        return planned
+    repeating = repeating_times(dataset)
+    optional = tuple(name for name in planned.optional_features or () if name not in repeating)
+    if optional == (planned.optional_features or ()):
+        return planned
+    names = [column.name for column in dataset.columns if column.name in (planned.features or ())]
+    features = tuple(sorted(names, key=lambda name: name in optional))
+    return replace(planned, features=features, optional_features=optional or None)
