@@ -98,7 +98,8 @@ class NumericFeature:
     def widened(self, column: Column) -> "NumericFeature":
         """For more training: its range, and where it is not level, take in these values too."""
         values = as_numbers(column)
-        values = inliers(values[~np.isnan(values)])
+        # Neither missing values, nor those at which the transform is undefined.
+        values = inliers(values[values > type(self.transform).low])
         if self.min is None or self.max is None or self.transform.is_constant or not len(values):
             return self
         low, high = min(self.min, float(values.min())), max(self.max, float(values.max()))

@@ -9,8 +9,17 @@ from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
 from netfit_engine.data.calendar import MOST_PERIODS, PERIODS
 from netfit_engine.data.effects import MOST_EFFECTS
-from netfit_engine.data.table import ColumnSummary, Table, row_count, summarize
-from netfit_engine.data.treatments import MOST_ONE_HOT
+from netfit_engine.data.table import (
+    Column,
+    ColumnSummary,
+    Table,
+    as_numbers,
+    is_missing,
+    row_count,
+    summarize,
+)
+from netfit_engine.data.targets import NumericTargets
+from netfit_engine.data.treatments import MOST_ONE_HOT, inliers
 from netfit_engine.families.base import Resources, Shape
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.model import Model
@@ -79,6 +88,7 @@ def plan(
             f"{rows:,} rows of {shape.inputs:,} inputs need about {megabytes(data_bytes)}, and the "
             f"memory limit is {megabytes(resources.memory_bytes)}. Use fewer features or rows.",
         )
+    _check_logarithms(spec, by_name, parent, read)
     if isinstance(spec.model, AutoModel):
         # Each candidate is planned when its turn comes, and passed over if it is too large.
         return Plan(spec, data_bytes, (*notices, *shrunk))
@@ -145,6 +155,34 @@ def _inherit(spec: Spec, parent: Model) -> Spec:
     if spec.ensemble not in (1, members):
         raise SpecError("ensemble", f"init_from fixes it at {members}. Leave it out.")
     return replace(spec, ensemble=members)
+
+
+def _check_logarithms(
+    spec: Spec, columns: Columns, parent: Model | None, read: ColumnReader | None
+) -> None:
+    """By the values that the default goes by, so that a finished job's spec is never refused."""
+    logged = [name for name in spec.transforms or () if spec.treatment(name) == "log"]
+    if parent is not None and isinstance(targets := parent.output, NumericTargets):
+        pairs = zip(targets.names, targets.transforms, strict=True)
+        logged = [name for name, transform in pairs if transform.name == "log"]
+    doubted = [name for name in logged if (columns[name].min or 0) <= 0]
+    if doubted and read is not None:
+        examples = Examples.gather(read(spec.columns), spec, parent, None)[0]
+        train = examples.part(examples.row_order().divide(spec.split).train).table
+        doubted = [name for name in doubted if not _is_positive(train[name], name in spec.targets)]
+    if not doubted:
+        return
+    need = f"log needs all of {listing(doubted[:1])} above 0"
+    if parent is not None:
+        raise SpecError("init_from", f"That model's {need}. Leave init_from out.")
+    instead = "the loss poisson" if doubted[0] in spec.targets else "asinh"
+    raise SpecError("transforms", f"{need}. Use {instead}.")
+
+
+def _is_positive(column: Column, is_target: bool) -> bool:
+    """An input's outliers do not count, since they are clipped."""
+    values = as_numbers(column[~is_missing(column)])
+    return bool(((values if is_target else inliers(values)) > 0).all())
 
 
 def _check_bounded_output(spec: Spec, columns: Columns) -> None:

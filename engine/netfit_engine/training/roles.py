@@ -60,12 +60,8 @@ def check_treatments(spec: Spec, columns: Columns) -> None:
             raise SpecError("transforms", f"{quoted} is neither an input nor a numeric target.")
         if treatment not in allowed:
             raise SpecError("transforms", f"{quoted} can take only {listing(allowed)}.")
-        is_target = types[name] == "target"
-        if treatment == "log" and is_target and spec.loss in LOG_LINKED:
+        if treatment == "log" and types[name] == "target" and spec.loss in LOG_LINKED:
             raise SpecError("transforms", f"The loss {spec.loss} has a logarithm of its own.")
-        if treatment == "log" and (columns[name].min or 0) <= 0:
-            instead = "the loss poisson" if is_target else "asinh"
-            raise SpecError("transforms", f"log needs all of {quoted} above 0. Use {instead}.")
     for name in spec.targets if spec.loss in LOG_LINKED and spec.task == "regression" else ():
         if (least := columns[name].min or 0) < 0 or (least == 0 and spec.loss == "gamma"):
             instead = "squared_error" if least < 0 else "poisson"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from netfit_engine import PARTS, Categorical, Model, train
+from netfit_engine import PARTS, Categorical, Model, SpecError, train
 from netfit_engine.data.transforms import TRANSFORMS
 from netfit_engine.training.preparation import Prepared
 from tests.engine.tables import fit, spec_of, weights_of
@@ -265,3 +265,23 @@ def test_a_finished_spec_holds_every_choice():
     assert result.spec.transforms == {"a": "log", "b": "none", "y": "trim"}
     again = train(table, result.spec)
     assert again.model.to_document() == result.model.to_document()
+
+
+@pytest.mark.parametrize(("part", "value"), [("test", -1.0), ("train", -1e30)])
+def test_a_finished_spec_keeps_a_logarithm_that_one_cell_defies(part, value):
+    table = clean(200)
+    table["a"] = np.exp(9 * table["a"])
+    table["a"][small(table).parts.tolist().index(PARTS.index(part))] = value
+    result = small(table)
+    assert result.spec.transforms["a"] == "log"
+    assert train(table, result.spec).model.to_document() == result.model.to_document()
+
+
+def test_a_continued_model_takes_no_logarithm_of_what_is_not_positive():
+    table = clean(200)
+    table["y"] += 2
+    parent = small(table, transforms={"a": "log", "y": "log"}).model
+    with pytest.raises(SpecError, match="log needs all of 'y' above 0"):
+        train(table | {"y": table["y"] - 2}, spec_of(target="y"), parent=parent)
+    child = train(table | {"a": table["a"].round(1)}, spec_of(target="y"), parent=parent).model
+    assert child.features[0].transform.low == parent.features[0].transform.low
