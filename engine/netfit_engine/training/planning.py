@@ -136,14 +136,17 @@ def _with_scaling(spec: Spec) -> Spec:
 
 def _inherit(spec: Spec, parent: Model) -> Spec:
     counts = Counter(member.network.family for member in parent.members)
-    if fixed := next(
-        (
-            n
-            for n in ("scaling", "transforms", "extrapolation")
-            if getattr(spec, n) not in ("auto", None)
-        ),
-        None,
-    ):
+    # Trimming is of this job's rows, and no part of the model.
+    reshapes = any(
+        name not in spec.targets or treatment == "log"
+        for name, treatment in (spec.transforms or {}).items()
+    )
+    is_set = {
+        "scaling": spec.scaling != "auto",
+        "transforms": reshapes,
+        "extrapolation": spec.extrapolation != "auto",
+    }
+    if fixed := next((name for name in is_set if is_set[name]), None):
         raise SpecError(fixed, f"init_from fixes the {fixed}. Leave {fixed} out.")
     if spec.model == Blend() and len(counts) == 1:
         spec = replace(spec, model=FAMILIES[next(iter(counts))].options())

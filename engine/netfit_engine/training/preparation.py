@@ -35,12 +35,11 @@ class Prepared:
         examples, notices = Examples.gather(table, spec, parent, row_numbers)
         order = examples.row_order()
         partition = order.divide(spec.split)
-        chooses = spec.scaling == "auto" and parent is None
-        outlying = _outlying_targets(examples, partition.train, chooses)
+        outlying = _outlying_targets(examples, partition.train)
         usable = ~np.logical_or.reduce([np.zeros(len(examples), bool), *outlying.values()])
         partition = partition.only(usable)
         notices += [_outliers_notice(examples, name, rows) for name, rows in outlying.items()]
-        if chooses:
+        if spec.scaling == "auto" and parent is None:
             transforms, found = choose_treatments(examples, partition.train)
             for name in outlying:
                 transforms[name] = "trim"
@@ -58,10 +57,12 @@ class Prepared:
         return Partition(rows, rows[:0], rows[:0])
 
 
-def _outlying_targets(examples: Examples, train: Integers, by_default: bool) -> dict[str, Mask]:
+def _outlying_targets(examples: Examples, train: Integers) -> dict[str, Mask]:
     spec, found = examples.spec, {}
     for name in () if examples.classes else spec.targets:
-        if (spec.transforms or {}).get(name, "trim" if by_default else "none") == "trim":
+        if (spec.transforms or {}).get(
+            name, "trim" if spec.scaling == "auto" else "none"
+        ) == "trim":
             y = as_numbers(examples.table[name])
             low, high = inlier_range(y[train], TARGET_GAP)
             is_outlying = (y < low) | (y > high)

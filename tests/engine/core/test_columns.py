@@ -285,3 +285,13 @@ def test_a_continued_model_takes_no_logarithm_of_what_is_not_positive():
         train(table | {"y": table["y"] - 2}, spec_of(target="y"), parent=parent)
     child = train(table | {"a": table["a"].round(1)}, spec_of(target="y"), parent=parent).model
     assert child.features[0].transform.low == parent.features[0].transform.low
+
+
+def test_a_continued_model_trims_its_targets_too():
+    table = with_cells(clean(1000), "y", -9999)
+    parent, fields = small(table).model, {"target": "y", "stopping": {"max_iterations": 5}}
+    child = train(table, spec_of(**fields), parent=parent)
+    assert "outlying_targets" in codes(child)
+    assert rmse(child, FRESH) < 1.2 * NOISE
+    kept = train(table, spec_of(**fields, transforms={"y": "none"}), parent=parent)
+    assert "outlying_targets" not in codes(kept)
