@@ -11,7 +11,7 @@ Scaling = Literal["standard", "minmax", "none"]
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:
-    size = _size(values)
+    size = size_of(values)
     return float(np.average(values / size, weights=weights) * size)
 
 
@@ -26,11 +26,11 @@ def learn_scaling(
         return low, 1.0
     if scaling == "minmax":
         return low / 2 + high / 2, high / 2 - low / 2 or 1.0
-    center, size = weighted_mean(values, weights), _size(values)
+    center, size = weighted_mean(values, weights), size_of(values)
     variance = np.average((values / size - center / size) ** 2, weights=weights)
     return center, float(np.sqrt(variance) * size) or 1.0
 
 
-def _size(values: Floats) -> float:
+def size_of(values: Floats) -> float:
     """A power of two near the largest value: dividing by it is exact and keeps squares finite."""
     return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))

@@ -100,7 +100,7 @@ def _log_targets(
 
     def is_better(name: str) -> bool:
         k, logs = spec.targets.index(name), np.log(values[name])
-        as_likely = plain.costs[k] / np.exp(2 * logs.mean())
+        as_likely = plain.costs[k] / np.exp(2 * (logs.mean() - np.log(pilot.units[k])))
         is_likelier = of_log.costs[k] < min(MOST_LOG_ERROR, MOST_LOG_SHARE * logs.var(), as_likely)
         return bool(is_likelier) and bool(
             spans[name] > VAST_SPAN or of_log.plain_costs[k] < SPARES_LARGE * plain.costs[k]

@@ -6,6 +6,8 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import Choice, settled
+from netfit_engine.data.scaling import size_of
+from netfit_engine.data.table import as_numbers
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.data.treatments import Treatment
 from netfit_engine.families.base import TaskName
@@ -23,9 +25,9 @@ MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
 
 @dataclass(frozen=True)
 class PilotErrors:
-    """`costs` are each target's mean squared error in its transform's units, or the log loss.
+    """`costs` are each target's mean squared error on its transform's scale, or the log loss.
 
-    `plain_costs` are in the target's own units.
+    `plain_costs` are on a straight scale. On that, both count in the pilot's `units`.
     """
 
     residuals: Floats
@@ -79,7 +81,14 @@ class Pilot:
             residuals = values - np.equal.outer(actual, range(targets.width))
             log_loss = np.array([score(targets, actual, values)["log_loss"]])
             return PilotErrors(residuals, log_loss, log_loss)
-        errors = (
-            targets.scaled(values) - targets.scaled(actual.astype(np.float64))
-        ) * targets.scales
-        return PilotErrors(errors, (errors**2).mean(axis=0), ((values - actual) ** 2).mean(axis=0))
+        is_log = [transform.name == "log" for transform in targets.transforms]
+        errors = targets.scaled(values) - targets.scaled(actual.astype(np.float64))
+        errors *= targets.scales / np.where(is_log, 1.0, self.units)
+        plain = (values - actual) / self.units
+        return PilotErrors(errors, (errors**2).mean(axis=0), (plain**2).mean(axis=0))
+
+    @property
+    def units(self) -> Floats:
+        """Of each numeric target's errors, so that their squares neither overflow nor vanish."""
+        table, names = self.examples.table, self.examples.spec.targets
+        return np.array([size_of(as_numbers(table[name])) for name in names])

@@ -295,3 +295,10 @@ def test_a_continued_model_trims_its_targets_too():
     assert rmse(child, FRESH) < 1.2 * NOISE
     kept = train(table, spec_of(**fields, transforms={"y": "none"}), parent=parent)
     assert "outlying_targets" not in codes(kept)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_a_trend_is_found_whatever_the_unit_of_the_target(unit):
+    table = daily(200, trend=8.0)
+    assert small(table | {"y": table["y"] * unit}).spec.transforms["day"] == "none"
