@@ -83,7 +83,12 @@ def _check_words(name: str, value: object, hint: Any) -> None:
     words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
     if isinstance(value, dict | list | tuple):
         is_map = isinstance(value, dict)
-        for kind in (kind for kind in kinds if get_origin(kind) is (dict if is_map else tuple)):
+        holders = [kind for kind in kinds if get_origin(kind) is (dict if is_map else tuple)]
+        if is_map and not holders:
+            classes = [kind.__name__ for kind in kinds if hasattr(kind, "__dataclass_fields__")]
+            wanted = f" Give an object of {listing(classes)}." if classes else ""
+            raise SpecError(name, f"{name} cannot be a dict.{wanted}")
+        for kind in holders:
             for item in value.values() if isinstance(value, dict) else value:
                 _check_words(name, item, get_args(kind)[is_map])
         return

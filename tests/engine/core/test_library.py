@@ -68,6 +68,7 @@ def test_a_fork_can_train_on_threads_after_its_parent_did():
     ("options", "field", "value"),
     [
         (Split, "by", "ordered"),
+        (Split, "by", {"time": "day"}),
         (Split, "test", "0.2"),
         (Mlp, "activation", "sigmoid"),
         (Mlp, "type", "rbf"),
