@@ -8,12 +8,14 @@ from typing import ClassVar, Literal, cast, get_args
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.notices import listing
 from netfit_engine.common.options import Auto
 from netfit_engine.data.calendar import DAY, periods_seen, with_overtones
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.labels import LabelIndex
 from netfit_engine.data.scaling import Scaling, learn_scaling, weighted_mean
 from netfit_engine.data.table import (
+    Categorical,
     Column,
     as_categorical,
     as_numbers,
@@ -106,7 +108,13 @@ class NumericFeature:
         return replace(self, min=low, max=high, transform=self.transform.including(low, high))
 
     def cells(self, column: Column) -> Floats:
-        return as_numbers(column)
+        if not isinstance(column, Categorical):
+            return as_numbers(column)
+        # A column of truth values was learned as 0 and 1.
+        truths = LabelIndex((False, True)).positions(column, missing=math.nan, unseen=-1.0)
+        if (self.min, self.max) != (0, 1) or (truths < 0).any():
+            raise TypeError(f"The column {listing([self.name])} must be {self.type}, not labels.")
+        return np.asarray(truths, np.float64)
 
     def to_document(self) -> Document:
         document = vars(self) | {"periods": list(self.periods)}

@@ -302,3 +302,15 @@ def test_a_continued_model_trims_its_targets_too():
 def test_a_trend_is_found_whatever_the_unit_of_the_target(unit):
     table = daily(200, trend=8.0)
     assert small(table | {"y": table["y"] * unit}).spec.transforms["day"] == "none"
+
+
+def test_an_input_of_python_booleans_can_be_asked_in_words():
+    table = clean(200)
+    model = small(table | {"a": table["a"] > 0.5}).model
+    asked = [
+        model.predict({"a": cells, "b": [0.5] * 4}).values
+        for cells in ([True, True, False, None], ["yes", "1", "No", None])
+    ]
+    assert np.array_equal(*asked)
+    with pytest.raises(TypeError, match="'a' must be numeric"):
+        model.predict({"a": ["maybe"], "b": [0.5]})
