@@ -9,6 +9,8 @@ from netfit_engine.common.arrays import Floats
 FEWEST_VALUES = 30
 # Outliers are few: this share of the values, or up to three of them, and of few distinct sizes.
 MOST_SHARE, MOST_DISTINCT = 0.03, 5
+# Where the quartiles are equal, the gap must be so many times wider.
+HEAPED = 20
 
 
 def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
@@ -27,11 +29,15 @@ def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
 def _upper_bound(ordered: Floats, gap: float) -> float:
     most = max(3, int(MOST_SHARE * len(ordered)))
     first, median, third = ordered[len(ordered) * np.arange(1, 4) // 4]
-    if not third > first:
-        return math.inf
+    spread = third - first
+    if not spread > 0:
+        if not ordered[-most - 1] > ordered[most]:
+            return math.inf
+        # Most values are equal, as in a flag. The few others say less of what is usual.
+        spread, gap = np.median(np.abs(ordered[ordered != median] - median)), HEAPED * gap
     # Each of the largest values in turn is taken as the last inlier.
     lasts = ordered[-most - 1 :]
-    tail = np.maximum(1, (lasts - median) / (2 * (third - first)))
+    tail = np.maximum(1, (lasts - median) / (2 * spread))
     bounds = lasts + gap * tail**2 * (lasts - ordered[most])
     for last in np.flatnonzero(lasts[1:] > bounds[:-1]):
         if len(np.unique(lasts[last + 1 :])) <= MOST_DISTINCT:

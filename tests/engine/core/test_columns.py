@@ -7,6 +7,7 @@ import pytest
 from scipy.special import ndtri
 
 from netfit_engine import PARTS, Categorical, Model, SpecError, train
+from netfit_engine.data.outliers import inlier_range
 from netfit_engine.data.transforms import TRANSFORMS
 from netfit_engine.training.preparation import Prepared
 from tests.engine.tables import fit, spec_of, weights_of
@@ -314,3 +315,13 @@ def test_an_input_of_python_booleans_can_be_asked_in_words():
     assert np.array_equal(*asked)
     with pytest.raises(TypeError, match="'a' must be numeric"):
         model.predict({"a": ["maybe"], "b": [0.5]})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_markers_are_found_in_a_column_of_mostly_zeros_and_real_amounts_are_not(seed):
+    random = np.random.default_rng(seed)
+    flags = 1.0 * (random.random(1000) < 0.15)
+    low, high = inlier_range(np.append(flags, [-9999, 999999]), 8.0)
+    assert -9999 < low < 0 < 1 < high < 999999
+    claims = flags * random.lognormal(5, 2.5, 1000)
+    assert inlier_range(claims, 5.0)[1] >= claims.max()
