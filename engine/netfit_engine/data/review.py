@@ -41,6 +41,8 @@ class Review:
 def _trusted_range(feature: Feature, plain: bool) -> tuple[float, float]:
     if isinstance(feature, CategoricalFeature):
         return 0.0, math.inf
+    if feature.type != "numeric" and feature.transform.is_constant:
+        return -math.inf, math.inf  # Only its cycles are inputs, and those come round again.
     low = -math.inf if feature.min is None else feature.min
     high = math.inf if feature.max is None else feature.max
     margin = FAR * high - FAR * low if math.isfinite(low) and math.isfinite(high) else 0.0

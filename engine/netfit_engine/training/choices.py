@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from netfit_engine.common.arrays import Integers
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.effects import binned, spread_of_means
 from netfit_engine.data.table import as_numbers, summarize, type_of
@@ -13,6 +12,7 @@ from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatme
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.pilot import Pilot, PilotErrors
+from netfit_engine.training.splits import Partition
 
 # With fewer rows, a pilot's errors say too little.
 FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
@@ -37,17 +37,23 @@ BEYOND_LUCK = 4.0
 
 
 def choose_treatments(
-    examples: Examples, train: Integers
+    examples: Examples, partition: Partition
 ) -> tuple[dict[str, Treatment], list[Notice]]:
     """For every input and numeric target. Those that the spec names stay as they are."""
-    spec, part = examples.spec, examples.part(train)
+    spec, train = examples.spec, partition.train
+    part = examples.part(train)
     named = spec.transforms or {}
     chosen = {name: _of_input(part, name) for name in spec.features or ()}
     chosen |= dict.fromkeys(() if examples.classes else spec.targets, "none")
     chosen |= named
     shuffled = Pilot.on(examples, np.random.default_rng(1).permutation(train))
     if len(train) >= FEWEST_FOR_PILOT:
-        chosen |= _log_targets(shuffled, part, chosen)
+        # A validation row with no logarithm would decide alone when training stops.
+        chosen |= {
+            name: treatment
+            for name, treatment in _log_targets(shuffled, part, chosen).items()
+            if (as_numbers(examples.table[name])[partition.validation] > 0).all()
+        }
     notices = [
         _ignored(name) for name in chosen if chosen[name] == "constant" and name not in named
     ]

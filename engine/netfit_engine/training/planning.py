@@ -58,7 +58,7 @@ def plan(
     `read` gives the named columns, and is called only if their summaries do not tell enough.
     """
     resources, by_name = resources or Resources(), {column.name: column for column in columns}
-    spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, parent)
+    spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, rows, parent)
     check_treatments(spec, by_name)
     table_rows = rows
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)

@@ -40,9 +40,8 @@ class Prepared:
         partition = partition.only(usable)
         notices += [_outliers_notice(examples, name, rows) for name, rows in outlying.items()]
         if spec.scaling == "auto" and parent is None:
-            transforms, found = choose_treatments(examples, partition.train)
-            for name in outlying:
-                transforms[name] = "trim"
+            transforms, found = choose_treatments(examples, partition)
+            transforms |= {name: "trim" for name in outlying if transforms[name] == "none"}
             examples = replace(examples, spec=replace(spec, transforms=transforms))
             notices += found
         return cls(examples, order, partition, usable, tuple(notices))
@@ -60,9 +59,8 @@ class Prepared:
 def _outlying_targets(examples: Examples, train: Integers) -> dict[str, Mask]:
     spec, found = examples.spec, {}
     for name in () if examples.classes else spec.targets:
-        if (spec.transforms or {}).get(
-            name, "trim" if spec.scaling == "auto" else "none"
-        ) == "trim":
+        named = (spec.transforms or {}).get(name)
+        if named == "trim" or (named != "none" and spec.scaling == "auto"):
             y = as_numbers(examples.table[name])
             low, high = inlier_range(y[train], TARGET_GAP)
             is_outlying = (y < low) | (y > high)

@@ -23,11 +23,13 @@ FEW_VALUES = 7
 _MOMENTS = ("datetime", "time")
 
 
-def assign_roles(spec: Spec, columns: Columns, parent: Model | None) -> tuple[Spec, list[Notice]]:
+def assign_roles(
+    spec: Spec, columns: Columns, rows: int, parent: Model | None
+) -> tuple[Spec, list[Notice]]:
     """The spec with `task` and `features` filled in."""
     _check_names(spec, columns)
     asked, spec = spec.task, _with_task(spec, columns, parent)
-    hints = _task_hints(spec, columns, asked)
+    hints = _task_hints(spec, columns, rows, asked)
     if spec.sample_weight is not None:
         _check_weights(columns[spec.sample_weight])
     if isinstance(spec.split.by, ByTime):
@@ -50,7 +52,9 @@ def check_treatments(spec: Spec, columns: Columns) -> None:
     """Of a spec whose roles are assigned."""
     types = {name: _input_type(columns[name], spec) for name in spec.features or ()}
     if odd := [name for name in spec.optional_features or () if types.get(name) not in _MOMENTS]:
-        raise SpecError("optional_features", f"{listing(odd)} is no input of dates or times.")
+        raise SpecError(
+            "optional_features", f"{listing(odd)} is not among the inputs of dates or times."
+        )
     if len(spec.optional_features or ()) >= len(types):
         raise SpecError("optional_features", "At least one input must be required.")
     types |= dict.fromkeys(spec.targets if spec.task == "regression" else (), "target")
@@ -74,11 +78,11 @@ def _input_type(column: ColumnSummary, spec: Spec) -> str:
     )
 
 
-def _task_hints(spec: Spec, columns: Columns, asked: str) -> list[Notice]:
+def _task_hints(spec: Spec, columns: Columns, rows: int, asked: str) -> list[Notice]:
     if asked != "auto" or spec.task != "regression" or not isinstance(spec.target, str):
         return []
     target = columns[spec.target]
-    if not 2 <= target.distinct <= FEW_VALUES:
+    if not 2 <= target.distinct <= min(FEW_VALUES, rows // 3):
         return []
     message = (
         f"{listing([target.name])} has only {target.distinct} values, and is predicted as an "

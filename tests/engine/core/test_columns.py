@@ -325,3 +325,22 @@ def test_markers_are_found_in_a_column_of_mostly_zeros_and_real_amounts_are_not(
     assert -9999 < low < 0 < 1 < high < 999999
     claims = flags * random.lognormal(5, 2.5, 1000)
     assert inlier_range(claims, 5.0)[1] >= claims.max()
+
+
+def test_a_target_over_decades_keeps_its_logarithm_beside_markers():
+    result = small(with_cells(over_decades(clean(1000, noise=0)), "y", 1e30))
+    assert (result.spec.transforms["y"], codes(result)) == ("log", ["outlying_targets"])
+    assert result.metrics["test"]["relative_error"] < 0.01
+
+
+def test_a_zero_among_the_validation_rows_rules_a_logarithm_out():
+    table = over_decades(clean(600))
+    table["y"][np.flatnonzero(small(table).parts == PARTS.index("validation"))[0]] = 0
+    assert small(table).spec.transforms["y"] == "none"
+
+
+def test_a_later_date_is_no_extrapolation_where_only_its_cycles_count():
+    model = small(daily()).model
+    assert (
+        model.predict({"a": [0.5], "day": np.array(["2030-01-01"], "datetime64[D]")}).warnings == []
+    )

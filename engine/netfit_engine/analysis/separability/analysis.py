@@ -78,7 +78,7 @@ def plan_columns(
         split=Split(validation=0, test=0),
         seed=question.seed,
     )
-    spec, notices = assign_roles(spec, {column.name: column for column in columns}, None)
+    spec, notices = assign_roles(spec, {column.name: column for column in columns}, rows, None)
     if rows > MOST_ROWS or rows * len(spec.features or ()) > MOST_VALUES:
         raise SpecError(
             "features",
