@@ -14,6 +14,7 @@ from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
 from netfit_engine.common.program import Operation, Program
 from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.data.review import Review
 from netfit_engine.data.table import (
     Column,
     ColumnSummary,
@@ -25,10 +26,12 @@ from netfit_engine.data.table import (
     type_of,
 )
 from netfit_engine.data.targets import NumericTargets
+from netfit_engine.model.row_width import RowWidth
 from netfit_engine.search.schedule import FIRST_SECONDS, Step
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.training.planning import plan
+from netfit_engine.training.result import HeldOutValues
 
 __all__ = [
     "FIRST_SECONDS",
@@ -44,6 +47,7 @@ __all__ = [
     "Feature",
     "Finding",
     "Floats",
+    "HeldOutValues",
     "Integers",
     "Label",
     "NumberTable",
@@ -53,6 +57,8 @@ __all__ = [
     "Outcome",
     "Program",
     "Question",
+    "Review",
+    "RowWidth",
     "Search",
     "Step",
     "Trial",

@@ -64,7 +64,8 @@ def fail(session: Session, job: JobRow, error: JobError) -> None:
 
 def end(session: Session, job: JobRow, status: Literal["succeeded", "failed", "cancelled"]) -> None:
     job.status, job.finished_at = status, utc_now()
-    session.execute(delete(BlobRow).where(BlobRow.job_id == job.id, BlobRow.kind != "parts"))
+    is_spent = BlobRow.kind.in_(("parent", "checkpoint"))
+    session.execute(delete(BlobRow).where(BlobRow.job_id == job.id, is_spent))
     if job.leaderboard is not None:
         session.execute(delete(TrialRow).where(TrialRow.job_id == job.id))
         session.execute(delete(AllocationRow).where(AllocationRow.job_id == job.id))

@@ -8,6 +8,7 @@ from netfit_service.db import Base
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
+BlobKind = Literal["parent", "checkpoint", "parts", "held_out"]
 
 
 class JobRow(Base):
@@ -66,13 +67,14 @@ class BlobRow(Base):
     """A job's bulky data, kept out of the row that is rewritten as it trains.
 
     `parent` is the model that it starts from, and `checkpoint` its saved state: both go when the
-    job ends. `parts` tells which part of the split each row of the dataset fell in.
+    job ends. `parts` tells which part of the split each row of the dataset fell in, and
+    `held_out` has the predictions that were scored.
     """
 
     __tablename__ = "job_blobs"
 
     job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
-    kind: Mapped[Literal["parent", "checkpoint", "parts"]] = mapped_column(Text, primary_key=True)
+    kind: Mapped[BlobKind] = mapped_column(Text, primary_key=True)
     content: Mapped[bytes]
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import PARTS, Model, Table
-from netfit_engine.host import Integers, as_categorical
+from netfit_engine.host import Floats, Integers, as_categorical
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
+from netfit_service.jobs.held_out import unpack_held_out
 from netfit_service.jobs.operations import find_job
 from netfit_service.jobs.orm import BlobRow
 from netfit_service.jobs.schemas import Part, RowPrediction
@@ -28,6 +29,7 @@ def read_page(
     with database.reading() as session:
         job = find_job(session, job_id)
         packed = session.get(BlobRow, (job.id, "parts"))
+        scored = session.get(BlobRow, (job.id, "held_out"))
     if job.result is None or packed is None:
         detail = f"Only a job that has succeeded has predictions, and this one is {job.status}."
         raise ProblemError(409, "job_not_succeeded", detail)
@@ -43,19 +45,36 @@ def read_page(
     table = datasets.load_table(
         database, job.dataset_id, columns, rows, labels=model.label_columns, optional=optional
     )
-    answers = _actual_and_predicted(model, table, as_list=isinstance(job.spec["target"], list))
+    values, is_held_out = model.values(table), np.zeros(len(rows), dtype=bool)
+    if scored is not None:
+        held_out = unpack_held_out(scored.content)
+        is_held_out = np.isin(rows, held_out.rows)
+        values[is_held_out] = held_out.values[np.searchsorted(held_out.rows, rows[is_held_out])]
+    fields = {
+        "row": lines,
+        "part": [PARTS[part] if part >= 0 else None for part in parts[rows].tolist()],
+        "held_out": is_held_out.tolist(),
+        **_answers(model, table, values, as_list=isinstance(job.spec["target"], list)),
+    }
     items = [
-        RowPrediction(row=line, part=PARTS[part] if part >= 0 else None, actual=a, predicted=p)
-        for line, part, a, p in zip(lines, parts[rows].tolist(), *answers, strict=True)
+        RowPrediction(**dict(zip(fields, cells, strict=True)))
+        for cells in zip(*fields.values(), strict=True)
     ]
     return page.at_offset(items, len(listed))
 
 
-def _actual_and_predicted(model: Model, table: Table, *, as_list: bool) -> list[list[Any]]:
-    prediction = model.predict(table)
-    if prediction.labels is not None:
+def _answers(model: Model, table: Table, values: Floats, *, as_list: bool) -> dict[str, list[Any]]:
+    if model.classes is not None:
         given = as_categorical(table[model.targets[0]])
-        return [[given.levels[c] if c >= 0 else None for c in given.codes], prediction.labels]
-    both = np.array([model.output.actual(table), prediction.values])
-    with_nulls = np.where(np.isfinite(both), both, np.array(None))
-    return list((with_nulls if as_list else with_nulls[:, :, 0]).tolist())
+        return {
+            "actual": [given.levels[code] if code >= 0 else None for code in given.codes],
+            "predicted": [model.classes[at] for at in values.argmax(axis=1).tolist()],
+            "probabilities": _with_nulls(values),
+        }
+    both = np.array([model.output.actual(table), values], dtype=np.float64)
+    actual, predicted = _with_nulls(both if as_list else both[:, :, 0])
+    return {"actual": actual, "predicted": predicted}
+
+
+def _with_nulls(numbers: Floats) -> list[Any]:
+    return list(np.where(np.isfinite(numbers), numbers, np.array(None)).tolist())

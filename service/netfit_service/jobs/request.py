@@ -51,6 +51,12 @@ def parse_request(body: Any) -> JobRequest:
         raise validation_problem(error.errors(), body) from None
 
 
+def read_plan(stored: dict[str, Any]) -> JobRequest:
+    """A plan from before `split.repeats` keeps the split that its checkpoint and trials rest on."""
+    split = {"repeats": "apart", **stored["split"]}
+    return request_adapter().validate_python(stored | {"split": split})
+
+
 def _with_default_types(options: type, given: dict[str, Any]) -> dict[str, Any]:
     """Give each choice that names no `type` its usual one."""
     filled = dict(given)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_engine.host import Label
-from netfit_service.errors import Notice
+from netfit_service.errors import Notice, omitted
 from netfit_service.jobs.orm import Status
 
 
@@ -91,6 +91,11 @@ class RowPrediction(BaseModel):
     )
     actual: Label | list[float | None] | None
     predicted: Label | list[float | None] | None
+    probabilities: list[float | None] | None = omitted("In the order of a classifier's `classes`.")
+    held_out: bool = Field(
+        description="Whether this is the prediction behind the validation or test scores. "
+        "Otherwise the stored model made it."
+    )
 
 
 class Worker(BaseModel):

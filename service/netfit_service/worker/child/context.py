@@ -12,7 +12,7 @@ from netfit_engine import SpecError, Table, TrainingError
 from netfit_engine.host import Integers
 from netfit_service.datasets.operations import date_formats, describe, load_lines, load_table
 from netfit_service.db import Database, retry
-from netfit_service.jobs.request import JobRequest, request_adapter
+from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import JobError
 from netfit_service.logs import start_logging
 from netfit_service.processes import Task
@@ -65,7 +65,7 @@ class TaskContext:
 
     def load_job(self, spec: dict[str, Any]) -> tuple[JobRequest, Table, Integers]:
         """A job's request, the columns that it reads, and each row's line in the file."""
-        request = request_adapter().validate_python(spec)
+        request = read_plan(spec)
         load = partial(load_table, labels=request.categorical)
         table = retry(load, self.database, request.dataset_id, request.columns)
         return request, table, retry(load_lines, self.database, request.dataset_id)
