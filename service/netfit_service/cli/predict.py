@@ -30,11 +30,19 @@ def predict(
     file: Annotated[str, typer.Argument(help="A table of inputs, or - for standard input.")],
     output: Output = None,
     interval: Annotated[
-        float | None, typer.Option(help="Add bounds that hold with this probability, as in 0.9.")
+        float | None,
+        typer.Option(help="Add bounds, or sets of classes, that hold with this probability: 0.9."),
     ] = None,
     gradients: Annotated[
         bool, typer.Option("--gradients", help="Add the derivative by each numeric input.")
     ] = False,
+    novelty: Annotated[
+        bool, typer.Option("--novelty", help="Add how unlike the training rows each row is.")
+    ] = False,
+    refuse: Annotated[
+        list[str] | None,
+        typer.Option(help="Warnings to refuse, such as unfamiliar,imputed.", metavar="CODE"),
+    ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse missing, unseen and far-off values.")
     ] = False,
@@ -53,7 +61,14 @@ def predict(
     options = reading.read_options(
         read, delimiter=delimiter, decimal=decimal, header=header, sheet=sheet, missing=missing
     )
-    options |= given(interval=interval, gradients=gradients or None, strict=strict or None)
+    if strict and refuse:
+        raise typer.BadParameter("List every code, and leave out --strict.", param_hint="--refuse")
+    options |= given(
+        interval=interval,
+        gradients=gradients or None,
+        novelty=novelty or None,
+        strict=refuse or strict or None,
+    )
     suffix = output.suffix.lower() if output else ""
     if suffix in (".xlsx", ".xls", ".parquet", ".gz"):
         raise typer.BadParameter("Predictions are CSV or JSON text.", param_hint="--output")

@@ -133,7 +133,8 @@ class Client:
     def predict(self, ref: str, rows: Table | Instances, /, **options: Any) -> Json:
         """`rows` is a table, or a list or array of instances.
 
-        `options` are `interval`, `gradients` and `strict` and, for a file, those of an upload.
+        `options` are `interval`, `gradients`, `novelty` and `strict` (true, or a list of warning
+        codes) and, for a file, those of an upload.
         """
         path = ("models", ref, "predict")
         if not is_table(rows):

@@ -34,5 +34,7 @@ DOCUMENT_SCHEMA = {
             "type": ["array", "null"],
             "items": {"type": "array", "items": {"type": "number", "minimum": 0}},
         },
+        "uncertainty": {"type": ["object", "null"]},
+        "novelty": {"type": ["object", "null"]},
     },
 }

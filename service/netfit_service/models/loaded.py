@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Literal
 
 from netfit_engine import Model
-from netfit_engine.host import Label
+from netfit_engine.host import Label, Review, RowWidth
 from netfit_service.ingest.features import fewest_values
 
-# Python's own objects, for each layer, for each feature, and for each encoded input.
-_LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES = 4096, 1024, 256
+# Python's own objects, for each layer, feature, encoded input and category.
+_LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES, _LABEL_BYTES = 4096, 1024, 256, 256
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,36 @@ class LoadedModel:
         return sum(member.network.depth for member in self.model.members)
 
     @cached_property
+    def noise_size(self) -> tuple[int, int]:
+        """The parameters and the layers of the networks that give an interval its width."""
+        uncertainty = self.model.uncertainty
+        noises = uncertainty.noise if isinstance(uncertainty, RowWidth) else ()
+        networks = [member.network for noise in noises for member in noise.members]
+        return sum(len(one.parameters()) for one in networks), sum(one.depth for one in networks)
+
+    @cached_property
+    def novelty_parameters(self) -> int:
+        """As prediction holds them: each deviation is weighed, and then summed by component."""
+        novelty = self.model.novelty
+        return novelty.means.size * sum(novelty.means.shape) if novelty else 0
+
+    @cached_property
+    def plain_review(self) -> Review:
+        return Review(self.model.features, plain=True)
+
+    @cached_property
     def memory_bytes(self) -> int:
         """An upper estimate. An RBF network holds its centres in three forms."""
         model = self.model
-        errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
+        errors = 0 if model.uncertainty is None else 2 * model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]
         text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
         objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width
-        return _LAYER_BYTES * (1 + self.layers) + objects + 4 * text + 24 * self.parameters + errors
+        objects += _LABEL_BYTES * len(labels)
+        noise_parameters, noise_layers = self.noise_size
+        layers = 1 + self.layers + noise_layers + (model.novelty is not None)
+        parameters = self.parameters + noise_parameters + self.novelty_parameters
+        return _LAYER_BYTES * layers + objects + 4 * text + 24 * parameters + errors
 
 
 def label_datatype(classes: tuple[Label, ...]) -> Literal["BOOL", "INT64", "FP64", "BYTES"]:

@@ -25,6 +25,7 @@ def outline_of(model: Model) -> Outline:
         networks=[member.network.family for member in model.members],
         parameters=ParameterCounts(**model.parameter_counts()),
         max_interval=math.floor(round(1e6 * most, 3)) / 1e6 if most else None,
+        has_novelty=model.novelty is not None,
     )
 
 

@@ -42,6 +42,9 @@ class Outline(BaseModel):
     max_interval: float | None = Field(
         description="The highest `interval` that the model's held-out errors allow; null if none."
     )
+    has_novelty: bool = Field(
+        default=False, description="Whether it gives `novelty`, and warns of `unfamiliar` rows."
+    )
 
 
 class ModelIdentity(BaseModel):

@@ -1,4 +1,12 @@
-from pydantic import BaseModel, Field
+"""What a request for predictions may ask for, beside its rows."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+WarningCode = Literal["imputed", "extrapolation", "unseen_category", "unfamiliar", "overflow"]
+# What Pydantic reads as true or false in a query.
+_BOOLEANS = {"true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0"}
 
 
 class Options(BaseModel):
@@ -6,13 +14,30 @@ class Options(BaseModel):
         default=None,
         gt=0,
         lt=1,
-        description="Add `lower` and `upper`, which hold the true value with this probability.",
+        description="Add `lower` and `upper`, or a classifier's `sets`, which hold the truth with "
+        "this probability.",
     )
     gradients: bool = Field(
         default=False, description="Add the derivatives by each numeric input, in its own units."
     )
-    strict: bool = Field(
+    novelty: bool = Field(
         default=False,
-        description="Refuse missing values, unseen categories and values far outside the training "
-        "range, in place of warning of them.",
+        description="Add how unlike the training rows each row is. From 1 on it is `unfamiliar`.",
     )
+    strict: bool | list[WarningCode] = Field(
+        default=False,
+        description="The warnings to refuse, as a list or with commas. `true` refuses missing "
+        "values, unseen categories and values far outside the training range.",
+    )
+
+    @field_validator("strict", mode="before")
+    @classmethod
+    def _split_codes(cls, value: object) -> object:
+        """Neither a query nor the parameters of /v2 can hold a list."""
+        if isinstance(value, str) and not is_boolean(value):
+            return [code.strip() for code in value.split(",")]
+        return value
+
+
+def is_boolean(text: str) -> bool:
+    return text.lower() in _BOOLEANS

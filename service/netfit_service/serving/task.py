@@ -7,16 +7,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netfit_engine import Notice as EngineNotice
 from netfit_engine import Prediction, PredictionError, Table
-from netfit_engine.host import MOST_LISTED, Integers, row_count
-from netfit_service.errors import Fault, Notice, ProblemError
+from netfit_engine.host import MOST_LISTED, Integers, Label, row_count
+from netfit_service.errors import Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import THREAD_BYTES, Offloader
-from netfit_service.serving.cells import invalid_values
 from netfit_service.serving.options import Options
+from netfit_service.serving.strictness import refusal, refused
 
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
@@ -49,11 +50,15 @@ class PredictionTask(ABC):
     def __post_init__(self) -> None:
         model, rows = self.loaded.model, row_count(self.table)
         outputs = model.output.width
-        bounds = 0 if self.options.interval is None else 2
+        bounds = 0 if self.options.interval is None else 1 if model.classes else 2
         slopes = len(model.gradient_features) if self.options.gradients else 0
-        self.values = rows * outputs * (1 + bounds + slopes)
+        self.values = rows * (outputs * (1 + bounds + slopes) + self.options.novelty)
         one_pass = rows * self.loaded.parameters + _CALL_OPERATIONS * self.loaded.layers
         self.operations = one_pass * (3 + outputs if slopes else 1)
+        self.operations += rows * self.loaded.novelty_parameters
+        if bounds:
+            parameters, layers = self.loaded.noise_size
+            self.operations += rows * parameters + _CALL_OPERATIONS * layers
         self.limits.check_values(self.values)
 
     @abstractmethod
@@ -63,7 +68,10 @@ class PredictionTask(ABC):
         options = self.options
         try:
             prediction = self.loaded.model.predict(
-                self.table, interval=options.interval, gradients=options.gradients
+                self.table,
+                interval=options.interval,
+                gradients=options.gradients,
+                novelty=options.novelty,
             )
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
@@ -72,12 +80,9 @@ class PredictionTask(ABC):
             found = [_overflow(prediction), *found]
         if not found and not self.warnings:
             return prediction, []
-        warnings = located(found, self.lines)
-        # A caller need not know of optional inputs, so they are never a cause for refusal.
-        optional = self.loaded.optional_names
-        if options.strict and (refused := [one for one in warnings if one.column not in optional]):
-            raise _strict_refusal(refused)
-        return prediction, bounded([*self.warnings, *warnings])
+        if causes := refused(self.loaded, self.table, found, options.strict):
+            raise refusal(located(causes, self.lines))
+        return prediction, bounded([*self.warnings, *located(found, self.lines)])
 
 
 async def answer(
@@ -122,23 +127,16 @@ def bounded(warnings: list[Notice], most: int = MOST_WARNINGS) -> list[Notice]:
     return [*warnings[: most - 1], rest]
 
 
+def membership(classes: Sequence[Label], sets: list[list[Label]]) -> NDArray[np.bool_]:
+    """(N, C): whether each row's set holds each class, for answers that cannot hold lists."""
+    places = {label: at for at, label in enumerate(classes)}
+    rows = np.repeat(np.arange(len(sets)), np.fromiter(map(len, sets), np.intp))
+    within = np.zeros((len(sets), len(classes)), dtype=bool)
+    within[rows, [places[label] for labels in sets for label in labels]] = True
+    return within
+
+
 def _overflow(prediction: Prediction) -> EngineNotice:
     rows = np.flatnonzero(~np.isfinite(prediction.values).all(axis=1)).tolist()
     message = "Some inputs are so large that their predictions overflow."
     return EngineNotice("overflow", message, None, len(rows), tuple(rows[:MOST_LISTED]))
-
-
-def _strict_refusal(warnings: list[Notice]) -> ProblemError:
-    faults = [
-        Fault(row=row, column=warning.column, message=_REFUSED.get(warning.code, warning.message))
-        for warning in warnings[:MOST_WARNINGS]
-        for row in warning.rows or ()
-    ][:MOST_WARNINGS]
-    return invalid_values(faults, "doubtful_input", " Without `strict`, this is only a warning.")
-
-
-_REFUSED = {
-    "imputed": "The value is missing.",
-    "extrapolation": "The value lies far outside the range seen in training.",
-    "unseen_category": "The category was absent from training, or too rare there.",
-}

@@ -125,3 +125,14 @@ def test_a_warning_says_where(netfit, tmp_path):
     file.write_text("grade,y\n" + "".join(f"{'12A'[i % 3]},{i}.5\n" for i in range(30)))
     outcome = netfit("train", file, "-t", "y", "--dry-run")
     assert "(column 'grade'; rows 4, 7, 10 and 7 more)" in outcome.err
+
+
+def test_predict_adds_novelty_and_refuses_the_warnings_named(netfit, trained, tmp_path):
+    ref, file = trained["result"]["model_id"], tmp_path / "far.csv"
+    file.write_text("x,z\n0,0\n40,0\n")
+    outcome = netfit("predict", ref, file, "--novelty", "--refuse", "imputed")
+    assert outcome.out.startswith("y,novelty\n")
+    assert "unlike any in training" in outcome.err
+    flags = ("--refuse", "imputed,overflow", "--refuse", "unfamiliar")
+    assert "row 3" in netfit("predict", ref, file, *flags, status=1).err
+    netfit("predict", ref, file, *flags, "--strict", status=2)

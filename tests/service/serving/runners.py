@@ -62,10 +62,10 @@ def run_python(source, described, instances, folder):
     return json.loads(_output(command, folder, json.dumps(instances).encode()))
 
 
-def run_c(source, described, instances, folder):
+def run_c(source, described, instances, folder, driver=C_DRIVER):
     features, prefix = described["features"], described["name"].replace("-", "_")
     is_label = ", ".join(str(int(f["type"] == "categorical")) for f in features)
-    driver = C_DRIVER.replace("UPPER", prefix.upper()).replace("lower", prefix)
+    driver = driver.replace("UPPER", prefix.upper()).replace("lower", prefix)
     driver = driver.replace("IS_LABEL", is_label)
     driver = driver.replace("IS_CLASSIFIER", str(int(bool(described["classes"]))))
     cells = (f"{_cell(f, row[f['name']])}\0" for row in instances for f in features)
@@ -73,6 +73,18 @@ def run_c(source, described, instances, folder):
     lines = [line.split(" ") for line in output.splitlines()]
     labels = [bytes.fromhex(line[-1]).decode() for line in lines] if described["classes"] else None
     return [list(map(float, line[:-1])) for line in lines], labels
+
+
+def c_bounds(source, described, instances, probability, folder):
+    """For each row, the lower and then the upper bounds; or 1 for each class of its set."""
+    call = "lower_set(x, P, y)" if described["classes"] else "lower_interval(x, P, y, second)"
+    steps = f"""double second[UPPER_OUTPUTS] = {{0}};
+        if ({call.replace("P", str(probability))}) return 1;
+        for (int k = 0; k < UPPER_OUTPUTS; k++) printf("%.17g ", y[k]);
+        for (int k = 0; k < UPPER_OUTPUTS; k++) y[k] = second[k];"""
+    driver = C_DRIVER.replace("lower_predict(x, y);", steps)
+    numbers = np.array(run_c(source, described, instances, folder, driver)[0])
+    return np.split(numbers, 2, axis=1)
 
 
 def compile_and_run(source, driver, folder, given=b""):

@@ -11,7 +11,7 @@ from netfit_engine import Model, Prediction
 from netfit_engine.host import Floats, Label, label_text
 from netfit_service.errors import Notice
 from netfit_service.models.outline import predicts_lists
-from netfit_service.serving.task import PredictionTask, Reply, bounded
+from netfit_service.serving.task import PredictionTask, Reply, bounded, membership
 from netfit_service.serving.v1.csv_writer import write_csv
 
 # Proxies refuse answers whose headers pass 4 or 8 kB.
@@ -33,6 +33,10 @@ class JsonTask(PredictionTask):
         if prediction.lower is not None and prediction.upper is not None:
             body["lower"] = _per_row(prediction.lower, nested)
             body["upper"] = _per_row(prediction.upper, nested)
+        if prediction.sets is not None:
+            body["sets"] = prediction.sets
+        if prediction.novelty is not None:
+            body["novelty"] = np.ascontiguousarray(prediction.novelty)
         if prediction.gradients is not None:
             body["gradients"] = _named_gradients(model, prediction.gradients, nested)
         body["warnings"] = [warning.model_dump() for warning in warnings]
@@ -88,7 +92,13 @@ def _columns(model: Model, prediction: Prediction, warnings: list[Notice]) -> li
             for index, name in enumerate(outputs)
             for position, feature in enumerate(model.gradient_features)
         ]
-    return columns + [(name, np.where(np.isfinite(v), v, np.nan)) for name, v in numbers]
+    columns += [(name, np.where(np.isfinite(v), v, np.nan)) for name, v in numbers]
+    if model.classes is not None and prediction.sets is not None:
+        names = (f"in_set_{label_text(label)}" for label in model.classes)
+        columns += zip(names, membership(model.classes, prediction.sets).T, strict=True)
+    if prediction.novelty is not None:
+        columns.append(("novelty", prediction.novelty))
+    return columns
 
 
 def _as_header(warnings: list[Notice]) -> str:

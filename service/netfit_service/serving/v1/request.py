@@ -12,7 +12,7 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.json_body import parse_json
 from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
-from netfit_service.serving.options import Options
+from netfit_service.serving.options import Options, is_boolean
 from netfit_service.serving.v1.answers import CsvTask, JsonTask
 from netfit_service.serving.v1.instances import FORMS, read_rows
 from netfit_service.serving.v1.schemas import PredictQuery, PredictRequest
@@ -61,8 +61,9 @@ class PredictBody:
         if any(isinstance(body.get(form), list | dict) for form in FORMS):
             return body
         # The reader of files would take an option for an extra column, and ignore it.
+        columns = (*self.loaded.feature_names, *self.loaded.model.targets)
         for name in Options.model_fields:
-            if name in body and name not in self.loaded.feature_names:
+            if name in body and name not in columns:
                 advice = f"Put the rows in `instances`, or this option in the query. {_FORM_ADVICE}"
                 raise invalid_field(name, f"{advice} If this is a column, set format=json.")
         return None
@@ -92,6 +93,8 @@ def read_query(pairs: list[tuple[str, str]]) -> PredictQuery:
     given: dict[str, Any] = dict(pairs)
     for repeatable in given.keys() & {"missing", "type"}:
         given[repeatable] = [value for name, value in pairs if name == repeatable]
+    if "strict" in given and not is_boolean(given["strict"]):
+        given["strict"] = ",".join(value for name, value in pairs if name == "strict")
     return validated(PredictQuery, given)
 
 

@@ -62,6 +62,10 @@ class Predictions(BaseModel):
     )
     lower: list[Number | list[Number]] | None = None
     upper: list[Number | list[Number]] | None = None
+    sets: list[list[Label]] | None = Field(
+        default=None, description="A classifier's `interval`: for each row, the likeliest first."
+    )
+    novelty: list[float] | None = Field(default=None, description="From 1 on, a row is unfamiliar.")
     gradients: list[Gradient | list[Gradient]] | None = Field(
         default=None, description="From a classifier, a list in the order of `classes`."
     )

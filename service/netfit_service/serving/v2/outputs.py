@@ -10,7 +10,7 @@ from netfit_engine import Model
 from netfit_engine.host import label_text
 from netfit_service.ingest.problems import listed, quoted
 from netfit_service.models.loaded import label_datatype
-from netfit_service.serving.task import PredictionTask, Reply
+from netfit_service.serving.task import PredictionTask, Reply, membership
 from netfit_service.serving.v2.schemas import (
     Datatype,
     InferenceRequest,
@@ -77,6 +77,7 @@ class TensorTask(PredictionTask):
             "lower": prediction.lower,
             "upper": prediction.upper,
             "gradients": prediction.gradients,
+            "novelty": None if prediction.novelty is None else prediction.novelty[:, None],
         }
         for name, array in numbers.items():
             if array is not None:
@@ -84,6 +85,9 @@ class TensorTask(PredictionTask):
                 if (warnings or array is not prediction.values) and not np.isfinite(array).all():
                     raise bad_request(f"Some inputs are so large that `{name}` overflows.")
                 outputs[name] = "FP64", array.shape, array.ravel()
+        if classes is not None and prediction.sets is not None:
+            within = membership(classes, prediction.sets)
+            outputs["sets"] = "BOOL", within.shape, within.ravel()
         return outputs, [warning.model_dump() for warning in warnings]
 
     def _wanted(self, names: list[str]) -> dict[str, bool]:

@@ -1,0 +1,42 @@
+"""Turns the warnings that `strict` names into a refusal."""
+
+from collections.abc import Sequence
+
+from netfit_engine import Notice as EngineNotice
+from netfit_engine import Table
+from netfit_service.errors import Fault, Notice, ProblemError
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.serving.cells import invalid_values
+
+_MOST_FAULTS = 50
+_REFUSED = {
+    "imputed": "The value is missing.",
+    "extrapolation": "The value lies far outside the range seen in training.",
+    "unseen_category": "The category was absent from training, or too rare there.",
+    "unfamiliar": "The row is unlike any in training.",
+}
+
+
+def refused(
+    loaded: LoadedModel, table: Table, found: list[EngineNotice], strict: bool | Sequence[str]
+) -> list[EngineNotice]:
+    if isinstance(strict, Sequence):
+        named = [one for one in found if one.code in strict]
+    elif strict:
+        # Callers rely on what `true` lets through, so it keeps to a straight scale, and to
+        # each column alone.
+        named = [one for one in found if one.code == "overflow"]
+        named += loaded.plain_review.warnings(loaded.model.encoding.cells(table))
+    else:
+        return []
+    # A caller need not know of optional inputs, so they are never a cause for refusal.
+    return [one for one in named if one.column not in loaded.optional_names]
+
+
+def refusal(warnings: list[Notice]) -> ProblemError:
+    faults = [
+        Fault(row=row, column=warning.column, message=_REFUSED.get(warning.code, warning.message))
+        for warning in warnings[:_MOST_FAULTS]
+        for row in warning.rows or ()
+    ][:_MOST_FAULTS]
+    return invalid_values(faults, "doubtful_input", " Without `strict`, this is only a warning.")
