@@ -26,6 +26,7 @@ def test_scores_fit_and_importance(page, regression):
     open_model(page, regression)
     shown = card(page, "Scores").get_by_role("definition").first.inner_text()
     assert float(shown) == pytest.approx(regression["result"]["metrics"]["test"]["rmse"], rel=1e-3)
+    expect(card(page, "Scores").get_by_role("row", name="linear baseline")).to_contain_text("±")
 
     actual, *parts = plotted(page.get_by_role("figure", name="Predicted against actual"))
     assert (len(actual), len(parts)) == (ROWS, 3)
@@ -85,12 +86,37 @@ def test_a_classifier_shows_its_confusion_and_probabilities(page, server, datase
     card(page, "Try a prediction").get_by_label(SHELL).fill("-0.9")
     button(page, "Predict").click()
     expect(page.get_by_role("status", name="Prediction").locator("dd")).to_have_text(KINDS[0])
+    expect(page.get_by_role("status", name="Prediction")).to_contain_text(f"set: {KINDS[0]}")
     wait_until_loaded(page)
+    said, came_true, upper, lower = plotted(page.get_by_role("figure", name="Calibration"))
+    assert (said[0], came_true[0], said[-1], came_true[-1]) == pytest.approx((0, 0, 1, 1), abs=0.1)
+    assert (np.diff([lower, came_true, upper], axis=0) > -1e-9).all()
     curve = page.get_by_role("figure", name=f"Response to {SHELL}")
     _, of_second = plotted(curve)
     page.get_by_label("Class", exact=True).select_option(index=0)
     wait_until_loaded(page)
     assert np.add(plotted(curve)[1], of_second) == pytest.approx(1)
+
+
+def test_dates_and_times_have_their_fields_and_an_unfamiliar_row_is_marked(page, server):
+    lines = (
+        f"{np.datetime64('2024-01-01') + n},{n * 7 % 24:02}:30,{n % 9 / 8},{n % 9 + n * 7 % 24 / 9}"
+        for n in range(100)
+    )
+    open_model(page, train(server, upload(server, "\n".join(["day,at,x,y", *lines])), target="y"))
+    form, answer = card(page, "Try a prediction"), page.get_by_role("status", name="Prediction")
+    expect(form.get_by_label("day", exact=True)).to_have_attribute("type", "date")
+    expect(answer).not_to_contain_text("Unfamiliar")
+    assert plotted(page.get_by_role("figure", name="Response to at"))[0][0] == 1800
+
+    form.get_by_label("at", exact=True).fill("14:15")
+    form.get_by_label("day", exact=True).fill("")
+    form.get_by_label("x", exact=True).fill("9")
+    button(page, "Predict").click()
+    expect(answer).to_contain_text("Unfamiliar row")
+    expect(answer).to_contain_text("optional column 'day'")
+    expect(form.get_by_role("group", name="curl")).to_contain_text('"at":"14:15"')
+    wait_until_loaded(page)
 
 
 def test_several_targets_take_turns(page, server, dataset):

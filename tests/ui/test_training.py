@@ -34,13 +34,14 @@ def test_from_a_dropped_file_to_a_prediction(page, server):
     expect(page.get_by_role("list", name="Warnings")).to_contain_text("identifiers")
     expect(card(page, "Columns").get_by_role("row", name="day")).to_contain_text("datetime")
     expect(card(page, "First rows")).to_contain_text(KINDS[0])
-    expect(page.get_by_text("Regression from 4 inputs")).to_be_visible()
+    expect(page.get_by_text("Regression from 5 inputs")).to_be_visible()
     expect(page.get_by_label(MARKUP)).to_be_checked()
     expect(page.get_by_label("id", exact=True)).not_to_be_checked()
 
     button(page, "Train").click()
     expect(card(page, "Scores")).to_contain_text("RMSE")
     job = shown_job(page, server)
+    assert job["request"].keys() == {"dataset_id", "target"}
     history = server.client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
     _, *curves = plotted(page.get_by_role("figure"))
     expected = [[point[cost] for point in history] for cost in ("cost", "validation_cost")]
@@ -75,13 +76,14 @@ def test_the_options_are_sent_and_nothing_else(page, server, dataset, console):
     console.allow(422)
     page.goto(f"/#/datasets/{dataset['id']}")
     page.get_by_label("Column to predict").select_option("kind")
-    expect(page.get_by_text("Classification from 4 inputs")).to_be_visible()
+    expect(page.get_by_text("Classification from 5 inputs")).to_be_visible()
     page.get_by_label("__proto__").uncheck()
     page.get_by_text("Options", exact=True).click()
 
     def option(label):
         return page.get_by_label(label, exact=True).and_(page.locator("input, select"))
 
+    option("Model").select_option("mlp")
     option("Hidden").fill("4, 3")
     option("Optimizer").select_option("conjugate_gradient")
     option("Beta").select_option(label="Fletcher reeves")
@@ -95,12 +97,34 @@ def test_the_options_are_sent_and_nothing_else(page, server, dataset, console):
     assert shown_job(page, server)["request"] == {
         "dataset_id": dataset["id"],
         "target": "kind",
-        "features": [MARKUP, SHELL, "y"],
+        "features": [MARKUP, SHELL, "day", "y"],
+        "optional_features": ["day"],
         "name": "chosen",
         "model": {"type": "mlp", "hidden": [4, 3]},
         "optimizer": {"type": "conjugate_gradient", "beta": "fletcher_reeves"},
         "stopping": {"max_iterations": 5},
     }
+
+
+def test_a_blend_is_split_in_time_with_a_transform(page, server, dataset):
+    page.goto(f"/#/datasets/{dataset['id']}")
+    page.get_by_label("Model", exact=True).select_option("blend")
+    page.get_by_text("Options", exact=True).click()
+    page.get_by_label("Networks").fill("mlp, rbf")
+    page.get_by_label("Hold out").select_option("time")
+    page.get_by_label("Transform 1", exact=True).select_option("__proto__")
+    page.get_by_label("Kind of transform 1").select_option("asinh")
+    expect(page.get_by_text("Split in time by day")).to_be_visible()
+    button(page, "Train").click()
+    assert shown_job(page, server)["request"] == {
+        "dataset_id": dataset["id"],
+        "target": "y",
+        "model": {"type": "blend", "networks": ["mlp", "rbf"]},
+        "split": {"by": {"time": "day"}},
+        "transforms": {"__proto__": "asinh"},
+    }
+    expect(page.get_by_text("Blend (perceptron, RBF network)")).to_be_visible()
+    expect(card(page, "Learning curve")).to_contain_text(re.compile(r"It kept \d+ networks?: \d+%"))
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from netfit_service.client.connection import default_url
 Json = dict[str, Any]
 
 _PARTS = ("train", "validation", "cross_validation", "test")
-_SCORES = ("rmse", "mae", "r2", "accuracy", "f1_macro", "log_loss", "roc_auc")
+_SCORES = ("rmse", "mae", "r2", "relative_error", "accuracy", "f1_macro", "log_loss", "roc_auc")
 _MOST_LEADERS = 10
 _MOST_INPUTS_IN_A_CALL = 30
 _MOST_LABELS = 8
@@ -39,6 +39,9 @@ def print_job(client: Client, job: Json) -> None:
         f"{result['iterations']:,} iterations in {result['seconds']:.2f} s, "
         f"ended by {result['stop_reason']}"
     )
+    if shares := result["details"].get("shares"):
+        each = ", ".join(f"{share:.0%} {family}" for family, share in shares.items())
+        display.line(f"Networks kept: {result['details']['members']} ({each})")
     _print_leaderboard(job.get("leaderboard") or [])
     _print_scores(result["metrics"])
     with suppress(ApiError):  # The model may have been deleted since.
@@ -66,7 +69,10 @@ def print_model(client: Client, model: Json) -> None:
     parameters = model["parameters"]["total"]
     display.line(f"Predicts {', '.join(model['targets'])}{classes} with {parameters:,} parameters")
     display.line()
-    rows = [(one["name"], one["type"], _values(one)) for one in model["features"]]
+    rows = [
+        (one["name"], one["type"] + ", optional" * one.get("optional", False), _values(one))
+        for one in model["features"]
+    ]
     display.table(("Input", "Type", "In training"), rows)
     _print_scores(model["metrics"] or {})
     _print_calls(client, model)
@@ -82,13 +88,26 @@ def _print_scores(metrics: Json) -> None:
     labelled = []
     for part in _PARTS:
         if scores := metrics.get(part):
-            each = scores.get("per_target", {})
-            labelled += [(f"{part}: {name}", own) for name, own in each.items()] or [(part, scores)]
+            labelled += _by_target(part, scores)
+            if baseline := scores.get("baseline"):
+                labelled += _by_target(f"{baseline['model']} baseline, {part}", baseline)
     if labelled:
-        names = [name for name in _SCORES if name in labelled[0][1]]
+        names = [name for name in _SCORES if any(name in scores for _, scores in labelled)]
         display.line()
-        rows = [(label, *(scores[name] for name in names)) for label, scores in labelled]
+        rows = [(label, *(_score(scores, name) for name in names)) for label, scores in labelled]
         display.table(("Rows", *names), rows)
+
+
+def _by_target(label: str, scores: Json) -> list[tuple[str, Json]]:
+    each = scores.get("per_target", {})
+    return [(f"{label}: {name}", own) for name, own in each.items()] or [(label, scores)]
+
+
+def _score(scores: Json, name: str) -> str:
+    """With its standard error, of which two digits are all that can be known."""
+    error = scores.get("standard_errors", {}).get(name)
+    doubt = f" ± {display.cell(float(f'{error:.2g}'))}" if error else ""
+    return display.cell(scores.get(name)) + doubt
 
 
 def _print_leaderboard(leaderboard: list[Json]) -> None:
@@ -130,16 +149,22 @@ def _example(feature: Json) -> object:
 
 def _network(spec: Json) -> str:
     model = spec.get("model", {})
-    layers = model.get("hidden")
+    layers, families = model.get("hidden"), model.get("networks")
     words = [
         model.get("type"),
+        f"of {' + '.join(families)}" if isinstance(families, list) else None,
         ("-".join(map(str, layers)) or "linear") if isinstance(layers, list) else None,
         model.get("activation") if layers else model.get("kernel"),
         f"× {spec['ensemble']}" if spec.get("ensemble", 1) > 1 else None,
     ]
     shape = " ".join(word for word in words if word and word != "auto") or "auto"
     methods = (spec.get(name, {}).get("type") for name in ("optimizer", "regularizer"))
-    return ", ".join([shape, *(one for one in methods if one not in (None, "auto", "none"))])
+    facts = [shape, *(one for one in methods if one not in (None, "auto", "none"))]
+    if spec.get("loss") in ("poisson", "gamma"):
+        facts.append(f"{spec['loss']} loss")
+    if isinstance(by := spec.get("split", {}).get("by"), dict) and "time" in by:
+        facts.append(f"split in time by {by['time']}")
+    return ", ".join(facts)
 
 
 def _gist(job: Json) -> str | None:

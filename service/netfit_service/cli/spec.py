@@ -53,6 +53,14 @@ def layer_sizes(text: str | None) -> list[int] | None:
     return [int(size) for size in re.findall("[0-9]+", text)]
 
 
+def transforms_by_column(given: list[str] | None) -> dict[str, str]:
+    """A column's name may hold `=`, and that of a transform cannot."""
+    parts = [text.rpartition("=") for text in given or ()]
+    if not all(column and name for column, _, name in parts):
+        raise typer.BadParameter("Write it as in price=log.", param_hint="--transform")
+    return {column: name for column, _, name in parts}
+
+
 def column_names(given: list[str] | None, dataset: dict[str, Any]) -> list[str] | None:
     """A flag may list columns with commas, unless the whole of it is one column's name."""
     if not given:

@@ -7,7 +7,13 @@ import typer
 
 from netfit_service.cli import reading
 from netfit_service.cli.common import AsJson, Url, connected, table_at, write_json
-from netfit_service.cli.spec import column_names, layer_sizes, overlaid, read_spec
+from netfit_service.cli.spec import (
+    column_names,
+    layer_sizes,
+    overlaid,
+    read_spec,
+    transforms_by_column,
+)
 
 if TYPE_CHECKING:
     from netfit_service.client import Client
@@ -32,17 +38,31 @@ def train(
     features: Annotated[list[str] | None, _columns("The inputs. By default, the rest.")] = None,
     exclude: Annotated[list[str] | None, _columns("Not to be used as inputs.")] = None,
     categorical: Annotated[list[str] | None, _columns("Numbers that are labels.")] = None,
+    transform: Annotated[
+        list[str] | None,
+        _in("Model", "How to treat a column, as in price=log. Repeat it.", metavar="COLUMN=NAME"),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The name to store the model under.")] = None,
     task: Annotated[
         Literal["regression", "classification"] | None, _in("Model", "By default, by the target.")
     ] = None,
-    model: Annotated[str | None, _in("Model", "mlp, rbf, or auto to search both.")] = None,
-    hidden: Annotated[str | None, _in("Model", "An mlp's layers, as in 20 or 32,16.")] = None,
+    model: Annotated[
+        str | None,
+        _in(
+            "Model", "mlp, rbf, wide, a blend of them, or auto to search. By default, by the table."
+        ),
+    ] = None,
+    hidden: Annotated[str | None, _in("Model", "Layers, as in 20 or 32,16.")] = None,
     activation: Annotated[str | None, _in("Model", "An mlp's, such as tanh or relu.")] = None,
     kernel: Annotated[str | None, _in("Model", "An rbf's, such as gaussian.")] = None,
     ensemble: Annotated[int | None, _in("Model", "How many networks to average.")] = None,
     init_from: Annotated[str | None, _in("Model", "A model to go on training.")] = None,
-    optimizer: Annotated[str | None, _in("Training", "Such as levenberg_marquardt.")] = None,
+    loss: Annotated[
+        str | None, _in("Training", "Such as huber, poisson for counts or gamma for amounts.")
+    ] = None,
+    optimizer: Annotated[
+        str | None, _in("Training", "Such as levenberg_marquardt or soap.")
+    ] = None,
     regularizer: Annotated[str | None, _in("Training", "Such as bayesian or none.")] = None,
     epsilon: Annotated[
         float | None, _in("Training", "Stop when the gradient is this share of the first.")
@@ -51,6 +71,9 @@ def train(
     max_seconds: Annotated[float | None, _in("Training", "The most time; auto's budget.")] = None,
     validation: Annotated[float | None, _in("Training", "The share of validation rows.")] = None,
     test: Annotated[float | None, _in("Training", "The share of test rows.")] = None,
+    split_by_time: Annotated[
+        str | None, _in("Training", "Hold out the latest rows by this column.", metavar="COLUMN")
+    ] = None,
     folds: Annotated[int | None, _in("Training", "Cross-validate over so many folds.")] = None,
     refit: Annotated[bool, _in("Training", "Then train again on all rows.", "--refit")] = False,
     seed: Annotated[int | None, _in("Training", "The same seed gives the same model.")] = None,
@@ -86,6 +109,8 @@ def train(
         },
         "ensemble": ensemble,
         "init_from": init_from,
+        "transforms": transforms_by_column(transform),
+        "loss": loss,
         "optimizer": {"type": optimizer},
         "regularizer": {"type": regularizer},
         "stopping": {
@@ -97,6 +122,8 @@ def train(
         "seed": seed,
     }
     fields = overlaid(read_spec(spec), flags)
+    if split_by_time is not None:
+        fields["split"] = (fields.get("split") or {}) | {"by": {"time": split_by_time}}
     if not target and "target" not in fields:
         raise typer.BadParameter("Name the column to predict.", param_hint="--target")
     options = reading.read_options(

@@ -42,7 +42,9 @@ def test_auto_shows_its_leaderboard(netfit, api, wave, name):
     flags = ("--name", name, "--model", "auto", "--max-seconds", "2")
     out = netfit("train", wave, "-t", "y", *flags).out
     board = api.job(api.model(name)["job_id"])["leaderboard"]
-    best = re.search(rf"of {len(board)} tried +rmse +seconds +share *\n(?:mlp|rbf).*?  (\S+) ", out)
+    best = re.search(
+        rf"of {len(board)} tried +rmse +seconds +share *\n(?:mlp|rbf|wide).*?  (\S+) ", out
+    )
     assert float(best[1]) == pytest.approx(board[0]["score"], rel=1e-3)
 
 
@@ -71,6 +73,25 @@ def test_each_flag_reaches_the_job_and_wins_over_the_spec(netfit, trained, tmp_p
     for field, value in expected.items():
         found = plan["spec"][field]
         assert value.items() <= found.items() if isinstance(value, dict) else value == found
+
+
+def test_a_blend_is_reported_with_its_shares_errors_and_baseline(netfit, wave, name):
+    spec = json.dumps({"model": {"networks": ["rbf"]}})
+    flags = ("--name", name, "--model", "blend", "--spec", spec, "--split-by-time", "z")
+    out = netfit("train", wave, "-t", "y", *flags).out
+    assert out.startswith(f"{name}@1: blend of rbf, split in time by z\n")
+    assert "(100% rbf)" in out
+    assert re.search(r"^test +\S+ ± \S+ .*\nlinear baseline, test +\S+ ± ", out, re.MULTILINE)
+
+
+def test_a_wide_network_is_planned_with_its_loss_and_transforms(netfit, tmp_path):
+    file = tmp_path / "counts.csv"
+    file.write_text("\n".join(["a=b,y", *(f"{1.5**n},{n % 7}" for n in range(60))]))
+    flags = "-t y --model wide --optimizer soap --loss poisson --transform a=b=asinh --dry-run"
+    spec = json.loads(netfit("train", file, *flags.split()).out)["spec"]
+    chosen = spec["model"]["type"], spec["optimizer"]["type"], spec["loss"]
+    assert (*chosen, spec["transforms"]["a=b"]) == ("wide", "soap", "poisson", "asinh")
+    assert "price=log" in netfit("train", file, "-t", "y", "--transform", "log", status=2).err
 
 
 def test_several_targets_are_scored_each(netfit, wave, name):

@@ -231,7 +231,7 @@ def test_an_interval_is_the_conformal_rank_of_the_errors(api, probability, rank)
 
 @pytest.mark.parametrize(
     ("model", "words"),
-    [("plain", "needs 99 held-out errors"), ("linear", "has 0"), ("booleans", "probabilities")],
+    [("plain", "needs 99 held-out errors"), ("linear", "has 0"), ("booleans", "has 0")],
 )
 def test_an_interval_that_cannot_be_given_is_refused(api, model, words):
     answer = post(api, store(api, ZOO[model]), {"instances": [[9, 0]], "interval": 0.99})

@@ -27,6 +27,9 @@ export function quantity(value) {
 /** With as many digits as it takes to tell the neighbours on an axis apart. */
 export const tick = (value) => (isExtreme(value) ? exponential(value, 12) : precise(value || 0));
 
+/** Two digits are all that can be known of a standard error. */
+export const roughly = (value) => number(Number(value.toPrecision(2)));
+
 export const wholePercent = format({ style: "percent" });
 export const percent = (value) => (value == null ? NONE : share(value));
 export const count = (value, noun, plural = `${noun}s`) =>
@@ -42,6 +45,12 @@ export function duration(seconds) {
 
 export const withoutMidnight = (iso) => iso.replace("T00:00:00Z", "");
 
+export const DAY = 86_400;
+
+/** Between a time of day, such as 14:30:00, and its seconds since midnight. */
+export const secondsOfDay = (clock) => Date.parse(`1970-01-01T${clock}Z`) / 1000;
+export const clockTime = (seconds) => new Date(1000 * (seconds % DAY)).toISOString().slice(11, 19);
+
 export const moment = (iso) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -55,12 +64,16 @@ const WORDS = new Map(
     lbfgs: "L-BFGS",
     levenberg_marquardt: "Levenberg–Marquardt",
     mae: "MAE",
+    mlp: "Perceptron",
     ols: "Orthogonal least squares",
     r2: "R²",
+    rbf: "RBF network",
     rmse: "RMSE",
     roc_auc: "ROC AUC",
     scaled_rmse: "Scaled RMSE",
+    soap: "SOAP",
     train: "Training",
+    wide: "Wide network",
   }),
 );
 

@@ -1,7 +1,7 @@
 // A job in a few words.
 
 import { h } from "../dom.js";
-import { count, duration, words } from "../format.js";
+import { count, duration, wholePercent, words } from "../format.js";
 
 const STOP_REASONS = {
   cost: "The cost fell to its goal.",
@@ -15,6 +15,9 @@ const STOP_REASONS = {
   stopped: "It was stopped early, and the best weights so far were kept.",
 };
 
+const FAMILIES = { mlp: "perceptron", rbf: "RBF network", wide: "wide network" };
+
+export const familyOf = (type) => FAMILIES[type] ?? type;
 export const isActive = ({ status }) => status === "queued" || status === "running";
 export const isSearch = ({ request }) => request.model?.type === "auto";
 export const statusBadge = (status) => h(`span.badge.${status}`, status);
@@ -25,6 +28,12 @@ const isChosen = (value) => value != null && value !== "auto";
 
 export function networkOf({ model = {}, ensemble, stopping }) {
   if (model.type === "auto") return `Search of up to ${duration(stopping.max_seconds)}`;
+  if (model.type === "blend") {
+    const families = isChosen(model.networks)
+      ? ` (${model.networks.map(familyOf).join(", ")})`
+      : "";
+    return `Blend${families}`;
+  }
   const layers = Array.isArray(model.hidden) && (model.hidden.join("–") || "no hidden layer");
   const centers = isChosen(model.centers?.count) && count(model.centers.count, "centre");
   const parts =
@@ -35,11 +44,28 @@ export function networkOf({ model = {}, ensemble, stopping }) {
     .filter((part) => part && isChosen(part))
     .join(", ")
     .replaceAll("_", " ");
-  const family = model.type === "rbf" ? "RBF network" : "Perceptron";
+  const family = words(model.type ?? "mlp");
   return `${ensemble > 1 ? `${ensemble} × ` : ""}${family}${shape && ` (${shape})`}`;
 }
 
 export function methodOf({ optimizer }) {
   if (optimizer?.type === "direct") return "Direct solve";
   return isChosen(optimizer?.type) ? words(optimizer.type) : null;
+}
+
+/** What sets a job's scores apart from the usual ones. */
+export function remarksOn({ loss, split }) {
+  return [
+    ["poisson", "gamma"].includes(loss) && `${words(loss)} loss`,
+    split?.by?.time && `Split in time by ${split.by.time}`,
+  ];
+}
+
+/** What a blend kept of the families that it tried. Null for any other job. */
+export function sharesOf({ details: { members, shares } }) {
+  if (!shares) return null;
+  const each = Object.entries(shares).map(
+    ([type, share]) => `${wholePercent(share)} ${familyOf(type)}`,
+  );
+  return `It kept ${count(members, "network")}: ${each.join(", ")}.`;
 }

@@ -13,6 +13,8 @@ import {
   isSearch,
   methodOf,
   networkOf,
+  remarksOn,
+  sharesOf,
   statusBadge,
   targetsOf,
   whyItEnded,
@@ -78,7 +80,7 @@ export async function jobPage({ id, signal }) {
   return [
     heading(name, {
       beside: h("div", { role: "status" }, badge),
-      facts: [source, method, moment(submitted)],
+      facts: [source, method, ...remarksOn(spec), moment(submitted)],
       actions: buttons,
     }),
     trouble,
@@ -117,8 +119,19 @@ function stateOf({ job, history }) {
   const { status, progress, result } = job;
   const step = isSearch(job) ? "trial" : "iteration";
   const steps = (iteration) => count(isSearch(job) ? history.length : iteration, step);
-  if (result)
-    return `${result.iterations ? `${steps(result.iterations)} in ` : ""}${duration(result.seconds)}. ${whyItEnded(result)}`;
+  if (result) {
+    // Each network of a blend ends for a reason of its own, unless the whole job was cut short.
+    const isCutShort = ["stopped", "max_seconds"].includes(result.stop_reason);
+    const isBlend = job.spec.model.type === "blend";
+    return [
+      `${result.iterations ? `${steps(result.iterations)} in ` : ""}${duration(result.seconds)}.`,
+      isBlend && "Each stretch of the curve is a network that was tried.",
+      (isCutShort || !isBlend) && whyItEnded(result),
+      sharesOf(result),
+    ]
+      .filter(Boolean)
+      .join(" ");
+  }
   if (status !== "running" || !progress) return null;
   const stage = isSearch(job) ? "Searching" : words(progress.stage);
   return `${stage}: ${steps(progress.iteration)} in ${duration(history.at(-1)?.seconds ?? 0)}`;

@@ -1,9 +1,11 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
+import { familyOf } from "../jobs/describe.js";
 import { card, deleteButton, heading } from "../widgets/sections.js";
 import { warnings } from "../widgets/states.js";
 import { aliases } from "./aliases.js";
+import { calibration } from "./calibration.js";
 import { confusion } from "./confusion.js";
 import { exportButtons } from "./exports.js";
 import { predictedAgainstActual } from "./fit.js";
@@ -13,8 +15,6 @@ import { responses } from "./responses.js";
 import { scores } from "./scores.js";
 import { trial } from "./trial.js";
 import { typicalRow } from "./typical.js";
-
-const FAMILIES = { mlp: "perceptron", rbf: "RBF network" };
 
 export async function modelPage({ id }) {
   const model = await get(url`v1/models/${id}`);
@@ -52,7 +52,9 @@ export async function modelPage({ id }) {
     h(
       "div.pair",
       model.metrics &&
-        (model.classes ? confusion(model) : predictedAgainstActual(model, job, dataset)),
+        (model.classes
+          ? [confusion(model), calibration(model, job, dataset)]
+          : predictedAgainstActual(model, job, dataset)),
       importance(model, dataset, curves.rank),
     ),
     trial(model, start, curves.holdAt),
@@ -72,6 +74,6 @@ async function ifThere(path) {
 }
 
 function membersOf({ networks }) {
-  const counted = (type) => count(networks.filter((one) => one === type).length, FAMILIES[type]);
-  return [...new Set(networks)].map(counted).join(" and ");
+  const counted = (type) => count(networks.filter((one) => one === type).length, familyOf(type));
+  return new Intl.ListFormat("en-GB").format([...new Set(networks)].map(counted));
 }

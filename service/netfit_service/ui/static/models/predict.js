@@ -10,17 +10,22 @@ const USUAL_INTERVAL = 0.9;
 export const intervalOf = ({ max_interval: most }) =>
   most ? Math.min(USUAL_INTERVAL, Math.floor(100 * most) / 100) : undefined;
 
-const bodyOf = (model, instances) => ({ instances, interval: intervalOf(model) });
+const bodyOf = (model, instances) => ({
+  instances,
+  interval: intervalOf(model),
+  novelty: model.has_novelty || undefined,
+});
 export const predict = (model, instances) =>
   post(`v1/models/${model.id}/predict`, bodyOf(model, instances));
 
-/** For every row, one class's probability or one target's value and bounds. */
+/** For every row, one class's probability or one target's value and bounds, and its novelty. */
 export function outputOf(model, answer, index) {
   const pick = (rows) => rows?.map((row) => (Array.isArray(row) ? row[index] : row));
   return {
     values: pick(model.classes ? answer.probabilities : answer.predictions),
     lower: pick(answer.lower),
     upper: pick(answer.upper),
+    novelty: answer.novelty,
   };
 }
 

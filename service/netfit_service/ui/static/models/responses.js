@@ -1,7 +1,7 @@
 // A response curve for each input: it sweeps its training range while the others are held.
 
 import { h } from "../dom.js";
-import { percent, quantity, wholePercent } from "../format.js";
+import { clockTime, DAY, percent, quantity, secondsOfDay, wholePercent } from "../format.js";
 import { extent, padded } from "../plots/plot.js";
 import { responseByCategory, responseCurve } from "../plots/response.js";
 import { picker } from "../widgets/controls.js";
@@ -12,6 +12,15 @@ import { intervalOf, outputOf, predict } from "./predict.js";
 const STEPS = 40;
 const MOST_CATEGORIES = 50;
 const CURVES_AT_ONCE = 12;
+const SCALES = {
+  numeric: { read: Number, write: Number },
+  time: { read: secondsOfDay, write: clockTime },
+  datetime: {
+    read: (iso) => Date.parse(iso) / 1000,
+    write: (seconds) => new Date(1000 * seconds).toISOString(),
+    cycles: [7 * DAY, DAY],
+  },
+};
 
 export function responses(model, start) {
   let held = start;
@@ -43,7 +52,7 @@ export function responses(model, start) {
     const all = outputOf(model, await predict(model, rows), output.selectedIndex);
     const style = model.classes
       ? { range: [-0.03, 1.03], format: percent, yTick: wholePercent }
-      : { range: padded(extent(Object.values(all).flat())), format: quantity };
+      : { range: rangeOf(all), format: quantity };
     const draw = ({ feature, xs }) => {
       const own = Object.fromEntries(
         Object.entries(all).map(([name, values]) => [name, values?.splice(0, xs.length)]),
@@ -53,10 +62,11 @@ export function responses(model, start) {
     return h("div.responses", sweeps.map(draw));
   });
 
-  const interval = intervalOf(model);
+  const interval = !classes && intervalOf(model);
   const note = [
     `How the ${model.classes ? "probability of a class" : "prediction"} follows each input, with the others held as above.`,
     interval && ` The band is the ${wholePercent(interval)} interval.`,
+    model.has_novelty && " Orange marks rows unlike any in training.",
   ];
   return {
     node: card("Response curves", { note, tools: [batch, output] }, grid),
@@ -75,6 +85,13 @@ export function responses(model, start) {
   };
 }
 
+/** The bands of unfamiliar rows may run off the plot: they are wide enough to flatten all else. */
+function rangeOf({ values, lower = [], upper = [], novelty }) {
+  const hasFamiliar = novelty?.some((figure) => figure < 1);
+  const counts = (_, at) => !hasFamiliar || novelty[at] < 1;
+  return padded(extent([values, lower.filter(counts), upper.filter(counts)].flat()));
+}
+
 function batchLabels(total) {
   const label = (_, at) =>
     `Inputs ${at * CURVES_AT_ONCE + 1} to ${Math.min(total, (at + 1) * CURVES_AT_ONCE)}`;
@@ -87,14 +104,13 @@ function sweep(feature) {
     const xs = feature.categories.slice(0, MOST_CATEGORIES);
     return { feature, xs, sent: xs };
   }
-  const isTime = feature.type === "datetime";
-  const [low, high] = [feature.min, feature.max].map((end) =>
-    isTime ? Date.parse(end) / 1000 : end,
-  );
-  const xs = Array.from({ length: STEPS + 1 }, (_, at) => low + ((high - low) * at) / STEPS);
-  return {
-    feature,
-    xs,
-    sent: isTime ? xs.map((seconds) => new Date(1000 * seconds).toISOString()) : xs,
-  };
+  const { read, write, cycles = [] } = SCALES[feature.type];
+  const [low, high] = [feature.min, feature.max].map(read);
+  // Steps of whole weeks or days keep those cycles from showing as noise on a longer curve.
+  const even = (high - low) / STEPS;
+  const cycle = cycles.find((length) => length <= 2 * even);
+  const step = cycle ? cycle * Math.round(even / cycle) : even;
+  const length = 1 + (cycle ? Math.floor((high - low) / step) : STEPS);
+  const xs = Array.from({ length }, (_, at) => low + step * at);
+  return { feature, xs, sent: xs.map(write) };
 }

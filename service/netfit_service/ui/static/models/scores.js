@@ -1,20 +1,35 @@
 import { h } from "../dom.js";
-import { number, percent, words } from "../format.js";
+import { number, percent, roughly, words } from "../format.js";
 import { figures } from "../widgets/sections.js";
 import { table } from "../widgets/table.js";
 
 // Those that training saw least of come first.
 const PARTS = ["test", "cross_validation", "validation", "train"];
-const MEASURES = ["rmse", "mae", "r2", "accuracy", "f1_macro", "roc_auc", "log_loss"];
+const MEASURES = [
+  "rmse",
+  "mae",
+  "r2",
+  "relative_error",
+  "accuracy",
+  "f1_macro",
+  "roc_auc",
+  "log_loss",
+];
 
 export const partsOf = (metrics) => PARTS.filter((part) => metrics?.[part]);
 const measuresOf = (scored) => MEASURES.filter((measure) => measure in scored);
 
 function shown(measure, value) {
-  if (measure === "accuracy") return percent(value);
+  if (["accuracy", "relative_error"].includes(measure)) return percent(value);
   return ["r2", "f1_macro", "roc_auc"].includes(measure) && value > -10 && value !== null
     ? value.toFixed(4)
     : number(value);
+}
+
+function standardError(measure, scored) {
+  const error = scored.standard_errors?.[measure];
+  if (!error) return null;
+  return `± ${measure === "accuracy" ? percent(error) : roughly(error)}`;
 }
 
 /** The one score that says most, for a list. */
@@ -28,32 +43,53 @@ export function headline(metrics) {
   ];
 }
 
-export const scoreFigures = (scored) =>
-  figures(measuresOf(scored).map((measure) => [words(measure), shown(measure, scored[measure])]));
+function scoreFigures(scored) {
+  const { baseline } = scored;
+  return figures(
+    measuresOf(scored).map((measure) => [
+      words(measure),
+      shown(measure, scored[measure]),
+      standardError(measure, scored),
+      baseline && `${words(baseline.model)}: ${shown(measure, baseline[measure] ?? null)}`,
+    ]),
+  );
+}
+
+const byTarget = (label, all) =>
+  Object.entries(all.per_target ?? { "": all }).map(([target, scored]) => ({
+    label,
+    target,
+    scored,
+  }));
 
 export function scores(metrics) {
   const parts = partsOf(metrics);
   const best = metrics[parts[0]];
-  const rows = parts.flatMap((part) =>
-    Object.entries(metrics[part].per_target ?? { "": metrics[part] }).map(([target, scored]) => ({
-      part,
-      target,
-      scored,
-    })),
-  );
+  const rows = parts.flatMap((part) => {
+    const { baseline } = metrics[part];
+    const own = byTarget(words(part), metrics[part]);
+    return baseline
+      ? [...own, ...byTarget(`${words(part)}, ${baseline.model} baseline`, baseline)]
+      : own;
+  });
+  const measures = MEASURES.filter((measure) => rows.some(({ scored }) => measure in scored));
   const columns = [
-    { title: "Rows", cell: ({ part }) => words(part) },
+    { title: "Rows", cell: ({ label }) => label },
     ...(best.per_target ? [{ title: "Target", cell: ({ target }) => target }] : []),
-    ...measuresOf(rows[0].scored).map((measure) => ({
+    ...measures.map((measure) => ({
       title: words(measure),
       kind: "number",
-      cell: ({ scored }) => shown(measure, scored[measure]),
+      cell: ({ scored }) => [
+        shown(measure, scored[measure] ?? null),
+        standardError(measure, scored) && h("p.hint", standardError(measure, scored)),
+      ],
     })),
   ];
   const caption = `${best.per_target ? "The mean of the targets, on" : "On"} ${words(parts[0]).toLowerCase()} rows`;
+  const hasErrors = rows.some(({ scored }) => scored.standard_errors);
   return h(
     "div.scores",
-    h("div", scoreFigures(best), h("p.hint", caption)),
+    h("div", scoreFigures(best), h("p.hint", caption, hasErrors && ", ± one standard error")),
     table("Scores", columns, rows),
   );
 }

@@ -1,11 +1,12 @@
 // The form that tries a prediction.
 
 import { fill, h } from "../dom.js";
-import { quantity, typedNumber, wholePercent, withoutMidnight } from "../format.js";
+import { quantity, roughly, wholePercent } from "../format.js";
 import { bars } from "../widgets/bars.js";
-import { codeBlock, field, form, select, textInput } from "../widgets/controls.js";
+import { codeBlock, form } from "../widgets/controls.js";
 import { card, figures } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
+import { input } from "./inputs.js";
 import { curlLine, intervalOf, outputOf, predict } from "./predict.js";
 
 const CLASSES_LISTED = 5;
@@ -22,7 +23,10 @@ export function trial(model, start, onAnswered) {
     const answer = await predict(model, instances);
     if (JSON.stringify(row) === JSON.stringify(read())) onAnswered(row, answer);
     const notices = answer.warnings.map(({ column, message }) => ({ column, message }));
+    const isUnfamiliar = answer.warnings.some(({ code }) => code === "unfamiliar");
     return [
+      isUnfamiliar &&
+        h("p", h("span.badge.unfamiliar", `Unfamiliar row: novelty ${roughly(answer.novelty[0])}`)),
       model.classes ? classAnswer(model, answer) : numberAnswer(model, answer),
       warnings(notices),
     ];
@@ -44,28 +48,6 @@ export function trial(model, start, onAnswered) {
   );
 }
 
-function input({ name, type, min, max, categories }, value) {
-  if (categories) {
-    const control = select([...[...categories, "(missing)"].entries()], {
-      value: categories.indexOf(value),
-    });
-    return { node: field(name, control), read: () => categories[control.selectedIndex] ?? null };
-  }
-  const control = textInput({
-    value: type === "datetime" && value ? withoutMidnight(value) : value,
-  });
-  const end = type === "datetime" ? (iso) => iso.slice(0, 10) : quantity;
-  function read() {
-    const text = control.value.trim();
-    if (text === "") return null;
-    return type === "datetime" ? text : typedNumber(text);
-  }
-  return {
-    node: field(name, control, min !== null && max !== null && `${end(min)} to ${end(max)}`),
-    read,
-  };
-}
-
 function numberAnswer(model, answer) {
   return model.targets.map((target, at) => {
     const { values, lower, upper } = outputOf(model, answer, at);
@@ -76,12 +58,17 @@ function numberAnswer(model, answer) {
   });
 }
 
-function classAnswer({ targets, classes }, { predictions, probabilities }) {
+function classAnswer(model, { predictions, probabilities, sets }) {
+  const { targets, classes } = model;
   const ranked = classes
     .map((name, at) => [name, probabilities[0][at]])
     .sort((a, b) => b[1] - a[1]);
   return [
-    figures([[targets[0], String(predictions[0])]]),
+    h(
+      "div",
+      figures([[targets[0], String(predictions[0])]]),
+      sets && h("p.hint", `${wholePercent(intervalOf(model))} set: ${sets[0].join(", ")}`),
+    ),
     bars("Probabilities", ranked.slice(0, CLASSES_LISTED)),
   ];
 }

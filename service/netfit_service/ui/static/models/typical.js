@@ -4,7 +4,7 @@ export function typicalRow(features, rows) {
     const values = rows.map((row) => row[feature.name]).filter((value) => value != null);
     if (feature.categories) return commonest(feature.categories, values);
     if (values.length) return values.sort((a, b) => (a > b) - (a < b))[values.length >> 1];
-    if (feature.type === "datetime") return feature.max;
+    if (feature.type !== "numeric") return feature.max;
     return Number((feature.min / 2 + feature.max / 2).toPrecision(6));
   });
 }

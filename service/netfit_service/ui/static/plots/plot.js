@@ -102,3 +102,18 @@ export function padded([low, high]) {
   const margin = high - low > 1e-9 * size ? 0.05 * (high - low) : 0.05 * size || 1;
   return [low - margin, high + margin];
 }
+
+/** A series that only bounds a band. */
+export const edge = () => ({ width: 0, pxAlign: false, points: { show: false } });
+
+/** A hook, for a plot whose axes share a range. */
+export function drawDiagonal({ ctx, bbox }) {
+  ctx.save();
+  ctx.strokeStyle = colour("muted", "80")();
+  ctx.lineWidth = devicePixelRatio;
+  ctx.beginPath();
+  ctx.moveTo(bbox.left, bbox.top + bbox.height);
+  ctx.lineTo(bbox.left + bbox.width, bbox.top);
+  ctx.stroke();
+  ctx.restore();
+}

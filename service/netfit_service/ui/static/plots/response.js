@@ -1,29 +1,33 @@
-// How a prediction follows one input. `answer` is `{ values, lower, upper }`; the bounds are optional.
+// How a prediction follows one input. `answer` is `{ values, lower, upper, novelty }`, of which
+// all but the values are optional.
 
 import { fill, h } from "../dom.js";
-import { quantity, tick } from "../format.js";
+import { clockTime, quantity, tick } from "../format.js";
 import { barList } from "../widgets/bars.js";
-import { colour, plot, uPlot } from "./plot.js";
+import { colour, edge, plot, uPlot } from "./plot.js";
 
 const day = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 16).replace("T", " ");
+const clock = (seconds) => clockTime(seconds).slice(0, 5);
+const CLOCK_STEPS = [1, 5, 15, 30, 60, 120, 180, 360, 720].map((minutes) => 60 * minutes);
+const KINDS = {
+  numeric: { shown: quantity, axis: {} },
+  datetime: { shown: day, axis: { values: undefined, size: 44 } },
+  time: { shown: clock, axis: { incrs: CLOCK_STEPS, values: (_, splits) => splits.map(clock) } },
+};
 
 export function responseCurve(feature, xs, answer, { range, format, yTick = tick }) {
-  const isTime = feature.type === "datetime";
+  const { shown, axis } = KINDS[feature.type];
   const bounds = answer.lower ? [answer.upper, answer.lower] : [];
   const readout = h("span.muted");
   const read = ({ cursor: { idx: at } }) =>
-    fill(
-      readout,
-      at != null && `${(isTime ? day : quantity)(xs[at])} → ${format(answer.values[at])}`,
-    );
-  const edge = () => ({ width: 0, pxAlign: false, points: { show: false } });
+    fill(readout, at != null && `${shown(xs[at])} → ${format(answer.values[at])}`);
   const curve = plot(
     `Response to ${feature.name}`,
     {
       height: 170,
-      scales: { x: { time: isTime }, y: { range } },
+      scales: { x: { time: feature.type === "datetime" }, y: { range } },
       tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
-      x: isTime ? { values: undefined, size: 44 } : {},
+      x: axis,
       y: { values: (_, splits) => splits.map(yTick) },
       legend: { show: false },
       series: [
@@ -32,15 +36,28 @@ export function responseCurve(feature, xs, answer, { range, format, yTick = tick
         ...bounds.map(edge),
       ],
       bands: answer.lower ? [{ series: [2, 3], fill: colour("series-1", "28") }] : [],
-      hooks: { setCursor: [read] },
+      hooks: { setCursor: [read], drawAxes: [(chart) => shadeUnfamiliar(chart, answer.novelty)] },
     },
     [xs, answer.values, ...bounds],
   );
   return titled(feature, readout, curve);
 }
 
+function shadeUnfamiliar(chart, novelty = []) {
+  const { ctx, bbox, data } = chart;
+  const xs = data[0].map((x) => chart.valToPos(x, "x", true));
+  const between = (at, other) => Math.round((xs[at] + (xs[other] ?? xs[at])) / 2);
+  ctx.save();
+  ctx.fillStyle = colour("series-2", "22")();
+  novelty.forEach((figure, at) => {
+    const [left, right] = [between(at, at - 1), between(at, at + 1)];
+    if (figure >= 1) ctx.fillRect(left, bbox.top, right - left, bbox.height);
+  });
+  ctx.restore();
+}
+
 export function responseByCategory(feature, categories, answer, { range: [low, high], format }) {
-  const place = (value) => (100 * (value - low)) / (high - low);
+  const place = (value) => 100 * Math.min(1, Math.max(0, (value - low) / (high - low)));
   const drawing = (at) =>
     h(
       "span.track.open",

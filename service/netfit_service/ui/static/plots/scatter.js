@@ -1,5 +1,5 @@
 import { words } from "../format.js";
-import { colour, extent, padded, plot } from "./plot.js";
+import { colour, drawDiagonal, extent, padded, plot } from "./plot.js";
 
 const COLOURS = { train: "series-1", validation: "series-2", test: "series-3" };
 
@@ -36,15 +36,4 @@ export function scatter(target, points) {
       ...parts.map((part) => sorted.map((point) => (point.part === part ? point.predicted : null))),
     ],
   );
-}
-
-function drawDiagonal({ ctx, bbox }) {
-  ctx.save();
-  ctx.strokeStyle = colour("muted", "80")();
-  ctx.lineWidth = devicePixelRatio;
-  ctx.beginPath();
-  ctx.moveTo(bbox.left, bbox.top + bbox.height);
-  ctx.lineTo(bbox.left + bbox.width, bbox.top);
-  ctx.stroke();
-  ctx.restore();
 }

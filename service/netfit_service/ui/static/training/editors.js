@@ -5,7 +5,8 @@ import { fill, h } from "../dom.js";
 import { typedNumber, words } from "../format.js";
 import { field, select, textInput } from "../widgets/controls.js";
 
-export function editors(schemas) {
+/** `custom` has a function for each field whose editor the schema alone cannot make. */
+export function editors(schemas, custom) {
   /** Every form that a value may take, with references followed. */
   function forms(schema) {
     if (schema.$ref) return forms(schemas[schema.$ref.split("/").at(-1)]);
@@ -15,6 +16,7 @@ export function editors(schemas) {
 
   function editor(name, schema) {
     const all = forms(schema).filter(({ type }) => type !== "null");
+    if (Object.hasOwn(custom, name)) return custom[name](all, schema);
     if (all.every(tagOf)) return tagged(name, schema);
     if (all.length === 1 && all[0].properties) return object(all[0]);
     const { control, read } = all.every(isListed) ? listed(all, schema) : typed(all, schema);
@@ -98,6 +100,8 @@ function typed(forms, schema) {
     // Where one number would do, "0,1" is likelier a decimal comma than a list.
     const isList = takes("array") && (!takes("number", "integer") || /\s/.test(text));
     if (isList && parts.every(Number.isFinite)) return parts;
+    const takesNames = forms.some(({ items }) => items?.type === "string");
+    if (takesNames && !/^(\[|auto$|null$)/.test(text)) return text.split(/\s*,\s*/);
     try {
       return JSON.parse(text);
     } catch {

@@ -3,14 +3,14 @@
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, words } from "../format.js";
-import { methodOf, networkOf } from "../jobs/describe.js";
+import { methodOf, networkOf, remarksOn } from "../jobs/describe.js";
 import { attempt, field, form, select } from "../widgets/controls.js";
 import { deferred } from "../widgets/states.js";
 import { jobOptions } from "./options.js";
 
 const MODELS = [
-  ["mlp", "Perceptron"],
-  ["rbf", "RBF network"],
+  ["", "Chosen for the table"],
+  ...["blend", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
   ["auto", "Search for the best"],
 ];
 
@@ -34,6 +34,7 @@ export function trainingForm(dataset, signal) {
   );
   // Until a box is touched, the service chooses the inputs.
   let hasChosenInputs = false;
+  let optionalInputs = [];
   let options;
 
   function chooseInputs() {
@@ -45,12 +46,17 @@ export function trainingForm(dataset, signal) {
     const { moreTargets = [], ...chosen } = options?.read() ?? {};
     const targets = [...new Set([target.value, ...moreTargets])];
     const features = names.filter((name) => boxes.get(name).checked && !targets.includes(name));
+    // Listing the inputs would make dates required, which ticking some other box does not mean.
+    const optional = optionalInputs.filter((name) => features.includes(name));
     return {
       dataset_id: dataset.id,
       target: targets.length > 1 ? targets : targets[0],
       ...(hasChosenInputs && { features }),
       ...chosen,
-      model: { type: model.value, ...chosen.model },
+      ...(hasChosenInputs &&
+        optional.length > 0 &&
+        !chosen.optional_features && { optional_features: optional }),
+      model: model.value ? { type: model.value, ...chosen.model } : undefined,
     };
   }
 
@@ -64,12 +70,14 @@ export function trainingForm(dataset, signal) {
     const { spec } = await post("v1/jobs?dry_run=true", asked);
     if (!hasChosenInputs && JSON.stringify(asked) === JSON.stringify(body())) {
       const features = new Set(spec.features);
+      optionalInputs = spec.optional_features ?? [];
       for (const [name, box] of boxes) box.checked = features.has(name);
     }
     const facts = [
       `${words(spec.task)} from ${count(spec.features.length, "input")}`,
       networkOf(spec),
       methodOf(spec),
+      ...remarksOn(spec),
     ];
     return h(
       "p.facts",

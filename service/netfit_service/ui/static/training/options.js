@@ -4,9 +4,10 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { words } from "../format.js";
 import { field, select } from "../widgets/controls.js";
+import { columnEditors } from "./columns.js";
 import { editors } from "./editors.js";
 
-const GROUPS = ["optimizer", "regularizer", "stopping", "split", "pruning"];
+const GROUPS = ["optimizer", "regularizer", "stopping", "split", "transforms", "pruning"];
 // The rest of the page sets these.
 const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model"];
 
@@ -14,7 +15,7 @@ let schemas;
 
 export async function jobOptions(dataset) {
   schemas ??= (await get("openapi.json")).components.schemas;
-  const { editor, object, variants } = editors(schemas);
+  const { editor, object, variants } = editors(schemas, columnEditors(dataset));
   const { properties } = schemas.JobRequest;
 
   const models = variants(properties.model);
@@ -36,7 +37,7 @@ export async function jobOptions(dataset) {
         "What you leave empty is chosen for you. Write a list as ",
         h("code", "20, 10"),
         " and anything else as JSON, such as ",
-        h("code", '{"group": "site"}'),
+        h("code", '{"rare": 5}'),
         ".",
       ),
       group("Network", models.node),

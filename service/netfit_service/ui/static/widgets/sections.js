@@ -29,11 +29,18 @@ export function card(title, { note, tools }, ...content) {
   );
 }
 
-/** `pairs` hold a label and its value. */
-export const figures = (pairs) =>
+/** Each of `entries` holds a label, its value, and any notes on that. */
+export const figures = (entries) =>
   h(
     "dl.figures",
-    pairs.map(([label, value]) => h("div", h("dt", label), h("dd", value))),
+    entries.map(([label, value, ...notes]) =>
+      h(
+        "div",
+        h("dt", label),
+        h("dd", value),
+        notes.filter(Boolean).map((note) => h("dd.note", note)),
+      ),
+    ),
   );
 
 /** Deletes one of `collection` (datasets, jobs or models), and goes to their list. */
