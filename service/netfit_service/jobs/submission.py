@@ -20,7 +20,7 @@ from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.request import JobRequest, parse_request
 from netfit_service.jobs.schemas import DryRun, Job
-from netfit_service.jobs.times import with_repeating_times_required, with_times_as_labels
+from netfit_service.jobs.times import with_repeating_times_in_place, with_times_as_labels
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack
@@ -88,7 +88,7 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
         planned = plan(spec, columns, dataset.rows, resources=resources, parent=parent, read=read)
 
-    chosen = with_repeating_times_required(planned.spec, spec, dataset)
+    chosen = with_repeating_times_in_place(planned.spec, spec, dataset)
     if request.name is None:
         name = suggest_name(dataset.name, *planned.spec.targets)
     else:

@@ -1,6 +1,7 @@
 """Which of a dataset's times of day a job takes as labels."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from netfit_engine import Model, Spec
 from netfit_service.datasets.operations import repeating_times
@@ -18,17 +19,16 @@ def with_times_as_labels(spec: Spec, dataset: Dataset, parent: Model | None) -> 
     return replace(spec, categorical=(*spec.categorical, *added))
 
 
-def with_repeating_times_required(planned: Spec, asked: Spec, dataset: Dataset) -> Spec:
+def with_repeating_times_in_place(planned: Spec, asked: Spec, dataset: Dataset) -> Spec:
     """Times that repeat keep their place among the default inputs, as labels would.
 
     Programs that send rows as lists rely on that place.
     """
     if asked.features is not None or asked.optional_features is not None:
         return planned
-    repeating = repeating_times(dataset)
-    optional = tuple(name for name in planned.optional_features or () if name not in repeating)
-    if optional == (planned.optional_features or ()):
-        return planned
+    repeating, moments = repeating_times(dataset), planned.optional_features or ()
     names = [column.name for column in dataset.columns if column.name in (planned.features or ())]
-    features = tuple(sorted(names, key=lambda name: name in optional))
-    return replace(planned, features=features, optional_features=optional or None)
+    features = sorted(names, key=lambda name: name in moments and name not in repeating)
+    # Those that stand at the end anyway can still be left off.
+    optional = list(takewhile(moments.__contains__, reversed(features)))[::-1]
+    return replace(planned, features=tuple(features), optional_features=tuple(optional) or None)

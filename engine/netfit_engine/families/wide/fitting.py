@@ -22,7 +22,7 @@ from netfit_engine.optimize.run import Run
 # Between epochs of small batches, the cost and its gradient are estimated from so many rows.
 WATCHED_ROWS = 1024
 # Of the factor on a classifier's scores.
-COOLEST, WARMEST = 2.0, 0.3
+COOLEST, WARMEST, TRIED_FACTORS = 2.0, 0.3, (0.45, 0.6, 0.8, 1.0)
 
 
 def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
@@ -97,8 +97,11 @@ class _Objective(Problem):
         return gradient
 
     def mean_loss(self, batch: Batch, weights: Floats) -> float:
-        values = self._loss.value_and_slopes(self._layout.outputs(weights, batch).T, batch.y.T)[0]
-        return float(np.average(values, weights=batch.weights))
+        """A classifier's is the least over a few temperatures, since it will be calibrated."""
+        outputs = self._layout.outputs(weights, batch).T
+        factors = TRIED_FACTORS if self._task.spec.task == "classification" else (1.0,)
+        losses = (self._loss.value_and_slopes(factor * outputs, batch.y.T)[0] for factor in factors)
+        return min(float(np.average(values, weights=batch.weights)) for values in losses)
 
     def _dropout(self, weights: Floats, rows: Integers) -> Callable[[Floats], Floats] | None:
         if not (share := self._task.spec.model.dropout):
