@@ -57,7 +57,7 @@ def trained(request, family):
 
 def test_it_learns(trained, family):
     scores = trained.result.metrics["train"]
-    assert scores.get("r2", scores.get("accuracy")) > 0.85
+    assert scores.get("r2", scores.get("roc_auc")) > 0.85
     assert {member.network.family for member in trained.model.members} == {family}
     assert trained.recorder.history
 
@@ -101,7 +101,7 @@ def test_its_finished_spec_is_a_job(trained):
 def test_it_can_be_continued(trained):
     result = train(TABLE, replace(trained.spec, features=None), parent=trained.model)
     scores = result.metrics["train"]
-    assert scores.get("r2", scores.get("accuracy")) > 0.85
+    assert scores.get("r2", scores.get("roc_auc")) > 0.85
 
 
 @pytest.mark.parametrize("kind", RUNNERS)

@@ -149,4 +149,6 @@ def test_finished_specs_train_as_they_did(client, restored):
     }
     for name, job_id in jobs.items():
         ended(client, job_id)
-        assert_answers(client, f"again-{name}", retrained[name], SAME_TRAINING)
+        # A new model's intervals are calibrated in today's way.
+        answer = {k: v for k, v in retrained[name]["answer"].items() if k not in ("lower", "upper")}
+        assert_answers(client, f"again-{name}", retrained[name] | {"answer": answer}, SAME_TRAINING)

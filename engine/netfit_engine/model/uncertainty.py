@@ -109,9 +109,10 @@ def conformal_quantiles(uncertainty: Uncertainty | None, probability: float) -> 
     rank = max(1, math.ceil(round((count + 1) * probability, 9)))
     if uncertainty is None or rank > count:
         needed = max(1, math.ceil(round(probability / (1 - probability), 9)))
+        advice = "Ask for a lower one, or train" if count else "Train it again"
         raise PredictionError(
             "interval_unavailable",
             f"An interval of {probability} needs {needed} held-out errors and this model has "
-            f"{count}. Ask for a lower one, or train with a larger split.test or split.folds.",
+            f"{count}. {advice} with a larger split.test or split.folds.",
         )
     return uncertainty.scores[:, rank - 1]

@@ -44,7 +44,7 @@ def parse_request(body: Any) -> JobRequest:
     if not isinstance(body, dict):
         detail = 'The body must be a JSON object, such as {"dataset_id": "…", "target": "…"}.'
         raise ProblemError(422, "invalid_request", detail)
-    body = _with_default_types(JobRequest, body)
+    body = _with_default_types(JobRequest, _with_earlier_split(body))
     try:
         return request_adapter().validate_python(body)
     except ValidationError as error:
@@ -52,9 +52,15 @@ def parse_request(body: Any) -> JobRequest:
 
 
 def read_plan(stored: dict[str, Any]) -> JobRequest:
-    """A plan from before `split.repeats` keeps the split that its checkpoint and trials rest on."""
-    split = {"repeats": "apart", **stored["split"]}
-    return request_adapter().validate_python(stored | {"split": split})
+    return request_adapter().validate_python(_with_earlier_split(stored))
+
+
+def _with_earlier_split(spec: dict[str, Any]) -> dict[str, Any]:
+    """A whole spec from before `split.repeats` keeps its split, on which its checkpoint rests."""
+    split = spec.get("split")
+    if isinstance(split, dict) and split.keys() == {"validation", "test", "by", "folds", "refit"}:
+        return spec | {"split": split | {"repeats": "apart"}}
+    return spec
 
 
 def _with_default_types(options: type, given: dict[str, Any]) -> dict[str, Any]:

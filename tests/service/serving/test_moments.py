@@ -15,14 +15,14 @@ QUICK = {"model": {"type": "mlp", "hidden": [4]}, "stopping": {"max_iterations":
 FULL = {"a": 0.5, "on": 1, "day": "2021-02-03", "at": "14:30"}
 
 
-def log_csv(rows=240, columns=("day", "a", "at", "on", "y")):
+def log_csv(rows=240, columns=("day", "a", "at", "on", "y"), hourly=False):
     random, lines = np.random.default_rng(0), [",".join(columns)]
     for row in range(rows):
         a, hour, on = random.random(), random.integers(24), row % 2
         cells = {
             "day": f"{date(2021, 1, 1) + timedelta(row // 4):%d/%m/%Y}",
             "a": f"{a:.4f}",
-            "at": f"{hour}:30",
+            "at": f"{hour}:{30 if hourly else row % 60:02}",
             "on": str(on),
             "y": f"{a + on + np.sin(2 * np.pi * hour / 24) + row / 200:.4f}",
         }
@@ -77,7 +77,7 @@ def short(api, job):
 
 def test_dates_and_times_are_optional_inputs_at_the_end(api, dataset, job):
     day, _, at, *_ = api.get(f"/v1/datasets/{dataset}").json()["columns"]
-    assert (day["date_format"], at["type"], at["max"]) == ("%d/%m/%Y", "time", "23:30:00")
+    assert (day["date_format"], at["type"], at["max"]) == ("%d/%m/%Y", "time", "23:53:00")
     assert api.get(f"/v1/datasets/{dataset}/rows").json()["items"][0]["at"].endswith(":30")
     assert [(f["name"], f["type"], f["optional"]) for f in features(api, job)] == [
         ("a", "numeric", False),
@@ -192,8 +192,11 @@ def test_optional_inputs_come_and_go_between_versions(api, dataset):
     assert [answer.status_code for answer in moves] == [200, 200, 200, 409]
 
 
-def test_a_model_that_knows_times_as_labels_finds_them_in_any_dataset(api, dataset):
-    as_labels = api.post("/v1/datasets?type=at:categorical", content=log_csv()).json()["id"]
+def test_a_model_that_knows_times_as_labels_finds_them_in_any_dataset(api):
+    dataset = upload(api, log_csv(hourly=True))
+    as_labels = api.post("/v1/datasets?type=at:categorical", content=log_csv(hourly=True)).json()[
+        "id"
+    ]
     old = trained(api, as_labels, exclude=["day"])
     assert evaluate(api, old, dataset)["metrics"] == evaluate(api, old, as_labels)["metrics"]
     child = trained(api, dataset, init_from=old["name"], model={"type": "mlp"})
@@ -204,7 +207,8 @@ def test_a_model_that_knows_times_as_labels_finds_them_in_any_dataset(api, datas
     assert (both["columns"][0]["date_format"], both["columns"][2]["type"]) == ("%d/%m/%Y", "time")
 
 
-def test_times_can_be_classes_groups_and_inputs_of_plain_scaling(api, dataset):
+def test_times_can_be_classes_groups_and_inputs_of_plain_scaling(api):
+    dataset = upload(api, log_csv(hourly=True))
     classifier = trained(api, dataset, target="at", stopping={"max_iterations": 1})
     assert "9:30" in api.get(f"/v1/models/{classifier['name']}").json()["classes"]
     trained(api, dataset, split={"by": {"group": "at"}})
@@ -226,3 +230,12 @@ def test_a_true_or_false_input_takes_any_spelling(api, tmp_path):
     described = api.get(f"/v1/models/{job['name']}").json()
     for kind, run in RUNNERS.items():
         assert np.ravel(run(export(api, job, kind), described, rows, tmp_path)[0]) == expected
+
+
+def test_times_that_repeat_keep_their_place_in_a_list(api):
+    def inputs(*columns):
+        job = trained(api, upload(api, log_csv(columns=columns, hourly=True)))
+        return [(one["name"], one["type"], one["optional"]) for one in features(api, job)]
+
+    assert inputs("at", "a", "y") == [("at", "time", False), ("a", "numeric", False)]
+    assert inputs("a", "at", "y") == [("a", "numeric", False), ("at", "time", True)]
