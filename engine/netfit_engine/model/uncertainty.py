@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -24,6 +24,23 @@ class Answers:
     values: Floats
     disagreement: Floats
     novelty: Floats
+
+
+class Posterior(Protocol):
+    """What a Gaussian process leaves unknown of the noiseless function, for each of K targets.
+
+    Inputs are encoded, and the answers are in the targets' scaled and transformed units.
+    """
+
+    @property
+    def points(self) -> Floats:
+        """The training inputs (M, D)."""
+
+    def covariance(self, x1: Floats, x2: Floats) -> Floats:
+        """(K, N1, N2)."""
+
+    def variance(self, x: Floats) -> Floats:
+        """(N, K)."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,10 @@ class Uncertainty(ABC):
     def reordered(self, inputs: Integers) -> "Uncertainty":
         """For a model whose inputs were at these positions."""
         return self
+
+    def posterior(self) -> Posterior | None:
+        """None unless the model is a Gaussian process."""
+        return None
 
     @property
     def most_probability(self) -> float:
