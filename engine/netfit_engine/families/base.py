@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Choice, given
@@ -90,6 +90,42 @@ class NetworkPlan(Generic[M]):
 
 
 @dataclass(frozen=True)
+class Folds:
+    """For each training row its fold, and a number shared by those that must leave with it."""
+
+    of_rows: Integers
+    groups: Integers
+
+
+@dataclass(frozen=True)
+class CrossValidated:
+    """For each training row, the `outputs` (N, K) without it, and the `variances` of their errors.
+
+    `is_smooth` tells that the evidence found no sign of a kink or a step.
+    """
+
+    outputs: Floats
+    variances: Floats
+    is_smooth: bool
+
+
+@dataclass(frozen=True)
+class LogChoice:
+    """The same rows `plain`, and `logged` in those `inputs` (F,) and `targets` (K,) that can be.
+
+    `log_slopes` (K,) are the mean log derivatives of the logged targets by the plain ones: the
+    Jacobian that makes their likelihoods comparable.
+    """
+
+    encoding: Encoding
+    plain: Rows
+    logged: Rows
+    inputs: Mask
+    targets: Mask
+    log_slopes: Floats
+
+
+@dataclass(frozen=True)
 class Fit(Generic[M]):
     """One trained network. `spec` has what training chose filled in.
 
@@ -104,6 +140,7 @@ class Fit(Generic[M]):
     codes: Floats | None = None
     warnings: tuple[Notice, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    cross_validated: CrossValidated | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +149,9 @@ class Task(Generic[M]):
 
     `earlier` is set on a refit: the same member's fit on fewer rows, whose choices stand in for
     the validation rows that are now gone. So do `iterations`, the number that those found best.
+
+    A Gaussian process cross-validates itself over the `folds`. It learns its encoding anew, so
+    its `start` comes with the parent's `start_encoding`.
     """
 
     spec: NetworkSpec[M]
@@ -123,6 +163,8 @@ class Task(Generic[M]):
     start: Network | None = None
     earlier: Fit[M] | None = None
     iterations: int | None = None
+    folds: Folds | None = None
+    start_encoding: Encoding | None = None
 
     def rules(self) -> Rules:
         rules = self.spec.stopping.rules()

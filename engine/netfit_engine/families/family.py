@@ -4,9 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.data.document import Section
-from netfit_engine.families.base import Fit, M, NetworkPlan, NetworkSpec, Resources, Shape, Task
+from netfit_engine.families.base import (
+    Fit,
+    LogChoice,
+    M,
+    NetworkPlan,
+    NetworkSpec,
+    Resources,
+    Shape,
+    Task,
+)
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.network import Network
 from netfit_engine.optimize.run import Run
@@ -39,6 +48,14 @@ class Family(Protocol[M]):
     def needs_plain_scaling(self, spec: NetworkSpec[M]) -> bool:
         """Whether the spec means something only if each column is scaled by a straight line."""
         return False
+
+    def is_gaussian_process(self, model: M) -> bool:
+        """Whether its network is a `GaussianProcess`, and its fit cross-validates itself."""
+        return False
+
+    def choose_logs(self, choice: LogChoice, run: Run) -> tuple[Mask, Mask]:
+        """Of a family with Gaussian processes: the inputs and targets that do better as logs."""
+        return choice.inputs & False, choice.targets & False
 
     def output_limits(self, model: M) -> tuple[float, float] | None:
         """The range into which numeric targets must be scaled, if the outputs are bounded."""

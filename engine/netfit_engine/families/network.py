@@ -1,6 +1,6 @@
 """What a model needs of a trained network."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document
@@ -43,3 +43,24 @@ class Network(Protocol):
         """The same function, of inputs that were at these positions."""
 
     def to_document(self) -> Document: ...
+
+
+@runtime_checkable
+class GaussianProcess(Network, Protocol):
+    """A network that also knows what its training rows leave unknown."""
+
+    @property
+    def points(self) -> Floats:
+        """The distinct training inputs (M, D)."""
+
+    @property
+    def noise(self) -> Floats:
+        """The variance (K,) of a row of average weight about the function."""
+
+    def variance(self, x: Floats) -> Floats:
+        """Of the noiseless function (N, K). It must also work on a `Symbol`."""
+
+    def covariance(self, x1: Floats, x2: Floats) -> Floats:
+        """(K, N1, N2)."""
+
+    def reordered(self, inputs: Integers) -> "GaussianProcess": ...

@@ -18,6 +18,8 @@ FAMILIES: dict[str, Family[Any]] = {"mlp": MlpFamily(), "rbf": RbfFamily(), "wid
 
 # For the quick networks that serve a job: a pilot, a model of the noise, and the baseline.
 SMALL_MODEL, LINEAR_MODEL = Mlp(hidden=(10,)), Mlp(hidden=())
+# The default for a small table: a Gaussian process, and the network that may join it.
+PROCESS_BLEND = Rbf(gaussian_process=True), Mlp()
 
 AnyModel = Mlp | Rbf | Wide
 AnyOptimizer = Automatic | AnyMethod | Direct

@@ -1,5 +1,6 @@
 """One network of a model, with the way from its outputs to class probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,7 +10,7 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.targets import ClassTarget, Targets
-from netfit_engine.families.network import Network
+from netfit_engine.families.network import GaussianProcess, Network
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.objective.activations import softmax, softmax_gradients
 
@@ -119,3 +120,7 @@ class Member:
         if network.outputs != targets.width:
             raise section.error("network", f"has {network.outputs} outputs, not {targets.width}.")
         return cls(network, None, weight, link)
+
+
+def process_among(members: Sequence[Member]) -> GaussianProcess | None:
+    return next((m.network for m in members if isinstance(m.network, GaussianProcess)), None)

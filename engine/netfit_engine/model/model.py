@@ -27,6 +27,7 @@ from netfit_engine.data.targets import ClassTarget, Targets, targets_from_docume
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
+from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.uncertainty import (
     Answers,
@@ -37,7 +38,11 @@ from netfit_engine.model.uncertainty import (
 )
 
 FORMAT_VERSION = 1
-UNCERTAINTIES: dict[str, type[Uncertainty]] = {"row_width": RowWidth, "class_sets": ClassSets}
+UNCERTAINTIES: dict[str, type[Uncertainty]] = {
+    "row_width": RowWidth,
+    "posterior": PosteriorWidth,
+    "class_sets": ClassSets,
+}
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5
 
@@ -221,7 +226,8 @@ class Model:
             if section.has("novelty")
             else None
         )
-        return cls(encoding, output, members, _read_uncertainty(section, encoding, output), novelty)
+        uncertainty = _read_uncertainty(section, encoding, output, members)
+        return cls(encoding, output, members, uncertainty, novelty)
 
     @cached_property
     def _reads_codes(self) -> bool:
@@ -286,10 +292,12 @@ def _sets(classes: tuple[Label, ...], probabilities: Floats, within: Floats) -> 
     return [[classes[at] for at in order[:size]] for order, size in zip(orders, sizes, strict=True)]
 
 
-def _read_uncertainty(model: Section, encoding: Encoding, targets: Targets) -> Uncertainty | None:
+def _read_uncertainty(
+    model: Section, encoding: Encoding, targets: Targets, members: Sequence[Member]
+) -> Uncertainty | None:
     if model.has("uncertainty"):
         kind = UNCERTAINTIES[model.section("uncertainty").one_of("type", UNCERTAINTIES)]
-        return kind.from_document(model, encoding.width, targets)
+        return kind.from_document(model, encoding.width, targets, members)
     if model.has("held_out_errors"):
         return ConstantWidth.from_document(model, encoding.width, targets)
     return None

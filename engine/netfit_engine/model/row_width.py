@@ -1,5 +1,6 @@
 """Intervals whose width follows the row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -140,7 +141,9 @@ class RowWidth(Uncertainty):
         return {"uncertainty": own, "held_out_errors": errors}
 
     @classmethod
-    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+    def from_document(
+        cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
+    ) -> Self:
         (section := model.section("uncertainty")).allow_only("type", "scores", "noise", "limits")
         scores = read_scores(section, "scores", targets, of_classes=False)
         assert isinstance(targets, NumericTargets)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -11,6 +12,7 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.data.document import Document, Section
 from netfit_engine.data.targets import ClassTarget, Targets
+from netfit_engine.model.member import Member
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class Uncertainty(ABC):
 
     @classmethod
     @abstractmethod
-    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self: ...
+    def from_document(
+        cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
+    ) -> Self: ...
 
     def reordered(self, inputs: Integers) -> "Uncertainty":
         """For a model whose inputs were at these positions."""
@@ -93,7 +97,9 @@ class ConstantWidth(Uncertainty):
         return {"held_out_errors": self.scores.tolist()}
 
     @classmethod
-    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+    def from_document(
+        cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
+    ) -> Self:
         return cls(read_scores(model, "held_out_errors", targets, of_classes=False))
 
 
@@ -109,7 +115,9 @@ class ClassSets(Uncertainty):
         return {"uncertainty": {"type": "class_sets", "scores": self.scores.tolist()}}
 
     @classmethod
-    def from_document(cls, model: Section, inputs: int, targets: Targets) -> Self:
+    def from_document(
+        cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
+    ) -> Self:
         (section := model.section("uncertainty")).allow_only("type", "scores")
         return cls(read_scores(section, "scores", targets, of_classes=True))
 

@@ -63,12 +63,20 @@ class Run:
         return self._deadline - self.seconds
 
     @property
+    def is_out_of_time(self) -> bool:
+        return self.seconds >= self._max_seconds
+
+    @property
     def iterations(self) -> int:
         return max(0, self._next_iteration - 1)
 
     def should_stop(self) -> bool:
         self.stopped = self.stopped or self.observer.should_stop()
         return self.stopped
+
+    def is_over(self) -> bool:
+        """Whether the run is stopped, or the present fit has had its time."""
+        return self.should_stop() or self.seconds_left <= 0
 
     def begin_fit(self, stage: str | None) -> None:
         """Give the next network its share of the time left. None keeps it out of the history."""

@@ -10,12 +10,15 @@ from netfit_engine.data.effects import binned, spread_of_means
 from netfit_engine.data.rows import Rows
 from netfit_engine.data.targets import ClassTarget, NumericTargets
 from netfit_engine.families.registry import SMALL_MODEL
+from netfit_engine.model.member import process_among
 from netfit_engine.model.model import Model
+from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.row_width import Noise, RowWidth
 from netfit_engine.model.uncertainty import Answers, ClassSets, Uncertainty
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.quick import quick_member
+from netfit_engine.training.trainer import LeftOut
 
 # Enough for intervals up to 99.9%, and small beside the weights.
 MOST_SCORES = 2000
@@ -66,6 +69,19 @@ def learn_uncertainty(
         scores = blank.scores_of(_answers(model, examples, calibration), y[calibration.rows])
         absolute = np.abs(calibration.values - y[calibration.rows])
     return replace(blank, scores=_ascending(scores), errors=_ascending(absolute))
+
+
+def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Uncertainty:
+    """Each training row's error, over the deviation that the process expected without that row."""
+    targets, process = model.output, process_among(model.members)
+    assert isinstance(targets, NumericTargets)
+    assert process is not None
+    y, free = targets.actual(examples.table)[left_out.rows], targets.unbounded()
+    with np.errstate(all="ignore"):
+        values = targets.decode(left_out.outputs)
+        scores = np.abs(free.scaled(y) - free.scaled(values)) / np.sqrt(left_out.variances)
+    limits = np.array([_limits(column) for column in y.T]).T
+    return PosteriorWidth(_ascending(scores), targets, process, limits, _ascending(abs(values - y)))
 
 
 def _answers(model: Model, examples: Examples, predicted: Predicted) -> Answers:

@@ -10,6 +10,7 @@ from netfit_engine.common.options import given
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.features import NumericFeature
 from netfit_engine.data.targets import ClassTarget, NumericTargets
+from netfit_engine.model.member import process_among
 from netfit_engine.model.model import Model
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.predicted import Predicted
@@ -19,6 +20,9 @@ from netfit_engine.training.spec import Extrapolation
 NOISY = 4e-3
 # A model keeps its trend if levelling off raises its held-out squared error by this factor.
 MOST_HARM, JUDGED_ROWS = 1.05, 5000
+# A Gaussian process is judged on its own rows. Its optimum often lies just beyond their targets, so
+# it levels off only under far more noise.
+NOISY_PROCESS = 0.02
 
 
 def _with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -> Model:
@@ -43,9 +47,10 @@ def _is_noisy(model: Model, examples: Examples, predicted: Predicted) -> bool:
     if isinstance(targets, ClassTarget):
         return True
     actual = targets.scaled(targets.actual(examples.table)[predicted.rows])
+    share = NOISY_PROCESS if process_among(model.members) else NOISY
     with np.errstate(all="ignore"):
         errors = ((targets.scaled(predicted.values) - actual) ** 2).mean(axis=0)
-        return bool((errors > NOISY * actual.var(axis=0)).all())
+        return bool((errors > share * actual.var(axis=0)).all())
 
 
 def levelled(model: Model, examples: Examples, rows: Integers) -> Model:

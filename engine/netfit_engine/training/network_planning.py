@@ -8,11 +8,12 @@ from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import given
 from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
-from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.registry import FAMILIES, PROCESS_BLEND
 from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
 from netfit_engine.objective.losses import LOG_LINKED
-from netfit_engine.training.spec import Blend, Spec
+from netfit_engine.training.process_planning import trains_process
+from netfit_engine.training.spec import OF_ONE_NETWORK, Blend, Spec
 from netfit_engine.training.splits import FEWEST_HELD_OUT, USUAL_SHARE
 
 # A smaller table is left to one perceptron.
@@ -22,8 +23,6 @@ ROWS_WITHOUT_FOLDS, FOLDS = 130, 5
 SMALLER_SHARE, ROWS_FOR_SMALLER_SHARE = 0.1, (2000, 5000)
 # The most rows for which a blend has so many bags.
 BAGS = {10_000: 5, 200_000: 4, 1_000_000: 2}
-# Each of these says how one network is trained.
-_OF_ONE_NETWORK = ("optimizer", "regularizer", "huber_delta", "pruning", "ensemble", "bagging")
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def with_usual_model(spec: Spec, rows: int, groups: int | None) -> Spec:
     if not isinstance(spec.model, Blend):
         return spec
     validation = given(spec.split.validation, USUAL_SHARE)
-    obstacle = spec.first_set(*_OF_ONE_NETWORK)
+    obstacle = spec.first_set(*OF_ONE_NETWORK)
     can_judge = round(validation * rows) >= FEWEST_HELD_OUT
     if spec.model.networks == "auto":
         is_plain = (
@@ -68,7 +67,7 @@ def _with_folds(spec: Spec, rows: int, groups: int | None) -> Spec:
 
 
 def bag_count(spec: Spec, rows: int) -> int:
-    if isinstance(spec.model, Blend):
+    if isinstance(spec.model, Blend) and not trains_process(spec):
         return next((count for most, count in BAGS.items() if rows < most), 1)
     return spec.ensemble if spec.bagging else 1
 
@@ -77,6 +76,8 @@ def plan_networks(
     spec: Spec, shape: Shape, resources: Resources, parent: Model | None
 ) -> tuple[Spec, Networks]:
     """Also gives the spec, with what all its networks share filled in."""
+    if isinstance(spec.model, Blend) and trains_process(spec):
+        return spec, _of_process_blend(spec, shape, resources)
     if parent is not None and isinstance(spec.model, Blend):
         return spec, _continued_blend(spec, shape, resources, parent)
     if isinstance(spec.model, Blend):
@@ -123,6 +124,15 @@ def _of_blend(spec: Spec, model: Blend, shape: Shape, resources: Resources) -> N
             refusals.append(refusal)
     if not plans or (refusals and model.networks != "auto"):
         raise refusals[0] if refusals else SpecError("model.networks", "List at least one family.")
+    return Networks(tuple(plan.spec for plan in plans), max(plan.memory_bytes for plan in plans))
+
+
+def _of_process_blend(spec: Spec, shape: Shape, resources: Resources) -> Networks:
+    """The process, and its rival if that suits the table. The rival has validation rows."""
+    process, rival = (replace(spec.network, model=model) for model in PROCESS_BLEND)
+    plans = [_plan(process, shape, resources)]
+    if FAMILIES[rival.model.type].suits_blend(rival, shape):
+        plans.append(_plan(rival, replace(shape, has_validation=True), resources))
     return Networks(tuple(plan.spec for plan in plans), max(plan.memory_bytes for plan in plans))
 
 

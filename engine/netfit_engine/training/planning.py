@@ -26,6 +26,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.network_planning import Networks, plan_networks, with_usual_model
+from netfit_engine.training.process_planning import with_process
 from netfit_engine.training.roles import Columns, assign_roles, check_treatments
 from netfit_engine.training.search_planning import with_search_settings
 from netfit_engine.training.spec import AutoModel, Blend, Spec
@@ -64,10 +65,15 @@ def plan(
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)
     if isinstance(spec.model, AutoModel):
         spec = with_search_settings(spec, rows, groups, has_parent=parent is not None)
-    if parent is not None:
+    if of_process := with_process(spec, rows, groups, parent):
+        # A process learns all anew, and takes no more from its parent than a start.
+        spec, parent = of_process, None
+    elif parent is None:
+        spec = with_usual_model(spec, rows, groups)
+    else:
+        spec = _inherit(spec, parent)
         message = "Rows held out here may have trained the init_from model, so scores may flatter."
         notices.append(Notice("parent_saw_rows", message))
-    spec = with_usual_model(spec, rows, groups) if parent is None else _inherit(spec, parent)
     _check_bounded_output(spec, by_name)
 
     wants_validation = not isinstance(spec.regularizer, Bayesian) or isinstance(

@@ -8,11 +8,16 @@ from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.data.outliers import MOST_SHARE, inlier_range
 from netfit_engine.data.table import Table, as_numbers
+from netfit_engine.data.treatments import Treatment
 from netfit_engine.model.model import Model
+from netfit_engine.optimize.run import Run
 from netfit_engine.training.choices import choose_treatments
 from netfit_engine.training.examples import Examples
+from netfit_engine.training.log_scales import choose_logs
+from netfit_engine.training.process_planning import trains_process
 from netfit_engine.training.spec import Spec
 from netfit_engine.training.splits import Partition, RowOrder
+from netfit_engine.training.unseen_categories import unseen_category_warnings
 
 # A target is left out if it lies this many times the others' range away from them.
 TARGET_GAP = 8.0
@@ -30,7 +35,12 @@ class Prepared:
 
     @classmethod
     def of(
-        cls, table: Table, spec: Spec, parent: Model | None, row_numbers: Integers | None
+        cls,
+        table: Table,
+        spec: Spec,
+        parent: Model | None,
+        row_numbers: Integers | None,
+        run: Run | None = None,
     ) -> "Prepared":
         examples, notices = Examples.gather(table, spec, parent, row_numbers)
         order = examples.row_order()
@@ -40,10 +50,11 @@ class Prepared:
         partition = partition.only(usable)
         notices += [_outliers_notice(examples, name, rows) for name, rows in outlying.items()]
         if spec.scaling == "auto" and parent is None:
-            transforms, found = choose_treatments(examples, partition)
+            transforms, found = _treatments(examples, partition, run or Run())
             transforms |= {name: "trim" for name in outlying if transforms[name] == "none"}
             examples = replace(examples, spec=replace(spec, transforms=transforms))
             notices += found
+        notices += unseen_category_warnings(parent, examples) if parent else []
         return cls(examples, order, partition, usable, tuple(notices))
 
     @property
@@ -54,6 +65,17 @@ class Prepared:
     def everything(self) -> Partition:
         rows = np.flatnonzero(self.usable)
         return Partition(rows, rows[:0], rows[:0])
+
+
+def _treatments(
+    examples: Examples, partition: Partition, run: Run
+) -> tuple[dict[str, Treatment], list[Notice]]:
+    spec, by_evidence = examples.spec, trains_process(examples.spec)
+    # Named, they need no pilot.
+    plain: dict[str, Treatment] = dict.fromkeys(spec.targets if by_evidence else (), "none")
+    settled = replace(spec, transforms=plain | (spec.transforms or {}))
+    usual, notices = choose_treatments(replace(examples, spec=settled), partition)
+    return choose_logs(examples, partition.train, usual, run) if by_evidence else usual, notices
 
 
 def _outlying_targets(examples: Examples, train: Integers) -> dict[str, Mask]:

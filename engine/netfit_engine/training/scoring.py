@@ -11,7 +11,7 @@ from netfit_engine.data.table import summarize
 from netfit_engine.data.treatments import MOST_ONE_HOT
 from netfit_engine.families.registry import LINEAR_MODEL
 from netfit_engine.model.model import Model
-from netfit_engine.training.calibration import learn_uncertainty
+from netfit_engine.training.calibration import calibrate_process, learn_uncertainty
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.familiarity import learn_novelty
 from netfit_engine.training.leaks import leak_warnings
@@ -20,6 +20,7 @@ from netfit_engine.training.pilot import Pilot
 from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import HeldOutValues
+from netfit_engine.training.trainer import LeftOut
 
 # An R² below this is within the luck of a constant prediction.
 LEAST_USEFUL_R2 = 0.01
@@ -45,11 +46,13 @@ def conclude(
     predicted: dict[str, Predicted],
     held_out: Predicted,
     calibration: Predicted,
+    left_out: LeftOut | None = None,
 ) -> Conclusion:
     """Gives the final model its uncertainty and novelty, and scores it beside a baseline.
 
     `predicted` are by part, from `scored`, which differs from `final` after a refit. `held_out`
-    are for rows that shaped the model, each from networks that did not learn from it.
+    are for rows that shaped the model, each from networks that did not learn from it. A
+    Gaussian process is calibrated by the rows that it `left_out` in turn.
     """
     examples, partition = prepared.examples, prepared.partition
     metrics = {part: found.metrics(scored, examples) for part, found in predicted.items()}
@@ -59,7 +62,11 @@ def conclude(
         final.encoding, examples, learned if final is scored else prepared.everything.train
     )
     model = replace(final, novelty=novelty)
-    uncertainty = learn_uncertainty(model, examples, predicted["train"], held_out, calibration)
+    uncertainty = (
+        calibrate_process(model, examples, left_out)
+        if left_out
+        else learn_uncertainty(model, examples, predicted["train"], held_out, calibration)
+    )
     warnings = [
         *_capped_category_warnings(final, examples),
         *leak_warnings(examples, partition.train),
@@ -85,6 +92,9 @@ def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics |
         "validation": [(partition.train, partition.validation)],
         "train": [(partition.train, partition.train)],
     }
+    if examples.spec.split.leave_one_out:
+        folds = prepared.order.inner_folds(learned)
+        trials["test"] = [(np.setdiff1d(learned, fold.test), fold.test) for fold in folds]
     part, scores = next((part, found) for part in trials if (found := metrics.get(part)))
     predicted = []
     for train, judging in trials[part]:

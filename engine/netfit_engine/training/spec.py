@@ -16,6 +16,8 @@ from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.training.splits import Split
 
 Extrapolation = Literal["level", "trend"]
+# Each of these fields says how one network is trained.
+OF_ONE_NETWORK = ("optimizer", "regularizer", "huber_delta", "pruning", "ensemble", "bagging")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +27,9 @@ class Blend(Options):
     type: Literal["blend"] = "blend"
     networks: tuple[str, ...] | Auto = option(
         "auto",
-        "The families to try. By default those that suit the table; if it is small, or the job "
-        "says how to train a network, one perceptron takes the blend's place.",
+        "The families to try. By default those that suit the table: up to 300 rows of numeric "
+        "targets, a Gaussian process and perceptrons. If another table is small, or the job says "
+        "how to train a network, one perceptron takes the blend's place.",
     )
 
 

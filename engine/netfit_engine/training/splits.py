@@ -14,6 +14,7 @@ PARTS = ("train", "validation", "test")
 USUAL_SHARE = 0.15
 # A score on fewer rows says little, and so small a table needs them all for training.
 FEWEST_HELD_OUT = 5
+INNER_FOLDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,11 @@ class Split(Options):
         None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
     )
     refit: bool = option(False, "After scoring, train again on all rows.")
+    leave_one_out: bool = option(
+        False,
+        "Learn from all rows, and test on each as predicted without it. For a Gaussian process, "
+        "which does so unless the split says otherwise.",
+    )
 
     @property
     def column(self) -> str | None:
@@ -165,6 +171,16 @@ class RowOrder:
             partitions.append(Partition(np.sort(train.rows), validation, tested))
             start = end
         return partitions[is_forward:]
+
+    def inner_folds(self, rows: Integers) -> list[Partition]:
+        """Folds of these rows alone, each with validation rows if it can spare them."""
+        places = np.repeat(np.arange(len(self.cuts) - 1), np.diff(self.cuts))
+        is_kept = np.isin(self.rows, rows)
+        firsts = np.unique(places[is_kept], return_index=True)[1]
+        # One group cannot be left out, so its rows are.
+        cuts = np.append(firsts, len(rows)) if len(firsts) > 1 else np.arange(len(rows) + 1)
+        split = Split(validation=USUAL_SHARE, test=0.0, folds=min(INNER_FOLDS, len(cuts) - 1))
+        return RowOrder(self.rows[is_kept], cuts).folds(split)
 
     def bags(self, partition: Partition, count: int) -> list[Partition]:
         """The partition itself, and then others of its rows, each with new validation rows."""

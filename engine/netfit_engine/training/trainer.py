@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.families.base import Fit, NetworkSpec, Resources, Task
+from netfit_engine.families.base import Fit, Folds, NetworkSpec, Resources, Task
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.model.member import Member
+from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
 from netfit_engine.training.encoder import Encoder
@@ -29,12 +29,22 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """For training `rows`, the model's `outputs` without each, and the variances of their errors."""
+
+    rows: Integers
+    outputs: Floats
+    variances: Floats
+
+
+@dataclass(frozen=True)
 class Trained:
     """`held_out` are predictions for rows, each by members that did not learn from it."""
 
     model: Model
     fits: list[Fit[Any]]
     held_out: Predicted
+    left_out: LeftOut | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,13 @@ class Trainer:
         start: Member | None = None,
         earlier: tuple[Member, Fit[Any]] | None = None,
         iterations: int | None = None,
+        folds: Folds | None = None,
+        parent: Model | None = None,
     ) -> Fitted:
-        """The member at `index`: from a parent's as a `start`, or as an `earlier` fit chose."""
+        """The member at `index`: from a parent's as a `start`, or as an `earlier` fit chose.
+
+        `folds` and a whole `parent` are for a Gaussian process.
+        """
         self.run.begin_fit(
             self.stage if is_alone else self.stage and f"{self.stage}, member {index + 1}"
         )
@@ -71,9 +86,11 @@ class Trainer:
             validation=validation,
             seed=seed_of(self.encoder.examples.spec.seed, 1, index),
             resources=self.resources,
-            start=start.network if start else None,
+            start=start.network if start else parent and process_among(parent.members),
             earlier=earlier and earlier[1],
             iterations=iterations,
+            folds=folds,
+            start_encoding=parent and parent.encoding,
         )
         member, fit = fit_member(task, self.run, earlier and earlier[0])
         with np.errstate(over="ignore", invalid="ignore"):

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Integers
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import NumericFeature
 from netfit_engine.data.table import Table, row_count
 from netfit_engine.families.base import Resources
 from netfit_engine.model.model import Model
@@ -18,6 +20,8 @@ from netfit_engine.training.observer import Observer
 from netfit_engine.training.planning import plan_for_table
 from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.preparation import Prepared
+from netfit_engine.training.process_planning import trains_process
+from netfit_engine.training.process_training import train_process
 from netfit_engine.training.result import Result
 from netfit_engine.training.scoring import check_finite, conclude
 from netfit_engine.training.spec import Blend, Extrapolation, Spec
@@ -38,12 +42,15 @@ def train_model(
     planned = plan_for_table(spec, table, resources, parent)
     spec, networks = planned.spec, planned.networks
     assert networks is not None
+    # A process learns its encoding anew, with any new categories.
+    start, parent = (parent, None) if trains_process(spec) else (None, parent)
     fits = len(networks.specs) * (bag_count(spec, row_count(table)) if _blends(spec, parent) else 1)
+    fits = 1 if trains_process(spec) else fits
     fits *= 1 + (spec.split.folds or 0) + spec.split.refit
     run = Run(observer, fits=fits, max_seconds=spec.stopping.max_seconds, checkpoint=checkpoint)
-    prepared = Prepared.of(table, spec, parent, row_numbers)
+    prepared = Prepared.of(table, spec, parent, row_numbers, run)
     job, examples, partition = (
-        _Job(prepared, networks, run, resources, parent),
+        _Job(prepared, networks, run, resources, parent, start),
         prepared.examples,
         prepared.partition,
     )
@@ -54,6 +61,9 @@ def train_model(
         part: Predicted.of(scored.model, examples, getattr(partition, part)) for part in PARTS
     }
     predicted["validation"] = scored.held_out.only(partition.validation)
+    if spec.split.leave_one_out and (left_out := scored.left_out):
+        predicted["test"] = Predicted(left_out.rows, scored.model.output.decode(left_out.outputs))
+        partition = Partition(left_out.rows[:0], left_out.rows[:0], left_out.rows)
     check_finite(scored.model, predicted["train"])
     if spec.split.folds and (out_of_fold := job.cross_validate()):
         predicted["cross_validation"] = out_of_fold
@@ -65,7 +75,15 @@ def train_model(
     calibration = Predicted.pooled(
         [predicted[p] for p in ("test", "cross_validation") if p in predicted]
     )
-    found = conclude(prepared, scored.model, final.model, predicted, scored.held_out, calibration)
+    found = conclude(
+        prepared,
+        scored.model,
+        final.model,
+        predicted,
+        scored.held_out,
+        calibration,
+        scored.left_out,
+    )
     of_fits = (notice for fit in final.fits for notice in fit.warnings)
     return Result(
         model=found.model,
@@ -91,6 +109,8 @@ class _Job:
     run: Run
     resources: Resources
     parent: Model | None
+    # The parent of a Gaussian process.
+    start: Model | None
     # Settled by the first training, for the folds and the refit too.
     extrapolation: Extrapolation | None = None
 
@@ -109,6 +129,10 @@ class _Job:
         learned = np.unique(np.concatenate([bag.train for bag in bags]))
         encoder = Encoder.learn(examples, learned, self.parent)
         trainer = Trainer(encoder, bags, self.run, self.resources, stage)
+        if trains_process(spec):
+            folds = self.prepared.order.inner_folds(partition.train)
+            trained = train_process(trainer, specs, folds, self.start)
+            return self._finished(_with_formats(trained, self.start), learned)
         if _blends(spec, self.parent):
             # Planned again, since only now are the inputs and the targets' shape known.
             shape = encoder.shape(len(partition.train), has_validation=earlier is None)
@@ -144,7 +168,7 @@ class _Job:
 
     def _finished(self, trained: Trained, learned: Integers) -> Trained:
         examples, judged = self.prepared.examples, trained.held_out
-        if not len(judged.rows):
+        if trained.left_out or not len(judged.rows):
             judged = Predicted.of(
                 trained.model, examples, learned[:: 1 + len(learned) // JUDGED_ROWS]
             )
@@ -162,6 +186,20 @@ class _Job:
 
 def _blends(spec: Spec, parent: Model | None) -> bool:
     return isinstance(spec.model, Blend) and parent is None
+
+
+def _with_formats(trained: Trained, parent: Model | None) -> Trained:
+    """A parent's callers go on writing their dates as they did."""
+    formats = {
+        f.name: f.format
+        for f in (parent.features if parent else ())
+        if isinstance(f, NumericFeature)
+    }
+    features = tuple(
+        replace(one, format=formats.get(one.name)) if isinstance(one, NumericFeature) else one
+        for one in trained.model.features
+    )
+    return replace(trained, model=replace(trained.model, encoding=Encoding(features)))
 
 
 def _shares(model: Model) -> dict[str, Any]:

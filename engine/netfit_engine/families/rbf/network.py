@@ -80,8 +80,11 @@ class RbfNetwork:
     @classmethod
     def from_document(cls, section: Section, inputs: int) -> "RbfNetwork":
         section.allow_only("type", *cls.__dataclass_fields__)
-        kernel = section.one_of("kernel", KERNELS)
-        centers = section.array("centers", (None, inputs))
+        return cls.on_centers(section, section.array("centers", (None, inputs)))
+
+    @classmethod
+    def on_centers(cls, section: Section, centers: Floats) -> "RbfNetwork":
+        kernel, inputs = section.one_of("kernel", KERNELS), centers.shape[1]
         widths = section.array("widths", (inputs,))
         if widths.min() <= 0:
             raise section.error("widths", "must be above 0.")

@@ -106,6 +106,11 @@ class Rbf(Options):
         "auto", "The added polynomial: -1 none, 0 a constant, 1 linear. 0 if the kernel allows."
     )
     train_centers: bool = option(False, "Let an iterative optimizer move centres and widths too.")
+    gaussian_process: bool = option(
+        False,
+        "Fit each target by its marginal likelihood, with a centre on each row. The posterior "
+        "variance then gives the intervals.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,76 @@
+"""Intervals from a Gaussian process, which shrink at its training rows and grow between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.targets import NumericTargets, Targets
+from netfit_engine.families.network import GaussianProcess
+from netfit_engine.model.member import Member, process_among
+from netfit_engine.model.row_width import MOST_NOVELTY, within_limits
+from netfit_engine.model.uncertainty import (
+    Answers,
+    ConstantWidth,
+    Posterior,
+    Uncertainty,
+    read_scores,
+)
+
+
+@dataclass(frozen=True)
+class PosteriorWidth(Uncertainty):
+    """The score is the error in scaled units, over the deviation that was expected of it.
+
+    No bound passes the `limits` (2, K) of a target, unless the prediction itself does. `errors`
+    are the absolute errors of the same rows, for programs that read those.
+    """
+
+    targets: NumericTargets
+    process: GaussianProcess
+    limits: Floats
+    errors: Floats | None = None
+
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        variances = self.process.variance(answers.x[:, : self.process.inputs])
+        deviations = np.sqrt(variances + self.process.noise + answers.disagreement)
+        # Inputs that level off beyond the data hide from the process how far away a row is.
+        doubt = 2 * np.minimum(np.maximum(answers.novelty, 1), MOST_NOVELTY) - 1
+        predicted, spreads = self._free.scaled(answers.values), quantiles * deviations * doubt
+        lower, upper = map(self._free.decode, (predicted - spreads, predicted + spreads))
+        return within_limits(answers.values, lower, upper, self.limits)
+
+    def posterior(self) -> Posterior:
+        return self.process
+
+    def reordered(self, inputs: Integers) -> "PosteriorWidth":
+        return replace(self, process=self.process.reordered(inputs[: self.process.inputs]))
+
+    def to_document(self) -> Document:
+        own = {"type": "posterior", "scores": self.scores.tolist(), "limits": self.limits.tolist()}
+        errors = None if self.errors is None else self.errors.tolist()
+        return {"uncertainty": own, "held_out_errors": errors}
+
+    @classmethod
+    def from_document(
+        cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
+    ) -> Self:
+        (section := model.section("uncertainty")).allow_only("type", "scores", "limits")
+        scores = read_scores(section, "scores", targets, of_classes=False)
+        assert isinstance(targets, NumericTargets)
+        if (process := process_among(members)) is None:
+            raise section.error("type", "posterior needs a member that is a Gaussian process.")
+        errors = (
+            ConstantWidth.from_document(model, inputs, targets).scores
+            if model.has("held_out_errors")
+            else None
+        )
+        return cls(scores, targets, process, section.array("limits", (2, targets.width)), errors)
+
+    @cached_property
+    def _free(self) -> NumericTargets:
+        return self.targets.unbounded()

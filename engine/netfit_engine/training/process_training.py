@@ -1,0 +1,82 @@
+"""Trains a Gaussian process on all of a partition's rows, with perceptrons if they help it.
+
+A process takes a function to be equally smooth everywhere. Perceptrons do better at a step or a
+kink, so one is trained without each fold, for as long as those keep up with it on their folds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.base import Folds, NetworkSpec
+from netfit_engine.model.model import Model
+from netfit_engine.training.selection import PICKS, HeldOut
+from netfit_engine.training.splits import Partition
+from netfit_engine.training.trainer import Fitted, LeftOut, Trained, Trainer, weighted
+
+# On fewer rows, held-out errors cannot tell a better perceptron from a lucky one.
+FEWEST_FOR_RIVAL = 50
+# Nor is one tried where less than this share of the variance is left to explain.
+EXPLAINED = 1e-3
+# The cost, over that of the process, at which perceptrons are given up: after each fold.
+BEHIND = (2.5, 1.8, 1.5, 1.5, 1.5)
+FEWEST_PICKS = 3
+
+
+def train_process(
+    trainer: Trainer,
+    networks: Sequence[NetworkSpec[Any]],
+    folds: Sequence[Partition],
+    parent: Model | None,
+) -> Trained:
+    """`networks` are the process and any rival. Each training row is in one of the folds' tests."""
+    bag, groups = trainer.bags[0], trainer.encoder.examples.groups
+    of_rows = np.zeros(len(bag.train), np.intp)
+    for index, fold in enumerate(folds):
+        of_rows[np.searchsorted(bag.train, fold.test)] = index
+    own_groups = bag.train if groups is None else groups[bag.train]
+    process = trainer.fit(
+        networks[0], bag, 0, is_alone=True, folds=Folds(of_rows, own_groups), parent=parent
+    )
+    found = process.fit.cross_validated
+    assert found is not None
+    members, left_out = [process], LeftOut(bag.train, found.outputs, found.variances)
+    if len(networks) > 1 and len(bag.train) >= FEWEST_FOR_RIVAL and not found.is_smooth:
+        members, left_out = _with_rivals(trainer, networks[1], folds, process, left_out)
+    return replace(trainer.joined(members, [process]), left_out=left_out)
+
+
+def _with_rivals(
+    trainer: Trainer,
+    network: NetworkSpec[Any],
+    folds: Sequence[Partition],
+    process: Fitted,
+    left_out: LeftOut,
+) -> tuple[list[Fitted], LeftOut]:
+    rows, own, alone = left_out.rows, left_out.outputs, ([process], left_out)
+    encoded = trainer.encoder.rows(rows)
+    if (((own - encoded.y) ** 2).mean(axis=0) <= EXPLAINED * encoded.y.var(axis=0)).all():
+        return alone
+    rivals: list[Fitted] = []
+    outputs: Floats = np.full(own.shape, np.nan)
+    for fold, most in zip(folds, BEHIND, strict=False):
+        if trainer.run.should_stop() or trainer.run.is_out_of_time:
+            return alone
+        rivals.append(trainer.fit(network, fold, 1 + len(rivals)))
+        places = np.searchsorted(rows, fold.test)
+        outputs[places] = rivals[-1].member.predict(encoded.x[places])
+        is_judged = ~np.isnan(outputs[:, 0])
+        judges = HeldOut(trainer.encoder.rows(rows[is_judged]), is_classifier=False)
+        if not judges.cost(outputs[is_judged]) < most * judges.cost(own[is_judged]):
+            return alone
+    # The process keeps a share, since its posterior gives the intervals.
+    picks = min(judges.picks([own, outputs])[1], PICKS - 1)
+    if picks < FEWEST_PICKS or trainer.run.stopped:
+        return alone
+    share = picks / PICKS
+    members = [weighted(process, 1 - share), *(weighted(r, share / len(rivals)) for r in rivals)]
+    disagreement = share * (1 - share) * (outputs - own) ** 2
+    return members, LeftOut(rows, own + share * (outputs - own), left_out.variances + disagreement)
