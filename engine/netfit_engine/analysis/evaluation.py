@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.frames import Frame, as_table
@@ -18,12 +19,16 @@ SHUFFLED_ROWS = 4000
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`importance` is each feature's share of the error that shuffling features adds."""
+    """`importance` is each feature's share of the error that shuffling features adds.
+
+    `importance_by_target` has the same for each target by itself.
+    """
 
     rows: int
     metrics: Metrics
     importance: dict[str, float]
     warnings: list[Notice]
+    importance_by_target: dict[str, dict[str, float]]
 
 
 def evaluate(model: Model, table: Frame) -> Evaluation:
@@ -40,25 +45,35 @@ def evaluate(model: Model, table: Frame) -> Evaluation:
         warnings.append(Notice.about_rows("rows_dropped", message, model.targets[0], unusable))
         table, actual = take(table, ~unusable), actual[~unusable]
     metrics = score(model.output, actual, model.values(table))
-    return Evaluation(len(actual), metrics, _importance(model, table), warnings)
+    pooled, *of_targets = _importances(model, table)
+    by_target = dict(zip(model.targets, of_targets, strict=True))
+    return Evaluation(len(actual), metrics, pooled, warnings, by_target)
 
 
-def _importance(model: Model, table: Table) -> dict[str, float]:
+def _importances(model: Model, table: Table) -> list[dict[str, float]]:
+    """For all targets together, and then for each."""
     random = np.random.default_rng(0)
     sample = take(table, np.resize(random.permutation(row_count(table)), SHUFFLED_ROWS))
-    intact = _error(model, sample)
+    intact = _errors(model, sample)
     added = {}
     for feature in (feature for feature in model.features if feature.name in table):
         shuffled = {**sample, feature.name: sample[feature.name][random.permutation(SHUFFLED_ROWS)]}
-        added[feature.name] = max(0.0, _error(model, shuffled) - intact)
+        added[feature.name] = np.fmax(0.0, _errors(model, shuffled) - intact)
+    return [
+        _shares({name: float(one[at]) for name, one in added.items()}) for at in range(len(intact))
+    ]
+
+
+def _shares(added: dict[str, float]) -> dict[str, float]:
     total = sum(added.values()) or 1.0
     return {name: added[name] / total for name in sorted(added, key=lambda name: -added[name])}
 
 
-def _error(model: Model, table: Table) -> float:
-    """The log loss, or the root mean square error in scaled units."""
+def _errors(model: Model, table: Table) -> Floats:
+    """The log loss, or the root mean square error in scaled units: pooled, then by target."""
     values, actual = model.values(table), model.output.actual(table)
     if isinstance(model.output, ClassTarget):
         of_truth = values[np.arange(len(values)), actual.astype(np.intp)]
-        return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
-    return float(np.sqrt(np.mean((model.output.scaled(values) - model.output.encode(table)) ** 2)))
+        return np.full(2, -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
+    squares = ((model.output.scaled(values) - model.output.encode(table)) ** 2).mean(axis=0)
+    return np.sqrt(np.append(squares.mean(), squares))

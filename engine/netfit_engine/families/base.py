@@ -99,14 +99,10 @@ class Folds:
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """For each training row, the `outputs` (N, K) without it, and the `variances` of their errors.
-
-    `is_smooth` tells that the evidence found no sign of a kink or a step.
-    """
+    """For each training row, the `outputs` (N, K) without it, and the `variances` of their errors."""
 
     outputs: Floats
     variances: Floats
-    is_smooth: bool
 
 
 @dataclass(frozen=True)

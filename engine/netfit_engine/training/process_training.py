@@ -19,10 +19,10 @@ from netfit_engine.training.trainer import Fitted, LeftOut, Trained, Trainer, we
 
 # On fewer rows, held-out errors cannot tell a better perceptron from a lucky one.
 FEWEST_FOR_RIVAL = 50
-# Nor is one tried where less than this share of the variance is left to explain.
-EXPLAINED = 1e-3
+# One is tried if over this share of a target's variance is left, in errors of such a kurtosis.
+EXPLAINED, HEAVY_TAILS = 1e-3, 4.0
 # The cost, over that of the process, at which perceptrons are given up: after each fold.
-BEHIND = (2.5, 1.8, 1.5, 1.5, 1.5)
+BEHIND = (4.0, 2.5, 2.0, 2.0, 2.0)
 FEWEST_PICKS = 3
 
 
@@ -44,7 +44,7 @@ def train_process(
     found = process.fit.cross_validated
     assert found is not None
     members, left_out = [process], LeftOut(bag.train, found.outputs, found.variances)
-    if len(networks) > 1 and len(bag.train) >= FEWEST_FOR_RIVAL and not found.is_smooth:
+    if len(networks) > 1 and len(bag.train) >= FEWEST_FOR_RIVAL:
         members, left_out = _with_rivals(trainer, networks[1], folds, process, left_out)
     return replace(trainer.joined(members, [process]), left_out=left_out)
 
@@ -58,7 +58,7 @@ def _with_rivals(
 ) -> tuple[list[Fitted], LeftOut]:
     rows, own, alone = left_out.rows, left_out.outputs, ([process], left_out)
     encoded = trainer.encoder.rows(rows)
-    if (((own - encoded.y) ** 2).mean(axis=0) <= EXPLAINED * encoded.y.var(axis=0)).all():
+    if not _may_have_kinks(own - encoded.y, encoded.y):
         return alone
     rivals: list[Fitted] = []
     outputs: Floats = np.full(own.shape, np.nan)
@@ -80,3 +80,11 @@ def _with_rivals(
     members = [weighted(process, 1 - share), *(weighted(r, share / len(rivals)) for r in rivals)]
     disagreement = share * (1 - share) * (outputs - own) ** 2
     return members, LeftOut(rows, own + share * (outputs - own), left_out.variances + disagreement)
+
+
+def _may_have_kinks(errors: Floats, y: Floats) -> bool:
+    """Noise spreads the errors over all rows, and a kink heaps them on the few beside it."""
+    squares, fourths = (errors**2).mean(axis=0), (errors**4).mean(axis=0)
+    return bool(
+        ((squares > EXPLAINED * y.var(axis=0)) & (fourths > HEAVY_TAILS * squares**2)).any()
+    )

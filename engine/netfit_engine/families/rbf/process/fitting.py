@@ -31,9 +31,7 @@ def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
     cross_validated = None
     if task.folds is not None:
         found = [held_out(rows, k, own, task.folds, run.is_over) for k, own in enumerate(fits)]
-        outputs, variances = np.transpose(found, (1, 2, 0))
-        is_smooth = all(own[0].kernel == USUAL_KERNELS[0] for own in fits)
-        cross_validated = CrossValidated(outputs, variances, is_smooth)
+        cross_validated = CrossValidated(*np.transpose(found, (1, 2, 0)))
     reason: StopReason = "stopped" if run.stopped else "max_seconds" if run.is_over() else "solved"
     details = {"centers": len(network.points), "processes": [_summary(task, own) for own in fits]}
     return Fit(network, task.spec, reason, details=details, cross_validated=cross_validated)

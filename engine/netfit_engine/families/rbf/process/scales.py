@@ -14,7 +14,7 @@ from netfit_engine.families.rbf.units import input_columns
 
 KERNEL: KernelName = "gaussian"
 # In nats: how closely each scale is fitted, and what a log must gain over the user's own scale.
-TOLERANCE, TARGET_MARGIN, INPUT_MARGIN = 0.2, 2.0, 1.0
+TOLERANCE, TARGET_MARGIN, INPUT_MARGIN = 0.2, 3.0, 1.0
 
 
 def choose_logs(choice: LogChoice, is_over: Interrupt) -> tuple[Mask, Mask]:
