@@ -27,7 +27,7 @@ function at {fresh:,} fresh points, over its deviation. Coverage is the share of
 their noise, inside the 90% interval. Honesty is the RMSE of `metrics.test` over that on the same
 noisy points. Times are CPU seconds on one thread, for the whole job and for `KRG.train`. Figures
 are medians of {designs} designs, and coverage their mean; a function of more than {most} inputs has
-one design."""
+one design, since `KRG` takes minutes on it."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Function:
 
 def _branin(*x: Floats) -> Floats:
     valley = x[1] - 5.1 / (4 * np.pi**2) * x[0] ** 2 + 5 / np.pi * x[0] - 6
-    return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x[0]) + 10
+    return np.asarray(valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x[0]) + 10)
 
 
 def _camel(*x: Floats) -> Floats:
@@ -48,7 +48,8 @@ def _welded_beam(*x: Floats) -> Floats:
 
 
 def _friedman(*x: Floats) -> Floats:
-    return 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    curved: Floats = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2
+    return curved + 10 * x[3] + 5 * x[4]
 
 
 def _hartmann(*x: Floats) -> Floats:

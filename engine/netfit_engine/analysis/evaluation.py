@@ -76,4 +76,4 @@ def _errors(model: Model, table: Table) -> Floats:
         of_truth = values[np.arange(len(values)), actual.astype(np.intp)]
         return np.full(2, -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
     squares = ((model.output.scaled(values) - model.output.encode(table)) ** 2).mean(axis=0)
-    return np.sqrt(np.append(squares.mean(), squares))
+    return np.asarray(np.sqrt(np.append(squares.mean(), squares)))

@@ -99,7 +99,7 @@ class Folds:
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """For each training row, the `outputs` (N, K) without it, and the `variances` of their errors."""
+    """For each training row, the `outputs` (N, K) without it, and their errors' `variances`."""
 
     outputs: Floats
     variances: Floats

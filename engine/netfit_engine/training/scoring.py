@@ -20,6 +20,7 @@ from netfit_engine.training.pilot import Pilot
 from netfit_engine.training.predicted import Predicted
 from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import HeldOutValues
+from netfit_engine.training.ridge import ridge_out_of_fold
 from netfit_engine.training.trainer import LeftOut
 
 # An R² below this is within the luck of a constant prediction.
@@ -92,11 +93,12 @@ def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics |
         "validation": [(partition.train, partition.validation)],
         "train": [(partition.train, partition.train)],
     }
-    if examples.spec.split.leave_one_out:
-        folds = prepared.order.inner_folds(learned)
-        trials["test"] = [(np.setdiff1d(learned, fold.test), fold.test) for fold in folds]
-    part, scores = next((part, found) for part in trials if (found := metrics.get(part)))
     predicted = []
+    if examples.spec.split.leave_one_out:
+        # Pilots for its folds would take as long as the Gaussian process itself.
+        predicted.append(ridge_out_of_fold(model, examples, prepared.order.inner_folds(learned)))
+        trials["test"] = []
+    part, scores = next((part, found) for part in trials if (found := metrics.get(part)))
     for train, judging in trials[part]:
         pilot = Pilot(examples, train[:: 1 + len(train) // BASELINE_ROWS], judging)
         predicted.append(

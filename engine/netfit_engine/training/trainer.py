@@ -30,7 +30,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """For training `rows`, the model's `outputs` without each, and the variances of their errors."""
+    """For training `rows`, the model's `outputs` without each, and their errors' variances."""
 
     rows: Integers
     outputs: Floats
@@ -86,11 +86,11 @@ class Trainer:
             validation=validation,
             seed=seed_of(self.encoder.examples.spec.seed, 1, index),
             resources=self.resources,
-            start=start.network if start else parent and process_among(parent.members),
+            start=start.network if start else process_among(parent.members if parent else ()),
             earlier=earlier and earlier[1],
             iterations=iterations,
             folds=folds,
-            start_encoding=parent and parent.encoding,
+            start_encoding=parent.encoding if parent else None,
         )
         member, fit = fit_member(task, self.run, earlier and earlier[0])
         with np.errstate(over="ignore", invalid="ignore"):

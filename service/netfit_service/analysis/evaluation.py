@@ -40,6 +40,7 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
         rows=scored.rows,
         metrics=scored.metrics,
         importance=scored.importance,
+        importance_by_target=scored.importance_by_target,
         warnings=bounded(located(scored.warnings, lines)),
     )
 

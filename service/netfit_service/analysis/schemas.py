@@ -39,4 +39,7 @@ class Evaluation(BaseModel):
     importance: dict[str, float] = Field(
         description="Each input's share of the error that shuffling inputs adds, largest first."
     )
+    importance_by_target: dict[str, dict[str, float]] = Field(
+        description="The same shares for each target by itself."
+    )
     warnings: list[Notice]

@@ -96,7 +96,7 @@ def test_auto_picks_the_optimizer_by_size_and_loss():
 
 
 def test_held_out_rows_shrink_on_a_small_table():
-    result = planned(rows=12, features=["x"])
+    result = planned(rows=12, features=["x"], **mlp())
     assert (result.spec.split.validation, result.spec.split.test) == (0, 0)
     assert [notice.code for notice in result.warnings] == ["split_shrunk"]
 

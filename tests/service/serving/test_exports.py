@@ -57,6 +57,7 @@ def test_an_export_is_right_at_the_centres_themselves(api, kind, tmp_path):
     "fields",
     [
         {"target": "y", "ensemble": 2},
+        {"target": ["y", "b"]},
         {"target": ["y", "b"], "model": {"type": "rbf"}},
         {"target": "y", "model": {"type": "rbf", "kernel": "thin_plate"}},
         {"target": "kind", "model": {"type": "rbf", "kernel": "exponential"}},

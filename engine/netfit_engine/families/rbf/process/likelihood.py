@@ -60,7 +60,7 @@ class Sample:
     @cached_property
     def membership(self) -> Floats:
         """(D, F): 1 where an input belongs to a column."""
-        return np.equal.outer(self.columns, np.arange(self.columns.max() + 1)) * 1.0
+        return np.eye(self.columns.max() + 1)[self.columns]
 
     @cached_property
     def linear(self) -> Floats:

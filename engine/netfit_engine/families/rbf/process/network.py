@@ -122,7 +122,7 @@ class ProcessNetwork:
             raise section.error(
                 "processes", f"times the square of the centres must be at most {MOST_NUMBERS:,}."
             )
-        weights = np.ones(len(centers))
+        weights: Floats = np.ones(len(centers))
         if section.has("center_weights"):
             weights = section.array("center_weights", (len(centers),))
         if weights.min() <= 0:

@@ -48,14 +48,15 @@ class TargetPosterior:
         factors, offsets = self._factors.predict(x), x - self._origin
         own = 1 + self._prior.trend * (offsets * offsets).sum(axis=1, keepdims=True)
         left = own + (factors * factors) @ self._signs[:, None]
-        return self._prior.amplitude * np.maximum(left, 0)
+        variances: Floats = self._prior.amplitude * np.maximum(left, 0)
+        return variances
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
-        learned = (self._factors.predict(x1) * self._signs) @ self._factors.predict(x2).T
+        learned: Floats = (self._factors.predict(x1) * self._signs) @ self._factors.predict(x2).T
         return self._prior.amplitude * (self._prior_covariance(x1, x2) + learned)
 
     def _prior_covariance(self, x1: Floats, x2: Floats) -> Floats:
         if not len(x2):
             return np.empty((len(x1), 0))
         radial = KERNELS[self._term.kernel].apply(Distances(x2, self._term.widths).squares(x1))
-        return radial + self._prior.trend * (x1 - self._origin) @ (x2 - self._origin).T
+        return np.asarray(radial + self._prior.trend * (x1 - self._origin) @ (x2 - self._origin).T)
