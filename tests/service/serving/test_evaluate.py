@@ -80,3 +80,4 @@ def test_scores_that_overflow_are_null(api):
     scored = evaluate(api, name, frame.assign(a=1e100, y=1.0)).raise_for_status().json()
     assert scored["metrics"]["rmse"] is None
     assert scored["importance"] == {"a": 0, "b": 0}
+    assert list(scored["importance_by_target"].values()) == [scored["importance"]]

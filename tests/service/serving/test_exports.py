@@ -160,3 +160,18 @@ def test_a_large_blend_is_exported_and_imported_whole(api, tmp_path):
         assert_export_matches(api, first, kind, rows, tmp_path)
     second = store(api, export(api, first, "json").json())
     assert predict(api, first, rows)["predictions"] == predict(api, second, rows)["predictions"]
+
+
+def test_exports_of_a_process_on_exact_runs_keep_their_digits_and_intervals(api, tmp_path):
+    # A smooth law with no noise has the largest weights.
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (170, 2)), columns=["a", "b"])
+    rows = frame[140:].to_dict("records")
+    frame["y"] = frame.a**2 - frame.a * frame.b
+    job = submit(api, upload(api, frame[:150].to_csv(index=False)), target="y")
+    ref = ended(api, job)["result"]["model_id"]
+    served, described = predict(api, ref, rows, interval=0.9), api.get(f"/v1/models/{ref}").json()
+    for kind, run in RUNNERS.items():
+        numbers = run(export(api, ref, kind).content, described, rows, tmp_path)[0]
+        np.testing.assert_allclose(np.ravel(numbers), served["predictions"], rtol=0, atol=1e-7)
+    bounds = runpy.run_path(tmp_path / "exported.py")["predict_interval"](rows, 0.9)
+    np.testing.assert_allclose(bounds, [served["lower"], served["upper"]], rtol=0, atol=1e-7)
