@@ -191,7 +191,7 @@ def test_a_dry_run_foretells_the_spec_that_trains(client, curve):
     body = request_for(curve)
     planned = client.post("/v1/jobs?dry_run=true", json=body).json()["spec"]
     # These two are learned from the training rows, which a dry run does not read.
-    learned = {"transforms": {"x": "none", "y": "none"}, "extrapolation": "level"}
+    learned = {"transforms": {"x": "none", "y": "none"}, "extrapolation": "trend"}
     assert trained(client, curve, name=body["name"])["spec"] == planned | learned
 
 
