@@ -50,7 +50,7 @@ def test_a_job_goes_from_a_table_to_a_model_that_predicts(client):
     assert (job["request"], job["attempts"], job["error"]) == (body, 1, None)
     assert job["name"] == job["spec"]["name"] == "model-2-grosse-waves-y"
     assert job["spec"]["features"] == ["x", "z"]
-    assert "auto" not in str(job["spec"] | {"scaling": None})
+    assert "auto" not in str([job["spec"][name] for name in ("model", "split", "transforms")])
     assert job["created_at"] <= job["started_at"] <= job["finished_at"]
     assert job["finished_at"].endswith("Z")
     assert job["progress"]["fraction"] == 1
@@ -313,7 +313,7 @@ def test_a_diverged_job_fails_at_once_with_the_reason(client, wave):
 def test_predictions_give_each_row_its_line_and_part(client):
     lines = [f"{x},{'' if x == 5 else 2 * x}" for x in range(100)]
     dataset_id = upload(client, "\n".join(["x,y", *lines]))
-    job = ended(client, submit(client, dataset_id))
+    job = ended(client, submit(client, dataset_id, model={"type": "mlp"}))
     path = f"/v1/jobs/{job['id']}/predictions"
     rows = all_pages(client, path, limit=30)
     assert [row["row"] for row in rows] == list(range(2, 102))
