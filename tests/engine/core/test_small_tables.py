@@ -25,6 +25,11 @@ def power_law(rows, seed=0):
     return {"a": a, "b": b, "c": c, "y": a**2 * np.sqrt(c) / b**3, "z": np.sin(c) - 2}
 
 
+def step(rows, seed):
+    table = wave(rows, seed=seed)
+    return table | {"y": (table["a"] + table["b"] > 0) * 1.0 + 0.1 * table["b"]}
+
+
 def with_metals(metals):
     table = wave(len(metals), noise=0)
     shifts = [{"iron": 0, "tin": 1, "zinc": 4}[metal] for metal in metals]
@@ -79,10 +84,6 @@ def test_gradients_are_those_of_the_predictions():
 
 
 def test_perceptrons_join_it_at_a_step():
-    def step(rows, seed):
-        table = wave(rows, seed=seed)
-        return table | {"y": (table["a"] + table["b"] > 0) * 1.0 + 0.1 * table["b"]}
-
     blend, alone = fit(step(120, 0)), fit(step(120, 0), model=PROCESS)
     assert blend.details["shares"]["mlp"] > 0.3
     assert rmse(blend.model, step(500, 1)) < rmse(alone.model, step(500, 1))
@@ -168,6 +169,21 @@ def test_what_cannot_be_honoured_is_refused(fields, field):
     with pytest.raises(SpecError) as refusal:
         fit(wave(50), **fields)
     assert refusal.value.field == field
+
+
+def test_a_resumed_job_ends_as_an_unbroken_one():
+    saved = []
+
+    class Saving(Observer):
+        def wants_checkpoint(self):
+            return len(saved) < 5
+
+        def checkpoint(self, data):
+            saved.append(data)
+
+    unbroken = train(step(60, 0), spec_of(target="y"), observer=Saving())
+    resumed = train(step(60, 0), spec_of(target="y"), checkpoint=saved[-1])
+    assert resumed.model.to_document() == unbroken.model.to_document()
 
 
 def test_a_stop_leaves_a_model():

@@ -64,7 +64,7 @@ class Sample:
 
     @cached_property
     def linear(self) -> Floats:
-        return self.centered @ self.centered.T / self.x.shape[1]
+        return np.asarray(self.centered @ self.centered.T / self.x.shape[1])
 
     @cached_property
     def centered(self) -> Floats:
