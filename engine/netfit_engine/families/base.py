@@ -11,6 +11,7 @@ from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Choice, given
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.rows import Rows
+from netfit_engine.data.targets import NumericTargets
 from netfit_engine.families.network import Network
 from netfit_engine.objective.losses import LOG_LINKED, LossName
 from netfit_engine.objective.regularizers import Pruning
@@ -107,18 +108,15 @@ class CrossValidated:
 
 @dataclass(frozen=True)
 class LogChoice:
-    """The same rows `plain`, and `logged` in those `inputs` (F,) and `targets` (K,) that can be.
-
-    `log_slopes` (K,) are the mean log derivatives of the logged targets by the plain ones: the
-    Jacobian that makes their likelihoods comparable.
-    """
+    """The same rows `plain`, and `logged` in the `inputs` (F,) and `targets` (K,) that can be."""
 
     encoding: Encoding
     plain: Rows
     logged: Rows
     inputs: Mask
     targets: Mask
-    log_slopes: Floats
+    plain_targets: NumericTargets
+    logged_targets: NumericTargets
 
 
 @dataclass(frozen=True)

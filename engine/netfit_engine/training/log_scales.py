@@ -1,10 +1,11 @@
 """Under `scaling: auto`, lets a Gaussian process's evidence choose the columns that take a log."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.arrays import Integers
 from netfit_engine.data.table import as_numbers, type_of
 from netfit_engine.data.targets import NumericTargets
 from netfit_engine.data.treatments import Treatment
@@ -43,7 +44,8 @@ def choose_logs(
         logged.rows(train),
         np.array([name in offered for name in encoding.names]),
         np.array([name in offered for name in spec.targets]),
-        _log_slopes(logged, train) - _log_slopes(plain, train),
+        cast(NumericTargets, plain.template.output),
+        cast(NumericTargets, logged.template.output),
     )
     inputs, targets = FAMILIES[PROCESS_BLEND[0].type].choose_logs(choice, run)
     is_log = dict(zip((*encoding.names, *spec.targets), (*inputs, *targets), strict=True))
@@ -58,10 +60,3 @@ def _can_take_log(examples: Examples, name: str, train: Integers) -> bool:
     values = as_numbers(column)
     seen = np.unique(values[train][~np.isnan(values[train])])
     return len(seen) > 2 and not (values <= 0).any() and seen[-1] / LEAST_RATIO > seen[0]
-
-
-def _log_slopes(encoder: Encoder, train: Integers) -> Floats:
-    targets = encoder.template.output
-    assert isinstance(targets, NumericTargets)
-    outputs = targets.encode(encoder.examples.part(train).table)
-    return np.asarray(-np.log(targets.unbounded().slopes(outputs)).mean(axis=0))

@@ -51,12 +51,29 @@ def _with_best_targets(
         cost = fit.cost
         if targets[k]:
             of_log = _fit(logged, start_at(logged, *STARTS[0]), is_over)
-            log_cost = of_log.cost - logged.freedom * choice.log_slopes[k] + TARGET_MARGIN
+            log_cost = of_log.cost + _price_of_log(choice, k, fit, of_log)
             targets[k] = log_cost < cost
             fit, cost = (of_log, log_cost) if targets[k] else (fit, cost)
         fits.append(fit)
         total += cost
     return targets, fits, total
+
+
+def _price_of_log(choice: LogChoice, k: int, plain: Likelihood, logged: Likelihood) -> float:
+    """What makes the cost of a target's log comparable with its plain one: above all the Jacobian.
+
+    The evidence rewards a log for the small values, while a user's errors lie in the large ones. So
+    the log also pays if its leave-one-out errors are the greater in the target's own units.
+    """
+    scale, center = choice.logged_targets.scales[k], choice.logged_targets.centers[k]
+    # The logs of the values, in the unit of the plain fit.
+    logs = logged.sample.y * scale + center - np.log(choice.plain_targets.scales[k])
+    jacobian = logged.sample.freedom * (logs.mean() + np.log(scale))
+    plain_errors, log_errors = (fit.weights / fit.precision.diagonal() for fit in (plain, logged))
+    with np.errstate(all="ignore"):
+        errors = np.exp(logs) * np.expm1(-scale * log_errors)
+        loss = np.log((errors @ errors) / (plain_errors @ plain_errors))
+    return float(jacobian + TARGET_MARGIN + len(logs) / 2 * np.fmax(loss, 0))
 
 
 def _fit(sample: Sample, start: Floats, is_over: Interrupt) -> Likelihood:
