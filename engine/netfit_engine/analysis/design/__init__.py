@@ -1,0 +1,1 @@
+"""Which inputs are best, and which runs to make first and next."""

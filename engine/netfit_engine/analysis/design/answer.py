@@ -1,0 +1,95 @@
+"""The designs that were found, in the user's names and units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.analysis.design.limits import Limits
+from netfit_engine.analysis.design.problem import Value
+from netfit_engine.analysis.design.search import Search
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.data.review import unfamiliar_warnings
+
+
+@dataclass(frozen=True)
+class Design:
+    """`violations` say by how much it is predicted to miss each constraint that it does miss."""
+
+    inputs: dict[str, Value]
+    predictions: dict[str, float]
+    lower: dict[str, float] | None
+    upper: dict[str, float] | None
+    novelty: float | None
+    violations: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Designs:
+    """If no design meets the constraints, there are no `items` and there is a `nearest_miss`."""
+
+    items: list[Design]
+    nearest_miss: Design | None
+    interval: float | None
+    warnings: list[Notice]
+
+
+def answer(
+    search: Search, limits: Limits, points: Floats, count: int, warnings: Sequence[Notice] = ()
+) -> Designs:
+    notices = [*_warnings(search, points), *warnings]
+    if len(points) < count and not search.was_cut_short:
+        notices.append(fewer_items(len(points), count))
+    return Designs(_described(search, limits, points), None, search.surface.interval, notices)
+
+
+def nearest_miss(search: Search, limits: Limits, point: Floats) -> Designs:
+    (miss,) = _described(search, limits, point[None])
+    misses = ", ".join(f"{listing([name])} by {by:.4g}" for name, by in miss.violations.items())
+    message = (
+        f"No design was found that meets the constraints. The nearest misses {misses or 'narrowly'}. "
+        "Loosen a constraint, widen the bounds under `inputs`, or make more runs."
+    )
+    warnings = [Notice("infeasible", message), *_warnings(search, point[None])]
+    return Designs([], miss, search.surface.interval, warnings)
+
+
+def fewer_items(found: int, count: int) -> Notice:
+    message = f"Only {found} of the {count} items could be found: no other is distinct and allowed."
+    return Notice("fewer_items", message)
+
+
+def _described(search: Search, limits: Limits, points: Floats) -> list[Design]:
+    if not len(points):
+        return []
+    surface = search.surface
+    answers = surface.model.answers(points)
+    bounds = [] if surface.interval is None else surface.bounds(points)
+
+    def named(values: Floats) -> dict[str, float]:
+        return dict(zip(surface.targets.names, values.tolist(), strict=True))
+
+    return [
+        Design(
+            inputs=search.space.named(point),
+            predictions=named(answers.values[at]),
+            lower=named(bounds[0][at]) if bounds else None,
+            upper=named(bounds[1][at]) if bounds else None,
+            novelty=float(answers.novelty[at, 0]) if surface.model.novelty else None,
+            violations=limits.violations(answers.values[at], [edge[at] for edge in bounds]),
+        )
+        for at, point in enumerate(points)
+    ]
+
+
+def _warnings(search: Search, points: Floats) -> list[Notice]:
+    """Those of the search, and those that a prediction for the points would get."""
+    model, warnings = search.surface.model, list(search.space.warnings)
+    if search.was_cut_short:
+        message = "The search ran out of time, so there may be better items. Raise `max_seconds`."
+        warnings.append(Notice("search_cut_short", message))
+    if len(points):
+        novelty = np.asarray(model.answers(points).novelty)
+        warnings += model.review.warnings(points) + unfamiliar_warnings(novelty)
+    return warnings

@@ -1,0 +1,77 @@
+"""From one start to a local optimum, by sequential quadratic programming."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from netfit_engine.analysis.design.axes import Span
+from netfit_engine.analysis.design.surface import Surface
+from netfit_engine.common.arrays import Floats
+
+# From points (N, F) and their outputs (N, K), to a cost (N,) and slacks (N, L) to keep at 0 or more.
+Criterion = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+_STEP = 1e-5
+# The solver ends a hair to either side of a constraint, so it is given one that is a little tighter.
+_MARGIN = 1e-6
+_ITERATIONS, _TOLERANCE = 60, 1e-10
+
+
+def descend(
+    criterion: Criterion,
+    surface: Surface,
+    spans: Mapping[int, Span],
+    start: Floats,
+    is_late: Callable[[], bool],
+) -> Floats:
+    """Moves the cells of `spans`, ignoring their steps.
+
+    The networks' gradients are exact. What the criterion makes of them is differenced.
+    """
+    from scipy.optimize import minimize  # Slow to import, and prediction does not need it.
+
+    if not spans or is_late():
+        return start
+    size = len(spans)
+    stencil = _STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+    def points_at(units: Floats) -> Floats:
+        points = np.tile(start, (len(units), 1))
+        for (at, span), unit in zip(spans.items(), units.T, strict=True):
+            points[:, at] = span.at(unit)
+        return points
+
+    # The solver asks for the cost and the slacks of one point in separate calls.
+    @lru_cache(maxsize=1)
+    def values(unit: bytes) -> Floats:
+        points = points_at(np.frombuffer(unit)[None])
+        return np.asarray(np.column_stack(criterion(points, surface.outputs(points)))[0])
+
+    @lru_cache(maxsize=1)
+    def slopes(unit: bytes) -> Floats:
+        points = points_at(np.frombuffer(unit) + stencil)
+        around = np.column_stack(criterion(points, surface.tangent(points)))
+        return np.ascontiguousarray((around[1 : 1 + size] - around[1 + size :]).T / (2 * _STEP))
+
+    def stop_if_late(_: Floats) -> None:
+        if is_late():
+            raise StopIteration
+
+    first = np.clip([float(span.unit(start[at])) for at, span in spans.items()], 0, 1)
+    slacks = {
+        "type": "ineq",
+        "fun": lambda unit: values(unit.tobytes())[1:] - _MARGIN,
+        "jac": lambda unit: slopes(unit.tobytes())[1:],
+    }
+    end = minimize(
+        lambda unit: values(unit.tobytes())[0],
+        first,
+        jac=lambda unit: slopes(unit.tobytes())[0],
+        method="SLSQP",
+        bounds=[(0, 1)] * size,
+        constraints=[slacks] if len(values(first.tobytes())) > 1 else [],
+        callback=stop_if_late,
+        options={"maxiter": _ITERATIONS, "ftol": _TOLERANCE},
+    ).x
+    return points_at(np.clip(end, 0, 1)[None])[0] if np.isfinite(end).all() else start

@@ -1,0 +1,127 @@
+"""Between the caller's values of an input and its axis."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from numbers import Real
+
+import numpy as np
+
+from netfit_engine.analysis.design.axes import Axis, Levels, Span
+from netfit_engine.analysis.design.problem import Domain, Range, Value
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import listing
+from netfit_engine.data.calendar import DAY
+from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.data.frames import as_table
+from netfit_engine.data.table import Categorical, as_numbers
+from netfit_engine.data.transforms import Log, Transform
+
+LARGEST = 1e100
+# A uniform spread reaches this many deviations from its mean.
+_UNIFORM_REACH = math.sqrt(3)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# For each type of input: what its values are, and the least and most cell that can be written.
+_KINDS: dict[str, tuple[type, str, float, float]] = {
+    "numeric": (Real, "a number", -LARGEST, LARGEST),
+    "datetime": (date, "a date", -62_135_596_800, 253_402_300_799),
+    "time": (time, "a time of day", 0, DAY - 1),
+}
+
+
+def axis_of(feature: Feature, domain: Domain) -> Axis:
+    """Raises SpecError."""
+    if isinstance(domain, Range):
+        if isinstance(feature, NumericFeature):
+            return _bounded(feature, domain)
+        if domain != Range():
+            raise _refusal(feature, f"Give one or a list of {listing(feature.categories)}.")
+        return Levels(tuple(map(float, range(len(feature.categories)))) or (math.nan,))
+    values = domain if isinstance(domain, Sequence) and not isinstance(domain, str) else [domain]
+    if not values or (len(values) > 1 and None in values):
+        raise _refusal(feature, "List one value or more, none of them missing.")
+    return Levels(tuple(dict.fromkeys(_cell(feature, value) for value in values)))
+
+
+def value_of(feature: Feature, axis: Axis, cell: float) -> Value:
+    if math.isnan(cell):
+        return None
+    if isinstance(feature, CategoricalFeature):
+        return feature.categories[int(cell)]
+    if feature.type != "numeric":
+        moment = _EPOCH + timedelta(seconds=cell)
+        return moment if feature.type == "datetime" else moment.time()
+    is_whole = axis.size < math.inf and cell.is_integer() and abs(cell) <= 2**53
+    return int(cell) if is_whole else cell
+
+
+def seen_range(feature: NumericFeature) -> tuple[float, float]:
+    """For a model that does not record it, the range that its scaling suggests."""
+    with np.errstate(over="ignore"):
+        reach = _UNIFORM_REACH * np.array([-feature.scale, feature.scale])
+        low, high = feature.transform.invert(feature.center + reach)
+    ends = [
+        low if feature.min is None else feature.min,
+        high if feature.max is None else feature.max,
+    ]
+    low, high = np.clip(sorted(ends), *_KINDS[feature.type][2:]).tolist()
+    return low, high
+
+
+def _bounded(feature: NumericFeature, bounds: Range) -> Axis:
+    seen = seen_range(feature)
+    low = seen[0] if bounds.min is None else _cell(feature, bounds.min)
+    high = seen[1] if bounds.max is None else _cell(feature, bounds.max)
+    if low > high:
+        is_one_sided = None in (bounds.min, bounds.max)
+        message = "This bound is beyond all that training saw, so give both min and max."
+        raise _refusal(feature, message if is_one_sided else "min must not be above max.")
+    if step := _step(feature, bounds, low, high):
+        low, high = math.ceil(low / step) * step, math.floor(high / step) * step
+        if low > high:
+            raise _refusal(feature, "No whole value lies between min and max.")
+    scale = _scale(feature, bounds, low)
+    start, end = scale.apply(np.array([low, high]))
+    return Span(low, high, step, scale) if start < end else Levels((low,))
+
+
+def _step(feature: NumericFeature, bounds: Range, low: float, high: float) -> float:
+    if feature.type == "numeric":
+        return float(bounds.integer)
+    if feature.type == "time":
+        if bounds.integer:
+            raise _refusal(feature, "A time of day cannot be `integer`. List the times instead.")
+        return 1.0
+    ends = (low, high, feature.min or 0, feature.max or 0)
+    has_hours = any(end % DAY for end in ends) or any(one <= DAY for one in feature.periods)
+    return 1.0 if has_hours and not bounds.integer else DAY
+
+
+def _scale(feature: NumericFeature, bounds: Range, low: float) -> Transform:
+    """The model's own, as far as that is defined."""
+    if bounds.log and (feature.type != "numeric" or low <= Log.low):
+        raise _refusal(feature, "`log` needs numbers, and a min above 0.")
+    own = Log() if bounds.log else feature.transform.including(-math.inf, math.inf)
+    return own if own.low < low else Transform()
+
+
+def _cell(feature: Feature, value: Value) -> float:
+    if value is None:
+        return math.nan
+    if isinstance(feature, CategoricalFeature):
+        label = str(value) if isinstance(value, date | time) else value
+        if (position := float(feature.cells(Categorical.of([label]))[0])) < 0:
+            known = listing(feature.categories)
+            raise _refusal(feature, f"Training never saw {listing([value])}, only {known}.")
+        return position
+    kind, wanted, least, most = _KINDS[feature.type]
+    if not isinstance(value, kind):
+        raise _refusal(feature, f"{listing([value])} is not {wanted}.")
+    cell = float(as_numbers(as_table({"cell": [value]})["cell"])[0])
+    if not least <= cell <= most:
+        raise _refusal(feature, f"{listing([value])} is out of range.")
+    return cell
+
+
+def _refusal(feature: Feature, message: str) -> SpecError:
+    return SpecError(f"inputs.{feature.name}", message)

@@ -1,0 +1,100 @@
+"""The constraints on targets, as slacks: 0 or more where one is met, in scaled units."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.analysis.design.problem import Constraint
+from netfit_engine.analysis.design.surface import Surface
+from netfit_engine.common.arrays import Floats, Mask
+from netfit_engine.common.errors import PredictionError, SpecError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`sign` is 1 for a max and −1 for a min.
+
+    A target that levels off may be unable to reach its limit: no slack is above `most_slack`.
+    """
+
+    target: int
+    sign: int
+    value: float
+    scaled: float
+    is_safe: bool
+    most_slack: float
+
+
+class Limits:
+    def __init__(self, surface: Surface, constraints: Mapping[str, Constraint]) -> None:
+        self._surface = surface
+        self.each = [
+            limit for name, one in constraints.items() for limit in _limits(surface, name, one)
+        ]
+        self.is_safe = np.array([limit.is_safe for limit in self.each], dtype=bool)
+
+    def slacks(self, points: Floats, outputs: Floats) -> Floats:
+        """(N, L)."""
+        edges = self._surface.bounds(points) if self.is_safe.any() else []
+        edges = [self._surface.scaled(edge) for edge in edges]
+        slacks = np.empty((len(points), len(self.each)))
+        for at, limit in enumerate(self.each):
+            held = (edges[limit.sign > 0] if limit.is_safe else outputs)[:, limit.target]
+            slacks[:, at] = np.minimum(limit.sign * (limit.scaled - held), limit.most_slack)
+        return slacks
+
+    def are_met(self, points: Floats) -> Mask:
+        return np.asarray((self.slacks(points, self._surface.outputs(points)) >= 0).all(axis=1))
+
+    def log_probability(self, means: Floats, deviations: Floats) -> Floats:
+        """That normal outputs (N, K) meet every limit, taking the targets as independent."""
+        from scipy.special import log_ndtr  # Slow to import, and prediction does not need it.
+
+        total = np.zeros(len(means))
+        for target in {limit.target for limit in self.each}:
+            z = [
+                limit.sign * (limit.scaled - means[:, target]) / deviations[:, target]
+                for limit in self.each
+                if limit.target == target
+            ]
+            tighter = log_ndtr(np.min(z, axis=0))
+            total += tighter
+            if len(z) == 2:
+                beyond_other = np.exp(log_ndtr(-np.max(z, axis=0)) - tighter)
+                total += np.log1p(-np.minimum(beyond_other, 1 - 1e-12))
+        return total
+
+    def violations(self, values: Floats, bounds: list[Floats]) -> dict[str, float]:
+        """By how much one design misses, in the user's units. Each array is (K,)."""
+        missed: dict[str, float] = {}
+        for limit in self.each:
+            held = (bounds[limit.sign > 0] if limit.is_safe else values)[limit.target]
+            name = self._surface.targets.names[limit.target]
+            if (excess := float(limit.sign * (held - limit.value))) > missed.get(name, 0):
+                missed[name] = excess
+        return missed
+
+
+def _limits(surface: Surface, name: str, constraint: Constraint) -> list[Limit]:
+    field, low, high = f"constraints.{name}", constraint.min, constraint.max
+    target = surface.position(name, field)
+    if low is None and high is None:
+        raise SpecError(field, "Give min, max or both.")
+    if low is not None and high is not None and low >= high:
+        raise SpecError(field, "min must be below max. For one value, use `match`.")
+    if constraint.safe and surface.interval is None:
+        message = "A safe constraint needs an interval, and this model has no held-out errors."
+        raise PredictionError("interval_unavailable", message)
+    transform, limits = surface.targets.transforms[target], []
+    for sign, value in ((-1, low), (1, high)):
+        best, worst = (transform.low, transform.high)[::sign]
+        # A prediction cannot pass the value where it levels off, though its interval can.
+        if value is None or (sign * (value - worst) >= 0 and not constraint.safe):
+            continue
+        most_slack = -1.0 if sign * (value - best) < 0 else math.inf
+        scaled = surface.scaled_value(target, best if most_slack < 0 else value)
+        scaled += sign * min(most_slack, 0)
+        limits.append(Limit(target, sign, value, scaled, constraint.safe, most_slack))
+    return limits

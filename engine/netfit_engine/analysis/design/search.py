@@ -1,0 +1,108 @@
+"""The least cost under constraints: sample the space, then descend from many of the samples."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.analysis.design.descent import Criterion, descend
+from netfit_engine.analysis.design.space import Space
+from netfit_engine.analysis.design.surface import Surface
+from netfit_engine.common.arrays import Floats, Integers
+
+SAMPLES = 2048
+# Starts are the best samples that lie this share of the space's diameter apart.
+_STARTS_APART, _STARTS_AMONG = 0.1, 400
+# Of a point's neighbours in its steps and lists: how many get a descent, and in how many rounds.
+_NEIGHBOURS, _ROUNDS = 8, 20
+
+
+@dataclass(frozen=True)
+class Found:
+    """`violation` is the sum of its negative slacks."""
+
+    point: Floats
+    violation: float
+    cost: float
+
+    def rank(self) -> tuple[float, float]:
+        return self.violation, self.cost
+
+
+class Search:
+    """Each point that a descent ends at joins `points`, and so serves later questions too."""
+
+    def __init__(self, surface: Surface, space: Space, seed: int, seconds: float) -> None:
+        self.surface, self.space = surface, space
+        self.random = np.random.default_rng(seed)
+        self.points = space.sample(SAMPLES, self.random)
+        self._deadline, self.was_cut_short = time.monotonic() + seconds, False
+        self.outputs = surface.outputs(self.points)
+
+    def is_late(self) -> bool:
+        self.was_cut_short = time.monotonic() > self._deadline
+        return self.was_cut_short
+
+    def add(self, points: Floats) -> None:
+        self.points = np.vstack([self.points, points])
+        self.outputs = np.vstack([self.outputs, self.surface.outputs(points)])
+
+    def best(self, criterion: Criterion, starts: int) -> Found:
+        violations, costs = judged(criterion, self.points, self.outputs)
+        order = np.lexsort((costs, violations))
+        found = [Found(self.points[order[0]], violations[order[0]], costs[order[0]])]
+        if self.space.size <= SAMPLES:
+            return found[0]
+        found += [self._refined(criterion, self.points[at]) for at in self._spread(order, starts)]
+        found.append(self._walked(criterion, min(found, key=Found.rank)))
+        self.add(np.array([one.point for one in found[1:]]))
+        return min(found, key=Found.rank)
+
+    def _spread(self, order: Integers, count: int) -> list[int]:
+        order = order[:_STARTS_AMONG]
+        places, starts = self.space.coordinates(self.points[order]), list[int]()
+        while len(order) and len(starts) < count and not self.is_late():
+            starts.append(order[0])
+            distances = np.linalg.norm(places - places[0], axis=1)
+            is_apart = distances > _STARTS_APART * self.space.diameter
+            order, places = order[is_apart], places[is_apart]
+        return starts
+
+    def _refined(self, criterion: Criterion, point: Floats) -> Found:
+        """Whole numbers first move as if they were not, and are then rounded and held."""
+        if any(span.step for span in self.space.spans.values()):
+            point = descend(criterion, self.surface, self.space.spans, point, self.is_late)
+            point = self.space.snapped(point[None])[0]
+        return self._settled(criterion, point)
+
+    def _settled(self, criterion: Criterion, point: Floats) -> Found:
+        """With its continuous inputs at their best for the others."""
+        spans = {at: span for at, span in self.space.spans.items() if not span.step}
+        end = descend(criterion, self.surface, spans, point, self.is_late)
+        points = self.space.snapped(np.array([point, end]))
+        violations, costs = judged(criterion, points, self.surface.outputs(points))
+        return min(map(Found, points, violations, costs), key=Found.rank)
+
+    def _walked(self, criterion: Criterion, best: Found) -> Found:
+        """On through its neighbours, while one of them is better."""
+        for _ in range(_ROUNDS):
+            points = self.space.neighbours(best.point)
+            if not len(points) or self.is_late():
+                break
+            violations, costs = judged(criterion, points, self.surface.outputs(points))
+            # A cheap neighbour that breaks a constraint may be mended by its continuous inputs.
+            ranked = np.column_stack([np.lexsort((costs, violations)), np.argsort(costs)])
+            tried = list(dict.fromkeys(ranked.ravel().tolist()))[:_NEIGHBOURS]
+            other = min((self._settled(criterion, points[at]) for at in tried), key=Found.rank)
+            if other.rank() >= best.rank():
+                break
+            best = other
+        return best
+
+
+def judged(criterion: Criterion, points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+    """The violations and the costs (N,). Where the model overflows, both are infinite."""
+    costs, slacks = criterion(points, outputs)
+    violations = np.maximum(-slacks, 0).sum(axis=1)
+    is_sound = np.isfinite(costs + violations + outputs.sum(axis=1))
+    return np.where(is_sound, violations, np.inf), np.where(is_sound, costs, np.inf)

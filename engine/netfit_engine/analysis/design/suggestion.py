@@ -1,0 +1,174 @@
+"""The runs to make next."""
+
+import numpy as np
+
+from netfit_engine.analysis.design.answer import Designs, answer, nearest_miss
+from netfit_engine.analysis.design.beliefs import Belief, DistanceBelief, ProcessBelief
+from netfit_engine.analysis.design.descent import Criterion
+from netfit_engine.analysis.design.feasibility import nearest_if_infeasible
+from netfit_engine.analysis.design.goal import Goal, nondominated
+from netfit_engine.analysis.design.improvement import Improvement
+from netfit_engine.analysis.design.limits import Limits
+from netfit_engine.analysis.design.problem import DesignProblem
+from netfit_engine.analysis.design.runs import decoded, points_of
+from netfit_engine.analysis.design.search import SAMPLES, Search
+from netfit_engine.analysis.design.space import Space
+from netfit_engine.analysis.design.spacing import Nearest, least_spacing, spacings
+from netfit_engine.analysis.design.surface import Surface
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.notices import Notice
+from netfit_engine.common.threads import one_blas_thread
+from netfit_engine.data.frames import Frame
+from netfit_engine.model.model import Model
+
+# As a share of the ranges, how far an item keeps from the others and from pending runs.
+_SPACING = 0.03
+_STARTS_OF_FIRST, _STARTS_OF_OTHERS, _STARTS_WITH_NO_GOAL = 6, 3, 1
+# Improvement peaks close to the best runs, too narrowly for even samples to find.
+_NEAR_THE_BEST, _BEST_RUNS = 256, 4
+
+
+def suggest_runs(
+    model: Model, problem: DesignProblem, *, runs: Frame | None = None, pending: Frame | None = None
+) -> Designs:
+    """The most promising runs or, with no goal, the most informative.
+
+    None repeats one of `runs`, which were made, or of `pending`, which are under way. A Gaussian
+    process knows its own runs. Raises SpecError or PredictionError.
+    """
+    with one_blas_thread(), np.errstate(all="ignore"):
+        return _Suggestion(model, problem, runs, pending).run()
+
+
+class _Suggestion:
+    def __init__(
+        self, model: Model, problem: DesignProblem, runs: Frame | None, pending: Frame | None
+    ) -> None:
+        surface = Surface(model, problem.interval)
+        self._goal, self._limits = Goal(surface, problem), Limits(surface, problem.constraints)
+        self._space = space = Space.of(model.features, problem.inputs)
+        self._search = Search(surface, space, problem.seed, problem.max_seconds)
+        self._count, self._pending = problem.count, points_of(model, pending)
+        self._posterior = model.uncertainty.posterior() if model.uncertainty else None
+        self._made = self._measured = points_of(model, runs)
+        self._belief: Belief
+        if self._posterior is None:
+            self._belief = DistanceBelief(self._search, self._made)
+        else:
+            self._belief = ProcessBelief(self._search, self._posterior)
+            # `runs` may also list failed ones, which must not be repeated but achieved nothing.
+            self._measured = decoded(model, self._posterior.points)
+            self._made = np.vstack([self._made, self._measured])
+        self._from_made = Nearest(space, self._made)
+
+    def run(self) -> Designs:
+        search, limits = self._search, self._limits
+        if limits.is_safe.any():
+            miss = nearest_if_infeasible(search, self._safety, len(limits.each))
+            if miss is not None:
+                return nearest_miss(search, limits, miss)
+        if self._goal and self._space.size > SAMPLES:
+            self._sample_near_the_best()
+        points = self._batch()
+        return answer(search, limits, points, self._count, self._warnings(points))
+
+    def _batch(self) -> Floats:
+        """Each is the best once those before it are taken as run."""
+        expected = self._pending
+        wanted = len(expected) + self._count
+        for spacing in spacings(self._space, _SPACING):
+            while len(expected) < wanted:
+                is_first = len(expected) == len(self._pending)
+                if not is_first and self._search.is_late():
+                    break
+                starts = _STARTS_OF_FIRST if is_first else _STARTS_OF_OTHERS
+                criterion = self._criterion(expected, spacing)
+                found = self._search.best(criterion, starts if self._goal else _STARTS_WITH_NO_GOAL)
+                if found.violation:
+                    break
+                expected = np.vstack([expected, found.point])
+        return expected[len(self._pending) :]
+
+    def _criterion(self, expected: Floats, spacing: float) -> Criterion:
+        belief, limits, space = self._belief, self._limits, self._space
+        belief.expect(expected)
+        from_expected, improvement = Nearest(space, expected), None
+        if self._goal:
+            costs = self._to_beat(np.vstack([self._measured, expected]))
+            improvement = Improvement(self._goal, costs, self._search.random)
+
+        def criterion(points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+            deviations = belief.deviations(points)
+            if improvement is None:
+                worth = np.log(belief.information(points) + 1e-300)
+            else:
+                worth = improvement.log_expected(outputs, deviations)
+            worth += limits.log_probability(outputs, deviations)
+            slacks = [
+                self._safety(points, outputs)[1],
+                self._from_made(points) - least_spacing(space),
+                from_expected(points) - spacing,
+            ]
+            # The logarithm falls as a square, too steeply for the descent to take sound steps.
+            return -np.arcsinh(worth), np.column_stack(slacks)
+
+        return criterion
+
+    def _safety(self, points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+        """Only safe constraints bind. The others count by the probability of meeting them."""
+        slacks = self._limits.slacks(points, outputs)
+        return np.zeros(len(points)), slacks[:, self._limits.is_safe]
+
+    def _to_beat(self, runs: Floats) -> Floats:
+        """The predicted costs (M, J) of the feasible runs in the space.
+
+        With none, any feasible run is progress, so the worst cost is the one to beat.
+        """
+        search = self._search
+        costs = self._goal.costs(search.surface.outputs(self._feasible(runs)))
+        if not len(self._measured):
+            # The runs are unknown, and may be as good as anything that the model predicts.
+            is_met = (self._limits.slacks(search.points, search.outputs) >= 0).all(axis=1)
+            costs = np.vstack([costs, self._goal.costs(search.outputs[:SAMPLES][is_met[:SAMPLES]])])
+        costs = costs[np.isfinite(costs).all(axis=1)]
+        if len(costs):
+            return costs
+        sampled = self._goal.costs(search.outputs)
+        return np.asarray(sampled.max(axis=0, where=np.isfinite(sampled), initial=-1e100))[None]
+
+    def _feasible(self, runs: Floats) -> Floats:
+        runs = runs[self._space.holds(runs)]
+        return runs[self._limits.are_met(runs)] if len(runs) else runs
+
+    def _sample_near_the_best(self) -> None:
+        search, runs = self._search, self._feasible(self._measured)
+        if not len(runs):
+            return
+        outputs = search.surface.outputs(runs)
+        best = np.argsort(self._goal.total(outputs))[:_BEST_RUNS]
+        best = np.union1d(best, nondominated(self._goal.costs(outputs)))
+        centers = self._space.snapped(runs[search.random.choice(best, _NEAR_THE_BEST)])
+        sizes = 10 ** search.random.uniform(-2.5, -0.7, _NEAR_THE_BEST)
+        search.add(self._space.jittered(centers, sizes, search.random))
+
+    def _warnings(self, points: Floats) -> list[Notice]:
+        warnings = []
+        if self._posterior is None:
+            message = (
+                "This model is no Gaussian process, so its uncertainty between runs is estimated "
+                "from its interval, its members and distance. The items are a rougher guide."
+            )
+            warnings.append(Notice("no_posterior", message))
+        if not len(self._made):
+            message = (
+                "The runs that this model learned from are not at hand, so an item may repeat one. "
+                "List them in `pending`."
+            )
+            warnings.append(Notice("runs_unknown", message))
+        if len(points) and not (is_met := self._limits.are_met(points)).all():
+            message = (
+                "These runs are predicted to miss a constraint, and are suggested for their chance "
+                "of meeting it. Make the constraint `safe` if no run may break it."
+            )
+            warnings.append(Notice.about_rows("may_violate", message, None, ~is_met))
+        return warnings

@@ -1,0 +1,67 @@
+"""A regression model as the search sees it: scaled outputs, which never level off."""
+
+import math
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import PredictionError, SpecError
+from netfit_engine.common.notices import listing
+from netfit_engine.data.targets import NumericTargets
+from netfit_engine.model.model import Model
+from netfit_engine.model.uncertainty import conformal_quantiles
+
+USUAL_INTERVAL = 0.9
+
+
+class Surface:
+    """`interval` is the probability of its bounds, or None if the model has none."""
+
+    def __init__(self, model: Model, interval: float | None) -> None:
+        if not isinstance(model.output, NumericTargets):
+            message = "This model predicts classes. Designs need a model that predicts numbers."
+            raise PredictionError("not_regression", message)
+        self.model, self.targets = model, model.output
+        self._free = model.output.unbounded()
+        if interval is None and model.uncertainty is not None:
+            most = math.floor(100 * model.uncertainty.most_probability) / 100
+            interval = min(USUAL_INTERVAL, most)
+        self.interval = interval
+        if interval is not None:
+            self._quantiles = conformal_quantiles(model.uncertainty, interval)
+
+    def inputs(self, points: Floats) -> Floats:
+        return self.model.encoding.inputs(points, codes=True)
+
+    def outputs(self, points: Floats) -> Floats:
+        """(N, K)."""
+        ensemble, blocks = self.model.ensemble, self.model.encoding.blocks(len(points))
+        parts = [ensemble.mean(ensemble.outputs(self.inputs(points[one]))) for one in blocks]
+        return np.concatenate([np.empty((0, self.targets.width)), *parts])
+
+    def tangent(self, points: Floats) -> Floats:
+        """The outputs of points close to the first, from its exact gradients."""
+        x, ensemble, width = self.inputs(points), self.model.ensemble, self.model.encoding.width
+        gradients = ensemble.mean(
+            member.input_gradients(x[:1])[0, :, :width] for member in self.model.members
+        )
+        return ensemble.mean(ensemble.outputs(x[:1])) + (x - x[0])[:, :width] @ gradients.T
+
+    def bounds(self, points: Floats) -> list[Floats]:
+        """The lower and upper ends (N, K) of the interval, in the user's units."""
+        assert self.model.uncertainty is not None
+        return self.model.uncertainty.bounds(self.model.answers(points), self._quantiles)
+
+    def scaled(self, values: Floats) -> Floats:
+        """From the user's units (N, K) to those of the outputs."""
+        return self._free.scaled(values)
+
+    def scaled_value(self, target: int, value: float) -> float:
+        return float(self.scaled(np.full((1, self.targets.width), value))[0, target])
+
+    def position(self, target: str, field: str) -> int:
+        """Raises SpecError about `field`."""
+        if target not in self.targets.names:
+            known = listing(self.targets.names)
+            raise SpecError(field, f"The model predicts {known}, and not {listing([target])}.")
+        return self.targets.names.index(target)
