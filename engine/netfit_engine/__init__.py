@@ -1,5 +1,10 @@
 """Trains and runs small neural networks on tables. These names are public; the modules are not."""
 
+from netfit_engine.analysis.design.answer import Designs
+from netfit_engine.analysis.design.optimum import optimize_inputs
+from netfit_engine.analysis.design.plan import plan_runs
+from netfit_engine.analysis.design.problem import Constraint, DesignProblem, Range
+from netfit_engine.analysis.design.suggestion import suggest_runs
 from netfit_engine.analysis.evaluation import Evaluation, evaluate
 from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
 from netfit_engine.common.notices import Notice
@@ -57,6 +62,9 @@ __all__ = [
     "ByTime",
     "Categorical",
     "ConjugateGradient",
+    "Constraint",
+    "DesignProblem",
+    "Designs",
     "Direct",
     "DocumentError",
     "Evaluation",
@@ -78,6 +86,7 @@ __all__ = [
     "PredictionError",
     "Pruning",
     "RandomCenters",
+    "Range",
     "Rbf",
     "Resources",
     "Result",
@@ -98,5 +107,8 @@ __all__ = [
     "WeightElimination",
     "Wide",
     "evaluate",
+    "optimize_inputs",
+    "plan_runs",
+    "suggest_runs",
     "train",
 ]

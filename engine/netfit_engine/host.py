@@ -1,5 +1,7 @@
 """What the service needs of the engine beyond its public names. It is no public interface."""
 
+from netfit_engine.analysis.design.plan import MOST_RUNS
+from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_SECONDS
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -36,9 +38,12 @@ from netfit_engine.training.result import HeldOutValues
 __all__ = [
     "FIRST_SECONDS",
     "MOST_DIMENSIONS",
+    "MOST_ITEMS",
     "MOST_LISTED",
     "MOST_MAPS",
     "MOST_ROWS",
+    "MOST_RUNS",
+    "MOST_SECONDS",
     "MOST_VALUES",
     "AnyMap",
     "CategoricalFeature",

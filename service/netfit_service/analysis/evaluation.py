@@ -28,7 +28,7 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
     if model.classes is None:
         typed += map(NumericFeature, model.targets)
     for feature in typed:
-        table[feature.name] = _as_trained(feature, table[feature.name])
+        table[feature.name] = as_trained(feature, table[feature.name])
     try:
         scored = evaluate_table(model, table)
     except PredictionError as error:
@@ -45,7 +45,7 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
     )
 
 
-def _as_trained(feature: NumericFeature, column: Column) -> Column:
+def as_trained(feature: NumericFeature, column: Column) -> Column:
     """The column in the model's type. The upload guessed its type without knowing the model."""
     if type_of(column) == feature.type:
         return column

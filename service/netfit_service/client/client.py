@@ -152,6 +152,22 @@ class Client:
     def evaluate(self, ref: str, dataset_id: str) -> Json:
         return self._api.json("POST", "models", ref, "evaluate", json={"dataset_id": dataset_id})
 
+    def optimize(self, ref: str, /, **problem: Any) -> Json:
+        """The best inputs. `problem` holds `minimize`, `constraints`, `inputs` and so on."""
+        return self._api.json("POST", "models", ref, "optimize", **json_body(problem))
+
+    def suggest(self, ref: str, /, **problem: Any) -> Json:
+        """The runs to make next, for the same fields as `optimize`."""
+        return self._api.json("POST", "models", ref, "suggest", **json_body(problem))
+
+    def plan_runs(self, /, **fields: Any) -> Json:
+        """`count` first runs that fill the ranges of `inputs`."""
+        return self._api.json("POST", "plans", **json_body(fields))
+
+    def plan_runs_csv(self, /, **fields: Any) -> bytes:
+        headers = {"Accept": "text/csv"}
+        return self._api.send("POST", "plans", headers=headers, **json_body(fields)).content
+
     def export(self, ref: str, format: Literal["json", "onnx", "python", "c"] = "json") -> bytes:
         return self._api.send("GET", "models", ref, "export", query={"format": format}).content
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from netfit_service import processes
 from netfit_service.analysis import routes as analysis
+from netfit_service.analysis.design import routes as design
 from netfit_service.datasets import routes as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Problem, problem_responses
@@ -110,6 +111,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.include_router(models.router, responses=problems)
     app.include_router(datasets.router, responses=problems)
     app.include_router(analysis.router, responses=problems)
+    app.include_router(design.router, responses=problems)
     app.include_router(jobs.router, responses=problems)
     app.include_router(health.router)
     app.include_router(docs.router)

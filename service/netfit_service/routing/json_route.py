@@ -35,8 +35,11 @@ class JsonRoute(APIRoute):
         async def handle_as_json(request: Request) -> Response:
             content = orjson.dumps(await receive_json(request))
 
+            unread: list[Message] = [{"type": "http.request", "body": content}]
+
             async def receive() -> Message:
-                return {"type": "http.request", "body": content}
+                """The body, and after it any news that the client has left."""
+                return unread.pop() if unread else await request.receive()
 
             headers = [(b"content-type", b"application/json"), *request["headers"]]
             return await handle(Request({**request.scope, "headers": headers}, receive))

@@ -38,7 +38,7 @@ class Offloader:
 
     async def in_process(self, work: Callable[[], T]) -> T:
         def call() -> T:
-            with self._pool.running(_Call(work)) as child:
+            with self._pool.running(Call(work)) as child:
                 return cast(T, child.receive().outcome)
 
         try:
@@ -49,7 +49,7 @@ class Offloader:
 
 
 @dataclass(frozen=True)
-class _Call:
+class Call:
     work: Callable[[], object]
 
     def run(self, _: object) -> object:

@@ -79,7 +79,9 @@ class _Optimization:
         for spacing in spacings(self._space, _SPACING):
             while len(points) < self._count:
                 starts = _STARTS_OF_OTHERS if len(points) else _STARTS_OF_FIRST
-                found = self._search.best(self._criterion(self._goal.total, points, spacing), starts)
+                found = self._search.best(
+                    self._criterion(self._goal.total, points, spacing), starts
+                )
                 if found.violation:
                     break
                 points = np.vstack([points, found.point])

@@ -1,9 +1,11 @@
 """What can be asked about a design."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
 
+from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import Options, option
 from netfit_engine.data.table import Label
 
@@ -39,7 +41,7 @@ class Constraint(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DesignProblem(Options):
+class DesignProblem:
     """The goal is all that `minimize`, `maximize` and `match` name."""
 
     minimize: str | Sequence[str] = ()
@@ -47,7 +49,17 @@ class DesignProblem(Options):
     match: Mapping[str, float] = field(default_factory=dict)
     constraints: Mapping[str, Constraint] = field(default_factory=dict)
     inputs: Mapping[str, Domain] = field(default_factory=dict)
-    count: int = option(1, "How many items to find.", ge=1, le=MOST_ITEMS)
-    interval: float | None = option(None, "The probability of the items' bounds.", gt=0, lt=1)
-    max_seconds: float = option(10.0, "The most time for the search.", gt=0, le=MOST_SECONDS)
-    seed: int = option(0, "For the search's starting points.", ge=0, le=2**63 - 1)
+    count: int = 1
+    interval: float | None = None
+    max_seconds: float = 10.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.count <= MOST_ITEMS:
+            raise SpecError("count", f"count must be from 1 to {MOST_ITEMS}.")
+        if not 0 < self.max_seconds <= MOST_SECONDS:
+            raise SpecError("max_seconds", f"It must be above 0 and at most {MOST_SECONDS:g}.")
+        if self.seed < 0:
+            raise SpecError("seed", "seed must be at least 0.")
+        if not all(map(math.isfinite, self.match.values())):
+            raise SpecError("match", "Each value must be finite.")

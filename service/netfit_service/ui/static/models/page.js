@@ -7,6 +7,7 @@ import { warnings } from "../widgets/states.js";
 import { aliases } from "./aliases.js";
 import { calibration } from "./calibration.js";
 import { confusion } from "./confusion.js";
+import { design } from "./design.js";
 import { exportButtons } from "./exports.js";
 import { predictedAgainstActual } from "./fit.js";
 import { importance } from "./importance.js";
@@ -59,6 +60,7 @@ export async function modelPage({ id }) {
     ),
     trial(model, start, curves.holdAt),
     curves.node,
+    !model.classes && design(model),
     h("div.pair", aliases(model), exportButtons(model)),
   ];
 }

@@ -1,0 +1,1 @@
+"""Optimal designs, suggested runs and first plans."""

@@ -1,0 +1,100 @@
+"""What the design routes compute. The heavy parts are plain functions, for a child process."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import datetime
+
+import numpy as np
+
+from netfit_engine import DesignProblem, Designs, PredictionError, Range, Table, plan_runs
+from netfit_engine.host import Floats, NumericFeature
+from netfit_service.analysis.design.schemas import (
+    DesignAnswer,
+    DesignRequest,
+    PlannedRun,
+    PlanRequest,
+    RunPlan,
+)
+from netfit_service.analysis.design.values import domain_of, pending_table, planned_domain
+from netfit_service.analysis.evaluation import as_trained
+from netfit_service.datasets import operations as datasets
+from netfit_service.db import Database
+from netfit_service.errors import Notice, ProblemError
+from netfit_service.jobs.orm import JobRow
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.orm import ModelRow
+from netfit_service.routing.validation import spec_errors_as_problems
+from netfit_service.serving.task import bounded
+from netfit_service.serving.v1.csv_writer import write_csv
+
+# Rows times inputs. A larger dataset is no list of costly runs, and is not read.
+_MOST_CELLS_OF_RUNS = 500_000
+
+
+def find_designs(
+    find: Callable[..., Designs], loaded: LoadedModel, body: DesignRequest
+) -> DesignAnswer:
+    model = loaded.model
+    features = {feature.name: feature for feature in model.features}
+    # The engine refuses a name that the model lacks.
+    inputs = {
+        name: domain_of(features[name], given) if name in features else Range()
+        for name, given in body.inputs.items()
+    }
+    fields = dict(body) | {"inputs": inputs}
+    pending = pending_table(model, fields.pop("pending"), body.inputs)
+    try:
+        with spec_errors_as_problems():
+            found = find(model, DesignProblem(**fields), pending=pending)
+    except PredictionError as error:
+        raise ProblemError(422, error.code, error.message) from None
+    warnings = bounded([Notice(**asdict(notice)) for notice in found.warnings])
+    answer = asdict(replace(found, warnings=[])) | {"model": loaded.identity, "warnings": warnings}
+    return DesignAnswer.model_validate(answer)
+
+
+def runs_made(database: Database, loaded: LoadedModel) -> Table | None:
+    """The inputs of the model's dataset, while that and its job exist."""
+    with database.reading() as session:
+        row = session.get(ModelRow, loaded.id)
+        job = session.get(JobRow, row.job_id) if row and row.job_id else None
+        if job is None:
+            return None
+        dataset_id = job.dataset_id
+    model, names = loaded.model, loaded.feature_names
+    try:
+        if datasets.describe(database, dataset_id).rows * len(names) > _MOST_CELLS_OF_RUNS:
+            return None
+        table = datasets.load_table(
+            database, dataset_id, names, labels=model.label_columns, optional=loaded.optional_names
+        )
+    except ProblemError as error:
+        if error.status != 404:
+            raise
+        return None
+    numeric = [f for f in model.features if isinstance(f, NumericFeature) and f.name in table]
+    return {**table, **{f.name: as_trained(f, table[f.name]) for f in numeric}}
+
+
+def _plan(body: PlanRequest) -> RunPlan:
+    inputs = {name: planned_domain(name, given) for name, given in body.inputs.items()}
+    with spec_errors_as_problems():
+        runs = plan_runs(inputs, body.count, body.seed)
+    message = f"These inputs allow only {len(runs)} distinct runs."
+    warnings = [Notice(code="fewer_items", message=message)] if len(runs) < body.count else []
+    return RunPlan(items=[PlannedRun(inputs=dict(run)) for run in runs], warnings=warnings)
+
+
+def make_plan_json(body: PlanRequest) -> bytes:
+    return _plan(body).model_dump_json().encode()
+
+
+def make_plan_csv(body: PlanRequest) -> bytes:
+    runs = [item.inputs for item in _plan(body).items]
+    return write_csv({name: _column([run[name] for run in runs]) for name in body.inputs})
+
+
+def _column(values: list[object]) -> list[object] | Floats:
+    if all(isinstance(value, float) for value in values):
+        return np.array(values)
+    return [value.isoformat() if isinstance(value, datetime) else value for value in values]

@@ -1,0 +1,121 @@
+// The form that finds the best inputs of a regression model, or the runs to make next.
+
+import { post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { number, quantity, typedNumber } from "../format.js";
+import { action, attempt, field, form, select, textInput } from "../widgets/controls.js";
+import { card } from "../widgets/sections.js";
+import { warnings } from "../widgets/states.js";
+import { table } from "../widgets/table.js";
+
+const GOALS = [
+  ["", "No goal"],
+  ["minimize", "Minimise"],
+  ["maximize", "Maximise"],
+  ["match", "Match a value"],
+];
+
+export function design(model) {
+  const targets = model.targets.map((name, at) => targetRow(name, at, model.max_interval));
+  const inputs = model.features.map(inputRow);
+  const count = textInput({ value: 3 });
+  const result = h("div.stack");
+  const named = (rows, read) =>
+    Object.fromEntries(rows.map((row) => [row.name, read(row)]).filter(([, one]) => one != null));
+  const aiming = (goal) => targets.filter((row) => row.goal() === goal);
+  async function ask(route) {
+    const answer = await post(`v1/models/${model.id}/${route}`, {
+      minimize: aiming("minimize").map(({ name }) => name),
+      maximize: aiming("maximize").map(({ name }) => name),
+      match: named(aiming("match"), (row) => row.wanted()),
+      constraints: named(targets, (row) => row.constraint()),
+      inputs: named(inputs, (row) => row.domain()),
+      count: typed(count),
+    });
+    fill(result, warnings(answer.warnings.map(({ message }) => ({ message }))), items(model, answer));
+  }
+  const find = h("button.primary", "Find the best");
+  return card(
+    "Design",
+    { note: "An input without bounds ranges over what training saw. Equal bounds fix it." },
+    form(
+      () => attempt(find, result, () => ask("optimize")),
+      targets.map(({ node }) => node),
+      h("details", h("summary", "Limit the inputs"), h("div.stack", inputs.map(({ node }) => node))),
+      h("div.fields", field("How many", count)),
+      h("div.row", find, action("button", "Suggest runs", result, () => ask("suggest"))),
+    ),
+    result,
+  );
+}
+
+const typed = (control) => (control.value.trim() ? typedNumber(control.value.trim()) : undefined);
+const tick = (label, box) => h("label.check", box, label);
+
+function targetRow(name, at, hasInterval) {
+  const [wanted, min, max] = [textInput(), textInput(), textInput()];
+  const wantedField = field(`Wanted ${name}`, wanted);
+  const goal = select(GOALS, { value: at ? "" : "minimize", onchange: showWanted });
+  function showWanted() {
+    wantedField.style.display = goal.value === "match" ? "" : "none";
+  }
+  showWanted();
+  const safe = h("input", { type: "checkbox" });
+  return {
+    name,
+    node: h(
+      "div.fields",
+      field(`Goal for ${name}`, goal),
+      wantedField,
+      field(`Least ${name}`, min),
+      field(`Most ${name}`, max),
+      hasInterval ? tick("Hold its interval within them", safe) : null,
+    ),
+    goal: () => goal.value,
+    wanted: () => typed(wanted) ?? "",
+    constraint: () =>
+      (typed(min) ?? typed(max)) === undefined
+        ? null
+        : { min: typed(min), max: typed(max), safe: safe.checked },
+  };
+}
+
+function inputRow({ name, type, categories, min: low, max: high }) {
+  if (categories) {
+    const choice = select([...categories.entries()], { multiple: true });
+    const chosen = () => [...choice.selectedOptions].map(({ index }) => categories[index]);
+    return {
+      name,
+      node: h("div.fields", field(`Allowed ${name}`, choice, "With none chosen, all are.")),
+      domain: () => (chosen().length ? chosen() : null),
+    };
+  }
+  const [min, max] = [low, high].map((end) => textInput({ placeholder: shown(end) }));
+  const integer = h("input", { type: "checkbox" });
+  return {
+    name,
+    node: h(
+      "div.fields",
+      field(`Least ${name}`, min),
+      field(`Most ${name}`, max),
+      type === "numeric" && tick("Whole numbers", integer),
+    ),
+    domain: () => ({ min: typed(min), max: typed(max), integer: integer.checked }),
+  };
+}
+
+const shown = (value) => (typeof value === "string" ? value : quantity(value));
+
+function items({ features, targets }, { items: found, nearest_miss: miss }) {
+  const predicted = (name) => (item) => [
+    quantity(item.predictions[name]),
+    item.lower && h("span.muted", ` ${number(item.lower[name])} to ${number(item.upper[name])}`),
+  ];
+  const columns = [
+    ...features.map(({ name }) => ({ title: name, cell: (item) => shown(item.inputs[name]) })),
+    ...targets.map((name) => ({ title: name, kind: "number", cell: predicted(name) })),
+    { title: "Novelty", kind: "number", cell: (item) => number(item.novelty) },
+  ];
+  if (miss) return [h("p.hint", "The nearest miss"), table("Nearest miss", columns, [miss])];
+  return found.length > 0 && table("Designs", columns, found);
+}
