@@ -48,7 +48,7 @@ def nearest_miss(search: Search, limits: Limits, point: Floats) -> Designs:
     (miss,) = _described(search, limits, point[None])
     misses = ", ".join(f"{listing([name])} by {by:.4g}" for name, by in miss.violations.items())
     message = (
-        f"No design was found that meets the constraints. The nearest misses {misses or 'narrowly'}. "
+        f"No design found meets the constraints. The nearest misses {misses or 'narrowly'}. "
         "Loosen a constraint, widen the bounds under `inputs`, or make more runs."
     )
     warnings = [Notice("infeasible", message), *_warnings(search, point[None])]

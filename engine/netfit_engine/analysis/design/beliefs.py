@@ -74,9 +74,9 @@ class ProcessBelief:
 
 
 class DistanceBelief:
-    """For any other model: the error that it admits to, in proportion to the nearest run's distance.
+    """For any other model: the error it admits to, in proportion to the nearest run's distance.
 
-    Its interval was measured on rows at the usual distance from the others, so there it holds as is.
+    Its interval was measured on rows at the usual distance from the others, and holds there.
     """
 
     def __init__(self, search: Search, runs: Floats) -> None:

@@ -9,11 +9,11 @@ from netfit_engine.analysis.design.axes import Span
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 
-# From points (N, F) and their outputs (N, K), to a cost (N,) and slacks (N, L) to keep at 0 or more.
+# From points (N, F) and their outputs (N, K), to a cost (N,) and slacks (N, L) to keep ≥ 0.
 Criterion = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _STEP = 1e-5
-# The solver ends a hair to either side of a constraint, so it is given one that is a little tighter.
+# The solver ends a hair to either side of a constraint, so it is given a slightly tighter one.
 _MARGIN = 1e-6
 _ITERATIONS, _TOLERANCE = 60, 1e-10
 
