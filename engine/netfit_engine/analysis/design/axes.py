@@ -72,7 +72,7 @@ class Levels:
 
     def sample(self, unit: Floats) -> Floats:
         positions = np.minimum(unit * self.size, self.size - 1).astype(np.intp)
-        return np.array(self.values)[positions]
+        return np.asarray(np.take(self.values, positions))
 
     def snapped(self, cells: Floats) -> Floats:
         ordered = np.sort(self.values)

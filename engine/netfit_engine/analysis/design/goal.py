@@ -41,7 +41,8 @@ class Goal:
     def costs(self, outputs: Floats) -> Floats:
         """From (…, K) to (…, J)."""
         offsets = outputs[..., self.targets] - self._wanted
-        return np.where(self.is_match, np.hypot(offsets, _ROUNDING), self._signs * offsets)
+        distances = np.hypot(offsets, _ROUNDING)
+        return np.asarray(np.where(self.is_match, distances, self._signs * offsets))
 
     def total(self, outputs: Floats) -> Floats:
         """One cost (N,) for the whole goal. Matches alone are a problem of least squares."""

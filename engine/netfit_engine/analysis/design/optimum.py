@@ -102,12 +102,12 @@ class _Optimization:
         picked = pick_from_front(goal.costs(outputs), traced, self._count)
         if goal.is_match.all():
             picked = picked[np.argsort(goal.total(outputs[picked]))]
-        return points[picked]
+        return np.asarray(points[picked])
 
     def _warnings(self, points: Floats) -> list[Notice]:
         if not len(points):
             return []
-        is_held = (self._trust.slacks(points) < _AT_THE_EDGE).any(axis=1)
+        is_held = np.asarray((self._trust.slacks(points) < _AT_THE_EDGE).any(axis=1))
         message = (
             "These items lie at the edge of what the model has seen, and it expects better beyond. "
             "Make runs there, or give bounds under `inputs` that reach past the training range."

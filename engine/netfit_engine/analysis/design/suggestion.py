@@ -128,8 +128,8 @@ class _Suggestion:
         costs = self._goal.costs(search.surface.outputs(self._feasible(runs)))
         if not len(self._measured):
             # The runs are unknown, and may be as good as anything that the model predicts.
-            is_met = (self._limits.slacks(search.points, search.outputs) >= 0).all(axis=1)
-            costs = np.vstack([costs, self._goal.costs(search.outputs[:SAMPLES][is_met[:SAMPLES]])])
+            is_met = self._limits.are_met(search.points[:SAMPLES])
+            costs = np.vstack([costs, self._goal.costs(search.outputs[:SAMPLES][is_met])])
         costs = costs[np.isfinite(costs).all(axis=1)]
         if len(costs):
             return costs

@@ -45,7 +45,8 @@ class Surface:
         gradients = ensemble.mean(
             member.input_gradients(x[:1])[0, :, :width] for member in self.model.members
         )
-        return ensemble.mean(ensemble.outputs(x[:1])) + (x - x[0])[:, :width] @ gradients.T
+        changes: Floats = (x - x[0])[:, :width] @ gradients.T
+        return ensemble.mean(ensemble.outputs(x[:1])) + changes
 
     def bounds(self, points: Floats) -> list[Floats]:
         """The lower and upper ends (N, K) of the interval, in the user's units."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def find_designs(
         name: domain_of(features[name], given) if name in features else Range()
         for name, given in body.inputs.items()
     }
-    fields = dict(body) | {"inputs": inputs}
+    fields: dict[str, Any] = dict(body) | {"inputs": inputs}
     pending = pending_table(model, fields.pop("pending"), body.inputs)
     try:
         with spec_errors_as_problems():
