@@ -121,3 +121,12 @@ def test_refusals(model, domain):
     with pytest.raises(SpecError) as refusal:
         best(model, minimize="near", inputs={"a": domain})
     assert refusal.value.field == "inputs.a"
+
+
+def test_an_input_that_was_only_on_or_off_stays_so():
+    switch = np.arange(30) % 3 == 0
+    runs = {"a": RUNS["a"], "on": switch, "y": RUNS["a"] + switch}
+    model = train(runs, Spec(target="y")).model
+    found = suggest_runs(model, DesignProblem(match={"y": 1.0}, count=4))
+    assert {item.inputs["on"] for item in found.items} == {0, 1}
+    assert any(0 < item.inputs["a"] < 1 for item in found.items)

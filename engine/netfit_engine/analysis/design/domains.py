@@ -87,7 +87,7 @@ def _bounded(feature: NumericFeature, bounds: Range) -> Axis:
 
 def _step(feature: NumericFeature, bounds: Range, low: float, high: float) -> float:
     if feature.type == "numeric":
-        return float(bounds.integer)
+        return float(bounds.integer or (bounds == Range() and _is_switch(feature)))
     if feature.type == "time":
         if bounds.integer:
             raise _refusal(feature, "A time of day cannot be `integer`. List the times instead.")
@@ -95,6 +95,12 @@ def _step(feature: NumericFeature, bounds: Range, low: float, high: float) -> fl
     ends = (low, high, feature.min or 0, feature.max or 0)
     has_hours = any(end % DAY for end in ends) or any(one <= DAY for one in feature.periods)
     return 1.0 if has_hours and not bounds.integer else DAY
+
+
+def _is_switch(feature: NumericFeature) -> bool:
+    """Of values from 0 to 1 with the mean p, only 0s and 1s have the variance p(1 − p)."""
+    variance = feature.center * (1 - feature.center)
+    return (feature.min, feature.max) == (0, 1) and math.isclose(feature.scale**2, variance)
 
 
 def _scale(feature: NumericFeature, bounds: Range, low: float) -> Transform:
