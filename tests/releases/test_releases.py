@@ -79,6 +79,12 @@ def assert_answers(client, reference, stored, tolerance=SAME_MODEL):
     assert_holds(found, stored["answer"], reference, tolerance)
 
 
+def assert_trained_alike(client, reference, stored):
+    # A new model's intervals are calibrated in today's way.
+    answer = {k: v for k, v in stored["answer"].items() if k not in ("lower", "upper")}
+    assert_answers(client, reference, stored | {"answer": answer}, SAME_TRAINING)
+
+
 def costs(client, job_id):
     points = client.get(f"/v1/jobs/{job_id}/history").raise_for_status().json()["items"]
     return {point["iteration"]: point["cost"] for point in points}
@@ -137,7 +143,7 @@ def test_the_running_job_goes_on_as_if_unbroken(client, restored):
 def test_the_queued_job_trains_as_it_was_planned(client, restored):
     """It was queued with the fields of the model `mlp@production`."""
     job = ended(client, restored[1]["jobs"]["queued"])
-    assert_answers(client, job["name"], restored[1]["answers"]["mlp@production"], SAME_TRAINING)
+    assert_trained_alike(client, job["name"], restored[1]["answers"]["mlp@production"])
 
 
 def test_finished_specs_train_as_they_did(client, restored):
@@ -149,6 +155,4 @@ def test_finished_specs_train_as_they_did(client, restored):
     }
     for name, job_id in jobs.items():
         ended(client, job_id)
-        # A new model's intervals are calibrated in today's way.
-        answer = {k: v for k, v in retrained[name]["answer"].items() if k not in ("lower", "upper")}
-        assert_answers(client, f"again-{name}", retrained[name] | {"answer": answer}, SAME_TRAINING)
+        assert_trained_alike(client, f"again-{name}", retrained[name])

@@ -43,9 +43,8 @@ def test_from_a_dropped_file_to_a_prediction(page, server):
     job = shown_job(page, server)
     assert job["request"].keys() == {"dataset_id", "target"}
     history = server.client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
-    _, *curves = plotted(page.get_by_role("figure"))
-    expected = [[point[cost] for point in history] for cost in ("cost", "validation_cost")]
-    assert np.allclose(curves, np.log10(expected))
+    _, curve = plotted(page.get_by_role("figure"))
+    assert np.allclose(curve, np.log10([point["cost"] for point in history]))
 
     page.get_by_role("link", name="Open the model").click()
     expect(page.get_by_role("status", name="Prediction")).to_contain_text("90% interval")

@@ -68,7 +68,7 @@ def test_a_sample_covers_the_table_evenly_and_changes_with_each_draw():
 def test_a_few_rows_lead_to_as_good_a_fit_as_all(rows_used):
     table = wave(8000)
     exact = fit(table, **small_net(40, sampling=False))
-    assert set(rows_used) == {8000}
+    assert set(rows_used[: exact.iterations]) == {8000}
     rows_used.clear()
     sampled = fit(table, **small_net(40))
     assert np.median(rows_used) < 1000

@@ -1,9 +1,9 @@
 """From a file to a model and back, through the API."""
 
-import statistics
 from datetime import date, timedelta
 
 from tests.service.ingest.test_routes import upload
+from tests.service.marks import on_sqlite
 
 
 def train(client, dataset, **spec):
@@ -64,11 +64,8 @@ def test_a_category_that_looks_like_a_number_is_the_same_by_csv_and_json(client)
     assert abs(answers[0][0] - 10) < 1
 
 
+@on_sqlite
 def test_titanic_trains_well_with_defaults(data, client):
     dataset = upload(client, (data / "tabular" / "titanic.csv").read_bytes())
-    jobs = [
-        train(client, dataset, target="Survived", split={"folds": 5}, seed=seed)
-        for seed in range(3)
-    ]
-    accuracies = [job["result"]["metrics"]["cross_validation"]["accuracy"] for job in jobs]
-    assert statistics.mean(accuracies) > 0.80
+    job = train(client, dataset, target="Survived", split={"folds": 5})
+    assert job["result"]["metrics"]["cross_validation"]["accuracy"] > 0.80

@@ -26,15 +26,16 @@ def rows_of(client, job, part):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"split": {"refit": True}},
+        {},
+        {"model": {"type": "mlp"}, "split": {"refit": True}},
         {"model": {"type": "blend", "networks": ["mlp", "rbf"]}},
         {"model": {"type": "auto"}, "stopping": {"max_seconds": 1}, "split": {"validation": 0.2}},
     ],
-    ids=["refit", "blend", "auto"],
+    ids=["process", "refit", "blend", "auto"],
 )
 def test_they_give_the_scores_though_the_model_has_seen_the_rows(client, noisy, fields):
     job = ended(client, submit(client, noisy, features=["x"], **fields))
-    for part in ("validation", "test"):
+    for part in ("validation", "test") if fields else ("test",):
         rows = rows_of(client, job, part)
         errors = [row["predicted"] - row["actual"] for row in rows]
         reported = job["result"]["metrics"][part]["rmse"]
@@ -63,5 +64,5 @@ def test_of_too_many_rows_the_first_of_each_part_are_kept(monkeypatch):
 def test_a_plan_from_before_repeats_keeps_its_split():
     plan = parse_request({"dataset_id": "ds_1", "target": "y"}).to_json()
     assert read_plan(plan).split.repeats == "together"
-    del plan["split"]["repeats"]
+    del plan["split"]["repeats"], plan["split"]["leave_one_out"]
     assert read_plan(plan).split.repeats == "apart"

@@ -78,7 +78,7 @@ def short(api, job):
 def test_dates_and_times_are_optional_inputs_at_the_end(api, dataset, job):
     day, _, at, *_ = api.get(f"/v1/datasets/{dataset}").json()["columns"]
     assert (day["date_format"], at["type"], at["max"]) == ("%d/%m/%Y", "time", "23:53:00")
-    assert api.get(f"/v1/datasets/{dataset}/rows").json()["items"][0]["at"].endswith(":30")
+    assert api.get(f"/v1/datasets/{dataset}/rows").json()["items"][0]["at"] == "12:00"
     assert [(f["name"], f["type"], f["optional"]) for f in features(api, job)] == [
         ("a", "numeric", False),
         ("on", "numeric", False),
