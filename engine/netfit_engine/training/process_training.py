@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import NumericFeature
 from netfit_engine.families.base import Folds, NetworkSpec
 from netfit_engine.model.model import Model
 from netfit_engine.training.selection import PICKS, HeldOut
@@ -46,7 +48,19 @@ def train_process(
     members, left_out = [process], LeftOut(bag.train, found.outputs, found.variances)
     if len(networks) > 1 and len(bag.train) >= FEWEST_FOR_RIVAL:
         members, left_out = _with_rivals(trainer, networks[1], folds, process, left_out)
-    return replace(trainer.joined(members, [process]), left_out=left_out)
+    trained = trainer.joined(members, [process])
+    model = _with_formats(trained.model, parent) if parent else trained.model
+    return replace(trained, model=model, left_out=left_out)
+
+
+def _with_formats(model: Model, parent: Model) -> Model:
+    """A parent's callers go on writing their dates as they did."""
+    formats = {f.name: f.format for f in parent.features if isinstance(f, NumericFeature)}
+    features = tuple(
+        replace(one, format=formats.get(one.name)) if isinstance(one, NumericFeature) else one
+        for one in model.features
+    )
+    return replace(model, encoding=Encoding(features))
 
 
 def _with_rivals(
