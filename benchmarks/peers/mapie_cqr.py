@@ -12,7 +12,7 @@ def bounds(path, probability, calibration_share, seed):
     rows = dict(np.load(path))
     order = np.random.default_rng(seed).permutation(len(rows["y"]))
     held_out, train = np.split(order, [round(calibration_share * len(order))])
-    learner = LGBMRegressor(objective="quantile", n_jobs=1, verbose=-1)
+    learner = LGBMRegressor(objective="quantile", alpha=0.5, n_jobs=1, verbose=-1)
     model = ConformalizedQuantileRegressor(learner, confidence_level=probability)
     model.fit(rows["x"][train], rows["y"][train])
     model.conformalize(rows["x"][held_out], rows["y"][held_out])
