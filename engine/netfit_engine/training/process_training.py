@@ -91,9 +91,19 @@ def _with_rivals(
     if picks < FEWEST_PICKS or trainer.run.stopped:
         return alone
     share = picks / PICKS
+    mixed, decode = own + share * (outputs - own), trainer.encoder.template.output.decode
+    # What helps the small values of a logarithm may still harm the large ones, which count more.
+    actual = decode(encoded.y)
+    if _scaled_error(decode(mixed), actual) > _scaled_error(decode(own), actual):
+        return alone
     members = [weighted(process, 1 - share), *(weighted(r, share / len(rivals)) for r in rivals)]
     disagreement = share * (1 - share) * (outputs - own) ** 2
-    return members, LeftOut(rows, own + share * (outputs - own), left_out.variances + disagreement)
+    return members, LeftOut(rows, mixed, left_out.variances + disagreement)
+
+
+def _scaled_error(values: Floats, actual: Floats) -> float:
+    variances = actual.var(axis=0)
+    return float((((values - actual) ** 2).mean(axis=0) / np.where(variances, variances, 1)).sum())
 
 
 def _may_have_kinks(errors: Floats, y: Floats) -> bool:

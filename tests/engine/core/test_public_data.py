@@ -18,3 +18,13 @@ def test_concrete_with_defaults(data):
 
 def test_penguins_with_defaults(data):
     assert mean_test_score(data / "tabular/penguins.csv", "species", "accuracy") > 0.975
+
+
+def test_perceptrons_do_not_join_a_process_to_its_harm(data):
+    """The target is learned as a logarithm, in which they seem to help."""
+    table = {name: column[:250] for name, column in read_table(data / "tabular/yacht.csv").items()}
+    default, alone = (
+        fit(table, "residuary_resistance", **fields).metrics["test"]["rmse"]
+        for fields in ({}, {"model": {"type": "rbf", "gaussian_process": True}})
+    )
+    assert default <= alone * (1 + 1e-9)
