@@ -22,20 +22,20 @@ def measure(tables: Sequence[str] = SETS, splits: int = 3) -> str:
             for name in tables
         }
     errors = {name: ours / theirs for name, (ours, theirs, _, _) in means.items()}
-    speeds = {name: theirs / ours for name, (_, _, ours, theirs) in means.items()}
+    times = {name: ours / theirs for name, (_, _, ours, theirs) in means.items()}
     rows = [
         [
             name,
             *(f"{rmse:.4g}" for rmse in mean[:2]),
             f"{errors[name]:.2f}",
             *(f"{seconds:.2f} s" for seconds in mean[2:]),
-            f"{speeds[name]:.1f}×",
+            f"{times[name]:.1f}",
         ]
         for name, mean in means.items()
     ]
-    error, speed = geometric_mean(errors.values()), geometric_mean(speeds.values())
-    rows.append(["Geometric mean", "", "", f"**{error:.2f}**", "", "", f"**{speed:.1f}×**"])
-    header = ["Table", "RMSE", "MLP's RMSE", "Ratio", "Time", "MLP's time", "As fast by"]
+    error, slower = geometric_mean(errors.values()), geometric_mean(times.values())
+    rows.append(["Geometric mean", "", "", f"**{error:.2f}**", "", "", f"**{slower:.1f}**"])
+    header = ["Table", "RMSE", "MLP's RMSE", "Ratio", "Time", "MLP's time", "Ratio"]
     return f"""## The default job against scikit-learn's MLP
 
 Both are at their defaults, on one thread, and are given the training rows of the first {splits}
@@ -46,8 +46,9 @@ rows; both are means over the splits.
 
 {table(header, rows)}
 
-The ratio is netfit's error over the MLP's. These tables are clean and smooth, which suits a
-second-order method; the mean owes most to those with almost no noise."""
+A ratio is netfit's figure over the MLP's. These tables are clean and smooth, which suits a
+second-order method; the mean owes most to those with almost no noise. The default job trains
+several networks; `"model": {{"type": "mlp"}}` trains one, and is quicker."""
 
 
 def _fit_both(name: str, split: int, ask: Ask) -> list[float]:

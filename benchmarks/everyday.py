@@ -19,4 +19,7 @@ Error is the RMSE or the log loss on the other 20%, and time is the CPU time of 
 averaged over a table's splits. A ratio is the geometric mean over the tables, and a table is won
 by the lower mean error, however small the margin.
 
+The defaults were developed on these tables, with an inner split of the first split's 80%. Those
+rows are among the other splits' test rows, so other tables may show a smaller lead.
+
 {compare(tables, splits)}"""
