@@ -168,7 +168,7 @@ def _check_weights(column: ColumnSummary) -> None:
     if column.type != "numeric" or column.missing or (column.min or 0) < 0 or not column.max:
         raise SpecError(
             "sample_weight",
-            f"{listing([column.name])} must hold a number, at least 0, in every row; not all 0.",
+            f"{listing([column.name])} must hold a number, at least 0, in every row; not all zero.",
         )
 
 

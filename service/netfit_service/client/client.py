@@ -1,7 +1,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 from netfit_service.client.connection import Connection, json_body
 from netfit_service.client.errors import ApiError, JobError, UnreachableError
@@ -13,6 +13,10 @@ OnJob = Callable[[Json], object]
 Instances = Sequence[Mapping[str, Any] | Sequence[Any]]
 
 _SECONDS_OF_OUTAGE = 60
+
+
+class _Model(Protocol):
+    def to_document(self) -> Json: ...
 
 
 class Client:
@@ -171,8 +175,10 @@ class Client:
     def export(self, ref: str, format: Literal["json", "onnx", "python", "c"] = "json") -> bytes:
         return self._api.send("GET", "models", ref, "export", query={"format": format}).content
 
-    def import_model(self, name: str, document: bytes) -> Json:
-        """Store a `json` export as the next version of `name`."""
+    def import_model(self, name: str, document: bytes | _Model) -> Json:
+        """Store a `json` export, a `Model` or a fitted estimator as the next version of `name`."""
+        if hasattr(document, "to_document"):
+            document = json.dumps(document.to_document()).encode()
         return self._api.json("POST", "models", "import", query={"name": name}, content=document)
 
     def set_alias(self, name: str, alias: str, version: int, *, force: bool = False) -> Json:

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from netfit_engine.sklearn import NetfitRegressor
 from netfit_service.client import ApiError, Client, JobError, NetfitError, UnreachableError
 from tests.service.jobs.support import endless
 from tests.service.marks import on_sqlite
@@ -145,3 +146,10 @@ def test_each_row_of_a_frame_gets_its_prediction(api, trained):
     assert api.predict(ref, pl.DataFrame(rows, ["x", "z"], orient="row"))["predictions"] == expected
     rows[0][0] = Decimal("1.5")
     assert api.predict(ref, rows)["predictions"] == expected
+
+
+def test_a_fitted_estimator_is_sent_in_one_call(api):
+    inputs = pd.DataFrame({"x": np.linspace(0, 1, 20), "kind": ["oak", "ash"] * 10})
+    fitted = NetfitRegressor().fit(inputs, inputs.x**2 + (inputs.kind == "ash"))
+    assert api.import_model("estimator", fitted)["version"] == 1
+    assert api.predict("estimator", inputs)["predictions"] == pytest.approx(fitted.predict(inputs))

@@ -1,0 +1,182 @@
+"""Estimators for scikit-learn, which the extra `netfit[sklearn]` installs."""
+
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, _safe_indexing, check_array, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.options import Auto
+from netfit_engine.data.document import Document
+from netfit_engine.data.scaling import Scaling
+from netfit_engine.data.table import Categorical, label_text
+from netfit_engine.data.treatments import Treatment
+from netfit_engine.entry import train
+from netfit_engine.families.base import Resources
+from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer
+from netfit_engine.model.model import Prediction
+from netfit_engine.objective.losses import LossName
+from netfit_engine.objective.regularizers import Pruning
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.spec import AutoModel, Blend, Extrapolation, Spec
+from netfit_engine.training.splits import Split
+
+__all__ = ["NetfitClassifier", "NetfitRegressor"]
+
+_SPEC_FIELDS = {one.name for one in fields(Spec)}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """Each parameter is the field of `Spec` with its name. None stands for that field's default."""
+
+    model: AnyModel | Blend | AutoModel | None = None
+    optimizer: AnyOptimizer | None = None
+    regularizer: AnyRegularizer | None = None
+    pruning: Pruning | None = None
+    stopping: Stopping | None = None
+    split: Split | None = None
+    loss: LossName | Auto = "auto"
+    ensemble: int = 1
+    bagging: bool = False
+    categorical: tuple[str, ...] = ()
+    scaling: Scaling | Auto = "auto"
+    transforms: dict[str, Treatment] | None = None
+    extrapolation: Extrapolation | Auto = "auto"
+    precision: Literal["mixed", "double"] = "mixed"
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+
+    def to_document(self) -> Document:
+        """The fitted model, as a service imports it."""
+        check_is_fitted(self)
+        return self.model_.to_document()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _fit(self, X: Any, targets: dict[str, Any], weights: Any, **settled: Any) -> None:
+        inputs = self._inputs(X, reset=True)
+        table = dict(inputs)
+        names = [_add_column(table, name, column) for name, column in targets.items()]
+        parameters = self.get_params(deep=False).items()
+        asked = {name: one for name, one in parameters if name in _SPEC_FIELDS and one is not None}
+        spec = Spec(target=names[0] if len(names) == 1 else tuple(names), **asked | settled)
+        if weights is not None:
+            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+            spec = replace(spec, sample_weight=_add_column(table, "sample_weight", weights))
+        declared = [name for name, column in inputs.items() if str(column.dtype) == "category"]
+        labels = tuple(dict.fromkeys([*spec.categorical, *declared]))
+        spec = replace(spec, categorical=labels, seed=self._seed())
+        self.result_ = train(table, spec, resources=Resources(effective_n_jobs(self.n_jobs)))
+        self.model_ = self.result_.model
+
+    def _predict(self, X: Any, interval: float | None = None) -> Prediction:
+        check_is_fitted(self)
+        return self.model_.predict(self._inputs(X, reset=False), interval=interval)
+
+    def _inputs(self, X: Any, *, reset: bool) -> dict[str, Any]:
+        """An array holds numbers. A data frame's columns keep their types."""
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            checks = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 2 if reset else 1}
+            X = validate_data(self, X, reset=reset, **checks)
+        numbered = [f"x{at}" for at in range(self.n_features_in_)]
+        names = getattr(self, "feature_names_in_", numbered)
+        return {name: _safe_indexing(X, at, axis=1) for at, name in enumerate(names)}
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetfitRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """Predicts one or more amounts. Parameters are fields of `Spec`, with `random_state` its seed.
+
+    Once fitted, it has the engine's `model_` and the `result_` of training.
+    """
+
+    huber_delta: float | None = None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        amounts = validate_data(self, y=y, multi_output=True, y_numeric=True)
+        self._target_shape = amounts.shape[1:]
+        columns = amounts.astype(np.float64).reshape(len(amounts), -1).T
+        targets = dict(zip(_target_names(y, len(columns)), columns, strict=True))
+        self._fit(X, targets, sample_weight, task="regression")
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict(X).values.reshape(-1, *self._target_shape)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and the upper bounds, each shaped as the predictions."""
+        found = self._predict(X, coverage)
+        lower, upper = np.array([found.lower, found.upper]).reshape(2, -1, *self._target_shape)
+        return lower, upper
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetfitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """Predicts a class. Parameters are fields of `Spec`, with `random_state` its seed.
+
+    Once fitted, it has the engine's `model_` and the `result_` of training.
+    """
+
+    class_weight: Literal["balanced"] | dict[Any, float] | None = None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        labels = validate_data(self, y=y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        target = {_target_names(y, 1)[0]: Categorical(codes, tuple(self.classes_.tolist()))}
+        weights = self.class_weight
+        if isinstance(weights, dict):
+            weights = {label_text(np.asarray(one).item()): weights[one] for one in weights}
+        self._fit(X, target, sample_weight, task="classification", class_weight=weights)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`, of zeros for one that the model never saw."""
+        values = self._predict(X).values
+        places = {label: at for at, label in enumerate(self.classes_.tolist())}
+        probabilities = np.zeros((len(values), len(places)))
+        probabilities[:, [places[label] for label in self.model_.classes or ()]] = values
+        return probabilities
+
+
+def _target_names(y: Any, count: int) -> list[str]:
+    """Those of a series or a data frame, if it has any."""
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if all(isinstance(name, str) and name for name in names) and len(set(names)) == count:
+        return names
+    return ["y"] if count == 1 else [f"y{at}" for at in range(count)]
+
+
+def _add_column(table: dict[str, Any], name: str, column: Any) -> str:
+    """Gives the name that it got, which no other column has."""
+    while name in table:
+        name += "_"
+    table[name] = column
+    return name
