@@ -4,10 +4,10 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, LargeBinary, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from netfit_service.db import Base, utc_now
+from netfit_service.db import Base, Retriable, Tagged, utc_now
 
 
-class DatasetRow(Base):
+class DatasetRow(Tagged, Retriable, Base):
     __tablename__ = "datasets"
 
     id: Mapped[str] = mapped_column(String(40), primary_key=True)

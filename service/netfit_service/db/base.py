@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, DateTime, Dialect, MetaData, Text, TypeDecorator
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
 def utc_now() -> datetime:
@@ -39,3 +39,10 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSON(none_as_null=True),
         list[dict[str, Any]]: JSON(none_as_null=True),
     }
+
+
+class Retriable:
+    """A row that a retry with the same `Idempotency-Key` finds, and so does not make again."""
+
+    idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True, deferred=True)
+    request_digest: Mapped[str | None] = mapped_column(deferred=True)

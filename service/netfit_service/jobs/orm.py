@@ -2,16 +2,17 @@ from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import BigInteger, Double, ForeignKey, Index, Text
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from netfit_service.db import Base
+from netfit_service.db import Base, Tagged
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
 BlobKind = Literal["parent", "checkpoint", "parts", "held_out"]
+DeliveryStatus = Literal["pending", "delivered", "failed"]
 
 
-class JobRow(Base):
+class JobRow(Tagged, Base):
     """The record of a job. DBOS only delivers it to a worker."""
 
     __tablename__ = "jobs"
@@ -44,11 +45,28 @@ class JobRow(Base):
     progress: Mapped[dict[str, Any] | None]
     leaderboard: Mapped[list[dict[str, Any]] | None]
     result: Mapped[dict[str, Any] | None]
+    # Null if an earlier release stored the result.
+    brief_result: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     error: Mapped[dict[str, Any] | None]
     warnings: Mapped[list[dict[str, Any]]]
     created_at: Mapped[datetime]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    webhook: Mapped["WebhookRow | None"] = relationship(cascade="all, delete-orphan")
+
+
+class WebhookRow(Base):
+    """It is first due when its job has ended, and then at `next_attempt_at`."""
+
+    __tablename__ = "job_webhooks"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
+    url: Mapped[str]
+    status: Mapped[DeliveryStatus] = mapped_column(Text, default="pending", index=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    next_attempt_at: Mapped[datetime | None]
+    error: Mapped[str | None]
 
 
 class HistoryRow(Base):

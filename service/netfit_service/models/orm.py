@@ -1,10 +1,12 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from netfit_service.db import Base, utc_now
+from netfit_service.db import Base, Retriable, Tagged, utc_now
+
+Action = Literal["set", "promote", "roll_back", "delete"]
 
 
 class NameRow(Base):
@@ -26,7 +28,23 @@ class AliasRow(Base):
     model_id: Mapped[str] = mapped_column(ForeignKey("models.id"), index=True)
 
 
-class ModelRow(Base):
+class MoveRow(Base):
+    """One change of an alias. It has numbers of versions, so that it outlives their models."""
+
+    __tablename__ = "alias_moves"
+    __table_args__ = (Index(None, "name", "alias", "id"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    alias: Mapped[str]
+    action: Mapped[Action] = mapped_column(Text)
+    from_version: Mapped[int | None]
+    to_version: Mapped[int | None]
+    job_id: Mapped[str | None]
+    moved_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
+class ModelRow(Tagged, Retriable, Base):
     __tablename__ = "models"
     __table_args__ = (UniqueConstraint("name", "version"),)
 
@@ -38,6 +56,8 @@ class ModelRow(Base):
     # A schemas.Outline, so that describing a model does not read its weights.
     outline: Mapped[dict[str, Any]]
     metrics: Mapped[dict[str, Any] | None]
+    # Null if an earlier release stored the model.
+    brief_metrics: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     # No foreign key: a model stays when its job is deleted.
     job_id: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
