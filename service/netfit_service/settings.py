@@ -170,6 +170,11 @@ class Settings(
         gt=0,
         description="The largest body of a request that holds no table or model, such as a job's.",
     )
+    max_request_seconds: float = Field(
+        default=900,
+        gt=0,
+        description="How long the work of one request may take, once its turn has come.",
+    )
     database_url: str = Field(
         default_factory=_default_database_url,
         repr=False,

@@ -15,6 +15,8 @@ from netfit_engine.training.metrics import SMALLEST_PROBABILITY, Metrics, score
 
 # Importance is a mean over this many shuffled rows: a sample of a large table, repeats of a small.
 SHUFFLED_ROWS = 4000
+# Each feature costs a pass through all weights, so a large model gets fewer rows.
+MOST_OPERATIONS, FEWEST_SHUFFLED_ROWS = 4 * 10**10, 100
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,13 @@ def evaluate(model: Model, table: Frame) -> Evaluation:
 def _importances(model: Model, table: Table) -> list[dict[str, float]]:
     """For all targets together, and then for each."""
     random = np.random.default_rng(0)
-    sample = take(table, np.resize(random.permutation(row_count(table)), SHUFFLED_ROWS))
+    affordable = MOST_OPERATIONS // (len(model.features) * model.parameter_counts()["total"])
+    rows = min(SHUFFLED_ROWS, max(FEWEST_SHUFFLED_ROWS, affordable))
+    sample = take(table, np.resize(random.permutation(row_count(table)), rows))
     intact = _errors(model, sample)
     added = {}
     for feature in (feature for feature in model.features if feature.name in table):
-        shuffled = {**sample, feature.name: sample[feature.name][random.permutation(SHUFFLED_ROWS)]}
+        shuffled = {**sample, feature.name: sample[feature.name][random.permutation(rows)]}
         added[feature.name] = np.fmax(0.0, _errors(model, shuffled) - intact)
     return [
         _shares({name: float(one[at]) for name, one in added.items()}) for at in range(len(intact))

@@ -1,10 +1,13 @@
 """Scoring a model on a stored dataset."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from netfit_engine import PredictionError
+from netfit_engine import PredictionError, Table
 from netfit_engine import evaluate as evaluate_table
-from netfit_engine.host import Column, NumericFeature, as_categorical, type_of
+from netfit_engine.host import Column, Integers, NumericFeature, as_categorical, type_of
 from netfit_service.analysis.schemas import Evaluation
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
@@ -16,7 +19,10 @@ from netfit_service.serving.cells import column_of
 from netfit_service.serving.task import bounded, located
 
 
-def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evaluation:
+def load_evaluation(
+    database: Database, loaded: LoadedModel, dataset_id: str
+) -> Callable[[], Evaluation]:
+    """The evaluation with its rows, for another process to run."""
     model = loaded.model
     names, labels = [*loaded.feature_names, *model.targets], model.label_columns
     table = dict(
@@ -29,11 +35,14 @@ def evaluate(database: Database, loaded: LoadedModel, dataset_id: str) -> Evalua
         typed += map(NumericFeature, model.targets)
     for feature in typed:
         table[feature.name] = as_trained(feature, table[feature.name])
+    return partial(_evaluate, loaded, dataset_id, table, datasets.load_lines(database, dataset_id))
+
+
+def _evaluate(loaded: LoadedModel, dataset_id: str, table: Table, lines: Integers) -> Evaluation:
     try:
-        scored = evaluate_table(model, table)
+        scored = evaluate_table(loaded.model, table)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
-    lines = datasets.load_lines(database, dataset_id) if scored.warnings else None
     return Evaluation(
         model=ModelIdentity(id=loaded.id, name=loaded.name, version=loaded.version),
         dataset_id=dataset_id,

@@ -1,11 +1,11 @@
+from functools import partial
 from typing import Annotated
 
-from anyio import Lock
 from fastapi import APIRouter, Body, Request
 from fastapi.concurrency import run_in_threadpool
 
 from netfit_engine.host import MOST_DIMENSIONS, MOST_ROWS, MOST_VALUES
-from netfit_service.analysis.evaluation import evaluate
+from netfit_service.analysis.evaluation import load_evaluation
 from netfit_service.analysis.schemas import (
     Evaluation,
     EvaluationRequest,
@@ -20,9 +20,9 @@ from netfit_service.routing.offload import Offloader
 
 router = APIRouter(route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
-# Waiting analyses hold no rows in memory, and no prediction waits for their process.
-_ONE_AT_A_TIME = Lock()
-_OFFLOADER = Offloader(processes=1)
+# No prediction waits for these processes.
+_SEPARATIONS = Offloader(processes=1)
+_EVALUATIONS = Offloader(processes=2, niceness=5)
 
 _EXAMPLE = {"target": "y", "maps": [{"type": "linear"}, {"type": "quadric"}]}
 
@@ -40,8 +40,7 @@ async def analyze_separability(
     database: DatabaseDep,
 ) -> Separability:
     planned = await run_in_threadpool(PlannedAnalysis.of, database, dataset_id, question)
-    async with _ONE_AT_A_TIME:
-        return await _OFFLOADER.in_process(await run_in_threadpool(planned.load, database))
+    return await _SEPARATIONS.load_and_run(partial(planned.load, database))
 
 
 @router.post(
@@ -53,4 +52,6 @@ async def evaluate_model(
     ref: Ref, body: EvaluationRequest, request: Request, database: DatabaseDep
 ) -> Evaluation:
     loaded = await request.app.state.models.get(ref)
-    return await run_in_threadpool(evaluate, database, loaded, body.dataset_id)
+    return await _EVALUATIONS.load_and_run(
+        partial(load_evaluation, database, loaded, body.dataset_id)
+    )

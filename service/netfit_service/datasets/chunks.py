@@ -17,6 +17,7 @@ from netfit_service.ingest.grid import Column, Grid, ReadTable, side_by_side
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.ingest.types.times import as_seconds, clock_text
+from netfit_service.routing.attendance import stop_if_abandoned
 
 LINE = "line"
 _CHUNK_BYTES = 8 * 2**20
@@ -48,6 +49,7 @@ def chunks_of(grid: Grid) -> Iterator[Chunk]:
 
 
 def _describe(column: Column) -> ColumnDescription:
+    stop_if_abandoned()
     cells = column.cells
     description = ColumnDescription(
         name=column.name, type=column.type or "text", missing=cells.null_count(), distinct=0

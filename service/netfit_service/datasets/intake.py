@@ -17,6 +17,7 @@ from netfit_service.ingest.formats.detection import is_packed
 from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.reader import read_table
 from netfit_service.processes import ChildProcess, ProcessDiedError, ProcessPool
+from netfit_service.routing.attendance import next_message
 from netfit_service.routing.uploads import Upload
 
 _LIGHT_BYTES = 2**19
@@ -48,7 +49,7 @@ def add_dataset(
         with _READERS.running(_ReadFile(options, limits)) as child:
             with suppress(ConnectionError):  # `receive` will tell how it died.
                 send_handle(child.pipe, descriptor, None)
-            return store(database, name, child.receive(), _chunks_from(child))
+            return store(database, name, next_message(child), _chunks_from(child))
     except ProcessDiedError as death:
         if not (death.is_signal or death.is_out_of_memory):
             raise
@@ -75,7 +76,7 @@ class _ReadFile:
 
 
 def _chunks_from(child: ChildProcess) -> Iterator[Chunk]:
-    while isinstance(message := child.receive(), Chunk):
+    while isinstance(message := next_message(child), Chunk):
         yield message
 
 

@@ -28,6 +28,7 @@ from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.ingest.types.labels import seldom_repeat
+from netfit_service.routing.attendance import stop_if_abandoned
 from netfit_service.routing.paging import Page, PageRequest
 
 # A run of rows, or the positions of one or more in ascending order.
@@ -48,6 +49,7 @@ def store(database: Database, name: str, contents: Contents, chunks: Iterable[Ch
     is_abandoned = ~DatasetRow.is_complete & (DatasetRow.created_at < utc_now() - _ABANDONED_AFTER)
     try:
         for chunk in chunks:
+            stop_if_abandoned()
             with database.writing() as session:
                 if chunk.first_row == 0:
                     session.execute(delete(DatasetRow).where(is_abandoned))
@@ -182,6 +184,7 @@ def load_frame(
     parts = []
     with database.reading() as session:
         for first_row, parquet in session.execute(query):
+            stop_if_abandoned()
             part = pl.read_parquet(parquet, columns=list(keys))
             if isinstance(rows, slice):
                 parts.append(part[max(0, start - first_row) : stop - first_row])

@@ -1,6 +1,7 @@
+from functools import partial
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter
 from fastapi import APIRouter, Query, Request, Response
 
 from netfit_service.datasets import operations
@@ -10,6 +11,7 @@ from netfit_service.datasets.schemas import Concat, Dataset, UploadOptions
 from netfit_service.routing import openapi
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
 from netfit_service.routing.json_route import JsonRoute
+from netfit_service.routing.offload import in_turn
 from netfit_service.routing.paging import Page
 from netfit_service.routing.uploads import spooled
 
@@ -20,6 +22,7 @@ router = APIRouter(
 # Uploads wait on disk. That bounds memory, and leaves shared threads to other routes.
 _HEAVY_UPLOADS = CapacityLimiter(2)
 _LIGHT_UPLOADS = CapacityLimiter(2)
+_CONCATENATIONS = CapacityLimiter(2)
 
 _STEPS = (0, 0.25, 0.75, 1)
 _EXAMPLE = "x1,x2,y\n" + "".join(
@@ -54,18 +57,17 @@ async def upload_dataset(
     size = int(request.headers.get("content-length", 0))
     async with spooled(content_type, request.stream(), settings, size) as upload:
         limiter = _HEAVY_UPLOADS if is_heavy(upload) else _LIGHT_UPLOADS
-        dataset = await to_thread.run_sync(
-            add_dataset, database, upload, options, settings, limiter=limiter
-        )
+        dataset = await in_turn(limiter, partial(add_dataset, database, upload, options, settings))
     return _created(dataset, response)
 
 
 @router.post("/concat", summary="Stack datasets", status_code=201)
-def concat_datasets(
+async def concat_datasets(
     body: Concat, response: Response, database: DatabaseDep, settings: SettingsDep
 ) -> Dataset:
     """Makes a new dataset of the rows of several, matching their columns by name."""
-    return _created(concat(database, body, settings), response)
+    dataset = await in_turn(_CONCATENATIONS, partial(concat, database, body, settings))
+    return _created(dataset, response)
 
 
 @router.get("", summary="List datasets, newest first")

@@ -37,6 +37,7 @@ from netfit_service.ui import routes as ui
 
 _FOR_CHILD_PROCESSES = (
     "clevercsv",
+    "netfit_service.analysis.evaluation",
     "netfit_service.analysis.separability",
     "netfit_service.datasets.intake",
     "netfit_service.serving.v1.request",

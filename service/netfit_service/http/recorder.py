@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from netfit_service.http.metrics import Metrics
 from netfit_service.logs import current_request
+from netfit_service.routing.attendance import current_call
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Recorder:
         began, request_id, answer = perf_counter(), self._id_of(scope), _NO_ANSWER
         # Never reset: the task ends with the request, after uvicorn has logged any exception.
         current_request.set(request_id.decode())
+        current_call.set((scope, receive))
 
         def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal answer

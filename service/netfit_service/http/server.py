@@ -1,5 +1,6 @@
 """Runs the API on uvicorn."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import Callable
@@ -8,6 +9,7 @@ import uvicorn
 
 from netfit_service.db import Database
 from netfit_service.http.app import create_app
+from netfit_service.routing import attendance
 from netfit_service.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -37,4 +39,6 @@ class ApiServer(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._on_stop()
         self._app.state.job_watcher.release_all()
+        # In time for an answer, which uvicorn does not give to the requests that it cancels.
+        asyncio.get_running_loop().call_later(_SECONDS_FOR_OPEN_REQUESTS - 1, attendance.end_all)
         await super().shutdown(sockets)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -97,7 +98,8 @@ def side_by_side(work: Callable[[Column], Result], columns: Sequence[Column]) ->
         yield from map(work, columns)
         return
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        yield from pool.map(work, columns)
+        context = copy_context()
+        yield from pool.map(lambda column: context.copy().run(work, column), columns)
 
 
 def line_numbers(first: int, count: int) -> pl.Series:

@@ -24,7 +24,8 @@ MOST_WARNINGS = 50
 _CALL_OPERATIONS = 2**13
 # The event loop takes up to about 2 ms of work, and a thread up to 20 ms of holding the lock.
 _LOOP_BYTES, _LOOP_VALUES, _LOOP_OPERATIONS = 2**18, 2**13, 2**21
-_THREAD_VALUES = 2**17
+# A thread cannot be stopped, so it gets about a second of arithmetic at most.
+_THREAD_VALUES, _THREAD_OPERATIONS = 2**17, 2**31
 
 
 class Reply(NamedTuple):
@@ -92,7 +93,7 @@ async def answer(
     if size > THREAD_BYTES:
         return await offloader.in_process(partial(_read_and_answer, read))
     task = read() if quick and size <= _LOOP_BYTES else await offloader.in_thread(read)
-    if task.values > _THREAD_VALUES:
+    if task.values > _THREAD_VALUES or task.operations > _THREAD_OPERATIONS:
         return await offloader.in_process(task.answer)
     if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
         return await offloader.in_thread(task.answer)

@@ -1,11 +1,5 @@
-import asyncio
-import time
-from functools import partial
-
 import pytest
 
-from netfit_service.errors import ProblemError
-from netfit_service.routing.attended import AttendedRunner
 from tests.service.serving.zoo import ZOO, predict, problem, store
 
 
@@ -56,12 +50,3 @@ def test_a_plan_as_csv(api):
     header, *lines = answer.text.splitlines()
     assert header == "n,'=k,at"
     assert sorted(line[:-6] for line in lines) == [f"{n},'=1+1,08" for n in range(1, 5)]
-
-
-def test_work_ends_when_its_client_leaves():
-    async def leave():
-        await asyncio.sleep(0.2)
-        return {"type": "http.disconnect"}
-
-    with pytest.raises(ProblemError, match="connection closed"):
-        asyncio.run(AttendedRunner(1).run(partial(time.sleep, 600), leave, 600))
