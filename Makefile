@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# The programs that generate clients. They need other versions of our libraries, so live apart.
+GENERATORS := .venv/generators
+PINS := tests/service/openapi/generators
 
 .PHONY: serve test lint bench lock
 
 serve: .venv/runtime
 	exec $(BIN)/netfit serve $(ARGS)
 
-test: .venv/development
+test: .venv/development $(GENERATORS)/python $(if $(shell command -v npm),$(GENERATORS)/typescript)
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/development
@@ -32,4 +35,14 @@ lock:
 
 .venv/development: .venv/runtime requirements-dev.txt
 	$(PIP) --requirement requirements-dev.txt
+	touch $@
+
+$(GENERATORS)/python: $(PINS)/requirements.txt | .venv/runtime
+	$(BIN)/python -m venv $(GENERATORS)
+	$(GENERATORS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(GENERATORS)/typescript: $(PINS)/package.json $(PINS)/package-lock.json | $(GENERATORS)/python
+	cp $^ $(GENERATORS)
+	npm ci --prefix $(GENERATORS) --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@

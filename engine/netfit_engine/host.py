@@ -23,8 +23,10 @@ from netfit_engine.data.table import (
     Label,
     NumberTable,
     as_categorical,
+    as_numbers,
     label_text,
     row_count,
+    take,
     type_of,
 )
 from netfit_engine.data.targets import NumericTargets
@@ -32,6 +34,7 @@ from netfit_engine.model.row_width import RowWidth
 from netfit_engine.search.schedule import FIRST_SECONDS, Step
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.training.metrics import score
 from netfit_engine.training.planning import plan
 from netfit_engine.training.result import HeldOutValues
 
@@ -69,11 +72,14 @@ __all__ = [
     "Trial",
     "analyze",
     "as_categorical",
+    "as_numbers",
     "label_text",
     "listing",
     "option",
     "plan",
     "plan_columns",
     "row_count",
+    "score",
+    "take",
     "type_of",
 ]

@@ -1,5 +1,6 @@
 """Every setting, each read from the variable NETFIT_ and its name in capitals."""
 
+import base64
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -23,7 +24,18 @@ from netfit_service.ingest.limits import TableLimits
 _KEY = re.compile(r"[!-~]+")
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+")
 _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
+_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
+_SECRET = re.compile(r"whsec_([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _IN_ANY_CASE = BeforeValidator(lambda given: str(given).lower())
+
+
+def _split_at_commas(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    return [part.strip() for part in given.split(",") if part.strip()]
+
+
+_WITH_COMMAS = BeforeValidator(_split_at_commas)
 
 
 class ServingSettings(BaseModel):
@@ -85,10 +97,10 @@ class JobSettings(BaseModel):
 
 
 class AccessSettings(BaseModel):
-    api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = Field(
+    api_keys: Annotated[tuple[SecretStr, ...], NoDecode, _WITH_COMMAS] = Field(
         default=(), description="Keys with all rights, separated by commas."
     )
-    predict_keys: Annotated[tuple[SecretStr, ...], NoDecode] = Field(
+    predict_keys: Annotated[tuple[SecretStr, ...], NoDecode, _WITH_COMMAS] = Field(
         default=(),
         description="Keys that only predict, and read models' descriptions and `/metrics`.",
     )
@@ -96,7 +108,7 @@ class AccessSettings(BaseModel):
         default=True,
         description="`off` lets a service with no keys listen on any address and answer anyone.",
     )
-    cors_origins: Annotated[tuple[str, ...], NoDecode] = Field(
+    cors_origins: Annotated[tuple[str, ...], NoDecode, _WITH_COMMAS] = Field(
         default=(),
         description="Origins whose pages may call the API, separated by commas, or `*` for all.",
     )
@@ -108,13 +120,6 @@ class AccessSettings(BaseModel):
     @property
     def is_local_only(self) -> bool:
         return self.auth and not self.has_keys
-
-    @field_validator("api_keys", "predict_keys", "cors_origins", mode="before")
-    @classmethod
-    def _split_at_commas(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        return [part.strip() for part in given.split(",") if part.strip()]
 
     @field_validator("api_keys", "predict_keys")
     @classmethod
@@ -145,6 +150,39 @@ class AccessSettings(BaseModel):
         return self
 
 
+class WebhookSettings(BaseModel):
+    webhook_hosts: Annotated[tuple[str, ...], NoDecode, _WITH_COMMAS] = Field(
+        default=(),
+        description="Each HOST or HOST:PORT that webhooks may call, separated by commas.",
+    )
+    webhook_secret: SecretStr | None = Field(
+        default=None, description="What signs webhooks: `whsec_` and 24 or more bytes in base64."
+    )
+
+    @property
+    def webhook_key(self) -> bytes:
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        return base64.b64decode(secret.removeprefix("whsec_"))
+
+    @field_validator("webhook_hosts")
+    @classmethod
+    def _only_hosts(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        hosts = tuple(map(str.lower, given))
+        if not all(map(_HOST.fullmatch, hosts)):
+            raise ValueError("Write each as HOST or HOST:PORT, with no scheme, path or wildcard.")
+        return hosts
+
+    @model_validator(mode="after")
+    def _can_sign(self) -> Self:
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        if (secret or self.webhook_hosts) and not _SECRET.fullmatch(secret):
+            raise ValueError(
+                "Webhooks need NETFIT_WEBHOOK_SECRET, made as by "
+                "`echo whsec_$(openssl rand -base64 32)`."
+            )
+        return self
+
+
 class LogSettings(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _IN_ANY_CASE] = Field(
         default="info", description="The least that is logged. `debug` adds every request."
@@ -159,7 +197,13 @@ def _default_database_url() -> str:
 
 
 class Settings(
-    BaseSettings, TableLimits, ServingSettings, JobSettings, AccessSettings, LogSettings
+    BaseSettings,
+    TableLimits,
+    ServingSettings,
+    JobSettings,
+    AccessSettings,
+    WebhookSettings,
+    LogSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="NETFIT_", env_ignore_empty=True)
 

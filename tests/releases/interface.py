@@ -120,6 +120,9 @@ def routes(document):
 def _content(document, key, message):
     found = {key: False}
     for media_type, content in message.get("content", {}).items():
+        # A file is read by its content, whatever type it is sent as. So bytes stand for CSV.
+        if key.endswith(" body") and media_type == "text/csv":
+            continue
         found |= _schema(document, f"{key} {media_type}", content.get("schema", {}))
     return found
 

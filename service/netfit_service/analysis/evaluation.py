@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from netfit_engine import PredictionError, Table
+from netfit_engine import Model, PredictionError, Table
 from netfit_engine import evaluate as evaluate_table
 from netfit_engine.host import Column, Integers, NumericFeature, as_categorical, type_of
 from netfit_service.analysis.schemas import Evaluation
@@ -23,18 +23,7 @@ def load_evaluation(
     database: Database, loaded: LoadedModel, dataset_id: str
 ) -> Callable[[], Evaluation]:
     """The evaluation with its rows, for another process to run."""
-    model = loaded.model
-    names, labels = [*loaded.feature_names, *model.targets], model.label_columns
-    table = dict(
-        datasets.load_table(
-            database, dataset_id, names, labels=labels, optional=loaded.optional_names
-        )
-    )
-    typed = [f for f in model.features if isinstance(f, NumericFeature) and f.name in table]
-    if model.classes is None:
-        typed += map(NumericFeature, model.targets)
-    for feature in typed:
-        table[feature.name] = as_trained(feature, table[feature.name])
+    table = load_for(database, loaded.model, dataset_id)
     return partial(_evaluate, loaded, dataset_id, table, datasets.load_lines(database, dataset_id))
 
 
@@ -52,6 +41,19 @@ def _evaluate(loaded: LoadedModel, dataset_id: str, table: Table, lines: Integer
         importance_by_target=scored.importance_by_target,
         warnings=bounded(located(scored.warnings, lines)),
     )
+
+
+def load_for(
+    database: Database, model: Model, dataset_id: str, rows: datasets.Rows = datasets.ALL_ROWS
+) -> Table:
+    """The model's features and targets, in its own types."""
+    names, labels = [*model.feature_names, *model.targets], model.label_columns
+    optional = {feature.name for feature in model.features if feature.optional}
+    table = datasets.load_table(database, dataset_id, names, rows, labels=labels, optional=optional)
+    typed = [f for f in model.features if isinstance(f, NumericFeature) and f.name in table]
+    if model.classes is None:
+        typed += map(NumericFeature, model.targets)
+    return {**table, **{f.name: as_trained(f, table[f.name]) for f in typed}}
 
 
 def as_trained(feature: NumericFeature, column: Column) -> Column:

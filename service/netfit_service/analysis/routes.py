@@ -5,8 +5,11 @@ from fastapi import APIRouter, Body, Request
 from fastapi.concurrency import run_in_threadpool
 
 from netfit_engine.host import MOST_DIMENSIONS, MOST_ROWS, MOST_VALUES
+from netfit_service.analysis.comparison import load_comparison
 from netfit_service.analysis.evaluation import load_evaluation
 from netfit_service.analysis.schemas import (
+    Comparison,
+    ComparisonRequest,
     Evaluation,
     EvaluationRequest,
     Separability,
@@ -55,3 +58,11 @@ async def evaluate_model(
     return await _EVALUATIONS.load_and_run(
         partial(load_evaluation, database, loaded, body.dataset_id)
     )
+
+
+@router.post("/v1/models/{ref}/compare", summary="Score two models on one dataset", tags=["models"])
+async def compare_models(
+    ref: Ref, body: ComparisonRequest, request: Request, database: DatabaseDep
+) -> Comparison:
+    first, second = [await request.app.state.models.get(one) for one in (ref, body.against)]
+    return await _EVALUATIONS.load_and_run(partial(load_comparison, database, first, second, body))

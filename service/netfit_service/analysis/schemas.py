@@ -1,11 +1,12 @@
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_engine.host import MOST_MAPS, AnyMap, Finding, Question, option
 from netfit_service.errors import Notice
-from netfit_service.models.schemas import ModelIdentity
+from netfit_service.models.metrics import ScoresJson
+from netfit_service.models.schemas import Metric, ModelIdentity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +36,40 @@ class Evaluation(BaseModel):
     model: ModelIdentity
     dataset_id: str
     rows: int = Field(description="How many rows were scored.")
-    metrics: dict[str, Any]
+    metrics: ScoresJson
     importance: dict[str, float] = Field(
         description="Each input's share of the error that shuffling inputs adds, largest first."
     )
     importance_by_target: dict[str, dict[str, float]] = Field(
         description="The same shares for each target by itself."
     )
+    warnings: list[Notice]
+
+
+class ComparisonRequest(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"against": "xor@1", "dataset_id": "DATASET_ID"}]},
+    )
+
+    against: str = Field(description="The other model, by any reference to it.")
+    dataset_id: str = Field(description="A dataset that holds the features and targets of both.")
+    metric: Metric | None = Field(
+        default=None, description="By default `rmse`, `r2` for several targets, or `log_loss`."
+    )
+
+
+class Compared(ModelIdentity):
+    score: float | None
+    metrics: ScoresJson
+    may_have_seen_rows: bool = Field(description="If so, its scores may flatter it.")
+
+
+class Comparison(BaseModel):
+    dataset_id: str
+    rows: int = Field(description="How many rows both were scored on.")
+    metric: Metric
+    better: Literal["model", "against"] | None = Field(description="Null for a tie.")
+    model: Compared
+    against: Compared
     warnings: list[Notice]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from netfit_service.cli import design, jobs, models, predict, service, train
+from netfit_service.cli import cleanup, datasets, design, jobs, models, predict, service, train
 from netfit_service.cli.common import fail
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -13,6 +13,8 @@ app.add_typer(service.commands)
 app.add_typer(train.commands)
 app.add_typer(predict.commands)
 app.add_typer(design.commands)
+app.add_typer(cleanup.commands)
+app.add_typer(datasets.commands, name="datasets")
 app.add_typer(jobs.commands, name="jobs")
 app.add_typer(models.commands, name="models")
 

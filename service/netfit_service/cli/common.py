@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -24,6 +25,18 @@ Url = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the service's answer as JSON.")]
 Limit = Annotated[int, typer.Option(help="The most to list.", min=1, max=10**6)]
 Ref = Annotated[str, typer.Argument(help="A model's id, name, name@3 or name@alias.")]
+Named = Annotated[str | None, typer.Option("--name", help="Only those of this name.")]
+WithTags = Annotated[
+    list[str] | None, typer.Option("--tag", help="Only those with this tag. Repeatable.")
+]
+NewTags = Annotated[list[str] | None, typer.Option("--tag", help="A tag to give it. Repeatable.")]
+AllTags = Annotated[list[str] | None, typer.Argument(help="Its tags from now on; none for none.")]
+After = Annotated[
+    datetime | None, typer.Option(help="Only those made after this local time.", metavar="DATE")
+]
+Before = Annotated[
+    datetime | None, typer.Option(help="Only those made before this local time.", metavar="DATE")
+]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write this file, not the standard output.")
 ]
@@ -93,6 +106,14 @@ def table_at(file: str) -> Path | bytes:
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set. The service has the defaults."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def filters(
+    name: str | None, tags: list[str] | None, after: datetime | None, before: datetime | None
+) -> dict[str, Any]:
+    """The query of a list."""
+    after, before = (moment and moment.astimezone() for moment in (after, before))
+    return given(name=name, tag=tags, created_after=after, created_before=before)
 
 
 def write(content: bytes, output: Path | None = None) -> None:

@@ -1,15 +1,20 @@
-from itertools import islice
 from typing import Annotated
 
 import typer
 
 from netfit_service.cli.common import (
+    After,
+    AllTags,
     AsJson,
+    Before,
     Limit,
+    Named,
     Status,
     Url,
+    WithTags,
     connected,
     fail,
+    filters,
     is_listing,
     write_json,
 )
@@ -28,6 +33,10 @@ def list_jobs(
             help="queued, running, succeeded, failed or cancelled. Repeatable.", metavar="STATUS"
         ),
     ] = None,
+    name: Named = None,
+    tag: WithTags = None,
+    after: After = None,
+    before: Before = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
@@ -37,7 +46,8 @@ def list_jobs(
         from netfit_service.cli import reports
 
         with connected(url) as client:
-            jobs = list(islice(client.jobs(status=status), limit))
+            query = filters(name, tag, after, before)
+            jobs = list(client.jobs(status=status, limit=limit, brief=not as_json, **query))
             (write_json if as_json else reports.print_jobs)(jobs)
 
 
@@ -82,6 +92,13 @@ def cancel(job_id: JobId, as_json: AsJson = False, url: Url = None) -> None:
             write_json(job)
         else:
             print(f"Cancelled {job['id']}.")
+
+
+@commands.command("tag")
+def set_tags(job_id: JobId, tags: AllTags = None, url: Url = None) -> None:
+    """Set a job's tags."""
+    with connected(url) as client:
+        client.update_job(job_id, tags=tags or [])
 
 
 @commands.command()

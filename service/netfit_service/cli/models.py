@@ -4,18 +4,40 @@ from typing import Annotated, Any
 
 import typer
 
-from netfit_service.cli.common import AsJson, Limit, Ref, Url, connected, is_listing, write_json
+from netfit_service.cli.common import (
+    After,
+    AllTags,
+    AsJson,
+    Before,
+    Limit,
+    Named,
+    NewTags,
+    Ref,
+    Url,
+    WithTags,
+    connected,
+    filters,
+    given,
+    is_listing,
+    write_json,
+)
 
 commands = typer.Typer(subcommand_metavar="[COMMAND]")
 
 Alias = Annotated[str, typer.Argument(help="The alias. `default` decides what a bare name means.")]
 Name = Annotated[str, typer.Argument(help="The name that the versions share.")]
+IfVersion = Annotated[
+    int | None, typer.Option(help="Only if the alias is on this version now; 0 for not set.")
+]
 
 
 @commands.callback(invoke_without_command=True)
 def list_models(
     context: typer.Context,
-    name: Annotated[str | None, typer.Option(help="Only the versions of this name.")] = None,
+    name: Named = None,
+    tag: WithTags = None,
+    after: After = None,
+    before: Before = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
@@ -25,7 +47,8 @@ def list_models(
         from netfit_service.cli import reports
 
         with connected(url) as client:
-            models = list(islice(client.models(name=name), limit))
+            query = filters(name, tag, after, before)
+            models = list(client.models(limit=limit, brief=not as_json, **query))
             (write_json if as_json else reports.print_models)(models)
 
 
@@ -48,36 +71,83 @@ def set_alias(
     force: Annotated[
         bool, typer.Option("--force", help="Even if its inputs or targets differ.")
     ] = False,
+    if_version: IfVersion = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Point an alias at a version, to promote it or to roll back."""
     with connected(url) as client:
         model = client.model(ref)
-        model = client.set_alias(model["name"], alias, model["version"], force=force)
+        model = client.set_alias(
+            model["name"], alias, model["version"], force=force, **given(if_version=if_version)
+        )
         _confirm(model, f"{model['name']}@{alias} is now", as_json)
 
 
+@commands.command()
+def rollback(
+    name: Name, alias: Alias, if_version: IfVersion = None, as_json: AsJson = False, url: Url = None
+) -> None:
+    """Undo an alias's last move."""
+    with connected(url) as client:
+        model = client.roll_back(name, alias, if_version=if_version)
+        _confirm(model, f"{name}@{alias} is now", as_json)
+
+
+@commands.command()
+def history(
+    name: Name, alias: Alias, limit: Limit = 20, as_json: AsJson = False, url: Url = None
+) -> None:
+    """List an alias's moves, newest first."""
+    from netfit_service.cli import reports
+
+    with connected(url) as client:
+        moves = list(islice(client.alias_history(name, alias), limit))
+        (write_json if as_json else reports.print_moves)(moves)
+
+
+@commands.command()
+def compare(
+    ref: Ref,
+    against: Ref,
+    dataset_id: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset's id.")],
+    metric: Annotated[str | None, typer.Option(help="The score that decides.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Score two models on the same rows."""
+    from netfit_service.cli import reports
+
+    with connected(url) as client:
+        comparison = client.compare(ref, against, dataset_id, metric=metric)
+        (write_json if as_json else reports.print_comparison)(comparison)
+
+
+@commands.command("tag")
+def set_tags(ref: Ref, tags: AllTags = None, url: Url = None) -> None:
+    """Set a version's tags."""
+    with connected(url) as client:
+        client.update_model(ref, tags=tags or [])
+
+
 @commands.command("unalias")
-def delete_alias(name: Name, alias: Alias, url: Url = None) -> None:
+def delete_alias(name: Name, alias: Alias, if_version: IfVersion = None, url: Url = None) -> None:
     """Delete an alias. Its version stays."""
     with connected(url) as client:
-        client.delete_alias(name, alias)
+        client.delete_alias(name, alias, if_version=if_version)
 
 
 @commands.command("import")
 def import_model(
     name: Name,
     file: Annotated[Path, typer.Argument(help="A model's json export.")],
+    tag: NewTags = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Store an exported model as the next version of a name."""
-    from netfit_service.cli import display
-
     with connected(url) as client:
-        model = client.import_model(name, file.read_bytes())
-        display.warn(model["warnings"])
+        model = client.import_model(name, file.read_bytes(), tag=tag or ())
         _confirm(model, "Stored as", as_json)
 
 
@@ -91,6 +161,9 @@ def delete(
 
 
 def _confirm(model: dict[str, Any], words: str, as_json: bool) -> None:
+    from netfit_service.cli import display
+
+    display.warn(model["warnings"])
     if as_json:
         write_json(model)
     else:

@@ -21,14 +21,23 @@ _MOST_LABELS = 8
 
 def print_jobs(jobs: list[Json]) -> None:
     rows = [
-        (job["id"], job["status"], job["name"], display.local_time(job["created_at"]), _gist(job))
+        (
+            job["id"],
+            job["status"],
+            job["name"],
+            display.local_time(job["created_at"]),
+            _gist(job),
+            _tags(job),
+        )
         for job in jobs
     ]
-    display.table(("Job", "Status", "Name", "Created", "Result"), rows)
+    display.table(("Job", "Status", "Name", "Created", "Result", "Tags"), rows)
 
 
 def print_job(client: Client, job: Json) -> None:
     display.warn(job["warnings"])
+    if (webhook := job["webhook"]) and webhook["error"]:
+        display.note(f"Its webhook is {webhook['status']}. {webhook['error']}", "yellow")
     if (result := job["result"]) is None:
         display.line(f"{job['id']} ({job['name']}): {job['status']}", "bold")
         if detail := (job["error"]["detail"] if job["error"] else _gist(job)):
@@ -44,6 +53,10 @@ def print_job(client: Client, job: Json) -> None:
         display.line(f"Networks kept: {result['details']['members']} ({each})")
     _print_leaderboard(job.get("leaderboard") or [])
     _print_scores(result["metrics"])
+    if promotion := result.get("promotion"):
+        outcome = "Promoted" if promotion["promoted"] else "Not promoted"
+        display.line()
+        display.line(f"{outcome} to {job['name']}@{promotion['alias']}. {promotion['message']}")
     with suppress(ApiError):  # The model may have been deleted since.
         _print_calls(client, client.model(result["model_id"]))
 
@@ -56,10 +69,11 @@ def print_models(models: list[Json]) -> None:
             ", ".join(model["targets"]),
             display.local_time(model["created_at"]),
             _headline(model["metrics"]),
+            _tags(model),
         )
         for model in models
     ]
-    display.table(("Model", "Aliases", "Predicts", "Created", "Score"), rows)
+    display.table(("Model", "Aliases", "Predicts", "Created", "Score", "Tags"), rows)
 
 
 def print_model(client: Client, model: Json) -> None:
@@ -78,6 +92,49 @@ def print_model(client: Client, model: Json) -> None:
     _print_calls(client, model)
 
 
+def print_moves(moves: list[Json]) -> None:
+    told = ("action", "from_version", "to_version", "job_id")
+    rows = [(display.local_time(move["moved_at"]), *map(move.get, told)) for move in moves]
+    display.table(("When", "Action", "From", "To", "Job"), rows)
+
+
+def print_comparison(comparison: Json) -> None:
+    display.warn(comparison["warnings"])
+    better = comparison["better"]
+    verdict = f"{_ref(comparison[better])} is better" if better else "Neither is better"
+    display.line(f"{verdict} by {comparison['metric']}, on {comparison['rows']:,} rows", "bold")
+    sides = [comparison["model"], comparison["against"]]
+    _print_labelled(
+        "Model", [row for one in sides for row in _by_target(_ref(one), one["metrics"])]
+    )
+    for side in sides:
+        if side["may_have_seen_rows"]:
+            display.line(f"{_ref(side)} may have trained on some of these rows.")
+
+
+def print_datasets(datasets: list[Json]) -> None:
+    rows = [
+        (
+            one["id"],
+            one["name"],
+            one["rows"],
+            len(one["columns"]),
+            display.local_time(one["created_at"]),
+            _tags(one),
+        )
+        for one in datasets
+    ]
+    display.table(("Dataset", "Name", "Rows", "Columns", "Created", "Tags"), rows)
+
+
+def print_dataset(dataset: Json) -> None:
+    display.warn(dataset["warnings"])
+    display.line(f"{dataset['name']} ({dataset['id']}): {dataset['rows']:,} rows", "bold")
+    facts = ("name", "type", "missing", "distinct", "min", "max")
+    rows = [[column.get(fact) for fact in facts] for column in dataset["columns"]]
+    display.table(("Column", "Type", "Missing", "Distinct", "Least", "Greatest"), rows)
+
+
 def describe_progress(progress: Json) -> str:
     cost = display.cell(progress["cost"])
     stage = "" if progress["stage"] == "training" else f" ({progress['stage']})"
@@ -91,11 +148,15 @@ def _print_scores(metrics: Json) -> None:
             labelled += _by_target(part, scores)
             if baseline := scores.get("baseline"):
                 labelled += _by_target(f"{baseline['model']} baseline, {part}", baseline)
+    _print_labelled("Rows", labelled)
+
+
+def _print_labelled(heading: str, labelled: list[tuple[str, Json]]) -> None:
     if labelled:
         names = [name for name in _SCORES if any(name in scores for _, scores in labelled)]
         display.line()
         rows = [(label, *(_score(scores, name) for name in names)) for label, scores in labelled]
-        display.table(("Rows", *names), rows)
+        display.table((heading, *names), rows)
 
 
 def _by_target(label: str, scores: Json) -> list[tuple[str, Json]]:
@@ -193,6 +254,10 @@ def _values(feature: Json) -> str:
 def _some(labels: list[object]) -> str:
     more = f" and {len(labels) - _MOST_LABELS} more" if len(labels) > _MOST_LABELS else ""
     return ", ".join(map(str, labels[:_MOST_LABELS])) + more
+
+
+def _tags(described: Json) -> str:
+    return ", ".join(described["tags"])
 
 
 def _ref(model: Json) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from netfit_service.cli import reading
-from netfit_service.cli.common import AsJson, Url, connected, table_at, write_json
+from netfit_service.cli.common import AsJson, NewTags, Url, connected, table_at, write_json
 from netfit_service.cli.spec import (
     column_names,
     layer_sizes,
@@ -43,6 +43,11 @@ def train(
         _in("Model", "How to treat a column, as in price=log. Repeat it.", metavar="COLUMN=NAME"),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The name to store the model under.")] = None,
+    tag: NewTags = None,
+    promote: Annotated[
+        str | None, typer.Option(help="Move this alias, if the model is no worse.", metavar="ALIAS")
+    ] = None,
+    webhook: Annotated[str | None, typer.Option(help="A URL to tell of the job's end.")] = None,
     task: Annotated[
         Literal["regression", "classification"] | None, _in("Model", "By default, by the target.")
     ] = None,
@@ -100,6 +105,9 @@ def train(
 
     flags = {
         "name": name,
+        "tags": tag,
+        "promote": {"alias": promote},
+        "webhook": webhook,
         "task": task,
         "model": {
             "type": model,
@@ -160,5 +168,5 @@ def _dataset(client: "Client", file: str, options: dict[str, Any]) -> Iterator[d
         yield dataset
     finally:
         with contextlib.suppress(NetfitError):
-            if not any(client.jobs(dataset_id=dataset["id"])):
+            if not any(client.jobs(dataset_id=dataset["id"], limit=1, brief=True)):
                 client.delete_dataset(dataset["id"])

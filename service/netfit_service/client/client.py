@@ -46,7 +46,13 @@ class Client:
         return self._api.url
 
     def upload(
-        self, table: Table, /, *, on_progress: OnBytes | None = None, **options: Any
+        self,
+        table: Table,
+        /,
+        *,
+        on_progress: OnBytes | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
     ) -> Json:
         """Store a file or a data frame as a dataset. `options` are those of an upload.
 
@@ -56,13 +62,26 @@ class Client:
             given = options.get("type") or []
             types = [*body.types, *([given] if isinstance(given, str) else given)]
             query = {"name": body.name, **body.options, **options, "type": types}
-            return self._api.json("POST", "datasets", query=query, **body.request(on_progress))
+            request = body.request(on_progress, **_keyed(idempotency_key))
+            return self._api.json("POST", "datasets", query=query, **request)
 
     def dataset(self, dataset_id: str) -> Json:
         return self._api.json("GET", "datasets", dataset_id)
 
-    def datasets(self) -> Iterator[Json]:
-        return self._api.items("datasets")
+    def datasets(self, **filters: Any) -> Iterator[Json]:
+        """`filters` are `name`, `tag`, `created_after`, `created_before` and `limit`."""
+        return self._api.items("datasets", **filters)
+
+    def concat(
+        self, dataset_ids: Sequence[str], *, idempotency_key: str | None = None, **fields: Any
+    ) -> Json:
+        """Stack datasets. `fields` are `name` and `tags`."""
+        body = json_body({"dataset_ids": dataset_ids, **fields})
+        return self._api.json("POST", "datasets", "concat", headers=_keyed(idempotency_key), **body)
+
+    def update_dataset(self, dataset_id: str, **fields: Any) -> Json:
+        """Set its `name` or its `tags`."""
+        return self._api.json("PATCH", "datasets", dataset_id, **json_body(fields))
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._api.send("DELETE", "datasets", dataset_id)
@@ -84,8 +103,7 @@ class Client:
     ) -> Json:
         """Queue a job. `spec` holds its other fields, such as `name` and `model`."""
         body = json_body({"dataset_id": dataset_id, "target": target, **spec})
-        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
-        return self._api.json("POST", "jobs", headers=headers, **body)
+        return self._api.json("POST", "jobs", headers=_keyed(idempotency_key), **body)
 
     def plan(self, dataset_id: str, target: Target, **spec: Any) -> Json:
         """Check a job and fill in its defaults, without running it."""
@@ -98,7 +116,7 @@ class Client:
         `on_progress` is given the job a few times a second. Jobs survive a restart of the
         service, so the wait goes on through an outage of up to a minute.
         """
-        job = self.job(job_id)
+        job = self._poll(job_id, 0)
         while job["status"] in ("queued", "running"):
             if on_progress:
                 on_progress(job)
@@ -111,9 +129,17 @@ class Client:
         return self._api.json("GET", "jobs", job_id)
 
     def jobs(
-        self, *, status: str | Sequence[str] | None = None, dataset_id: str | None = None
+        self,
+        *,
+        status: str | Sequence[str] | None = None,
+        dataset_id: str | None = None,
+        **filters: Any,
     ) -> Iterator[Json]:
-        return self._api.items("jobs", status=status, dataset_id=dataset_id)
+        """`filters` are those of `datasets`, and `brief`."""
+        return self._api.items("jobs", status=status, dataset_id=dataset_id, **filters)
+
+    def update_job(self, job_id: str, *, tags: Sequence[str]) -> Json:
+        return self._api.json("PATCH", "jobs", job_id, json={"tags": tags})
 
     def history(self, job_id: str) -> list[Json]:
         return list(self._api.json("GET", "jobs", job_id, "history")["items"])
@@ -131,8 +157,12 @@ class Client:
     def model(self, ref: str) -> Json:
         return self._api.json("GET", "models", ref)
 
-    def models(self, *, name: str | None = None) -> Iterator[Json]:
-        return self._api.items("models", name=name)
+    def models(self, *, name: str | None = None, **filters: Any) -> Iterator[Json]:
+        """`filters` are those of `datasets`, and `brief`."""
+        return self._api.items("models", name=name, **filters)
+
+    def update_model(self, ref: str, *, tags: Sequence[str]) -> Json:
+        return self._api.json("PATCH", "models", ref, json={"tags": tags})
 
     def predict(self, ref: str, rows: Table | Instances, /, **options: Any) -> Json:
         """`rows` is a table, or a list or array of instances.
@@ -156,6 +186,13 @@ class Client:
     def evaluate(self, ref: str, dataset_id: str) -> Json:
         return self._api.json("POST", "models", ref, "evaluate", json={"dataset_id": dataset_id})
 
+    def compare(
+        self, ref: str, against: str, dataset_id: str, *, metric: str | None = None
+    ) -> Json:
+        """Score two models on the same rows."""
+        body = {"against": against, "dataset_id": dataset_id, "metric": metric}
+        return self._api.json("POST", "models", ref, "compare", json=body)
+
     def optimize(self, ref: str, /, **problem: Any) -> Json:
         """The best inputs. `problem` holds `minimize`, `constraints`, `inputs` and so on."""
         return self._api.json("POST", "models", ref, "optimize", **json_body(problem))
@@ -175,21 +212,45 @@ class Client:
     def export(self, ref: str, format: Literal["json", "onnx", "python", "c"] = "json") -> bytes:
         return self._api.send("GET", "models", ref, "export", query={"format": format}).content
 
-    def import_model(self, name: str, document: bytes | _Model) -> Json:
+    def import_model(
+        self,
+        name: str,
+        document: bytes | _Model,
+        *,
+        tag: Sequence[str] = (),
+        idempotency_key: str | None = None,
+    ) -> Json:
         """Store a `json` export, a `Model` or a fitted estimator as the next version of `name`."""
         if hasattr(document, "to_document"):
             document = json.dumps(document.to_document()).encode()
-        return self._api.json("POST", "models", "import", query={"name": name}, content=document)
+        request = {"query": {"name": name, "tag": tag}, "headers": _keyed(idempotency_key)}
+        return self._api.json("POST", "models", "import", content=document, **request)
 
-    def set_alias(self, name: str, alias: str, version: int, *, force: bool = False) -> Json:
-        body = {"version": version, "force": force}
+    def set_alias(
+        self, name: str, alias: str, version: int, *, force: bool = False, **conditions: Any
+    ) -> Json:
+        """`conditions` are `if_version` and `strict`."""
+        body = {"version": version, "force": force, **conditions}
         return self._api.json("PUT", "models", name, "aliases", alias, json=body)
 
-    def delete_alias(self, name: str, alias: str) -> None:
-        self._api.send("DELETE", "models", name, "aliases", alias)
+    def roll_back(self, name: str, alias: str, *, if_version: int | None = None) -> Json:
+        """Undo the alias's last move."""
+        path = ("models", name, "aliases", alias, "rollback")
+        return self._api.json("POST", *path, query={"if_version": if_version})
+
+    def alias_history(self, name: str, alias: str) -> Iterator[Json]:
+        return self._api.items("models", name, "aliases", alias, "history")
+
+    def delete_alias(self, name: str, alias: str, *, if_version: int | None = None) -> None:
+        self._api.send("DELETE", "models", name, "aliases", alias, query={"if_version": if_version})
 
     def delete_model(self, ref: str) -> None:
         self._api.send("DELETE", "models", ref)
+
+    def cleanup(self, older_than_days: float, *, dry_run: bool = False, **fields: Any) -> Json:
+        """Remove what is old and unused. `fields` are `only`, `keep_versions` and `keep_tags`."""
+        body = json_body({"older_than_days": older_than_days, **fields})
+        return self._api.json("POST", "cleanup", query={"dry_run": dry_run}, **body)
 
     def _poll(self, job_id: str, seconds: float) -> Json:
         gives_up_at = time.monotonic() + seconds + _SECONDS_OF_OUTAGE
@@ -201,3 +262,7 @@ class Client:
                 if not is_outage or time.monotonic() > gives_up_at:
                     raise
             time.sleep(0.5)
+
+
+def _keyed(idempotency_key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": idempotency_key} if idempotency_key else {}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -63,15 +64,15 @@ class Connection:
         except (ValueError, TypeError):
             raise self._unexpected(answer) from None
 
-    def items(self, *path: str, **query: Any) -> Iterator[dict[str, Any]]:
-        """Every item of a list, fetched a page at a time."""
-        query["limit"] = _PAGE_SIZE
-        while True:
-            page = self.json("GET", *path, query=query)
+    def items(self, *path: str, limit: int | None = None, **query: Any) -> Iterator[dict[str, Any]]:
+        """The items of a list, or the first `limit` of them, fetched a page at a time."""
+        left = sys.maxsize if limit is None else limit
+        while left > 0:
+            page = self.json("GET", *path, query=query | {"limit": min(left, _PAGE_SIZE)})
             yield from page["items"]
             if page["next"] is None:
                 return
-            query["cursor"] = page["next"]
+            query["cursor"], left = page["next"], left - len(page["items"])
 
     def _refusal(self, answer: httpx.Response) -> ApiError:
         try:

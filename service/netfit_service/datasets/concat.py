@@ -5,7 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from netfit_service.datasets.chunks import chunks_of, contents_of
-from netfit_service.datasets.operations import date_formats, describe, load_frame, store
+from netfit_service.datasets.operations import (
+    Filing,
+    date_formats,
+    describe,
+    load_frame,
+    store,
+    stored_before,
+)
 from netfit_service.datasets.schemas import ColumnDescription, Concat, Dataset
 from netfit_service.db import Database
 from netfit_service.errors import Fault, ProblemError
@@ -17,11 +24,19 @@ from netfit_service.ingest.problems import LISTED, listed, refusal
 from netfit_service.ingest.types.columns import as_text
 from netfit_service.ingest.types.labels import label_type
 from netfit_service.ingest.types.times import are_times
+from netfit_service.routing.idempotency import Claim, once
 
 _Part = tuple[Dataset, ColumnDescription, pl.Series]
 
 
-def concat(database: Database, request: Concat, limits: TableLimits) -> Dataset:
+def concat(database: Database, request: Concat, limits: TableLimits, key: str | None) -> Dataset:
+    claim = Claim.of(key, lambda: request.model_dump(exclude_defaults=True))
+    return once(
+        lambda: stored_before(database, claim), lambda: _concat(database, request, limits, claim)
+    )
+
+
+def _concat(database: Database, request: Concat, limits: TableLimits, claim: Claim) -> Dataset:
     """The rows of each dataset in turn, under the names and in the column order of the first."""
     datasets = [describe(database, dataset_id) for dataset_id in request.dataset_ids]
     names = [column.name for column in datasets[0].columns]
@@ -42,8 +57,8 @@ def concat(database: Database, request: Concat, limits: TableLimits) -> Dataset:
     reading = Reading(ReadOptions(), limits, read_as)
     columns = [_stack(name, pieces, reading) for name, pieces in zip(names, parts, strict=True)]
     table = ReadTable(Grid(columns, line_numbers(1, rows)), read_as, reading.warnings)
-    name = request.name or datasets[0].name
-    return store(database, name, contents_of(table), chunks_of(table.grid))
+    filing = Filing(request.name or datasets[0].name, request.tags, claim)
+    return store(database, filing, contents_of(table), chunks_of(table.grid))
 
 
 def _positions(names: Sequence[str], dataset: Dataset, first: Dataset) -> list[int]:

@@ -1,5 +1,6 @@
 """From an uploaded file to a stored dataset."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 
 from netfit_service.datasets.chunks import Chunk, chunks_of, contents_of
-from netfit_service.datasets.operations import store
+from netfit_service.datasets.operations import Filing, store, stored_before
 from netfit_service.datasets.schemas import MAX_NAME_LENGTH, Dataset, UploadOptions
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
@@ -18,6 +19,7 @@ from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.reader import read_table
 from netfit_service.processes import ChildProcess, ProcessDiedError, ProcessPool
 from netfit_service.routing.attendance import next_message
+from netfit_service.routing.idempotency import Claim, once
 from netfit_service.routing.uploads import Upload
 
 _LIGHT_BYTES = 2**19
@@ -36,12 +38,35 @@ def is_heavy(upload: Upload) -> bool:
 
 
 def add_dataset(
-    database: Database, upload: Upload, options: UploadOptions, limits: TableLimits
+    database: Database,
+    upload: Upload,
+    options: UploadOptions,
+    limits: TableLimits,
+    key: str | None = None,
 ) -> Dataset:
-    name = options.name or _name_from(upload.filename or "")
+    claim = Claim.of(key, lambda: [options.model_dump(exclude_defaults=True), _digest(upload)])
+    filing = Filing(options.name or _name_from(upload.filename or ""), options.tag, claim)
+    return once(
+        lambda: stored_before(database, claim),
+        lambda: _read_and_store(database, upload, filing, options, limits),
+    )
+
+
+def _digest(upload: Upload) -> str:
+    """Of the file alone, since a form's boundary differs from one try to the next."""
+    digest = hashlib.sha256()
+    upload.file.seek(0)
+    while block := upload.file.read(2**20):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def _read_and_store(
+    database: Database, upload: Upload, filing: Filing, options: UploadOptions, limits: TableLimits
+) -> Dataset:
     if not is_heavy(upload):
         table = read_table(upload.file, options, limits)
-        return store(database, name, contents_of(table), chunks_of(table.grid))
+        return store(database, filing, contents_of(table), chunks_of(table.grid))
 
     descriptor = upload.file.fileno()  # This moves a file that is still in memory to disk.
     upload.file.flush()
@@ -49,7 +74,7 @@ def add_dataset(
         with _READERS.running(_ReadFile(options, limits)) as child:
             with suppress(ConnectionError):  # `receive` will tell how it died.
                 send_handle(child.pipe, descriptor, None)
-            return store(database, name, next_message(child), _chunks_from(child))
+            return store(database, filing, next_message(child), _chunks_from(child))
     except ProcessDiedError as death:
         if not (death.is_signal or death.is_out_of_memory):
             raise

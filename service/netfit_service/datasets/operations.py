@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +18,7 @@ from netfit_engine import Table
 from netfit_engine.host import ColumnSummary, Integers
 from netfit_service.datasets.chunks import LINE, Chunk
 from netfit_service.datasets.orm import ChunkRow, DatasetRow
-from netfit_service.datasets.schemas import ColumnDescription, Contents, Dataset
+from netfit_service.datasets.schemas import ColumnDescription, Contents, Dataset, DatasetChange
 from netfit_service.db import UNAVAILABLE, Database, utc_now
 from netfit_service.errors import ProblemError
 from netfit_service.ids import new_id
@@ -29,6 +30,8 @@ from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.ingest.types.labels import seldom_repeat
 from netfit_service.routing.attendance import stop_if_abandoned
+from netfit_service.routing.idempotency import Claim
+from netfit_service.routing.listing import Filters
 from netfit_service.routing.paging import Page, PageRequest
 
 # A run of rows, or the positions of one or more in ascending order.
@@ -42,10 +45,27 @@ class RowsPage(Page[dict[str, Any]]):
     lines: list[int] = Field(description="For each item, its 1-based line in the file.")
 
 
-def store(database: Database, name: str, contents: Contents, chunks: Iterable[Chunk]) -> Dataset:
+@dataclass(frozen=True)
+class Filing:
+    """What a request says of its new dataset, apart from the rows."""
+
+    name: str
+    tags: Sequence[str] = ()
+    claim: Claim = Claim()
+
+
+def stored_before(database: Database, claim: Claim) -> Dataset | None:
+    with database.reading() as session:
+        row = claim.earlier_row(session, DatasetRow)
+        return _description(row) if row else None
+
+
+def store(
+    database: Database, filing: Filing, contents: Contents, chunks: Iterable[Chunk]
+) -> Dataset:
     """Each chunk has a transaction of its own, so that SQLite's other writers need not wait."""
     fields = contents.model_dump(exclude_none=True)
-    row = DatasetRow(id=new_id("ds"), name=name, is_complete=False, **fields)
+    row = DatasetRow(id=new_id("ds"), name=filing.name, is_complete=False, **fields)
     is_abandoned = ~DatasetRow.is_complete & (DatasetRow.created_at < utc_now() - _ABANDONED_AFTER)
     try:
         for chunk in chunks:
@@ -57,9 +77,11 @@ def store(database: Database, name: str, contents: Contents, chunks: Iterable[Ch
                     session.flush()
                 session.execute(insert(ChunkRow), {"dataset_id": row.id, **chunk._asdict()})
                 if chunk.end_row == contents.rows:
-                    session.execute(
-                        update(DatasetRow).where(DatasetRow.id == row.id).values(is_complete=True)
-                    )
+                    # Only now, so that an upload that is cut off holds neither tags nor its key.
+                    completed = {"is_complete": True, **vars(filing.claim)}
+                    session.execute(update(DatasetRow).filter_by(id=row.id).values(completed))
+                    session.add(row)
+                    row.retag(filing.tags)
     except Exception:
         with suppress(*UNAVAILABLE), database.writing() as session:
             session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))
@@ -80,10 +102,19 @@ def find(session: Session, dataset_id: str, *, lock: bool = False) -> DatasetRow
     return row
 
 
-def list_datasets(database: Database, page: PageRequest) -> Page[Dataset]:
+def list_datasets(database: Database, page: PageRequest, filters: Filters) -> Page[Dataset]:
     with database.reading() as session:
-        query = select(DatasetRow).where(DatasetRow.is_complete)
+        query = filters.select(DatasetRow).where(DatasetRow.is_complete)
         return page.newest_first(session, query, DatasetRow.id, _description)
+
+
+def change(database: Database, dataset_id: str, wanted: DatasetChange) -> Dataset:
+    with database.writing() as session:
+        row = find(session, dataset_id, lock=True)
+        row.name = wanted.name or row.name
+        if wanted.tags is not None:
+            row.retag(wanted.tags)
+        return _description(row)
 
 
 def delete_dataset(

@@ -7,9 +7,16 @@ from fastapi import APIRouter, Query, Request, Response
 from netfit_service.datasets import operations
 from netfit_service.datasets.concat import concat
 from netfit_service.datasets.intake import add_dataset, is_heavy
-from netfit_service.datasets.schemas import Concat, Dataset, UploadOptions
+from netfit_service.datasets.schemas import Concat, Dataset, DatasetChange, UploadOptions
 from netfit_service.routing import openapi
-from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
+from netfit_service.routing.dependencies import (
+    STRICT_QUERY,
+    DatabaseDep,
+    FiltersDep,
+    IdempotencyKey,
+    PageDep,
+    SettingsDep,
+)
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.offload import in_turn
 from netfit_service.routing.paging import Page
@@ -25,14 +32,22 @@ _LIGHT_UPLOADS = CapacityLimiter(2)
 _CONCATENATIONS = CapacityLimiter(2)
 
 _STEPS = (0, 0.25, 0.75, 1)
-_EXAMPLE = "x1,x2,y\n" + "".join(
-    f"{x1},{x2},{round(x1) ^ round(x2)}\n" for x1 in (0.1, 0.9, *_STEPS) for x2 in _STEPS
-)
+_POINTS = [(x1, x2) for x1 in (0.1, 0.9, *_STEPS) for x2 in _STEPS]
+_EXAMPLE = {
+    "x1": [x1 for x1, _ in _POINTS],
+    "x2": [x2 for _, x2 in _POINTS],
+    "y": [round(x1) ^ round(x2) for x1, x2 in _POINTS],
+}
+_COLUMNS = {
+    "title": "Columns",
+    "type": "object",
+    "additionalProperties": {"type": "array", "items": {}},
+}
 _UPLOAD_BODY: dict[str, Any] = {
     "required": True,
     "content": {
         "multipart/form-data": openapi.FORM,
-        "text/csv": {"schema": {"type": "string"}, "example": _EXAMPLE},
+        "application/json": {"schema": _COLUMNS, "example": _EXAMPLE},
         "application/octet-stream": openapi.BINARY,
     },
 }
@@ -50,6 +65,7 @@ async def upload_dataset(
     options: Annotated[UploadOptions, Query()],
     database: DatabaseDep,
     settings: SettingsDep,
+    idempotency_key: IdempotencyKey = None,
 ) -> Dataset:
     """Takes CSV, TSV, whitespace-separated text, xlsx, Parquet, JSON, JSON Lines or ARFF, plain or
     gzipped, as the form field `file` or as the whole body. `read_as` says how it was read."""
@@ -57,27 +73,39 @@ async def upload_dataset(
     size = int(request.headers.get("content-length", 0))
     async with spooled(content_type, request.stream(), settings, size) as upload:
         limiter = _HEAVY_UPLOADS if is_heavy(upload) else _LIGHT_UPLOADS
-        dataset = await in_turn(limiter, partial(add_dataset, database, upload, options, settings))
+        add = partial(add_dataset, database, upload, options, settings, idempotency_key)
+        dataset = await in_turn(limiter, add)
     return _created(dataset, response)
 
 
 @router.post("/concat", summary="Stack datasets", status_code=201)
 async def concat_datasets(
-    body: Concat, response: Response, database: DatabaseDep, settings: SettingsDep
+    body: Concat,
+    response: Response,
+    database: DatabaseDep,
+    settings: SettingsDep,
+    idempotency_key: IdempotencyKey = None,
 ) -> Dataset:
     """Makes a new dataset of the rows of several, matching their columns by name."""
-    dataset = await in_turn(_CONCATENATIONS, partial(concat, database, body, settings))
+    dataset = await in_turn(
+        _CONCATENATIONS, partial(concat, database, body, settings, idempotency_key)
+    )
     return _created(dataset, response)
 
 
 @router.get("", summary="List datasets, newest first")
-def list_datasets(database: DatabaseDep, page: PageDep) -> Page[Dataset]:
-    return operations.list_datasets(database, page)
+def list_datasets(database: DatabaseDep, page: PageDep, filters: FiltersDep) -> Page[Dataset]:
+    return operations.list_datasets(database, page, filters)
 
 
 @router.get("/{dataset_id}", summary="Describe a dataset")
 def describe_dataset(dataset_id: str, database: DatabaseDep) -> Dataset:
     return operations.describe(database, dataset_id)
+
+
+@router.patch("/{dataset_id}", summary="Rename a dataset, or set its tags")
+def change_dataset(dataset_id: str, body: DatasetChange, database: DatabaseDep) -> Dataset:
+    return operations.change(database, dataset_id, body)
 
 
 @router.get("/{dataset_id}/rows", summary="Page through the rows as they were read")

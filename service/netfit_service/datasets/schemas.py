@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_service.errors import Notice, omitted
 from netfit_service.ingest.options import ColumnType, ReadAs, ReadOptions
+from netfit_service.routing.tags import TAGS_DESCRIPTION, Tags
 
 MAX_NAME_LENGTH = 200
 
@@ -13,6 +14,7 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"
 
 class UploadOptions(ReadOptions):
     name: Name | None = Field(default=None, description="By default, from the file's name.")
+    tag: Tags = Field(default=[], description=TAGS_DESCRIPTION)
 
 
 class Concat(BaseModel):
@@ -23,6 +25,18 @@ class Concat(BaseModel):
 
     dataset_ids: list[str] = Field(min_length=2, max_length=1000, description="From top to bottom.")
     name: Name | None = Field(default=None, description="By default, that of the first.")
+    tags: Tags = Field(default=[], description=TAGS_DESCRIPTION)
+
+
+class DatasetChange(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"name": "xor", "tags": ["trial"]}]}
+    )
+
+    name: Name | None = Field(default=None, description="Later jobs' default names follow it.")
+    tags: Tags | None = Field(default=None, description="They replace those that it has.")
 
 
 class ColumnDescription(BaseModel):
@@ -48,4 +62,5 @@ class Contents(BaseModel):
 class Dataset(Contents):
     id: str
     name: str
+    tags: list[str]
     created_at: datetime

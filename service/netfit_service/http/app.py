@@ -13,11 +13,13 @@ from threadpoolctl import threadpool_limits
 from netfit_service import processes
 from netfit_service.analysis import routes as analysis
 from netfit_service.analysis.design import routes as design
+from netfit_service.cleanup import routes as cleanup
 from netfit_service.datasets import routes as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Problem, problem_responses
 from netfit_service.http import docs, health
 from netfit_service.http.fast_path import FastPath
+from netfit_service.http.generators import suit_generators
 from netfit_service.http.guard import guarded
 from netfit_service.http.metrics import Metrics
 from netfit_service.http.problems import add_problem_handlers
@@ -26,6 +28,7 @@ from netfit_service.jobs import routes as jobs
 from netfit_service.jobs.operations import dataset_is_needed
 from netfit_service.jobs.request import request_adapter
 from netfit_service.jobs.waiting import JobWatcher
+from netfit_service.jobs.webhooks import Courier
 from netfit_service.models import routes as models
 from netfit_service.models.cache import ModelCache
 from netfit_service.routing.limits import Limits
@@ -59,6 +62,7 @@ class _App(FastAPI):
             schemas = document["components"]["schemas"]
             schemas |= _schemas_of(TypeAdapter(Problem), "Problem", prefix="")
             schemas |= _schemas_of(request_adapter(), "JobRequest", prefix="Job")
+            suit_generators(document)
         return super().openapi()
 
 
@@ -84,7 +88,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gc.set_threshold(50_000)
     # Requests run side by side already, and waking BLAS threads costs more than they save.
     with threadpool_limits(1), state.models.polling():
-        yield
+        async with Courier(state.database, settings, state.models.refresh).running():
+            yield
     timer.cancel()
 
 
@@ -114,6 +119,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.include_router(analysis.router, responses=problems)
     app.include_router(design.router, responses=problems)
     app.include_router(jobs.router, responses=problems)
+    app.include_router(cleanup.router, responses=problems)
     app.include_router(health.router)
     app.include_router(docs.router)
     app.include_router(ui.router)

@@ -20,6 +20,7 @@ _SECTIONS = {
     "datasets": "Tables to train on.",
     "jobs": "Training, in the background.",
     "models": "What training gives: versions, aliases, predictions and exports.",
+    "cleanup": "Removing what is old and no longer in use.",
     "Open Inference Protocol": "Predictions for the clients of KServe and Triton.",
     "health": "For probes and monitoring.",
 }
@@ -39,7 +40,11 @@ async def reference() -> HTMLResponse:
         swagger_js_url="docs/assets/swagger-ui-bundle.js",
         swagger_css_url="docs/assets/swagger-ui.css",
         swagger_favicon_url="docs/assets/favicon.png",
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        swagger_ui_parameters={
+            "validatorUrl": None,
+            "defaultModelsExpandDepth": 0,
+            "showExtensions": True,
+        },
     )
 
 

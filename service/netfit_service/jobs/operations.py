@@ -1,13 +1,17 @@
 """Reading, ending and deleting jobs."""
 
+from typing import Any
+
 from sqlalchemy import exists, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer, selectinload, undefer
 
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import ACTIVE, HistoryRow, JobRow, Status
 from netfit_service.jobs.schemas import History, HistoryPoint, Job
+from netfit_service.models.names import variant_name
+from netfit_service.routing.listing import Filters, brief_metrics
 from netfit_service.routing.paging import Page, PageRequest
 
 
@@ -21,19 +25,62 @@ def find_job(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
 
 def describe(database: Database, job_id: str) -> Job:
     with database.reading() as session:
-        return Job.model_validate(find_job(session, job_id))
+        return description_of(find_job(session, job_id))
+
+
+def description_of(job: JobRow) -> Job:
+    # Under the search's name, a candidate trained alone would replace the search's own model.
+    named = {"name": variant_name(job.name, "candidate")}
+    leaderboard = job.leaderboard and [
+        row | {"spec": row["spec"] | named} for row in job.leaderboard
+    ]
+    return _description(job, result=job.result, leaderboard=leaderboard)
+
+
+def brief_result(result: dict[str, Any]) -> dict[str, Any]:
+    return result | {"metrics": brief_metrics(result["metrics"])}
+
+
+def _brief_description(job: JobRow) -> Job:
+    result = job.brief_result
+    if result is None and job.status == "succeeded":
+        result = job.result and brief_result(job.result)
+    return _description(job, result=result, leaderboard=None)
+
+
+def _description(job: JobRow, **given: Any) -> Job:
+    stored = {name: getattr(job, name) for name in Job.model_fields if name not in given}
+    return Job(**stored, **given)
 
 
 def list_jobs(
-    database: Database, page: PageRequest, statuses: list[Status] | None, dataset_id: str | None
+    database: Database,
+    page: PageRequest,
+    filters: Filters,
+    statuses: list[Status] | None,
+    dataset_id: str | None,
+    *,
+    brief: bool,
 ) -> Page[Job]:
-    query = select(JobRow)
+    query = filters.select(JobRow).options(selectinload(JobRow.webhook))
     if statuses:
         query = query.where(JobRow.status.in_(statuses))
     if dataset_id is not None:
         query = query.where(JobRow.dataset_id == dataset_id)
+    if brief:
+        query = query.options(
+            defer(JobRow.result), defer(JobRow.leaderboard), undefer(JobRow.brief_result)
+        )
     with database.reading() as session:
-        return page.newest_first(session, query, JobRow.id, Job.model_validate)
+        describe = _brief_description if brief else description_of
+        return page.newest_first(session, query, JobRow.id, describe)
+
+
+def retag(database: Database, job_id: str, tags: list[str]) -> Job:
+    with database.writing() as session:
+        job = find_job(session, job_id, lock=True)
+        job.retag(tags)
+        return description_of(job)
 
 
 def read_history(database: Database, job_id: str, after: int) -> History:
@@ -53,7 +100,7 @@ def cancel(database: Database, job_id: str) -> Job:
             lifecycle.end(session, job, "cancelled")
         elif job.status != "cancelled":
             raise _already_ended(job)
-        return Job.model_validate(job)
+        return description_of(job)
 
 
 def stop(database: Database, job_id: str) -> Job:
@@ -65,7 +112,7 @@ def stop(database: Database, job_id: str) -> Job:
             detail = "The job has not started, so it has no weights to keep. Cancel it instead."
             raise ProblemError(409, "job_not_started", detail)
         job.stop_requested = True
-        return Job.model_validate(job)
+        return description_of(job)
 
 
 def delete(database: Database, job_id: str) -> None:

@@ -23,6 +23,10 @@ def pack_parts(parts: Integers) -> bytes:
     return zlib.compress(parts.astype(np.int8).tobytes(), level=1)
 
 
+def unpack_parts(packed: bytes) -> Integers:
+    return np.frombuffer(zlib.decompress(packed), dtype=np.int8)
+
+
 def read_page(
     database: Database, job_id: str, page: PageRequest, only: Part | None
 ) -> Page[RowPrediction]:
@@ -33,7 +37,7 @@ def read_page(
     if job.result is None or packed is None:
         detail = f"Only a job that has succeeded has predictions, and this one is {job.status}."
         raise ProblemError(409, "job_not_succeeded", detail)
-    parts = np.frombuffer(zlib.decompress(packed.content), dtype=np.int8)
+    parts = unpack_parts(packed.content)
     listed = np.flatnonzero(parts == PARTS.index(only)) if only else np.arange(len(parts))
     rows = listed[page.offset : page.offset + page.limit]
     if not rows.size:

@@ -4,11 +4,25 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from netfit_engine import Spec
 from netfit_service.errors import ProblemError
+from netfit_service.models.schemas import Metric
+from netfit_service.routing.tags import Tags
 from netfit_service.routing.validation import validation_problem
+
+# These hold for one submission. Its `spec` leaves them out, as that may be submitted again.
+_OF_ONE_SUBMISSION = {"tags", "promote", "webhook"}
+
+
+class Promote(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    alias: str = Field(description="It moves only if the new model is no worse than its holder.")
+    metric: Metric | None = Field(
+        default=None, description="By default `rmse`, `r2` for several targets, or `log_loss`."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,13 +37,23 @@ class JobRequest(Spec):
     init_from: str | None = field(
         default=None, metadata={"description": "A model to go on training, by any reference to it."}
     )
+    tags: Tags | None = field(
+        default=None, metadata={"description": "Words to find the job and its model by."}
+    )
+    promote: Promote | None = field(
+        default=None, metadata={"description": "An alias to move to the new model."}
+    )
+    webhook: str | None = field(
+        default=None,
+        metadata={"description": "A URL that gets a signed POST when the job ends."},
+    )
 
     @property
     def spec(self) -> Spec:
         return Spec(**{option.name: getattr(self, option.name) for option in fields(Spec)})
 
     def to_json(self) -> dict[str, Any]:
-        return dict(request_adapter().dump_python(self, mode="json"))
+        return dict(request_adapter().dump_python(self, mode="json", exclude=_OF_ONE_SUBMISSION))
 
     def with_spec(self, spec: Spec) -> "JobRequest":
         return replace(self, **vars(spec))

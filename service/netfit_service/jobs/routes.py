@@ -1,14 +1,23 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from netfit_service.jobs import operations, predictions, submission, workers
 from netfit_service.jobs.orm import ACTIVE, Status
 from netfit_service.jobs.schemas import DryRun, History, Job, Part, RowPrediction, Worker
-from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep, SettingsDep
-from netfit_service.routing.json_route import receive_json
+from netfit_service.routing.dependencies import (
+    STRICT_QUERY,
+    Brief,
+    DatabaseDep,
+    FiltersDep,
+    IdempotencyKey,
+    PageDep,
+    SettingsDep,
+)
+from netfit_service.routing.json_route import JsonRoute, receive_json
 from netfit_service.routing.paging import Page
+from netfit_service.routing.tags import Retagging
 
 _EXAMPLES = {
     "defaults": {
@@ -31,7 +40,7 @@ _EXAMPLES = {
 _SUBMISSION = {"schema": {"$ref": "#/components/schemas/JobRequest"}, "examples": _EXAMPLES}
 
 
-router = APIRouter(prefix="/v1", tags=["jobs"], dependencies=[STRICT_QUERY])
+router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
 
 def _refresh_models(request: Request, *jobs: Job) -> None:
@@ -60,10 +69,7 @@ def submit_job(
     dry_run: Annotated[
         bool, Query(description="Check and plan the job, but do not run it.")
     ] = False,
-    idempotency_key: Annotated[
-        str | None,
-        Header(max_length=255, description="A retry with the same key gets the same job."),
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Job | DryRun:
     if dry_run:
         response.status_code = 200
@@ -79,10 +85,12 @@ def list_jobs(
     request: Request,
     database: DatabaseDep,
     page: PageDep,
+    filters: FiltersDep,
     status: Annotated[list[Status] | None, Query(description="May be repeated.")] = None,
     dataset_id: str | None = None,
+    brief: Brief = False,
 ) -> Page[Job]:
-    jobs = operations.list_jobs(database, page, status, dataset_id)
+    jobs = operations.list_jobs(database, page, filters, status, dataset_id, brief=brief)
     _refresh_models(request, *jobs.items)
     return jobs
 
@@ -106,6 +114,11 @@ async def get_job(
         await request.app.state.job_watcher.wait(job_id, wait)
         job = await run_in_threadpool(describe)
     return job
+
+
+@router.patch("/jobs/{job_id}", summary="Set a job's tags")
+def change_job(job_id: str, body: Retagging, database: DatabaseDep) -> Job:
+    return operations.retag(database, job_id, body.tags)
 
 
 @router.get("/jobs/{job_id}/history", summary="Read a job's learning curve, even as it trains")

@@ -5,7 +5,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_engine.host import Label
 from netfit_service.errors import Notice, omitted
-from netfit_service.jobs.orm import Status
+from netfit_service.jobs.orm import DeliveryStatus, Status
+from netfit_service.models.metrics import MetricsJson
+from netfit_service.models.schemas import Metric
 
 
 class Progress(BaseModel):
@@ -23,6 +25,21 @@ class Standing(BaseModel):
     share: float = Field(description="Its weight in the blend.")
 
 
+class Promotion(BaseModel):
+    alias: str
+    promoted: bool
+    reason: Literal["no_holder", "no_worse", "worse", "schema_changed", "not_comparable"]
+    message: str
+    holder_version: int | None = Field(default=None, description="The version that it was on.")
+    metric: Metric | None = None
+    score: float | None = Field(default=None, description="The new model's.")
+    holder_score: float | None = Field(default=None, description="On the same rows.")
+    rows: int = Field(default=0, description="How many rows the two were scored on.")
+    holder_may_have_seen_rows: bool = Field(
+        default=False, description="If so, the holder's score may flatter it."
+    )
+
+
 class JobResult(BaseModel):
     model_id: str
     version: int = Field(description="The model's version under the job's `name`.")
@@ -31,8 +48,19 @@ class JobResult(BaseModel):
     )
     iterations: int
     seconds: float
-    metrics: dict[str, Any] = Field(description="By part of the split, in the target's units.")
+    metrics: MetricsJson = Field(description="By part of the split, in the target's units.")
     details: dict[str, Any] = Field(description="What the kind of network or training adds.")
+    promotion: Promotion | None = omitted("What came of `promote`.")
+
+
+class Webhook(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    url: str
+    status: DeliveryStatus
+    attempts: int
+    next_attempt_at: datetime | None
+    error: str | None = Field(description="Why the last attempt failed.")
 
 
 class JobError(BaseModel):
@@ -41,14 +69,13 @@ class JobError(BaseModel):
 
 
 class Job(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
     id: str
     status: Status
     name: str = Field(description="The name that the model is stored under.")
     dataset_id: str
+    tags: list[str]
     attempts: int = Field(description="How often a worker has started or resumed it.")
-    request: dict[str, Any] = Field(description="The body as it was sent.")
+    request: dict[str, Any] = Field(title="Body", description="The body as it was sent.")
     spec: dict[str, Any] = Field(description="The request, with each default as it was chosen.")
     progress: Progress | None
     leaderboard: list[Standing] | None = Field(
@@ -57,6 +84,7 @@ class Job(BaseModel):
     result: JobResult | None
     error: JobError | None
     warnings: list[Notice]
+    webhook: Webhook | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from sqlalchemy import func, select
-from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from netfit_engine import Spec
@@ -16,15 +15,19 @@ from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
-from netfit_service.jobs.orm import BlobRow, JobRow
+from netfit_service.jobs.operations import description_of
+from netfit_service.jobs.orm import BlobRow, JobRow, WebhookRow
 from netfit_service.jobs.queue import enqueue
-from netfit_service.jobs.request import JobRequest, parse_request
+from netfit_service.jobs.request import JobRequest, Promote, parse_request
 from netfit_service.jobs.schemas import DryRun, Job
 from netfit_service.jobs.times import with_repeating_times_in_place, with_times_as_labels
+from netfit_service.jobs.webhooks import check_webhook
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack
 from netfit_service.models.names import check_name, suggest_name
+from netfit_service.models.scores import choose_metric
+from netfit_service.routing.idempotency import key_reused, once
 from netfit_service.routing.validation import spec_errors_as_problems
 from netfit_service.settings import Settings
 
@@ -45,17 +48,12 @@ def dry_run(database: Database, settings: Settings, body: dict[str, Any]) -> Dry
 
 
 def submit(database: Database, settings: Settings, body: dict[str, Any], key: str | None) -> Job:
-    if earlier := _submitted_before(database, body, key):
-        return earlier
-    planned = _plan(database, settings, parse_request(body))
-    try:
+    def make() -> Job:
+        planned = _plan(database, settings, parse_request(body))
         with database.writing() as session:
-            return Job.model_validate(_store(database, session, settings, body, key, planned))
-    except (IntegrityError, ProblemError):
-        # A concurrent retry may have taken the key, or the queue's last place.
-        if earlier := _submitted_before(database, body, key):
-            return earlier
-        raise
+            return description_of(_store(database, session, settings, body, key, planned))
+
+    return once(lambda: _submitted_before(database, body, key), make)
 
 
 def _submitted_before(database: Database, body: dict[str, Any], key: str | None) -> Job | None:
@@ -64,14 +62,13 @@ def _submitted_before(database: Database, body: dict[str, Any], key: str | None)
     with database.reading() as session:
         job = session.scalar(select(JobRow).where(JobRow.idempotency_key == key))
         if job is not None and job.request != body:
-            detail = (
-                f"This Idempotency-Key was used for {job.id}, with another body. Use a new key."
-            )
-            raise ProblemError(422, "idempotency_key_reused", detail)
-        return None if job is None else Job.model_validate(job)
+            raise key_reused(job.id)
+        return None if job is None else description_of(job)
 
 
 def _plan(database: Database, settings: Settings, request: JobRequest) -> _Planned:
+    if request.webhook is not None:
+        check_webhook(request.webhook, settings)
     with _as_field_error("dataset_id"):
         dataset = datasets.describe(database, request.dataset_id)
     parent_id = document = None
@@ -88,6 +85,8 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
         planned = plan(spec, columns, dataset.rows, resources=resources, parent=parent, read=read)
 
+    if request.promote:
+        _check_promotion(request.promote, planned.spec)
     chosen = with_repeating_times_in_place(planned.spec, spec, dataset)
     if request.name is None:
         name = suggest_name(dataset.name, *planned.spec.targets)
@@ -99,6 +98,14 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
         [Notice(**asdict(notice)) for notice in planned.warnings],
         document,
     )
+
+
+def _check_promotion(promote: Promote, spec: Spec) -> None:
+    check_name(promote.alias, "promote.alias")
+    choose_metric(promote.metric, spec.task, len(spec.targets), "promote.metric")
+    if not (spec.split.test or spec.split.leave_one_out):
+        message = "The two models are compared on test rows, and there are none. Set split.test."
+        raise invalid_field("promote", message)
 
 
 def _without_unread_columns(spec: Spec) -> Spec:
@@ -134,7 +141,9 @@ def _store(
         status="queued",
         warnings=[notice.model_dump() for notice in planned.warnings],
         created_at=utc_now(),
+        webhook=WebhookRow(url=url) if (url := planned.request.webhook) else None,
     )
+    job.retag(planned.request.tags or ())
     enqueue(database, session, job)
     session.add(job)
     session.flush()

@@ -31,6 +31,10 @@ def suggest_name(*parts: str) -> str:
     return name[:_LONGEST_NAME].rstrip("-")
 
 
+def variant_name(name: str, ending: str) -> str:
+    return f"{name[: _LONGEST_NAME - len(ending) - 1]}-{ending}"
+
+
 def is_id(ref: str) -> bool:
     return ref.startswith(f"{ID_PREFIX}_")
 

@@ -1,10 +1,11 @@
-"""Storing, finding and deleting models, and moving their aliases."""
+"""Storing, finding and deleting models."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session, defer, selectinload, undefer
 
 from netfit_engine import Model
 from netfit_engine.host import listing
@@ -23,13 +24,30 @@ from netfit_service.models.names import (
 from netfit_service.models.orm import AliasRow, ModelRow, NameRow
 from netfit_service.models.outline import differences
 from netfit_service.models.schemas import ImportedModel, ModelDescription, Outline
+from netfit_service.routing.idempotency import Claim, once
+from netfit_service.routing.listing import Filters, brief_metrics
 from netfit_service.routing.paging import Page, PageRequest
 
 
-def import_model(database: Database, name: str, packed: Packed) -> ImportedModel:
-    with database.writing() as session:
-        row, warnings = add_version(session, name, packed, None, None)
-        return ImportedModel(**dict(_describe(row)), warnings=warnings)
+def import_model(
+    database: Database, name: str, packed: Packed, tags: Sequence[str] = (), key: str | None = None
+) -> ImportedModel:
+    claim = Claim.of(key, lambda: [name, tags, packed.document.decode()])
+
+    def find_earlier() -> ImportedModel | None:
+        with database.reading() as session:
+            row = claim.earlier_row(session, ModelRow)
+            return _imported(row, _change_warnings(session, row)) if row else None
+
+    def store() -> ImportedModel:
+        with database.writing() as session:
+            return _imported(*add_version(session, name, packed, None, tags, **vars(claim)))
+
+    return once(find_earlier, store)
+
+
+def _imported(row: ModelRow, warnings: list[Notice]) -> ImportedModel:
+    return ImportedModel(**dict(description_of(row)), warnings=warnings)
 
 
 def resolve(session: Session, ref: str) -> ModelRow:
@@ -45,7 +63,7 @@ def resolve(session: Session, ref: str) -> ModelRow:
             versions.join(ModelRow.aliases).where(AliasRow.alias == (alias or DEFAULT_ALIAS))
         )
         if row is None and alias is None:
-            row = _newest(session, name)
+            row = newest(session, name)
     if row is None:
         raise not_found(ref)
     return row
@@ -66,15 +84,26 @@ def load_model(database: Database, model_id: str) -> Model:
 
 def describe(database: Database, ref: str) -> ModelDescription:
     with database.reading() as session:
-        return _describe(resolve(session, ref))
+        return description_of(resolve(session, ref))
 
 
-def list_models(database: Database, page: PageRequest, name: str | None) -> Page[ModelDescription]:
-    query = select(ModelRow).options(selectinload(ModelRow.aliases))
-    if name is not None:
-        query = query.where(ModelRow.name == name)
+def list_models(
+    database: Database, page: PageRequest, filters: Filters, *, brief: bool
+) -> Page[ModelDescription]:
+    query = filters.select(ModelRow).options(selectinload(ModelRow.aliases))
+    if brief:
+        query = query.options(defer(ModelRow.metrics), undefer(ModelRow.brief_metrics))
     with database.reading() as session:
-        return page.newest_first(session, query, ModelRow.id, _describe)
+        describe = _brief_description if brief else description_of
+        return page.newest_first(session, query, ModelRow.id, describe)
+
+
+def retag(database: Database, ref: str, tags: list[str]) -> ModelDescription:
+    with database.writing() as session:
+        begin_change(session, resolve(session, ref).name)
+        row = resolve(session, ref)
+        row.retag(tags)
+        return description_of(row)
 
 
 def delete(database: Database, ref: str) -> None:
@@ -87,7 +116,7 @@ def delete(database: Database, ref: str) -> None:
                 f"Deleting needs an id or a version, since what {ref!r} stands for can change. "
                 f"It is now {row.name}@{row.version}.",
             )
-        _begin_change(session, row.name)
+        begin_change(session, row.name)
         row = resolve(session, ref)
         if aliases := [alias.alias for alias in row.aliases]:
             raise ProblemError(
@@ -98,46 +127,19 @@ def delete(database: Database, ref: str) -> None:
         session.delete(row)
 
 
-def set_alias(
-    database: Database, name: str, alias: str, version: int, *, force: bool
-) -> ModelDescription:
-    check_name(alias, "alias")
-    with database.writing() as session:
-        _begin_change(session, name)
-        row = resolve(session, f"{name}@{version}")
-        if not force and (current := session.get(AliasRow, (name, alias))):
-            _refuse_other_outline(resolve(session, current.model_id), row)
-        session.merge(AliasRow(name=name, alias=alias, model_id=row.id))
-        session.flush()
-        return _describe(row)
-
-
-def delete_alias(database: Database, name: str, alias: str) -> None:
-    with database.writing() as session:
-        _begin_change(session, name)
-        row = session.get(AliasRow, (name, alias))
-        if row is None:
-            detail = f"{name} has no alias {alias[:80]!r}. Each model's description lists its own."
-            raise ProblemError(404, "alias_not_found", detail)
-        session.delete(row)
-
-
 def add_version(
-    session: Session, name: str, packed: Packed, metrics: dict[str, Any] | None, job_id: str | None
+    session: Session,
+    name: str,
+    packed: Packed,
+    metrics: dict[str, Any] | None,
+    tags: Sequence[str],
+    **columns: str | None,
 ) -> tuple[ModelRow, list[Notice]]:
     """Store the next version of `name`, inside the caller's transaction."""
     version = _claim_version(session, check_name(name))
     # Callers who send lists of values rely on the order of the features.
-    if alike := _newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
+    if alike := newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
         packed = packed.ordered_like(Outline(**alike.outline))
-    warnings = []
-    previous = _newest(session, name)
-    if previous and (changes := differences(Outline(**previous.outline), packed.outline)):
-        message = (
-            f"Unlike version {previous.version}, version {version} of {name} {changes}. Callers of "
-            f"the bare name get it at once, unless the alias `{DEFAULT_ALIAS}` holds them back."
-        )
-        warnings.append(Notice(code="schema_changed", message=message))
     row = ModelRow(
         id=new_id(ID_PREFIX),
         name=name,
@@ -145,16 +147,18 @@ def add_version(
         inputs_digest=packed.inputs_digest,
         outline=packed.outline.model_dump(),
         metrics=metrics,
-        job_id=job_id,
+        brief_metrics=metrics and brief_metrics(metrics),
         document=packed.document,
+        **columns,
     )
+    row.retag(tags)
     session.add(row)
     session.flush()
-    return row, warnings
+    return row, _change_warnings(session, row)
 
 
 def _claim_version(session: Session, name: str) -> int:
-    """The next number. Like `_begin_change`, this locks the name until the transaction ends."""
+    """The next number. Like `begin_change`, this locks the name until the transaction ends."""
     insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     counted = {"last_version": NameRow.last_version + 1, "changes": NameRow.changes + 1}
     claim = (
@@ -165,7 +169,7 @@ def _claim_version(session: Session, name: str) -> int:
     return session.execute(claim.returning(NameRow.last_version)).scalar_one()
 
 
-def _begin_change(session: Session, name: str) -> None:
+def begin_change(session: Session, name: str) -> None:
     """Lock the name, and forget what was read before the lock was held."""
     change = update(NameRow).where(NameRow.name == name).values(changes=NameRow.changes + 1)
     if session.scalar(change.returning(NameRow.name)) is None:
@@ -173,28 +177,40 @@ def _begin_change(session: Session, name: str) -> None:
     session.expunge_all()
 
 
-def _newest(session: Session, name: str, *conditions: Any) -> ModelRow | None:
+def newest(session: Session, name: str, *conditions: Any) -> ModelRow | None:
     versions = select(ModelRow).where(ModelRow.name == name, *conditions)
     return session.scalar(versions.order_by(ModelRow.version.desc()).limit(1))
 
 
-def _refuse_other_outline(old: ModelRow, new: ModelRow) -> None:
-    if changes := differences(Outline(**old.outline), Outline(**new.outline)):
-        raise ProblemError(
-            409,
-            "schema_changed",
-            f"The alias is on version {old.version}, and version {new.version} {changes}, which "
-            'may break its callers. Send "force": true to move it all the same.',
-        )
+def _change_warnings(session: Session, row: ModelRow) -> list[Notice]:
+    previous = newest(session, row.name, ModelRow.version < row.version)
+    changes = previous and differences(Outline(**previous.outline), Outline(**row.outline))
+    if not (previous and changes):
+        return []
+    message = (
+        f"Unlike version {previous.version}, version {row.version} of {row.name} {changes}. "
+        f"Callers of the bare name get it at once, unless the alias `{DEFAULT_ALIAS}` holds them "
+        "back."
+    )
+    return [Notice(code="schema_changed", message=message)]
 
 
-def _describe(row: ModelRow) -> ModelDescription:
+def description_of(row: ModelRow) -> ModelDescription:
+    return _description(row, row.metrics)
+
+
+def _brief_description(row: ModelRow) -> ModelDescription:
+    return _description(row, row.brief_metrics or (row.metrics and brief_metrics(row.metrics)))
+
+
+def _description(row: ModelRow, metrics: dict[str, Any] | None) -> ModelDescription:
     return ModelDescription(
         id=row.id,
         name=row.name,
         version=row.version,
         aliases=[alias.alias for alias in row.aliases],
-        metrics=row.metrics,
+        tags=row.tags,
+        metrics=metrics,
         job_id=row.job_id,
         created_at=row.created_at,
         **row.outline,

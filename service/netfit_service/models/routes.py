@@ -4,17 +4,33 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from netfit_service.models import operations
+from netfit_service.models import aliases, operations
 from netfit_service.models.documents import pack_import
 from netfit_service.models.example import DOCUMENT_SCHEMA, XOR
 from netfit_service.models.exports.formats import FORMATS, ExportFormat, export, file_name
 from netfit_service.models.names import check_name
-from netfit_service.models.schemas import AliasRequest, ImportedModel, ModelDescription
+from netfit_service.models.schemas import (
+    IF_VERSION,
+    LAST_VERSION,
+    AliasedModel,
+    AliasMove,
+    AliasRequest,
+    ImportedModel,
+    ModelDescription,
+)
 from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
-from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PageDep
+from netfit_service.routing.dependencies import (
+    STRICT_QUERY,
+    Brief,
+    DatabaseDep,
+    FiltersDep,
+    IdempotencyKey,
+    PageDep,
+)
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.paging import Page
+from netfit_service.routing.tags import TAGS_DESCRIPTION, Retagging, Tags
 
 router = APIRouter(tags=["models"], route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
@@ -23,17 +39,16 @@ Name = Annotated[str, Path(description="The name that the versions share.", exam
 Alias = Annotated[
     str, Path(description="`default` decides what the bare name means.", examples=["production"])
 ]
+IfVersion = Annotated[int | None, Query(ge=0, le=LAST_VERSION, description=IF_VERSION)]
 # About how many bytes of text an exported number takes.
 _BYTES_PER_NUMBER = 22
 
 
 @router.get("/v1/models", summary="List models, newest first")
 def list_models(
-    database: DatabaseDep,
-    page: PageDep,
-    name: Annotated[str | None, Query(description="Only the versions of this name.")] = None,
+    database: DatabaseDep, page: PageDep, filters: FiltersDep, brief: Brief = False
 ) -> Page[ModelDescription]:
-    return operations.list_models(database, page, name)
+    return operations.list_models(database, page, filters, brief=brief)
 
 
 @router.post(
@@ -55,13 +70,17 @@ async def import_model(
     request: Request,
     response: Response,
     database: DatabaseDep,
+    tag: Annotated[Tags | None, Query(description=TAGS_DESCRIPTION)] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> ImportedModel:
     """Takes the `json` export, or a document written by hand. Nothing in it is ever run."""
     check_name(name)
     state = request.app.state
     content = await receive_body(request.headers, request.stream(), state.limits)
     packed = await state.offloader.run(partial(pack_import, content), len(content))
-    imported = await asyncio.to_thread(operations.import_model, database, name, packed)
+    imported = await asyncio.to_thread(
+        operations.import_model, database, name, packed, tag or [], idempotency_key
+    )
     await asyncio.to_thread(state.models.refresh)
     response.headers["Location"] = f"/v1/models/{imported.id}"
     return imported
@@ -70,6 +89,11 @@ async def import_model(
 @router.get("/v1/models/{ref}", summary="Describe a model")
 def describe_model(ref: Ref, database: DatabaseDep) -> ModelDescription:
     return operations.describe(database, ref)
+
+
+@router.patch("/v1/models/{ref}", summary="Set a version's tags")
+def change_model(ref: Ref, body: Retagging, database: DatabaseDep) -> ModelDescription:
+    return operations.retag(database, ref, body.tags)
 
 
 @router.delete("/v1/models/{ref}", summary="Delete one version", status_code=204)
@@ -90,15 +114,37 @@ def set_alias(
     request: Request,
     database: DatabaseDep,
     force: Annotated[bool, Query(description="The same as `force` in the body.")] = False,
-) -> ModelDescription:
-    described = operations.set_alias(database, name, alias, body.version, force=force or body.force)
+) -> AliasedModel:
+    body.force |= force
+    described = aliases.set_alias(database, name, alias, body)
     request.app.state.models.refresh()
     return described
 
 
+@router.post("/v1/models/{name}/aliases/{alias}/rollback", summary="Undo an alias's last move")
+def roll_back_alias(
+    name: Name, alias: Alias, request: Request, database: DatabaseDep, if_version: IfVersion = None
+) -> AliasedModel:
+    """Each call goes one move further back. It also brings back an alias that was deleted."""
+    described = aliases.roll_back(database, name, alias, if_version)
+    request.app.state.models.refresh()
+    return described
+
+
+@router.get(
+    "/v1/models/{name}/aliases/{alias}/history", summary="List an alias's moves, newest first"
+)
+def get_alias_history(
+    name: Name, alias: Alias, database: DatabaseDep, page: PageDep
+) -> Page[AliasMove]:
+    return aliases.read_history(database, name, alias, page)
+
+
 @router.delete("/v1/models/{name}/aliases/{alias}", summary="Delete an alias", status_code=204)
-def delete_alias(name: Name, alias: Alias, request: Request, database: DatabaseDep) -> None:
-    operations.delete_alias(database, name, alias)
+def delete_alias(
+    name: Name, alias: Alias, request: Request, database: DatabaseDep, if_version: IfVersion = None
+) -> None:
+    aliases.delete_alias(database, name, alias, if_version)
     request.app.state.models.refresh()
 
 

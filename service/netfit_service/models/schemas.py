@@ -1,14 +1,18 @@
 """Descriptions of models, and the bodies that manage them."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_service.errors import Notice
+from netfit_service.models.metrics import MetricsJson
+from netfit_service.models.orm import Action
 
 Label = str | bool | int | float
+Metric = Literal["rmse", "mae", "r2", "accuracy", "f1_macro", "log_loss", "roc_auc"]
 LAST_VERSION = 999_999_999
+IF_VERSION = "Only if the alias points at this version now. 0 means that it is not set."
 
 
 class FeatureDescription(BaseModel):
@@ -55,12 +59,17 @@ class ModelIdentity(BaseModel):
 
 class ModelDescription(Outline, ModelIdentity):
     aliases: list[str]
-    metrics: dict[str, Any] | None = Field(description="As its job gave them; null if imported.")
+    tags: list[str]
+    metrics: MetricsJson | None = Field(description="As its job gave them; null if imported.")
     job_id: str | None
     created_at: datetime
 
 
 class ImportedModel(ModelDescription):
+    warnings: list[Notice]
+
+
+class AliasedModel(ModelDescription):
     warnings: list[Notice]
 
 
@@ -73,3 +82,22 @@ class AliasRequest(BaseModel):
         strict=True,
         description="Move the alias even to a version with other inputs or targets.",
     )
+    strict: bool = Field(
+        default=False,
+        strict=True,
+        description="When `default` is first set, refuse a version whose inputs or targets are "
+        "not those of the newest. Otherwise that is only a warning.",
+    )
+    if_version: int | None = Field(
+        default=None, ge=0, le=LAST_VERSION, strict=True, description=IF_VERSION
+    )
+
+
+class AliasMove(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    action: Action
+    from_version: int | None = Field(description="Null if the alias was not set.")
+    to_version: int | None = Field(description="Null if the alias was deleted.")
+    job_id: str | None = Field(description="The job that moved it, if one did.")
+    moved_at: datetime

@@ -1,14 +1,20 @@
 """What a route can ask for in its signature. Each is async, so that none takes a thread."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import Depends, Query, Request, params
+from fastapi import Depends, Header, Query, Request, params
 from fastapi.dependencies.utils import get_flat_params
 
 from netfit_service.db import Database
 from netfit_service.errors import invalid_field
+from netfit_service.routing.listing import Filters
 from netfit_service.routing.paging import DEFAULT_LIMIT, MAX_LIMIT, PageRequest
+from netfit_service.routing.tags import Tags
 from netfit_service.settings import Settings
+
+_MOMENT = "A date or a time in ISO 8601. It is in UTC unless it has an offset."
+_EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
 async def _database(request: Request) -> Database:
@@ -30,6 +36,20 @@ async def _page(
     return PageRequest(limit, cursor)
 
 
+async def _filters(
+    name: Annotated[str | None, Query(description="Only those of this name.")] = None,
+    tag: Annotated[Tags | None, Query(description="Only those with each such tag.")] = None,
+    created_after: Annotated[datetime | None, Query(description=_MOMENT)] = None,
+    created_before: Annotated[datetime | None, Query(description=_MOMENT)] = None,
+) -> Filters:
+    return Filters(name, tag or [], _zoned(created_after), _zoned(created_before))
+
+
+def _zoned(moment: datetime | None) -> datetime | None:
+    """The first and the last year are left out, in which a change of zone can overflow."""
+    return moment and min(max(moment.replace(tzinfo=moment.tzinfo or UTC), _EARLIEST), _LATEST)
+
+
 async def _refuse_unknown_parameters(request: Request) -> None:
     """FastAPI ignores them, so a misspelt `?dryrun=true` would train a model."""
     if not request.query_params:
@@ -49,3 +69,13 @@ STRICT_QUERY = Depends(_refuse_unknown_parameters)
 DatabaseDep = Annotated[Database, Depends(_database)]
 SettingsDep = Annotated[Settings, Depends(_settings)]
 PageDep = Annotated[PageRequest, Depends(_page)]
+FiltersDep = Annotated[Filters, Depends(_filters)]
+Brief = Annotated[
+    bool,
+    Query(
+        description="Leave out scores by class or by target, such as `confusion`, and leaderboards."
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="A retry with the same key makes nothing new.")
+]

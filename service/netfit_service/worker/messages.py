@@ -1,12 +1,15 @@
 """What a training process and its worker tell each other."""
 
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from ctypes import c_bool
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from sqlalchemy.orm import Session
 
+from netfit_service.db import Database, retry
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import JobRow
 from netfit_service.jobs.schemas import HistoryPoint, JobError, Progress
@@ -50,6 +53,9 @@ class Update:
 class Ending(Protocol):
     """What the task of a job returns."""
 
+    def prepared(self, database: Database, job_id: str) -> "Ending":
+        """With whatever takes too long to be done in a transaction."""
+
     def store(self, session: Session, job: JobRow) -> None:
         """Record the result and end the job. The worker calls this, with the job's row locked."""
 
@@ -61,8 +67,24 @@ class Failed:
     error: JobError
     trace: str | None = None
 
+    def prepared(self, database: Database, job_id: str) -> "Failed":
+        return self
+
     def store(self, session: Session, job: JobRow) -> None:
         lifecycle.fail(session, job, self.error)
+
+
+class StaleError(Exception):
+    """What an ending was prepared for has changed, so it cannot be stored."""
+
+
+def end_job(
+    database: Database, job_id: str, ending: Ending, save: Callable[[Ending], None]
+) -> None:
+    """`save` stores an ending in a transaction of its own."""
+    while True:
+        with suppress(StaleError):
+            return retry(save, retry(ending.prepared, database, job_id))
 
 
 def log_outcome(subject: str, outcome: object) -> None:

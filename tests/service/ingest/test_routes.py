@@ -177,7 +177,7 @@ def test_any_run_of_rows_loads_across_chunks(database, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_BYTES", 1)
     table = read("x,kind,ok\n" + "".join(f"{i / 2},k{i % 3},{i % 2 == 0}\n" for i in range(9000)))
     dataset = operations.store(
-        database, "t", chunks.contents_of(table), chunks.chunks_of(table.grid)
+        database, operations.Filing("t"), chunks.contents_of(table), chunks.chunks_of(table.grid)
     )
     assert stored_counts(database)[1] > 3
     scattered = (np.arange(0, 9000, 7), np.array([1500, 8999]))
@@ -203,7 +203,7 @@ def test_a_failure_between_chunks_leaves_nothing(database):
         raise OSError
 
     with pytest.raises(OSError):  # noqa: PT011
-        operations.store(database, "t", chunks.contents_of(read(CSV)), failing())
+        operations.store(database, operations.Filing("t"), chunks.contents_of(read(CSV)), failing())
     assert stored_counts(database) == [0, 0]
 
 

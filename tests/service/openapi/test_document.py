@@ -18,6 +18,10 @@ def test_every_route_has_an_example_that_works(examples):
             running(examples.client, job_id)
             examples.send(route, JOB_ID=job_id)
             examples.client.get(f"/v1/jobs/{job_id}", params={"wait": 60})
+        elif route.endswith("/rollback"):
+            for version in (1, 2):
+                examples.client.put("/v1/models/xor/aliases/production", json={"version": version})
+            examples.send(route)
         else:
             examples.send(route)
 

@@ -30,7 +30,6 @@ router = APIRouter(tags=["models"], route_class=DirectRoute)
                     "schema": openapi.inline_schema(PredictRequest),
                     "example": {"instances": [{"x1": 0, "x2": 1}, [1, 1]]},
                 },
-                "text/csv": {"schema": {"type": "string"}, "example": "x1,x2\n0,1\n1,1\n"},
                 "application/octet-stream": openapi.BINARY,
                 "multipart/form-data": openapi.FORM,
             },

@@ -35,8 +35,7 @@ class _Loaded:
         return [self.outcomes[number] for number in state.ended]
 
     def leaderboard(self, done: Sequence[Outcome]) -> list[dict[str, Any]]:
-        # Each row is a job that users can submit. Under the search's name, its model would
-        # become the latest version, in place of the search's own.
+        # Each row is a job that users can submit. It gets a name of its own as it is shown.
         request = replace(self.request, name=None)
         return [
             vars(row) | {"spec": request.with_spec(row.spec).to_json()}

@@ -3,12 +3,13 @@
 import logging
 import threading
 import time
+from functools import partial
 from typing import Any
 
 from netfit_service.db import retry
 from netfit_service.processes import Task
 from netfit_service.worker.child.searching import ChooseStep, MakeModel, RunTrial, SearchJob
-from netfit_service.worker.messages import Ending, Failed, NextStep, log_outcome
+from netfit_service.worker.messages import Ending, Failed, NextStep, end_job, log_outcome
 from netfit_service.worker.parent.allocation import CLOCK_SECONDS, Allocation
 from netfit_service.worker.parent.slots import CrashError, Slot, WorkerStopping
 
@@ -76,7 +77,8 @@ class AllocationRunner:
 
     def _finish(self, ending: Ending, choice: NextStep | None = None) -> None:
         # A task also fails when its job was cancelled. Then this raises, and nothing is logged.
-        retry(self._allocation.finish, ending, choice)
+        save = partial(self._allocation.finish, choice=choice)
+        end_job(self._allocation.database, self._job.id, ending, save)
         log_outcome(self._job.id, ending)
 
     def _do(self, task: Task) -> Any:

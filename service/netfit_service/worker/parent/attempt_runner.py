@@ -4,10 +4,11 @@ import contextlib
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 from netfit_service.db import retry
 from netfit_service.processes import Returned
-from netfit_service.worker.messages import Update, log_outcome
+from netfit_service.worker.messages import Update, end_job, log_outcome
 from netfit_service.worker.parent.attempt import Attempt
 from netfit_service.worker.parent.slots import CrashError, Slot, WorkerStopping
 
@@ -31,7 +32,8 @@ class AttemptRunner:
             return False
         ending = (returned or self._checkpoint_and_stop()).outcome
         # A job that has ended has no use for a checkpoint.
-        retry(self._attempt.save, replace(self._update, checkpoint=None), ending)
+        save = partial(self._attempt.save, replace(self._update, checkpoint=None))
+        end_job(self._attempt.database, self._attempt.job_id, ending, save)
         log_outcome(self._attempt.job_id, ending)
         return True
 

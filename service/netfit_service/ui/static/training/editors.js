@@ -50,7 +50,7 @@ export function editors(schemas, custom) {
 
   function tagged(name, schema) {
     const fields = variants(schema);
-    const usual = schema.default?.type;
+    const usual = schema["x-default"]?.type;
     const choice = select(
       forms(schema)
         .map(tagOf)
@@ -79,7 +79,7 @@ function listed(forms, schema) {
   const values = forms.flatMap(
     (form) => form.enum ?? ("const" in form ? [form.const] : [true, false]),
   );
-  const choices = [schema.default ?? "auto", ...values].filter(
+  const choices = [schema["x-default"] ?? "auto", ...values].filter(
     (value, at, all) => all.indexOf(value) === at,
   );
   const control = select([...choices.map(label).entries()]);
@@ -90,7 +90,7 @@ function listed(forms, schema) {
 }
 
 function typed(forms, schema) {
-  const control = textInput({ placeholder: schema.default == null ? "" : String(schema.default) });
+  const control = textInput({ placeholder: String(schema["x-default"] ?? "") });
   const takes = (...types) => forms.some(({ type }) => types.includes(type));
   function read() {
     const text = control.value.trim();

@@ -1,0 +1,1 @@
+"""Removing what is old and no longer in use."""

@@ -1,0 +1,43 @@
+"""Fits the OpenAPI document's schemas to the programs that generate clients from it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Schema = dict[str, Any]
+
+
+def suit_generators(document: dict[str, Any]) -> None:
+    _name_bodies(document)
+    # Classes are named after titles, and ours are not unique. Without one, the key is the name.
+    for schema in document["components"]["schemas"].values():
+        schema.pop("title", None)
+    fields = [one for schema in _objects_in(document) for one in schema["properties"].values()]
+    fields += [one["schema"] for route in _routes(document) for one in route.get("parameters", ())]
+    for field in fields:
+        # A generator would demand a field that has a `default`, or send that for the caller.
+        # A constant keeps its own, since it tells the members of a union apart.
+        if "const" not in field and (default := field.pop("default", None)) is not None:
+            field["x-default"] = default
+
+
+def _routes(document: dict[str, Any]) -> list[dict[str, Any]]:
+    return [operation for path in document["paths"].values() for operation in path.values()]
+
+
+def _name_bodies(document: dict[str, Any]) -> None:
+    """A body that is written out in its route would be named after the route's whole path."""
+    for operation in _routes(document):
+        content = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
+        if title := content.get("schema", {}).get("title"):
+            document["components"]["schemas"][title] = content["schema"]
+            content["schema"] = {"$ref": f"#/components/schemas/{title}"}
+
+
+def _objects_in(node: object) -> Iterator[Schema]:
+    if isinstance(node, dict):
+        if node.get("type") == "object" and "properties" in node:
+            yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _objects_in(child)

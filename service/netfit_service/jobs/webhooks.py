@@ -1,0 +1,183 @@
+"""Tells a job's webhook of its end, in the form of standardwebhooks.com.
+
+The API's processes send them, since a job can be cancelled while no worker runs.
+"""
+
+import asyncio
+import base64
+import hmac
+import logging
+import ssl
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+import httpx
+import orjson
+from sqlalchemy import select, update
+
+from netfit_service.db import UNAVAILABLE, Database, utc_now
+from netfit_service.errors import ProblemError, invalid_field
+from netfit_service.jobs.orm import ACTIVE, JobRow, WebhookRow
+from netfit_service.logs import about_job
+from netfit_service.settings import WebhookSettings
+
+logger = logging.getLogger(__name__)
+
+# The seconds from each failed attempt to the next: 28 hours in all.
+PAUSES = (1, 5, 30, 300, 1800, 7200, 18_000, 36_000, 36_000)
+_ANSWER_SECONDS = 15
+# An attempt whose process died is made again after this long.
+_LEASE = timedelta(seconds=2 * _ANSWER_SECONDS)
+_POLL_SECONDS = 0.25
+_MOST_AT_ONCE = 32
+_LONGEST_URL = 2000
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_TOLD_OF_RESULT = ("model_id", "version", "stop_reason", "metrics", "promotion")
+
+
+def check_webhook(text: str, settings: WebhookSettings) -> httpx.URL:
+    """The URL as it will be called, so that the host checked is the host reached."""
+    advice = "Give a URL such as https://example.com/hook, with no user name or password."
+    try:
+        url = httpx.URL(text)
+    except (httpx.InvalidURL, UnicodeError):
+        raise invalid_field("webhook", advice) from None
+    is_plain = url.scheme in _DEFAULT_PORTS and url.raw_host and not url.userinfo
+    if not is_plain or len(text) > _LONGEST_URL or not 0 < (url.port or 80) < 2**16:
+        raise invalid_field("webhook", advice)
+    host = url.copy_with(port=None).netloc.decode().lower()
+    address = f"{host}:{url.port or _DEFAULT_PORTS[url.scheme]}"
+    if not {host, address} & set(settings.webhook_hosts):
+        message = (
+            f"The service calls only the hosts in NETFIT_WEBHOOK_HOSTS, which lacks {address}."
+        )
+        raise invalid_field("webhook", message, "webhook_not_allowed")
+    return url
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    job_id: str
+    number: int
+    url: str
+    body: bytes
+
+    def headers(self, key: bytes) -> dict[str, str]:
+        message_id, now = self.job_id.replace("job_", "msg_"), str(int(time.time()))
+        signature = hmac.digest(key, f"{message_id}.{now}.".encode() + self.body, "sha256")
+        return {
+            "content-type": "application/json",
+            "user-agent": "netfit",
+            "webhook-id": message_id,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+
+
+class Courier:
+    """`refresh_models` lets a receiver predict with the job's model as soon as it is told."""
+
+    def __init__(
+        self, database: Database, settings: WebhookSettings, refresh_models: Callable[[], None]
+    ) -> None:
+        self._database = database
+        self._settings = settings
+        self._refresh_models = refresh_models
+        self._sending: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        watching = [asyncio.create_task(self._watch())] if self._settings.webhook_hosts else []
+        try:
+            yield
+        finally:
+            for task in (*watching, *self._sending):
+                task.cancel()
+
+    async def _watch(self) -> None:
+        tls = ssl.create_default_context()
+        while True:
+            try:
+                room = _MOST_AT_ONCE - len(self._sending)
+                for attempt in await asyncio.to_thread(self._claim_due, room):
+                    task = asyncio.create_task(self._deliver(attempt, tls))
+                    self._sending.add(task)
+                    task.add_done_callback(self._sending.discard)
+            except UNAVAILABLE:
+                pass  # The models' own polling logs the outage.
+            except Exception:
+                logger.exception("Looking for webhooks to send failed, and will be tried again.")
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def _claim_due(self, most: int) -> list[_Attempt]:
+        now, at = utc_now(), WebhookRow.next_attempt_at
+        due = select(WebhookRow).join(JobRow).where(JobRow.status.not_in(ACTIVE)).limit(most)
+        due = due.where(WebhookRow.status == "pending", at.is_(None) | (at <= now))
+        with self._database.reading() as session:
+            if session.scalar(due) is None:
+                return []
+        attempts = []
+        with self._database.writing() as session:
+            for row in session.scalars(due.with_for_update(of=WebhookRow, skip_locked=True)).all():
+                row.attempts, row.next_attempt_at = row.attempts + 1, now + _LEASE
+                body = _event(session.get_one(JobRow, row.job_id))
+                attempts.append(_Attempt(row.job_id, row.attempts, row.url, body))
+        self._refresh_models()
+        return attempts
+
+    async def _deliver(self, attempt: _Attempt, tls: ssl.SSLContext) -> None:
+        is_final = attempt.number > len(PAUSES)
+        try:
+            status = await self._post(attempt, tls)
+            error = None if httpx.codes.is_success(status) else f"The receiver answered {status}."
+            is_final |= status == httpx.codes.GONE
+        except ProblemError as refusal:
+            error, is_final = refusal.errors[0].message, True
+        except TimeoutError:
+            error = f"The receiver did not answer within {_ANSWER_SECONDS} s."
+        except (httpx.HTTPError, OSError, UnicodeError) as failure:
+            error = f"The receiver was not reached: {type(failure).__name__}: {failure}"[:300]
+        if error:
+            with about_job(attempt.job_id):
+                logger.warning("Attempt %d at a webhook failed. %s", attempt.number, error)
+        # If this cannot be stored, the attempt is made again when its lease ends.
+        with suppress(*UNAVAILABLE):
+            await asyncio.to_thread(self._record, attempt, error, is_final=is_final)
+
+    async def _post(self, attempt: _Attempt, tls: ssl.SSLContext) -> int:
+        # The operator may have struck the host off since the job was submitted.
+        url = check_webhook(attempt.url, self._settings)
+        headers = attempt.headers(self._settings.webhook_key)
+        async with (
+            asyncio.timeout(_ANSWER_SECONDS),
+            # A proxy or a redirect would lead to a host that is not listed.
+            httpx.AsyncClient(
+                verify=tls, timeout=None, trust_env=False, follow_redirects=False
+            ) as http,
+            http.stream("POST", url, content=attempt.body, headers=headers) as answer,
+        ):
+            return answer.status_code
+
+    def _record(self, attempt: _Attempt, error: str | None, *, is_final: bool) -> None:
+        status, next_attempt_at = "failed" if error else "delivered", None
+        if error and not is_final:
+            pause = timedelta(seconds=PAUSES[attempt.number - 1])
+            status, next_attempt_at = "pending", utc_now() + pause
+        with self._database.writing() as session:
+            session.execute(
+                update(WebhookRow)
+                .filter_by(job_id=attempt.job_id, attempts=attempt.number)
+                .values(status=status, error=error, next_attempt_at=next_attempt_at)
+            )
+
+
+def _event(job: JobRow) -> bytes:
+    """Small, as the standard asks. The job's own route has the rest."""
+    told = ("id", "status", "name", "dataset_id", "tags", "error")
+    result = job.brief_result and {name: job.brief_result.get(name) for name in _TOLD_OF_RESULT}
+    data = {name: getattr(job, name) for name in told} | {"result": result}
+    event = {"type": f"job.{job.status}", "timestamp": job.finished_at, "data": data}
+    return orjson.dumps(event, option=orjson.OPT_UTC_Z)

@@ -1,0 +1,46 @@
+"""What OpenAPI says of scores. They are answered as the engine gave them, with no check."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Scores(_Open):
+    """Those that suit the task. One that the rows cannot give is null."""
+
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    relative_error: float | None = None
+    accuracy: float | None = None
+    f1_macro: float | None = None
+    log_loss: float | None = None
+    roc_auc: float | None = None
+    confusion: list[list[int]] = Field(
+        default=[], description="A row for each actual class, and a column for each predicted one."
+    )
+    standard_errors: dict[str, float | None] = {}
+    per_target: dict[str, "Scores"] = {}
+    baseline: "Scores | None" = Field(default=None, description="A linear model's, on these rows.")
+
+
+class Metrics(_Open):
+    """By part of the split. A part with no rows is null."""
+
+    train: Scores | None = None
+    validation: Scores | None = None
+    test: Scores | None = None
+    cross_validation: Scores | None = None
+
+
+def _documented_as(model: type[BaseModel]) -> GetPydanticSchema:
+    schema = model.__pydantic_core_schema__
+    return GetPydanticSchema(get_pydantic_json_schema=lambda _, handler: handler(schema))
+
+
+ScoresJson = Annotated[dict[str, Any], _documented_as(Scores)]
+MetricsJson = Annotated[dict[str, Any], _documented_as(Metrics)]
