@@ -1,9 +1,11 @@
 """Reading a file whose columns are not known beforehand."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
-from netfit_service.errors import invalid_field
+from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.formats.detection import read_grid
 from netfit_service.ingest.grid import Grid, Reading, ReadTable
 from netfit_service.ingest.layout.margins import refuse_sums
@@ -14,11 +16,29 @@ from netfit_service.ingest.problems import listed, quoted, refusal
 from netfit_service.ingest.types.columns import ColumnReader
 from netfit_service.ingest.types.identifiers import mark_identifiers
 from netfit_service.ingest.types.sentinels import warn_of_sentinels
+from netfit_service.ingest.types.values import SHEET_ERRORS
 
 
 def read_table(file: BinaryIO, options: ReadOptions, limits: TableLimits) -> ReadTable:
     """The file's typed columns. Raises a ProblemError, 413 or 422, rather than guess."""
     reading = Reading.start(options, limits)
+    with naming_sheet(reading):
+        return _read_table(file, reading)
+
+
+@contextmanager
+def naming_sheet(reading: Reading) -> Iterator[None]:
+    """A refusal of a workbook says which sheet was read, since it may be the wrong one."""
+    try:
+        yield
+    except ProblemError as error:
+        if (sheet := reading.read_as.sheet) is not None:
+            error.detail += f" The sheet is {quoted(sheet)}; `sheet` chooses another."
+        raise
+
+
+def _read_table(file: BinaryIO, reading: Reading) -> ReadTable:
+    options = reading.options
     grid = read_grid(file, reading)
     _refuse_repeated_names(grid, reading)
     if len(grid.columns) == 1 and reading.is_delimited and not options.delimiter:
@@ -33,6 +53,8 @@ def read_table(file: BinaryIO, options: ReadOptions, limits: TableLimits) -> Rea
         refuse_sums(numeric, grid.lines)
     for column in numeric:
         warn_of_sentinels(column, grid.lines, reading)
+    if errors := SHEET_ERRORS.intersection(reading.read_as.missing or ()) - set(options.missing):
+        reading.warn("error_cells", f"Cells with {listed(sorted(errors))} count as missing.")
     return ReadTable(grid, reading.read_as, reading.warnings)
 
 

@@ -1,7 +1,7 @@
 """Reads a small JSON body whatever its Content-Type: by default, curl calls it a form."""
 
 import codecs
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 import orjson
@@ -10,6 +10,9 @@ from fastapi.routing import APIRoute
 from starlette.types import Message
 
 from netfit_service.errors import ProblemError
+
+# Far more than any route takes, and fewer than the libraries behind them can walk.
+_MOST_LEVELS = 64
 
 
 async def receive_json(request: Request) -> Any:
@@ -21,9 +24,27 @@ async def receive_json(request: Request) -> Any:
             detail = f"The body is over {limit:,} bytes, the limit of NETFIT_MAX_BODY_BYTES."
             raise ProblemError(413, "body_too_large", detail)
     try:
-        return orjson.loads(content.removeprefix(codecs.BOM_UTF8)) if content else None
+        body = orjson.loads(content.removeprefix(codecs.BOM_UTF8)) if content else None
     except orjson.JSONDecodeError as error:
         raise ProblemError(400, "invalid_json", f"The body is not JSON: {error}.") from None
+    if _is_too_deep(body):
+        detail = f"The body has over {_MOST_LEVELS} levels of arrays and objects."
+        raise ProblemError(422, "invalid_request", detail)
+    return body
+
+
+def _is_too_deep(body: object) -> bool:
+    level = [body]
+    for _ in range(_MOST_LEVELS):
+        groups = (one.values() if isinstance(one, dict) else one for one in level)
+        level = [
+            one
+            for group in groups
+            if isinstance(group, Iterable)
+            for one in group
+            if isinstance(one, dict | list)
+        ]
+    return bool(level)
 
 
 class JsonRoute(APIRoute):

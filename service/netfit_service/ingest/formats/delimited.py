@@ -7,14 +7,16 @@ so a block with blank lines, ragged rows or unusual quoting goes through the `cs
 import io
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
 import polars as pl
 
 from netfit_service.errors import Fault, ProblemError
+from netfit_service.ingest.formats.counting import check_row_count, filled_lines
 from netfit_service.ingest.formats.dialect import WHITESPACE, Dialect, find_dialect
-from netfit_service.ingest.formats.text import lines_of, read_line, rewind
+from netfit_service.ingest.formats.text import BLOCK_LENGTH, blocks_of, lines_of, read_line, rewind
 from netfit_service.ingest.grid import Column, Grid, Reading, is_blank, line_numbers
 from netfit_service.ingest.layout.header import Record
 from netfit_service.ingest.layout.margins import trim_margins
@@ -23,7 +25,6 @@ from netfit_service.ingest.limits import check_shape
 from netfit_service.ingest.options import Format
 from netfit_service.ingest.problems import LISTED, no_rows, quoted, refusal
 
-_BLOCK_LENGTH = 2**22
 # Loggers pad a file with NULs, and DOS programs end one with Ctrl-Z.
 _FILLER = "\0\x1a"
 _FORMATS: dict[str, Format] = {"\t": "tsv", WHITESPACE: "whitespace"}
@@ -61,10 +62,32 @@ def read_rows(stream: TextIO, dialect: Dialect, layout: Layout, reading: Reading
     rows = _Rows(dialect, layout, reading)
     line = layout.body[0].line
     _lines_after(stream, line - 1)
-    while block := stream.read(_BLOCK_LENGTH) + read_line(stream):
+    count_rows = partial(_count_rows, dialect, stream)
+    check_row_count(
+        stream, reading.limits, rows.width, count_rows, reading.options.skip_footer or 0
+    )
+    for block in blocks_of(stream):
         line += rows.add_rectangle(block, line) or rows.add_records(block, line, stream)
         rows.check()
     return rows.grid()
+
+
+def _count_rows(dialect: Dialect, stream: TextIO, block: str) -> int:
+    """Reads on to the end of the block's last record."""
+    if dialect == Dialect(dialect.delimiter) and _is_plain(block, dialect.delimiter):
+        return filled_lines(block, blanks=f'{dialect.delimiter}"{_FILLER}')
+    return sum(not _is_empty(record) for record, _ in _records_of(block, 1, dialect, stream))
+
+
+def _records_of(
+    block: str, first_line: int, dialect: Dialect, stream: TextIO
+) -> Iterator[tuple[Record, int]]:
+    """As `Dialect.records`, for those that start in the block."""
+    lines = io.StringIO(block, newline="").readlines()
+    for record, count in dialect.records(chain(lines, lines_of(stream)), first_line):
+        yield record, count
+        if count >= len(lines):
+            return
 
 
 def _lines_after(stream: TextIO, count: int) -> Iterator[str]:
@@ -79,7 +102,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     head, length = [], 0
     for line in islice(lines, HEAD_RECORDS):
         head.append(line)
-        if (length := length + len(line)) > _BLOCK_LENGTH:
+        if (length := length + len(line)) > BLOCK_LENGTH:
             break
     return head
 
@@ -145,9 +168,8 @@ class _Rows:
 
     def add_records(self, block: str, first_line: int, stream: TextIO) -> int:
         """Add a block, reading on to the end of its last record. Gives the lines read."""
-        lines = io.StringIO(block, newline="").readlines()
         rows, numbers, count = [], [], 0
-        for record, count in self.dialect.records(chain(lines, lines_of(stream)), first_line):
+        for record, count in _records_of(block, first_line, self.dialect, stream):  # noqa: B007
             cells = record.cells
             if len(cells) == self.fields == self.width or self._fits(cells):
                 rows.append(cells[: self.width] + [""] * (self.width - len(cells)))
@@ -157,8 +179,6 @@ class _Rows:
             else:
                 self.ragged.append(record)
                 self.check()
-            if count >= len(lines):
-                break
         frame = pl.DataFrame(rows, self.schema, orient="row")
         self._add(frame, pl.Series(numbers, dtype=pl.UInt32))
         return count

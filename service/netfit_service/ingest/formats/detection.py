@@ -28,6 +28,11 @@ _GZIP = b"\x1f\x8b"
 _SIGNATURES: dict[bytes, Format] = {b"PK\x03\x04": "xlsx", b"PAR1": "parquet"}
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an xls workbook, or one locked by a password",
+    b"\x89PNG": "a PNG image",
+    b"\xff\xd8\xff": "a JPEG image",
+    b"II*\0": "a TIFF image",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
     b"%PDF": "a PDF",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"\xfd7zX": "compressed with xz",
@@ -107,9 +112,9 @@ def _read_format(file: BinaryIO, reading: Reading) -> Grid:
     signature = _signature(file)
     if not signature:
         raise no_rows()
-    if signature in _FOREIGN:
-        message = f"The file is {_FOREIGN[signature]}. Save it as CSV, xlsx or Parquet."
-        raise refusal("unknown_format", message)
+    for start, what in _FOREIGN.items():
+        if signature.startswith(start):
+            raise refusal("unknown_format", f"The file is {what}. Save it as CSV, xlsx or Parquet.")
     asked = reading.options.format
     kind = asked or _SIGNATURES.get(signature)
     if kind in _BINARY_READERS:

@@ -1,48 +1,55 @@
 """One sheet of an xlsx workbook."""
 
 import re
-import zipfile
-import zlib
-from typing import IO, BinaryIO
+from functools import cache, partial
+from typing import BinaryIO
 
 import fastexcel
 import polars as pl
 
 from netfit_service.errors import invalid_field
+from netfit_service.ingest.formats.workbook import SheetNotes, open_workbook
 from netfit_service.ingest.grid import Column, Grid, Reading, is_blank, line_numbers, where
 from netfit_service.ingest.layout.header import Record
 from netfit_service.ingest.layout.margins import trim_margins
 from netfit_service.ingest.layout.start import HEAD_RECORDS, find_layout
-from netfit_service.ingest.limits import check_bytes, check_shape
-from netfit_service.ingest.problems import listed, no_rows, quoted, refusal, unreadable
+from netfit_service.ingest.limits import check_shape
+from netfit_service.ingest.problems import listed, no_rows, quoted, unreadable
 from netfit_service.ingest.types.numbers import may_group_by_points
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_FILLED_CELL = r'<(?:\w+:)?c\s[^>]*?\br="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
 # The day on which Excel puts a time that has no date.
 _NO_DATE = "1899-12-31 "
+_DATE_OR_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2} )?[0-9]{2}:[0-9]{2}:[0-9]{2}"
 
 
 def read_xlsx(file: BinaryIO, reading: Reading) -> Grid:
+    workbook = open_workbook(file, reading)
     try:
-        _check_archive(file, reading)
-    except _DAMAGE as error:
-        raise unreadable("xlsx", error) from None
-    file.seek(0)
-    try:
-        columns = _cells(fastexcel.read_excel(file.read()), reading)
+        parser = fastexcel.read_excel(workbook.content)
+        sheet = _chosen_sheet(parser, reading)
+        reading.read_as.sheet = sheet.name
+        columns = _cells(parser, sheet, reading)
+        in_seconds = _durations(parser, sheet, columns) if workbook.may_hold_durations else {}
     except fastexcel.FastExcelError as error:
         raise unreadable("xlsx", error) from None
+    _warn_of(workbook.notes.get(sheet.name, SheetNotes()), reading)
+    grid = _table(columns, reading)
+    for at, seconds in in_seconds.items():
+        column, cells = columns[at], seconds.gather(grid.lines - 1).cast(pl.String)
+        column.cells, column.has_stored_fractions = cells.fill_null(column.cells), True
+        reading.warn("durations", "Durations were read as seconds.", column.name or None)
+    return grid
 
+
+def _table(columns: list[Column], reading: Reading) -> Grid:
     options = reading.options
     grid = Grid(columns, line_numbers(1, len(columns[0].cells)))
-    filled = pl.DataFrame(~is_blank(column.cells) for column in columns)
+    filled = pl.DataFrame([~is_blank(column.cells) for column in columns])
     is_row = filled.select(pl.any_horizontal(pl.all())).to_series()
     grid.empty_lines = grid.lines.filter(~is_row).to_list()
     grid.keep(is_row & (grid.lines > (options.skip_rows or 0)))
     head_size = HEAD_RECORDS + (options.skip_after_header or 0)
-    head = pl.DataFrame(column.cells.head(head_size).fill_null("") for column in columns)
+    head = pl.DataFrame([column.cells.head(head_size).fill_null("") for column in columns])
     records = [Record(line, list(row)) for line, row in zip(grid.lines, head.rows(), strict=False)]
     layout = find_layout(records, reading)
     for column, name in zip(columns, layout.names, strict=False):
@@ -55,61 +62,40 @@ def read_xlsx(file: BinaryIO, reading: Reading) -> Grid:
     return grid
 
 
-def _check_archive(file: BinaryIO, reading: Reading) -> None:
-    with zipfile.ZipFile(file) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise refusal(
-                "unknown_format",
-                "The file is a zip archive, but not an xlsx workbook. Send the table in it, "
-                "plain or gzipped, or save it as xlsx or CSV.",
-            )
-        check_bytes(reading.limits, sum(member.file_size for member in archive.infolist()))
-        for member in archive.infolist():
-            with archive.open(member) as content:
-                _check_extent(content if "sheet" in member.filename else None, reading)
-                # Reading to the end proves the size that the archive states.
-                while content.read(2**22):
-                    pass
-
-
-def _check_extent(sheet: IO[bytes] | None, reading: Reading) -> None:
-    """Refuse a sheet with a cell far from the rest: the parser allocates all that lies between."""
-    count, rows, columns, errors = 0, 0, 0, 0
-    merged: list[str] = []
-    while sheet and (block := sheet.read(2**22)):
-        merged += [match[1].decode() for match in _MERGED_DOWN.finditer(block)]
-        errors += block.count(b' t="e"')
-        tags = pl.Series([block.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
-        count += len(tags)
-        for letters in tags.str.extract(r'\br="([A-Z]+)').unique():
-            columns = max(
-                columns, sum(26**at * (ord(c) - 64) for at, c in enumerate(letters[:-9:-1]))
-            )
-        numbers = tags.str.extract(r'\br="[A-Z]+([0-9]+)').cast(pl.Float64)
-        rows = max(rows, int(numbers.to_numpy().max(initial=0).clip(max=2**40)))
-    if rows * columns > max(10**7, 20 * count):
-        raise refusal(
-            "sparse_sheet",
-            f"A sheet reaches to row {rows:,} and column {columns:,}, but is almost empty. "
-            "Delete the stray cells outside its table.",
-        )
-    if merged:
+def _warn_of(notes: SheetNotes, reading: Reading) -> None:
+    if notes.merged_ranges:
         reading.warn(
             "merged_cells",
-            f"The workbook has cells merged across rows: {listed(merged)}. Only the first row of "
-            "each has the value; in the others it counts as missing.",
+            f"The sheet has cells merged across rows: {listed(notes.merged_ranges)}. Only the "
+            "first row of each has the value; in the others it counts as missing.",
         )
-    if errors:
+    if notes.error_cells:
         reading.warn(
             "error_cells",
-            f"The workbook has {errors:,} cells with an error such as #DIV/0! or #N/A. "
+            f"The sheet has errors such as #DIV/0! or #N/A in {notes.error_cells:,} of its cells. "
             "Those in the table count as missing.",
         )
 
 
-def _cells(workbook: fastexcel.ExcelReader, reading: Reading) -> list[Column]:
-    sheet = _chosen_sheet(workbook, reading)
-    reading.read_as.sheet = sheet.name
+def _durations(
+    workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, columns: list[Column]
+) -> dict[int, pl.Series]:
+    """The seconds of each column formatted like [h]:mm, which as text passes for dates or times."""
+    load = partial(workbook.load_sheet, sheet.name, header_row=None)
+    # The parser tells a type only for a whole column, so it is shown one row of each.
+    kinds_in = cache(lambda row: load(skip_rows=row, n_rows=1).to_polars().dtypes)
+    elapsed = []
+    for at, column in enumerate(columns):
+        rows = column.cells.str.contains(_DATE_OR_TIME).arg_true()
+        if len(rows) and kinds_in(rows[len(rows) // 2])[at] == pl.Duration:
+            elapsed.append(at)
+    spans = load(skip_rows=0, dtypes="duration").to_polars().get_columns() if elapsed else []
+    return {at: spans[at].dt.total_seconds(fractional=True) for at in elapsed}
+
+
+def _cells(
+    workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, reading: Reading
+) -> list[Column]:
     check_shape(reading.limits, sheet.height - HEAD_RECORDS, sheet.width)
     # As text, numbers are cut to nine decimals, so they are taken from a second reading.
     numbers = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")

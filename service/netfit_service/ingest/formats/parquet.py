@@ -1,50 +1,84 @@
 """Parquet, whose types are converted to the few that training knows."""
 
+import os
+from contextlib import suppress
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
-from netfit_service.ingest.grid import Column, Grid, Reading, line_numbers
+from netfit_service.ingest.grid import Column, Grid, Reading, line_numbers, where
 from netfit_service.ingest.limits import check_bytes, check_shape
 from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import unreadable
+from netfit_service.ingest.types.dates import TIME
+
+# Or a zone such as +05:30 refuses the file. Times are stored in UTC, so the zone is never needed.
+os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+
+_MOST_DIGITS = 38
+_YEARS = np.array(["0001-01-01", "10000-01-01"], "datetime64[s]").astype(np.int64).tolist()
+_TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def read_parquet(file: BinaryIO, reading: Reading) -> Grid:
     try:
         scan = pl.scan_parquet(file)
-        rows = scan.select(pl.len()).collect().item()
-        check_shape(reading.limits, rows, scan.collect_schema().len())
+        schema, rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
+        check_shape(reading.limits, rows, len(schema))
         columns, size = [], 0
-        for position in range(scan.collect_schema().len()):
-            cells = scan.select(pl.nth(position)).collect().to_series()
-            if cells.dtype.is_nested() or cells.dtype == pl.Binary:
-                message = (
-                    f"A column of type {cells.dtype.base_type()} cannot train, and was left out."
-                )
-                reading.warn("unsupported_column", message, cells.name)
+        for position, (name, kind) in enumerate(schema.items()):
+            if unsupported := _unsupported(kind):
+                message = f"A column of type {unsupported} cannot train, and was left out."
+                reading.warn("unsupported_column", message, name)
                 continue
-            if cells.dtype == pl.String:
-                check_bytes(
-                    reading.limits, size := size + int(cells.str.len_bytes().cast(pl.Int64).sum())
-                )
-            is_label = cells.dtype in (pl.Categorical, pl.Enum)
-            columns.append(
-                Column(tidy(cells.name), _plain(cells), "categorical" if is_label else None)
-            )
+            cells = _column(scan, position)
+            if kind == pl.Datetime("ns") and (cells.to_physical() == 2**63 - 1).any():
+                # Spark's INT96 times reach past what nanoseconds hold, and saturate.
+                with suppress(pl.exceptions.SchemaError):
+                    cells = _column(pl.scan_parquet(file, schema={**schema, name: TIME}), position)
+            if kind in (pl.Date, pl.Datetime):
+                cells = _times(cells, name, reading)
+            if kind == pl.String:
+                size += int(cells.str.len_bytes().cast(pl.Int64).sum())
+                check_bytes(reading.limits, size)
+            is_label = kind in (pl.Categorical, pl.Enum)
+            columns.append(Column(tidy(name), _plain(cells), "categorical" if is_label else None))
     except (pl.exceptions.PolarsError, OSError) as error:
         raise unreadable("Parquet", error) from None
     return Grid(columns, line_numbers(1, rows))
 
 
+def _unsupported(kind: pl.DataType) -> str | None:
+    """The name of a type that cannot be read, or whose stored values are not what they mean."""
+    if isinstance(kind, pl.BaseExtension):
+        return kind.ext_name()
+    if isinstance(kind, pl.Decimal) and (kind.precision or 0) > _MOST_DIGITS:
+        return f"Decimal, with over {_MOST_DIGITS} digits,"
+    return str(kind.base_type()) if kind.is_nested() or kind == pl.Binary else None
+
+
+def _column(scan: pl.LazyFrame, position: int) -> pl.Series:
+    """Without its name, which Polars might take for a pattern."""
+    return scan.select(pl.nth(position)).collect().to_series().rename("")
+
+
+def _times(cells: pl.Series, name: str, reading: Reading) -> pl.Series:
+    """In UTC. Databases write `infinity` as a time that no calendar has."""
+    kind, ticks = cells.dtype, cells.to_physical().cast(pl.Int64)
+    unit = kind.time_unit if isinstance(kind, pl.Datetime) else None
+    seconds = ticks // _TICKS_PER_SECOND[unit] if unit else ticks * 86_400
+    is_outside = (seconds < _YEARS[0]) | (seconds >= _YEARS[1])
+    if is_outside.any():
+        message = "Dates outside the years 1 to 9999 count as missing."
+        reading.warn("impossible_dates", message, name, is_outside.arg_true() + 1)
+    return where(is_outside, None, ticks).cast(pl.Datetime(unit) if unit else pl.Date).cast(TIME)
+
+
 def _plain(cells: pl.Series) -> pl.Series:
     kind = cells.dtype
-    if kind == pl.Boolean:
+    if kind in (pl.Boolean, TIME):
         return cells
-    if kind in (pl.Date, pl.Datetime):
-        if getattr(kind, "time_zone", None):
-            cells = cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        return cells.cast(pl.Datetime("us"))
     if kind == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
     if kind.is_numeric():

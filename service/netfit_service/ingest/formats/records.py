@@ -6,10 +6,12 @@ Numbers stay as they were written, so a column is typed by the same rules as in 
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, TextIO
 
 import polars as pl
 
+from netfit_service.ingest.formats.counting import check_row_count, filled_lines
 from netfit_service.ingest.formats.text import lines_of, rewind
 from netfit_service.ingest.grid import Column, Grid, Reading
 from netfit_service.ingest.limits import check_shape, past_limit
@@ -26,9 +28,15 @@ def read_json(stream: TextIO, reading: Reading) -> Grid:
 
 
 def read_json_lines(stream: TextIO, reading: Reading) -> Grid:
+    def records() -> Iterator[tuple[int, Any]]:
+        rewind(stream)
+        numbered = enumerate(lines_of(stream), 1)
+        return ((row, _parse(line, reading, row)) for row, line in numbered if line.strip())
+
+    fewest_columns = len(_grid(islice(records(), 1), reading, depth=1).columns)
     rewind(stream)
-    lines = ((number, line) for number, line in enumerate(lines_of(stream), 1) if line.strip())
-    return _grid(((row, _parse(line, reading, row)) for row, line in lines), reading, depth=1)
+    check_row_count(stream, reading.limits, fewest_columns, filled_lines)
+    return _grid(records(), reading, depth=1)
 
 
 class _RepeatedKeyError(Exception):
@@ -144,7 +152,7 @@ def _grid(records: Iterable[tuple[int, Any]], reading: Reading, depth: int) -> G
 def _batch(rows: list[dict[int, str | None]], width: int) -> pl.DataFrame:
     # Column 0 is always there, so that records with no keys still count as rows.
     return pl.DataFrame(
-        pl.Series(str(at), [row.get(at) for row in rows], pl.String) for at in range(width or 1)
+        [pl.Series(str(at), [row.get(at) for row in rows], pl.String) for at in range(width or 1)]
     )
 
 

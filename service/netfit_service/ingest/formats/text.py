@@ -11,6 +11,7 @@ import charset_normalizer
 from netfit_service.ingest.grid import Reading
 from netfit_service.ingest.problems import quoted, refusal
 
+BLOCK_LENGTH = 2**22
 _MAX_LINE_LENGTH = 2**24
 _ADVICE = "Name its `encoding`, such as cp1250 or shift_jis, or save it as UTF-8."
 # The library ranks encodings by how much a chunk looks like prose, which can put "Âµg" above "µg".
@@ -34,7 +35,7 @@ _EARLY_UTF8_SIGN = re.compile(rb"[\0-\x7f]*+.{0,1000000}?(%s)" % _UTF8_SIGN, re.
 def decoded(file: BinaryIO, reading: Reading) -> Iterator[TextIO]:
     """The file as text, with its line ends as they are."""
     file.seek(0)
-    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(file.read())
+    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(_sample(file))
     file.seek(0)
     stream = io.TextIOWrapper(file, encoding, newline="")
     try:
@@ -61,6 +62,24 @@ def read_line(stream: TextIO) -> str:
 
 def lines_of(stream: TextIO) -> Iterator[str]:
     return iter(lambda: read_line(stream), "")
+
+
+def blocks_of(stream: TextIO) -> Iterator[str]:
+    """Runs of whole lines."""
+    return iter(lambda: stream.read(BLOCK_LENGTH) + read_line(stream), "")
+
+
+def _sample(file: BinaryIO) -> bytes:
+    """The head of the file and its first blocks beyond ASCII, with no character cut in two."""
+    sample = file.read(BLOCK_LENGTH)
+    if len(sample) == BLOCK_LENGTH and b"\0" in sample:
+        # Perhaps UTF-16, in which a line end is one byte of a pair.
+        return sample[: sample.rfind(b"\n") & ~1]
+    sample += file.readline(4 * _MAX_LINE_LENGTH)
+    while len(sample) < 4 * BLOCK_LENGTH and (block := file.read(BLOCK_LENGTH)):
+        block += file.readline(4 * _MAX_LINE_LENGTH)
+        sample += b"" if block.isascii() else block
+    return sample
 
 
 def _encoding(content: bytes) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from netfit_service.errors import invalid_field
+from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.grid import Column, Reading, side_by_side, where
 from netfit_service.ingest.names import INVISIBLE, NO_BREAK_SPACES, tidy
 from netfit_service.ingest.options import Decimal
@@ -26,7 +26,14 @@ from netfit_service.ingest.types.numbers import (
     split_unit,
     to_floats,
 )
-from netfit_service.ingest.types.strays import are_mixed, are_strays, is_measurement, stray_refusal
+from netfit_service.ingest.types.strays import (
+    StrayError,
+    are_mixed,
+    are_strays,
+    is_measurement,
+    joined,
+    stray_refusal,
+)
 from netfit_service.ingest.types.times import TIME_OF_DAY, are_times
 from netfit_service.ingest.types.values import MISSING_NUMBERS
 
@@ -42,18 +49,30 @@ class ColumnReader:
         self.used_date_format = False
 
     def read(self, columns: Sequence[Column]) -> None:
-        for column, numbers in zip(
-            columns, side_by_side(self._plain_numbers, columns), strict=True
-        ):
-            if column.type is None and self._reads_as_digit_dates(column):
-                continue
-            if numbers:
-                self._take_numbers(column, numbers)
-            elif column.cells.dtype == pl.String:
-                self._read_text(column)
-            else:
-                self._read_typed(column)
+        """Reads on past a column with strays, so that one refusal can name them all."""
+        strays: list[StrayError] = []
+        plain = side_by_side(self._plain_numbers, columns)
+        for column, numbers in zip(columns, plain, strict=True):
+            try:
+                self._read_column(column, numbers)
+            except StrayError as error:
+                strays.append(error)
+            except ProblemError:
+                if not strays:
+                    raise
+        if strays:
+            raise joined(strays)
         self._settle_decimal()
+
+    def _read_column(self, column: Column, numbers: Numbers | None) -> None:
+        if column.type is None and self._reads_as_digit_dates(column):
+            return
+        if numbers:
+            self._take_numbers(column, numbers)
+        elif column.cells.dtype == pl.String:
+            self._read_text(column)
+        else:
+            self._read_typed(column)
 
     def tidied(self, cells: pl.Series) -> pl.Series:
         """Trimmed and composed, with null for a blank cell or one that the caller marks missing."""
@@ -126,7 +145,7 @@ class ColumnReader:
             self._take_labels(column)
 
     def _without_number_markers(self, cells: pl.Series) -> pl.Series:
-        short = cells.filter(cells.str.contains(r"^[^0-9]{1,7}$")).unique()
+        short = cells.filter(cells.str.contains(r"^([^0-9]{1,7}|#.{1,12})$")).unique()
         markers = short.filter(short.str.to_lowercase().is_in(MISSING_NUMBERS))
         return where(cells.is_in(markers.to_list()), None, cells) if len(markers) else cells
 

@@ -1,11 +1,33 @@
 """Words among numbers or dates: a mistake to be pointed out, or a column of mixed labels."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.grid import Column, Reading
 from netfit_service.ingest.problems import LISTED, listed, quoted, refusal
 from netfit_service.ingest.types.numbers import Numbers
+
+
+class StrayError(ProblemError):
+    """The refusal of one column, with the distinct `words` that do not belong in it."""
+
+    def __init__(self, problem: ProblemError, words: Sequence[str]) -> None:
+        super().__init__(problem.status, problem.code, problem.detail, errors=problem.errors)
+        self.words = words
+
+
+def joined(strays: Sequence[StrayError]) -> ProblemError:
+    """The first column's refusal, which goes on to name the others."""
+    first, *others = strays
+    if not others:
+        return first
+    columns = listed(other.errors[0].column for other in others)
+    words = listed(dict.fromkeys(word for other in others for word in other.words))
+    detail = f"{first.detail} Cells do not fit in {columns} either: {words}."
+    faults = [*first.errors, *(other.errors[0] for other in others[: LISTED**2])]
+    return ProblemError(first.status, first.code, detail, errors=faults)
 
 
 def is_measurement(values: pl.Series) -> bool:
@@ -37,7 +59,7 @@ def are_mixed(cells: pl.Series, numbers: Numbers) -> bool:
 
 def stray_refusal(
     column: Column, is_stray: pl.Series, lines: pl.Series, reading: Reading, kind: str
-) -> ProblemError:
+) -> StrayError:
     """Point at the cells that are not of the column's `kind`, a number, a date or a time."""
     rows = is_stray.arg_true()
     cells = column.cells.gather(rows.head(LISTED))
@@ -46,8 +68,10 @@ def stray_refusal(
         for row, cell in zip(rows, cells, strict=False)
     ]
     message = faults[0].message
+    words = column.cells.gather(rows).unique(maintain_order=True).head(LISTED**2).to_list()
     if len(rows) > 1:
-        message += f" Nor are {len(rows) - 1:,} more cells ({listed(dict.fromkeys(cells[1:]))})."
+        more = "is 1 more cell" if len(rows) == 2 else f"are {len(rows) - 1:,} more cells"
+        message += f" Nor {more} ({listed(words[1:] or words)})."
     ways = _layout_advice(rows, lines, reading)
     if kind == "date":
         ways.append("if it is a date, set `date_format`")
@@ -59,7 +83,10 @@ def stray_refusal(
     if not reading.expected_names:
         ways.append(f"if the column holds labels, set type={column.name}:categorical")
     advice = f"Mend it, or: {'; '.join(ways)}."
-    return refusal(f"not_a_{kind}", f"{message} {advice}", faults[0].row, column.name, faults[1:])
+    problem = refusal(
+        f"not_a_{kind}", f"{message} {advice}", faults[0].row, column.name, faults[1:]
+    )
+    return StrayError(problem, words)
 
 
 def _layout_advice(rows: pl.Series, lines: pl.Series, reading: Reading) -> list[str]:

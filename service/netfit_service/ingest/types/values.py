@@ -15,8 +15,13 @@ from netfit_service.ingest.types.times import seconds_of
 
 Label = str | int | float | bool
 
+# As a spreadsheet writes them into a CSV.
+SHEET_ERRORS = frozenset(
+    {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!"}
+    | {"#GETTING_DATA", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"}
+)
 # Among labels the exact spelling counts, since "Na" is sodium and "None" is often an answer.
-MISSING_LABELS = frozenset(
+MISSING_LABELS = SHEET_ERRORS | frozenset(
     ["NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "?", "NaN", "nan", "NULL", "null", "\\N", "NaT"]
 )
 # Among numbers and dates, in lower case. A dash is not here: in accounts it means zero.
