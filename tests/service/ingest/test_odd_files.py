@@ -128,6 +128,11 @@ def test_one_refusal_names_the_strays_of_every_column():
     assert error.detail.endswith("'b', 'c' either: 'ND', 'soon'.")
 
 
+def test_double_quotes_within_single_ones_stay_in_an_arff_cell():
+    table = {"x": [0.25, 0.75], "k": ['a "b"', None]}
+    assert values(WRITERS["arff"](table)) == table
+
+
 def test_an_image_is_called_one():
     assert "PNG image" in refused(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").detail
 

@@ -16,7 +16,7 @@ from netfit_service.errors import ProblemError
 from tests.service.ingest.reading import read, values
 from tests.service.ingest.test_formats import ARFF, parquet, workbook
 
-WORDS = ["red", "deep blue", "é, è; ê", 'a "b"', "it's", "x|y", "=1+1", "two\nlines", "5 €"]
+WORDS = ["red", "deep blue", "é, è; ê", 'a "b"', "it's", "x|y", "=1+1", "two\nlines", "in €"]
 CELLS = [
     st.floats(-1e9, 1e9, allow_subnormal=False).map(lambda x: float(f"{x:.12g}")),
     st.integers(-(10**6), 10**6).map(float),

@@ -6,7 +6,6 @@ from datetime import datetime
 
 import pytest
 
-from netfit_service.ingest.formats import delimited
 from tests.service.ingest.reading import read, types, values, warnings
 
 CLEAN = "site,load,count\nMálaga,1234.5,12000\nLeeds,-0.25,7\nMálaga,,30\n"
@@ -129,7 +128,7 @@ def test_one_column_of_decimal_commas_is_not_two_columns():
 
 @pytest.mark.parametrize("block_length", [1, 9, 2**22])
 def test_rows_keep_their_lines_through_quotes_and_gaps(monkeypatch, block_length):
-    monkeypatch.setattr(delimited, "_BLOCK_LENGTH", block_length)
+    monkeypatch.setattr("netfit_service.ingest.formats.text.BLOCK_LENGTH", block_length)
     grid = read('x,note\n1,"a, b"\n\n2,"two\nlines"\n3,5" nail\n4,6" nail\n5,""""\n').grid
     assert grid.lines.to_list() == [2, 4, 6, 7, 8]
     assert grid.columns[1].cells.to_list() == ["a, b", "two\nlines", '5" nail', '6" nail', '"']

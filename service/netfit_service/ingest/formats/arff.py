@@ -20,6 +20,7 @@ from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import no_rows, quoted, refusal
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{|\w+)""", re.IGNORECASE)
+_SINGLY_QUOTED = re.compile(r"""(?<![^,\s])'(?:[^'\\]|\\.)*+'(?![^,\s])""")
 _TYPES: dict[str, ColumnType | None] = {
     "{": "categorical",
     "numeric": "numeric",
@@ -58,7 +59,7 @@ def read_arff(stream: TextIO, reading: Reading) -> Grid:
 
     texts = [line for _, line in head]
     dialect = find_dialect(texts, "," if "," in first or len(names) == 1 else None)
-    if dialect.quote == "'" or not any('"' in text for text in texts):
+    if dialect.quote == "'" or not any('"' in _SINGLY_QUOTED.sub("", text) for text in texts):
         dialect = Dialect(dialect.delimiter, "'", "\\")
     layout = Layout(names, [Record(first_line, [""] * len(names))], None)
     grid = read_rows(stream, replace(dialect, comment="%"), layout, reading)
