@@ -133,6 +133,26 @@ def test_double_quotes_within_single_ones_stay_in_an_arff_cell():
     assert values(WRITERS["arff"](table)) == table
 
 
+def test_a_few_sizes_with_a_unit_are_labels_with_a_warning():
+    content = "d,y\n80 mm,1.5\n50 mm,2.5\n80 mm,0.5\n"
+    assert warnings(content) == ["units_as_labels"]
+    assert values(content, type=["d:numeric"])["d"] == [80, 50, 80]
+
+
+def test_invalid_json_is_quoted():
+    assert "2},]" in refused('[{"x": 1}, {"x": 2},]').detail
+
+
+@on_sqlite
+@pytest.mark.parametrize("end", ["\n", "\r", " \r\n"])
+def test_json_lines_predict_with_any_line_ends_and_many_columns(client, end):
+    row = json.dumps({"a": 10, "b": -1} | {f"x{at}": 0 for at in range(1000)})
+    answer = client.post(
+        f"/v1/models/{store(client, ZOO['plain'])}/predict", content=(row + end) * 2
+    )
+    assert len(answer.json()["predictions"]) == 2
+
+
 def test_an_image_is_called_one():
     assert "PNG image" in refused(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").detail
 

@@ -64,9 +64,10 @@ def _parse(text: str, reading: Reading, row: int | None = None) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
+        near = quoted(text[max(0, error.pos - 10) : error.pos + 10])
         message = (
-            f"The JSON is not valid at character {error.colno}: {error.msg}. Mend it, or set "
-            "`format` if the file is of another kind."
+            f"The JSON is not valid at character {error.colno}, in {near}: {error.msg}. Mend it, "
+            "or set `format` if the file is of another kind."
         )
         raise refusal("invalid_json", message, row or error.lineno) from None
     except RecursionError:

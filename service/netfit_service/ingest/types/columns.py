@@ -169,6 +169,13 @@ class ColumnReader:
                     self.lines[row],
                     column.name,
                 )
+            if column.type is None:
+                self.reading.warn(
+                    "units_as_labels",
+                    f"A few whole numbers with the unit {quoted(unit)} were read as labels. For a "
+                    f"quantity, set type={column.name}:numeric.",
+                    column.name,
+                )
         return values, numbers
 
     def _take_numbers(self, column: Column, numbers: Numbers) -> None:

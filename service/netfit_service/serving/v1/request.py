@@ -22,7 +22,7 @@ _HEAD_BYTES = 1024
 _OPENS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
 _NAMES_FORM = re.compile(rb'"(?:%s)"\s*+:' % "|".join(FORMS).encode())
 # One object and then another, on the next line.
-_JSON_LINES = re.compile(rb"[^\n]*\}\s*?\n\s*+\{")
+_JSON_LINES = re.compile(rb"[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 _ACCEPTED = re.compile(r"(text/csv|application/json)(?:[^,]{0,99}?;\s*q=([01](?:\.[0-9]+)?))?")
 _FORM_ADVICE = 'A JSON request looks like {"instances": [{"column": 1.5}]}.'
 
