@@ -1,5 +1,8 @@
 import json
 import logging
+import os
+import subprocess
+import sys
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -100,3 +103,14 @@ def test_metrics_outlive_the_database(tmp_path):
     registry = Metrics(Database(f"sqlite:///{tmp_path / 'netfit.db'}"), 10).registry
     assert registry.get_sample_value("netfit_database_up") == 0
     assert registry.get_sample_value("netfit_workers") is None
+
+
+def test_a_terminal_gets_text():
+    code = (
+        "from netfit_service import logs, settings; logs.start_logging(settings.Settings());"
+        "logs.logging.warning('Look.')"
+    )
+    screen, terminal = os.openpty()
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as stderr:
+        subprocess.run([sys.executable, "-c", code], stderr=stderr, check=True)
+        assert shown.read(100).endswith(b" WARNING: Look.\r\n")
