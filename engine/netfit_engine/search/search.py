@@ -148,7 +148,8 @@ class Search:
         return tuple(members)
 
     def _standing(self, outcome: Outcome, share: float) -> Standing:
-        spec = self.data.spec_of(outcome.trial.candidate, outcome.effort.iterations)
+        # With no iterations, the spec would wait on validation rows, which it lacks.
+        spec = self.data.spec_of(outcome.trial.candidate, max(outcome.effort.iterations, 1))
         spec = replace(spec, ensemble=outcome.effort.networks)
         output, seconds = self.data.template.output, outcome.effort.seconds
         if isinstance(output, ClassTarget):

@@ -66,6 +66,11 @@ def test_a_stop_at_the_very_start_still_gives_a_model():
     assert np.isfinite(result.model.values(wave(5))).all()
 
 
+def test_a_candidate_that_had_no_time_for_a_step_trains_as_it_is():
+    (row,) = search(wave(100), seconds=1e-6).leaderboard
+    assert train(wave(100), row.spec).iterations == 1
+
+
 def test_classes_are_judged_by_log_loss():
     result = trials(blobs(90), 2, class_weight="balanced")[0]
     assert {row.metric for row in result.leaderboard} == {"log_loss"}

@@ -153,7 +153,7 @@ def test_classifiers_are_judged_by_the_metric_asked_for(api, name):
 def test_a_search_promotes_and_its_candidates_replace_nothing(api, first):
     search = {"model": {"type": "auto"}, "stopping": {"max_seconds": 0.5}}
     job, found = promote(api, api.upload(wave(), name="searched")["id"], None, **search)
-    alone = api.wait(api.submit(**job["leaderboard"][-1]["spec"])["id"])
+    alone = api.wait(api.submit(**job["leaderboard"][0]["spec"])["id"])
     assert found["promoted"]
     assert alone["name"] == "searched-y-candidate"
     assert api.model("searched-y")["id"] == job["result"]["model_id"]
