@@ -33,7 +33,7 @@ METHOD = f"""## Serving
 Requests per second for an {INPUTS}-{HIDDEN}-1 tanh network, by wrk on loopback with {CONNECTIONS}
 connections. Each server has one core and wrk has another. Figures are medians of {ROUNDS} rounds
 of {SECONDS} s, taken in turns, after checking that all give the same predictions. Inputs have 6
-decimals. netfit runs at its defaults, metrics included, with no training slot.
+decimals. netfit runs at its defaults, metrics and drift included, with no training slot.
 
 MLServer 1.7.1 runs its scikit-learn runtime with no worker pool, and gets a JSON tensor, as it
 takes no binary ones over HTTP. It is otherwise at its defaults, with its log discarded; tuned, its
@@ -98,11 +98,18 @@ def _document() -> dict[str, Any]:
         }
         for units, inputs, activation in [(HIDDEN, INPUTS, "tanh"), (1, HIDDEN, "linear")]
     ]
+    histogram = {
+        "marks": np.linspace(-2, 2, 11),
+        "counts": [0, *[99] * 10, 0, 0],
+        "background": [0],
+    }
     return {
         "format_version": 1,
         "features": [{"name": name, "min": -2, "max": 2} for name in NAMES],
         "targets": [{"name": "y"}],
         "members": [{"network": {"type": "mlp", "layers": layers}}],
+        # As a trained model has, so that its requests are counted towards drift.
+        "profile": dict.fromkeys(NAMES, histogram),
     }
 
 
@@ -130,6 +137,7 @@ def _cases(count: int, netfit: str, peers: dict[str, str]) -> dict[str, Case]:
         TUNED: Case(f"{peers[TUNED]}/v2/models/bench/infer", as_json),
         BARE: Case(f"{peers[BARE]}/predict", lists),
         "`/v1`, lists": Case(predict, lists),
+        "`/v1`, lists, `monitor` off": Case(predict, lists[:-1] + b',"monitor":false}'),
         "`/v1`, objects": Case(predict, objects),
         "`/v2`, JSON": Case(infer, as_json),
         "`/v2`, binary": Case(infer, head + x.tobytes(), {HEADER_LENGTH: str(len(head))}),

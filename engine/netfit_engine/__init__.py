@@ -5,6 +5,7 @@ from netfit_engine.analysis.design.optimum import optimize_inputs
 from netfit_engine.analysis.design.plan import plan_runs
 from netfit_engine.analysis.design.problem import Constraint, DesignProblem, Range
 from netfit_engine.analysis.design.suggestion import suggest_runs
+from netfit_engine.analysis.drift import Drift, measure_drift
 from netfit_engine.analysis.evaluation import Evaluation, evaluate
 from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
 from netfit_engine.common.notices import Notice
@@ -43,6 +44,7 @@ from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.run import UnreadableCheckpointError
 from netfit_engine.optimize.soap import Soap
 from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.decision import Costs, Decision
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.result import Result, Standing
 from netfit_engine.training.spec import AutoModel, Blend, Spec
@@ -63,10 +65,13 @@ __all__ = [
     "Categorical",
     "ConjugateGradient",
     "Constraint",
+    "Costs",
+    "Decision",
     "DesignProblem",
     "Designs",
     "Direct",
     "DocumentError",
+    "Drift",
     "Evaluation",
     "GaussNewton",
     "GivenCenters",
@@ -107,6 +112,7 @@ __all__ = [
     "WeightElimination",
     "Wide",
     "evaluate",
+    "measure_drift",
     "optimize_inputs",
     "plan_runs",
     "suggest_runs",

@@ -2,6 +2,8 @@
 
 from netfit_engine.analysis.design.plan import MOST_RUNS
 from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_SECONDS
+from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile_of
+from netfit_engine.analysis.held_out import held_out_bounds
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -69,15 +71,20 @@ __all__ = [
     "RowWidth",
     "Search",
     "Step",
+    "Tally",
     "Trial",
     "analyze",
     "as_categorical",
     "as_numbers",
+    "count_drifted",
+    "drift_of",
+    "held_out_bounds",
     "label_text",
     "listing",
     "option",
     "plan",
     "plan_columns",
+    "profile_of",
     "row_count",
     "score",
     "take",

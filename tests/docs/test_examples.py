@@ -24,6 +24,14 @@ from tests.service.processes import Server
 STRICT_SHELL = 'set -euo pipefail; curl() { command curl --fail-with-body "$@"; }'
 EXAMPLE = ROOT / "examples" / "pipes.csv"
 COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
+# What a guide tells its reader to expect.
+PROMISES = {
+    "guide-decisions.md": (
+        r"Predicts yes from a probability of 0\.1",
+        r"monthly_fee +yes",
+        r"(?m)^02\d{3} \d\d% support_calls is \d$",
+    ),
+}
 
 
 def pages_with(*languages):
@@ -83,10 +91,11 @@ def test_the_readme_goes_from_the_example_to_the_right_prediction(first_steps):
     assert first_steps.job["warnings"] == answer["warnings"] == []
 
 
-def test_the_example_table_is_what_its_script_writes(tmp_path):
-    script = shutil.copy(EXAMPLE.with_suffix(".py"), tmp_path)
-    subprocess.run([sys.executable, script], check=True)
-    assert (tmp_path / EXAMPLE.name).read_text() == EXAMPLE.read_text()
+def test_the_example_tables_are_what_their_scripts_write(tmp_path):
+    for script in EXAMPLE.parent.glob("*.py"):
+        subprocess.run([sys.executable, shutil.copy(script, tmp_path)], check=True)
+    for table in EXAMPLE.parent.glob("*.csv"):
+        assert (tmp_path / table.name).read_text() == table.read_text()
 
 
 @pytest.mark.parametrize("page", pages_with("bash", "python"), ids=page_name)
@@ -96,8 +105,10 @@ def test_the_examples_run(page, server, first_steps, tmp_path):
 
     failed_before = jobs("failed")
     shell = blocks(page, "bash")[page == README :]
-    run("bash", [STRICT_SHELL, first_steps.variables, *shell], server, tmp_path)
-    run(sys.executable, blocks(page, "python"), server, tmp_path)
+    printed = run("bash", [STRICT_SHELL, first_steps.variables, *shell], server, tmp_path)
+    printed += run(sys.executable, blocks(page, "python"), server, tmp_path)
+    for promised in PROMISES.get(page.name, ()):
+        assert re.search(promised, printed), printed
     for job in jobs("queued", "running"):
         server.client.post(f"/v1/jobs/{job['id']}/cancel")
     assert jobs("failed") == failed_before

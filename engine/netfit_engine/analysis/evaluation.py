@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.frames import Frame, as_table
@@ -35,21 +35,25 @@ class Evaluation:
 
 def evaluate(model: Model, table: Frame) -> Evaluation:
     table = as_table(table, {*model.feature_names, *model.targets}, model.label_columns)
+    prediction = model.predict(table)
+    metrics, usable, dropped = scores_on(model, table, prediction.values)
+    pooled, *of_targets = _importances(model, take(table, usable) if dropped else table)
+    by_target = dict(zip(model.targets, of_targets, strict=True))
+    return Evaluation(int(usable.sum()), metrics, pooled, prediction.warnings + dropped, by_target)
+
+
+def scores_on(model: Model, table: Table, values: Floats) -> tuple[Metrics, Mask, list[Notice]]:
+    """Of the model's `values` for the table, with the rows that could be scored."""
     if absent := [name for name in model.targets if name not in table]:
         raise PredictionError("missing_columns", f"The table lacks the target {listing(absent)}.")
-    warnings = model.predict(table).warnings
     actual = model.output.actual(table)
-    unusable = np.asarray(actual < 0 if model.classes else np.isnan(actual).any(axis=1))
-    if unusable.all():
+    usable = np.asarray(actual >= 0 if model.classes else ~np.isnan(actual).any(axis=1))
+    if not usable.any():
         raise PredictionError("no_target", "No row has a target that this model can be scored on.")
-    if unusable.any():
-        message = "Rows with no target, or with a class unknown to the model, were left out."
-        warnings.append(Notice.about_rows("rows_dropped", message, model.targets[0], unusable))
-        table, actual = take(table, ~unusable), actual[~unusable]
-    metrics = score(model.output, actual, model.values(table))
-    pooled, *of_targets = _importances(model, table)
-    by_target = dict(zip(model.targets, of_targets, strict=True))
-    return Evaluation(len(actual), metrics, pooled, warnings, by_target)
+    metrics = score(model.output, actual[usable], values[usable], threshold=model.threshold)
+    message = "Rows with no target, or with a class unknown to the model, were left out."
+    dropped = Notice.about_rows("rows_dropped", message, model.targets[0], ~usable)
+    return metrics, usable, [] if usable.all() else [dropped]
 
 
 def _importances(model: Model, table: Table) -> list[dict[str, float]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -73,6 +73,19 @@ class Section:
         """Finite numbers in nested lists. None in `shape` stands for any length but 0."""
         return self._checked(key, self._get(key), shape)
 
+    def cells(self, key: str) -> Floats:
+        """A list of finite numbers, in which null stands for a missing one."""
+        values = self._get(key)
+        known = [0 if one is None else one for one in values] if isinstance(values, list) else None
+        self._checked(key, known, (None,))
+        return np.array(values, dtype=np.float64)
+
+    def label(self, key: str) -> Label:
+        value = self._get(key)
+        if not _is_label(value):
+            raise self.error(key, "must be a text, a finite number or a boolean.")
+        return value
+
     def labels(self, key: str) -> tuple[Label, ...]:
         values = self._get(key)
         if not isinstance(values, list) or not all(map(_is_label, values)):
@@ -112,7 +125,7 @@ class Section:
         return f"{self._path}.{key}" if self._path else key
 
 
-def _is_label(value: object) -> bool:
+def _is_label(value: object) -> TypeGuard[Label]:
     return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
 
 

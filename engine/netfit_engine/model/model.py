@@ -1,48 +1,31 @@
 """A trained model: networks, with all that prediction needs once the table is gone."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
-from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.notices import Notice
 from netfit_engine.common.program import Program
-from netfit_engine.data.document import Document, Section
+from netfit_engine.data.document import Document
 from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import (
-    CategoricalFeature,
-    Feature,
-    NumericFeature,
-    feature_from_document,
-)
+from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.data.frames import Frame, as_table
 from netfit_engine.data.review import Review, unfamiliar_warnings
 from netfit_engine.data.table import Label, Table
-from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
+from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
-from netfit_engine.model.posterior_width import PosteriorWidth
-from netfit_engine.model.row_width import RowWidth
-from netfit_engine.model.uncertainty import (
-    Answers,
-    ClassSets,
-    ConstantWidth,
-    Uncertainty,
-    conformal_quantiles,
-)
+from netfit_engine.model.profile import Profile, background_cells
+from netfit_engine.model.reading import FORMAT_VERSION, read_fields
+from netfit_engine.model.shapley import Explainer
+from netfit_engine.model.threshold import Threshold, choose_classes
+from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
 
-FORMAT_VERSION = 1
-UNCERTAINTIES: dict[str, type[Uncertainty]] = {
-    "row_width": RowWidth,
-    "posterior": PosteriorWidth,
-    "class_sets": ClassSets,
-}
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5
 
@@ -53,7 +36,8 @@ class Prediction:
 
     `gradients` (N, K or C, F) are their derivatives by the F numeric features, in the user's units.
     `sets` are a classifier's form of an interval, and `novelty` (N,) is 1 or more for a row that
-    is unlike those of training.
+    is unlike those of training. `contributions` (N, K or C, all features) are Shapley values,
+    which sum with the `baseline` (K or C,) to the values. `cells` are the inputs as numbers.
     """
 
     values: Floats
@@ -64,6 +48,13 @@ class Prediction:
     warnings: list[Notice]
     sets: list[list[Label]] | None = None
     novelty: Floats | None = None
+    baseline: Floats | None = None
+    contributions: Floats | None = None
+    cells: Floats | None = field(default=None, repr=False)
+
+    @property
+    def unfamiliar_rows(self) -> int:
+        return sum(one.count or 0 for one in self.warnings if one.code == "unfamiliar")
 
 
 @dataclass(frozen=True)
@@ -73,6 +64,8 @@ class Model:
     members: tuple[Member, ...]
     uncertainty: Uncertainty | None = None
     novelty: Novelty | None = None
+    threshold: Threshold | None = None
+    profile: Profile | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -124,8 +117,15 @@ class Model:
         interval: float | None = None,
         gradients: bool = False,
         novelty: bool = False,
+        explain: bool = False,
+        threshold: float | None = None,
+        positive: Label | None = None,
     ) -> Prediction:
-        """`interval` is the probability that the bounds, or a set of classes, hold the truth."""
+        """`interval` is the probability that the bounds, or a set of classes, hold the truth.
+
+        `threshold` and `positive` take the place of those that the model was trained with.
+        """
+        rule = self._threshold(threshold, positive)
         if novelty and self.novelty is None:
             raise PredictionError(
                 "novelty_unavailable",
@@ -139,23 +139,34 @@ class Model:
         )
         classes = self.classes or ()
         lower, upper = bounds if bounds and not classes else (None, None)
+        baseline, contributions = (
+            self.explainer.explain(self.values_of_cells, cells) if explain else (None, None)
+        )
         return Prediction(
             values=values,
-            labels=[classes[i] for i in values.argmax(axis=1).tolist()] if classes else None,
+            labels=self.labels(values, rule) if classes else None,
             lower=lower,
             upper=upper,
             gradients=self._in_blocks(self._gradients, cells)[0] if gradients else None,
             warnings=self.review.warnings(cells) + unfamiliar_warnings(novelties),
             sets=_sets(classes, values, *bounds) if bounds and classes else None,
             novelty=novelties[:, 0] if novelty else None,
+            baseline=baseline,
+            contributions=contributions,
+            cells=cells,
         )
 
-    @np.errstate(over="ignore", invalid="ignore")
+    def labels(self, probabilities: Floats, threshold: Threshold | None) -> list[Label]:
+        classes = self.classes or ()
+        return [classes[at] for at in choose_classes(probabilities, threshold).tolist()]
+
     def values(self, table: Table) -> Floats:
         """`Prediction.values` alone."""
-        return self._in_blocks(
-            lambda block: [self._values(self._inputs(block))], self.encoding.cells(table)
-        )[0]
+        return self.values_of_cells(self.encoding.cells(table))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def values_of_cells(self, cells: Floats) -> Floats:
+        return self._in_blocks(lambda block: [self._values(self._inputs(block))], cells)[0]
 
     @np.errstate(over="ignore", invalid="ignore")
     def answers(self, cells: Floats) -> Answers:
@@ -168,6 +179,10 @@ class Model:
     def review(self) -> Review:
         return Review(self.features)
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(background_cells(self.encoding, self.profile))
+
     def program(self, *, with_bounds: bool) -> Program:
         """From the cells and any conformal quantiles, to the values and any bounds."""
         widths = [len(self.features), len(self.targets)][: 1 + with_bounds]
@@ -179,9 +194,16 @@ class Model:
         members = (member.reordered(inputs) for member in self.members)
         uncertainty = self.uncertainty.reordered(inputs) if self.uncertainty else None
         novelty = replace(self.novelty, encoding=encoding) if self.novelty else None
-        return Model(encoding, self.output, tuple(members), uncertainty, novelty)
+        return replace(
+            self,
+            encoding=encoding,
+            members=tuple(members),
+            uncertainty=uncertainty,
+            novelty=novelty,
+        )
 
     def to_document(self) -> Document:
+        profile = {name: column.to_document() for name, column in (self.profile or {}).items()}
         return {
             "format_version": FORMAT_VERSION,
             "features": [feature.to_document() for feature in self.features],
@@ -190,44 +212,14 @@ class Model:
             "held_out_errors": None,
             **(self.uncertainty.to_document() if self.uncertainty else {}),
             **({"novelty": self.novelty.to_document()} if self.novelty else {}),
+            **({"decision": self.threshold.to_document()} if self.threshold else {}),
+            **({"profile": profile} if profile else {}),
         }
 
     @classmethod
     def from_document(cls, document: object) -> "Model":
         """Check every shape and number. Raises DocumentError."""
-        section = Section(document)
-        if section.number("format_version") != FORMAT_VERSION:
-            raise section.error(
-                "format_version", f"must be {FORMAT_VERSION}; a later one needs a later netfit."
-            )
-        section.allow_only(
-            "format_version",
-            "features",
-            "targets",
-            "as_list",
-            "classes",
-            "members",
-            "held_out_errors",
-            "uncertainty",
-            "novelty",
-        )
-        encoding = Encoding(tuple(map(feature_from_document, section.sections("features"))))
-        output = targets_from_document(section)
-        names = Counter([*(feature.name for feature in encoding.features), *output.names])
-        if repeated := [name for name, count in names.items() if count > 1]:
-            raise section.error("features", f"and targets repeat the name {listing(repeated)}.")
-        members = tuple(
-            Member.from_document(member, encoding, output) for member in section.sections("members")
-        )
-        if math.isinf(sum(member.weight for member in members)):
-            raise section.error("members", "must have weights with a finite sum.")
-        novelty = (
-            Novelty.from_document(section.section("novelty"), encoding)
-            if section.has("novelty")
-            else None
-        )
-        uncertainty = _read_uncertainty(section, encoding, output, members)
-        return cls(encoding, output, members, uncertainty, novelty)
+        return cls(**read_fields(document))
 
     @cached_property
     def _reads_codes(self) -> bool:
@@ -241,6 +233,17 @@ class Model:
             for at, f in enumerate(self.features)
             if isinstance(f, CategoricalFeature) and f.effects is None
         ]
+
+    def _threshold(self, probability: float | None, positive: Label | None) -> Threshold | None:
+        if probability is None:
+            if positive is not None:
+                raise PredictionError("invalid_threshold", "Give a threshold with positive.")
+            return self.threshold
+        if positive is None and self.threshold is not None:
+            positive = self.threshold.positive
+        if positive is None and self.classes == (0, 1):
+            positive = self.classes[1]
+        return Threshold.of(self.output, positive, probability)
 
     def _inputs(self, cells: Floats) -> Floats:
         return self.encoding.inputs(cells, self._reads_codes)
@@ -290,14 +293,3 @@ def _sets(classes: tuple[Label, ...], probabilities: Floats, within: Floats) -> 
     orders = np.argsort(-probabilities, axis=1, kind="stable").tolist()
     sizes = np.count_nonzero(within, axis=1).tolist()
     return [[classes[at] for at in order[:size]] for order, size in zip(orders, sizes, strict=True)]
-
-
-def _read_uncertainty(
-    model: Section, encoding: Encoding, targets: Targets, members: Sequence[Member]
-) -> Uncertainty | None:
-    if model.has("uncertainty"):
-        kind = UNCERTAINTIES[model.section("uncertainty").one_of("type", UNCERTAINTIES)]
-        return kind.from_document(model, encoding.width, targets, members)
-    if model.has("held_out_errors"):
-        return ConstantWidth.from_document(model, encoding.width, targets)
-    return None

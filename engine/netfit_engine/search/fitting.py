@@ -269,7 +269,9 @@ class _Fitter:
                 for one in fitted
             )
             per_fit = before.seconds_per_fit + fmean(one.curve.best().seconds for one in fitted)
-        iterations = before.iterations + round(fmean(one.fit.best_iteration for one in fitted))
+        further = round(fmean(one.fit.best_iteration for one in fitted))
+        # A spec cannot ask for none, though a trial's time may end before its first.
+        iterations = max(1, before.iterations + further)
         return Outcome(
             trial=replace(self.trial, candidate=candidate),
             members=tuple(one.member for one in fitted),

@@ -12,6 +12,7 @@ from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.rows import Rows
 from netfit_engine.data.table import (
     Categorical,
+    Label,
     Table,
     as_categorical,
     as_numbers,
@@ -65,7 +66,7 @@ class Examples:
             raise SpecError("target", "Training needs at least 2 rows with a target and a weight.")
         if spec.task == "classification":
             classes = examples._learn_classes(parent)
-            _check_class_weight(spec, classes)
+            _check_named_classes(spec, classes)
             examples = replace(examples, classes=classes)
         return examples, notices
 
@@ -159,13 +160,16 @@ class Examples:
         return weights
 
 
-def _check_class_weight(spec: Spec, classes: ClassTarget) -> None:
-    named = spec.class_weight if isinstance(spec.class_weight, dict) else {}
-    if unknown := [label for label in named if classes.index.position(label) < 0]:
-        raise SpecError(
-            "class_weight",
-            f"There is no class {listing(unknown)}. They are {listing(classes.classes)}.",
-        )
+def _check_named_classes(spec: Spec, classes: ClassTarget) -> None:
+    named: dict[str, list[Label]] = {
+        "class_weight": list(spec.class_weight) if isinstance(spec.class_weight, dict) else [],
+        "decision.positive": [spec.decision.positive] if spec.decision else [],
+    }
+    for field, labels in named.items():
+        if unknown := [label for label in labels if classes.index.position(label) < 0]:
+            raise SpecError(
+                field, f"There is no class {listing(unknown)}. They are {listing(classes.classes)}."
+            )
 
 
 def _check_finite(table: Table) -> None:

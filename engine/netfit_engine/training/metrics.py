@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.data.table import label_text
 from netfit_engine.data.targets import ClassTarget, Targets
+from netfit_engine.model.threshold import Threshold, choose_classes
 
 Metrics = dict[str, Any]
 SMALLEST_PROBABILITY = 1e-15
 WIDE_RANGE = 100
+# These grow with the number of classes.
+BY_CLASS = ("confusion", "precision", "recall")
 
 
 def score(
@@ -20,6 +24,7 @@ def score(
     values: Floats,
     weights: Floats | None = None,
     groups: Integers | None = None,
+    threshold: Threshold | None = None,
 ) -> Metrics:
     """`actual` is as from `targets.actual`, and `values` as from `Model.values`.
 
@@ -27,7 +32,7 @@ def score(
     """
     sample = _Sample(np.ones(len(values)) if weights is None else weights, groups)
     if isinstance(targets, ClassTarget):
-        return _classification(actual.astype(np.intp), values, sample)
+        return _classification(targets, actual.astype(np.intp), values, sample, threshold)
     with np.errstate(all="ignore"):
         each = {
             name: _regression(actual[:, k].astype(np.float64), values[:, k], sample, scale)
@@ -88,14 +93,24 @@ def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float
     return scores | {"standard_errors": in_units}
 
 
-def _classification(actual: Integers, probabilities: Floats, sample: _Sample) -> Metrics:
-    classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
+def _classification(
+    targets: ClassTarget,
+    actual: Integers,
+    probabilities: Floats,
+    sample: _Sample,
+    threshold: Threshold | None,
+) -> Metrics:
+    classes, predicted = probabilities.shape[1], choose_classes(probabilities, threshold)
     cells = actual * classes + predicted
     weighted = np.bincount(cells, sample.weights, classes**2).reshape(classes, classes)
     met = weighted.sum(axis=0) + weighted.sum(axis=1)
-    losses = -np.log(
-        np.maximum(probabilities[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
-    )
+    of_truth = probabilities[np.arange(len(actual)), actual]
+    losses = -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY))
+    # Of two classes, the Brier score counts the error of one.
+    squares = np.einsum("nc,nc->n", probabilities, probabilities) - 2 * of_truth + 1
+    squares = np.maximum(squares, 0) / (2 if classes == 2 else 1)
+    positive = _positive(targets, weighted.sum(axis=1), threshold)
+    sought = np.unique(actual) if positive is None else np.intersect1d(actual, positive)
     ranked = [
         c for c in (range(1, 2) if classes == 2 else range(classes)) if 0 < np.mean(actual == c) < 1
     ]
@@ -107,14 +122,49 @@ def _classification(actual: Integers, probabilities: Floats, sample: _Sample) ->
         "f1_macro": float(np.mean(2 * weighted.diagonal()[met > 0] / met[met > 0])),
         "log_loss": _finite(sample.mean(losses)),
         "roc_auc": _finite(np.clip(sample.mean(ranking), 0, 1)) if ranked else None,
+        "average_precision": _mean(
+            [_average_precision(actual == c, probabilities[:, c], sample) for c in sought]
+        ),
+        "positive": None if positive is None else targets.classes[positive],
+        "brier": _finite(sample.mean(squares)),
+        "precision": _by_class(targets, weighted.diagonal(), weighted.sum(axis=0)),
+        "recall": _by_class(targets, weighted.diagonal(), weighted.sum(axis=1)),
         # A row for each actual class and a column for each predicted one, counting rows.
         "confusion": np.bincount(cells, minlength=classes**2).reshape(classes, classes).tolist(),
         "standard_errors": {
             "accuracy": sample.standard_error(actual == predicted),
             "log_loss": sample.standard_error(losses),
             "roc_auc": sample.standard_error(ranking) if ranked else None,
+            "brier": sample.standard_error(squares),
         },
     }
+
+
+def _positive(targets: ClassTarget, totals: Floats, threshold: Threshold | None) -> int | None:
+    """The class whose average precision counts, or None for the mean of all."""
+    if threshold is not None:
+        return threshold.position
+    if targets.width > 2:
+        return None
+    # 1 and true are positive by custom. Of two names, the commoner would flatter.
+    return int(totals[1] <= totals[0]) if isinstance(targets.classes[0], str) else 1
+
+
+def _by_class(targets: ClassTarget, hits: Any, totals: Any) -> dict[str, float | None]:
+    return {
+        label_text(label): float(hit / total) if total else None
+        for label, hit, total in zip(targets.classes, hits, totals, strict=True)
+    }
+
+
+def _average_precision(is_positive: Mask, scores: Floats, sample: _Sample) -> float | None:
+    """The mean, over the positive rows, of the precision at a threshold just below each."""
+    rank = np.unique(-scores, return_inverse=True)[1]
+    hits, called = (
+        np.bincount(rank, sample.weights * is_positive),
+        np.bincount(rank, sample.weights),
+    )
+    return _finite(hits @ (np.cumsum(hits) / np.cumsum(called)) / hits.sum())
 
 
 def _roc_terms(is_positive: Mask, scores: Floats, sample: _Sample) -> Floats:

@@ -24,6 +24,7 @@ from netfit_engine.families.base import Resources, Shape
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
+from netfit_engine.training.decision import Decision
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.network_planning import Networks, plan_networks, with_usual_model
 from netfit_engine.training.process_planning import with_process
@@ -76,13 +77,20 @@ def plan(
         notices.append(Notice("parent_saw_rows", message))
     _check_bounded_output(spec, by_name)
 
-    wants_validation = not isinstance(spec.regularizer, Bayesian) or isinstance(
-        spec.stopping.patience, int
+    chooses_threshold = spec.decision is not None and spec.decision.needs_rows
+    wants_validation = (
+        not isinstance(spec.regularizer, Bayesian)
+        or isinstance(spec.stopping.patience, int)
+        or chooses_threshold
     )
     split, shrunk = plan_split(spec.split, rows, groups, wants_validation=wants_validation)
     spec = replace(spec, split=split)
     if spec.bagging and not (split.validation and spec.ensemble > 1):
         raise SpecError("bagging", "bagging needs an ensemble above 1, and validation rows.")
+    searches_by_folds = isinstance(spec.model, AutoModel) and split.folds
+    if chooses_threshold and not (split.validation or searches_by_folds):
+        message = "A threshold is chosen on validation rows. Set some aside, or give a threshold."
+        raise SpecError("decision", message)
 
     shape = _shape(spec, by_name, rows, parent)
     # The table, a part cut from it, and the encoded rows with their targets.
@@ -121,6 +129,7 @@ def _usable_rows_and_groups(
         or (group is not None and any(gaps))
         or (spec.sample_weight is not None and columns[spec.sample_weight].min == 0)
         or isinstance(spec.class_weight, dict)
+        or spec.decision is not None
         or (parent is not None and parent.classes is not None)
     )
     rows -= max(gaps)
@@ -154,6 +163,8 @@ def _inherit(spec: Spec, parent: Model) -> Spec:
     }
     if fixed := next((name for name in is_set if is_set[name]), None):
         raise SpecError(fixed, f"init_from fixes the {fixed}. Leave {fixed} out.")
+    if spec.decision is None and (kept := parent.threshold):
+        spec = replace(spec, decision=Decision(positive=kept.positive, threshold=kept.probability))
     if spec.model == Blend() and len(counts) == 1:
         spec = replace(spec, model=FAMILIES[next(iter(counts))].options())
     members = len(parent.members) if spec.model == Blend() else counts[spec.model.type]

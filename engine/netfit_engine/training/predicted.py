@@ -52,4 +52,4 @@ class Predicted:
         weights = None if examples.weights is None else examples.weights[self.rows]
         groups = None if examples.groups is None else examples.groups[self.rows]
         actual = model.output.actual(examples.table)[self.rows]
-        return score(model.output, actual, self.values, weights, groups)
+        return score(model.output, actual, self.values, weights, groups, model.threshold)

@@ -150,6 +150,8 @@ def _with_task(spec: Spec, columns: Columns, parent: Model | None) -> Spec:
         _check_classes(first, is_single)
     elif spec.class_weight is not None:
         raise SpecError("class_weight", "class_weight is for classification. Use sample_weight.")
+    elif spec.decision is not None:
+        raise SpecError("decision", "A decision is for classification. Set task, or leave it out.")
     return replace(spec, task=task)
 
 

@@ -13,6 +13,7 @@ from netfit_engine.objective.regularizers import (
     Pruning,
 )
 from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.decision import Decision
 from netfit_engine.training.splits import Split
 
 Extrapolation = Literal["level", "trend"]
@@ -59,6 +60,9 @@ class Spec(Options):
     sample_weight: str | None = option(None, "A column of row weights.")
     class_weight: Literal["balanced"] | dict[str, float] | None = option(
         None, "`balanced`, or a weight for each class named; the others weigh 1.", gt=0, le=1e12
+    )
+    decision: Decision | None = option(
+        None, "A classifier's threshold for one class. By default the likeliest class is predicted."
     )
     scaling: Scaling | Auto = option(
         "auto", "For inputs and numeric targets. `auto` treats each column by what it holds."

@@ -9,7 +9,6 @@ import numpy as np
 
 from netfit_engine import Model, PredictionError, Table
 from netfit_engine.host import Floats, listing, score, take
-from netfit_service.analysis.evaluation import load_for
 from netfit_service.analysis.exposure import Exposure, exposure_of
 from netfit_service.analysis.schemas import Compared, Comparison, ComparisonRequest
 from netfit_service.db import Database
@@ -18,6 +17,7 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.outline import differences, outline_of
 from netfit_service.models.schemas import Metric
 from netfit_service.models.scores import choose_metric, is_worse
+from netfit_service.serving.stored import load_for
 
 
 def scores_of(

@@ -5,13 +5,24 @@ from typing import Annotated
 
 import typer
 
-from netfit_service.cli import cleanup, datasets, design, jobs, models, predict, service, train
+from netfit_service.cli import (
+    cleanup,
+    datasets,
+    design,
+    drift,
+    jobs,
+    models,
+    predict,
+    service,
+    train,
+)
 from netfit_service.cli.common import fail
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(service.commands)
 app.add_typer(train.commands)
 app.add_typer(predict.commands)
+app.add_typer(drift.commands)
 app.add_typer(design.commands)
 app.add_typer(cleanup.commands)
 app.add_typer(datasets.commands, name="datasets")

@@ -99,6 +99,10 @@ def is_listing(context: typer.Context) -> bool:
     return False
 
 
+def is_dataset_id(file: str) -> bool:
+    return file.startswith("ds_") and file[3:].isalnum() and not Path(file).exists()
+
+
 def table_at(file: str) -> Path | bytes:
     return sys.stdin.buffer.read() if file == "-" else Path(file)
 

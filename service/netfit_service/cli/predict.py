@@ -1,6 +1,7 @@
 """The commands that put a model to use."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -13,6 +14,7 @@ from netfit_service.cli.common import (
     Url,
     connected,
     given,
+    is_dataset_id,
     table_at,
     write,
     write_json,
@@ -22,13 +24,25 @@ commands = typer.Typer()
 
 Format = Literal["json", "onnx", "python", "c"]
 _BY_SUFFIX: dict[str, Format] = {".onnx": "onnx", ".py": "python", ".c": "c", ".h": "c"}
+_TABLES: dict[str, Literal["csv", "xlsx", "parquet"]] = {".xlsx": "xlsx", ".parquet": "parquet"}
 
 
 @commands.command()
 def predict(
     ref: Ref,
-    file: Annotated[str, typer.Argument(help="A table of inputs, or - for standard input.")],
+    file: Annotated[str, typer.Argument(help="A table, - for standard input, or a dataset's id.")],
     output: Output = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(help="Columns to pass through, with commas; '*' for all.", metavar="COLUMN"),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each input's share in each prediction.")
+    ] = False,
+    threshold: Annotated[
+        float | None, typer.Option(help="Predict the positive class from this probability on.")
+    ] = None,
+    positive: Annotated[str | None, typer.Option(help="The class of --threshold.")] = None,
     interval: Annotated[
         float | None,
         typer.Option(help="Add bounds, or sets of classes, that hold with this probability: 0.9."),
@@ -55,7 +69,7 @@ def predict(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Predict for each row of a file, and print CSV."""
+    """Predict for each row of a file, and print CSV, or write CSV, xlsx, Parquet or JSON."""
     from netfit_service.cli import display
 
     options = reading.read_options(
@@ -64,22 +78,30 @@ def predict(
     if strict and refuse:
         raise typer.BadParameter("List every code, and leave out --strict.", param_hint="--refuse")
     options |= given(
+        keep=keep,
+        explain=explain or None,
+        threshold=threshold,
+        positive=positive,
         interval=interval,
         gradients=gradients or None,
         novelty=novelty or None,
         strict=refuse or strict or None,
     )
     suffix = output.suffix.lower() if output else ""
-    if suffix in (".xlsx", ".xls", ".parquet", ".gz"):
-        raise typer.BadParameter("Predictions are CSV or JSON text.", param_hint="--output")
+    if suffix in (".xls", ".gz") or (as_json and suffix in _TABLES):
+        message = "Predictions are CSV, xlsx or Parquet, or JSON under --json."
+        raise typer.BadParameter(message, param_hint="--output")
     with connected(url) as client:
-        table = table_at(file)
-        if output and output.exists() and file != "-" and output.samefile(file):
+        table = None if is_dataset_id(file) else table_at(file)
+        if output and output.exists() and isinstance(table, Path) and output.samefile(table):
             raise typer.BadParameter("That would overwrite the inputs.", param_hint="--output")
+        options |= {"dataset_id": file} if table is None else {}
         if as_json or suffix == ".json":
             write_json(client.predict(ref, table, **options), output)
         else:
-            content, warnings = client.predict_csv(ref, table, **options)
+            options = options if table is None else {"blank_rows": "keep"} | options
+            kind: Literal["csv", "xlsx", "parquet"] = _TABLES.get(suffix, "csv")
+            content, warnings = client.predict_file(ref, table, to=kind, **options)
             write(content, output)
             display.warn(warnings)
 

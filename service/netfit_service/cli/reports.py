@@ -58,7 +58,8 @@ def print_job(client: Client, job: Json) -> None:
         display.line()
         display.line(f"{outcome} to {job['name']}@{promotion['alias']}. {promotion['message']}")
     with suppress(ApiError):  # The model may have been deleted since.
-        _print_calls(client, client.model(result["model_id"]))
+        _print_decision(model := client.model(result["model_id"]))
+        _print_calls(client, model)
 
 
 def print_models(models: list[Json]) -> None:
@@ -89,6 +90,7 @@ def print_model(client: Client, model: Json) -> None:
     ]
     display.table(("Input", "Type", "In training"), rows)
     _print_scores(model["metrics"] or {})
+    _print_decision(model)
     _print_calls(client, model)
 
 
@@ -157,6 +159,19 @@ def _print_labelled(heading: str, labelled: list[tuple[str, Json]]) -> None:
         display.line()
         rows = [(label, *(_score(scores, name) for name in names)) for label, scores in labelled]
         display.table((heading, *names), rows)
+
+
+def _print_decision(model: Json) -> None:
+    if decision := model.get("decision"):
+        positive, metrics = decision["positive"], model["metrics"] or {}
+        display.line()
+        display.line(f"Predicts {positive} from a probability of {decision['threshold']:.3g} on.")
+        if scores := metrics.get("test") or metrics.get("cross_validation"):
+            place = model["classes"].index(positive)
+            recall, precision = (
+                display.cell(list(scores[name].values())[place]) for name in ("recall", "precision")
+            )
+            display.line(f"On unseen rows its recall is {recall} and its precision {precision}.")
 
 
 def _by_target(label: str, scores: Json) -> list[tuple[str, Json]]:

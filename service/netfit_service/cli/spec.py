@@ -44,6 +44,16 @@ def overlaid(spec: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def mistake_costs(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        false_positive, false_negative = map(float, text.split(","))
+    except ValueError:
+        raise typer.BadParameter("Give two numbers, as in 5,120.", param_hint="--costs") from None
+    return {"false_positive": false_positive, "false_negative": false_negative}
+
+
 def layer_sizes(text: str | None) -> list[int] | None:
     if text is None:
         return None

@@ -1,22 +1,18 @@
-import contextlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from netfit_service.cli import reading
-from netfit_service.cli.common import AsJson, NewTags, Url, connected, table_at, write_json
+from netfit_service.cli.common import AsJson, NewTags, Url, connected, write_json
 from netfit_service.cli.spec import (
     column_names,
     layer_sizes,
+    mistake_costs,
     overlaid,
     read_spec,
     transforms_by_column,
 )
-
-if TYPE_CHECKING:
-    from netfit_service.client import Client
+from netfit_service.cli.uploads import dataset_at
 
 commands = typer.Typer()
 
@@ -82,6 +78,14 @@ def train(
     folds: Annotated[int | None, _in("Training", "Cross-validate over so many folds.")] = None,
     refit: Annotated[bool, _in("Training", "Then train again on all rows.", "--refit")] = False,
     seed: Annotated[int | None, _in("Training", "The same seed gives the same model.")] = None,
+    positive: Annotated[str | None, _in("Decision", "The class to act on.")] = None,
+    recall: Annotated[float | None, _in("Decision", "The share of its rows to find.")] = None,
+    precision: Annotated[float | None, _in("Decision", "The share to be right in.")] = None,
+    costs: Annotated[
+        str | None, _in("Decision", "Of a false positive and a false negative: 5,120.")
+    ] = None,
+    maximize: Annotated[Literal["f1"] | None, _in("Decision", "Balance the two.")] = None,
+    threshold: Annotated[float | None, _in("Decision", "A probability of your own.")] = None,
     delimiter: reading.Delimiter = None,
     decimal: reading.Decimal = None,
     header: reading.Header = None,
@@ -128,6 +132,14 @@ def train(
         },
         "split": {"validation": validation, "test": test, "folds": folds, "refit": refit or None},
         "seed": seed,
+        "decision": {
+            "positive": positive,
+            "recall": recall,
+            "precision": precision,
+            "costs": mistake_costs(costs),
+            "maximize": maximize,
+            "threshold": threshold,
+        },
     }
     fields = overlaid(read_spec(spec), flags)
     if split_by_time is not None:
@@ -137,7 +149,7 @@ def train(
     options = reading.read_options(
         read, delimiter=delimiter, decimal=decimal, header=header, sheet=sheet, missing=missing
     )
-    with connected(url) as client, _dataset(client, file, options) as dataset:
+    with connected(url) as client, dataset_at(client, file, options) as dataset:
         targets = column_names(target, dataset)
         columns = {
             "target": targets[0] if targets and len(targets) == 1 else targets,
@@ -150,23 +162,3 @@ def train(
             write_json(client.plan(dataset["id"], **fields))
         else:
             watching.run_job(client, dataset, fields, detach=detach, as_json=as_json)
-
-
-@contextlib.contextmanager
-def _dataset(client: "Client", file: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The dataset that `file` names or holds. An upload that leads to no job is deleted."""
-    from netfit_service.cli import watching
-    from netfit_service.client import NetfitError
-
-    if file.startswith("ds_") and file[3:].isalnum() and not Path(file).exists():
-        if options:
-            raise typer.BadParameter("A dataset is read already: leave out how to read it.")
-        yield client.dataset(file)
-        return
-    dataset = watching.upload(client, table_at(file), options)
-    try:
-        yield dataset
-    finally:
-        with contextlib.suppress(NetfitError):
-            if not any(client.jobs(dataset_id=dataset["id"], limit=1, brief=True)):
-                client.delete_dataset(dataset["id"])

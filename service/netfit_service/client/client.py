@@ -1,7 +1,10 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, Protocol, Self
+
+import httpx
 
 from netfit_service.client.connection import Connection, json_body
 from netfit_service.client.errors import ApiError, JobError, UnreachableError
@@ -13,6 +16,11 @@ OnJob = Callable[[Json], object]
 Instances = Sequence[Mapping[str, Any] | Sequence[Any]]
 
 _SECONDS_OF_OUTAGE = 60
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
 
 
 class _Model(Protocol):
@@ -164,24 +172,45 @@ class Client:
     def update_model(self, ref: str, *, tags: Sequence[str]) -> Json:
         return self._api.json("PATCH", "models", ref, json={"tags": tags})
 
-    def predict(self, ref: str, rows: Table | Instances, /, **options: Any) -> Json:
-        """`rows` is a table, or a list or array of instances.
+    def predict(self, ref: str, rows: Table | Instances | None = None, /, **options: Any) -> Json:
+        """`rows` is a table, or a list or array of instances. Or give a `dataset_id`.
 
-        `options` are `interval`, `gradients`, `novelty` and `strict` (true, or a list of warning
-        codes) and, for a file, those of an upload.
+        `options` are those of the predict route and, for a file, those of an upload.
         """
-        path = ("models", ref, "predict")
-        if not is_table(rows):
-            return self._api.json("POST", *path, query=options, **json_body({"instances": rows}))
-        with body_of(rows, to_predict=True) as body:
-            return self._api.json("POST", *path, query=body.options | options, **body.request())
+        return dict(self._predict(ref, rows, "application/json", options).json())
+
+    def predict_file(
+        self,
+        ref: str,
+        rows: Table | Instances | None = None,
+        /,
+        *,
+        to: Literal["csv", "xlsx", "parquet"] = "csv",
+        **options: Any,
+    ) -> tuple[bytes, list[Json]]:
+        """As `predict`, but returns a file and the warnings."""
+        answer = self._predict(ref, rows, _MEDIA_TYPES[to], options)
+        return answer.content, json.loads(answer.headers.get("Netfit-Warnings", "[]"))
 
     def predict_csv(self, ref: str, table: Table, /, **options: Any) -> tuple[bytes, list[Json]]:
-        """As `predict`, but returns a CSV file and the warnings."""
-        with body_of(table, to_predict=True) as body:
-            request = {"query": body.options | options, **body.request(Accept="text/csv")}
-            answer = self._api.send("POST", "models", ref, "predict", **request)
-        return answer.content, json.loads(answer.headers.get("Netfit-Warnings", "[]"))
+        return self.predict_file(ref, table, **options)
+
+    def _predict(
+        self, ref: str, rows: Table | Instances | None, accept: str, options: Json
+    ) -> httpx.Response:
+        send = partial(self._api.send, "POST", "models", ref, "predict")
+        if is_table(rows):
+            with body_of(rows, to_predict=True) as body:
+                return send(query=body.options | options, **body.request(Accept=accept))
+        request = json_body({"instances": rows, "dataset_id": options.pop("dataset_id", None)})
+        return send(query=options, headers={"Accept": accept}, **request)
+
+    def drift(self, ref: str, dataset_id: str | None = None, *, hours: int | None = None) -> Json:
+        """Of a dataset, or else of what the model was asked in the last `hours`."""
+        path, query = ("models", ref, "drift"), {"hours": hours}
+        if dataset_id is None:
+            return self._api.json("GET", *path, query=query)
+        return self._api.json("POST", *path, query=query, json={"dataset_id": dataset_id})
 
     def evaluate(self, ref: str, dataset_id: str) -> Json:
         return self._api.json("POST", "models", ref, "evaluate", json={"dataset_id": dataset_id})

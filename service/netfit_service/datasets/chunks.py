@@ -2,7 +2,7 @@
 
 Parquet columns are named by position, "0", "1" and so on, and `line` holds each row's line in the
 file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC. Times of day are
-String, as the file wrote them.
+String, as the file wrote them. Numbers with leading zeros are there as text too: "0 padded".
 """
 
 from collections.abc import Iterator
@@ -29,6 +29,10 @@ class Chunk(NamedTuple):
     parquet: bytes
 
 
+def padded_key(position: int) -> str:
+    return f"{position} padded"
+
+
 def contents_of(table: ReadTable) -> Contents:
     columns = list(side_by_side(_describe, table.grid.columns))
     return Contents(
@@ -38,6 +42,9 @@ def contents_of(table: ReadTable) -> Contents:
 
 def chunks_of(grid: Grid) -> Iterator[Chunk]:
     cells = {str(position): column.cells for position, column in enumerate(grid.columns)}
+    for position, column in enumerate(grid.columns):
+        if column.padded is not None:
+            cells[padded_key(position)] = column.padded
     frame = pl.DataFrame({**cells, LINE: grid.lines})
     # A chunk has an overhead for each column, so wide tables get larger chunks.
     size = max(_CHUNK_BYTES, 8000 * frame.width)
@@ -54,6 +61,8 @@ def _describe(column: Column) -> ColumnDescription:
     description = ColumnDescription(
         name=column.name, type=column.type or "text", missing=cells.null_count(), distinct=0
     )
+    if column.padded is not None:
+        description.padded = True
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
     if column.type == "time" and cells.count():

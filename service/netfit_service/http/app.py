@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from netfit_service import processes
 from netfit_service.analysis import routes as analysis
 from netfit_service.analysis.design import routes as design
+from netfit_service.analysis.drift import routes as drift
 from netfit_service.cleanup import routes as cleanup
 from netfit_service.datasets import routes as datasets
 from netfit_service.db import Database
@@ -33,6 +34,7 @@ from netfit_service.models import routes as models
 from netfit_service.models.cache import ModelCache
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import Offloader
+from netfit_service.serving.traffic.monitor import Monitor
 from netfit_service.serving.v1 import routes as v1
 from netfit_service.serving.v2 import routes as v2
 from netfit_service.settings import Settings
@@ -87,7 +89,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     # Each row of JSON is a list. By default, every 700 would start a garbage collection.
     gc.set_threshold(50_000)
     # Requests run side by side already, and waking BLAS threads costs more than they save.
-    with threadpool_limits(1), state.models.polling():
+    with threadpool_limits(1), state.models.polling(), state.monitor.running():
         async with Courier(state.database, settings, state.models.refresh).running():
             yield
     timer.cancel()
@@ -108,7 +110,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = database
-    app.state.metrics = Metrics(database, settings.max_queued_jobs)
+    app.state.monitor = Monitor(database)
+    app.state.metrics = Metrics(database, settings.max_queued_jobs, app.state.monitor)
     app.state.dataset_is_needed = dataset_is_needed  # Datasets know nothing of jobs.
     add_problem_handlers(app)
     problems = problem_responses("4XX", 503)
@@ -118,6 +121,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.include_router(datasets.router, responses=problems)
     app.include_router(analysis.router, responses=problems)
     app.include_router(design.router, responses=problems)
+    app.include_router(drift.router, responses=problems)
     app.include_router(jobs.router, responses=problems)
     app.include_router(cleanup.router, responses=problems)
     app.include_router(health.router)

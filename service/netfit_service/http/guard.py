@@ -6,6 +6,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from netfit_service.errors import ProblemError
 from netfit_service.http.access.keys import KeyCheck
 from netfit_service.http.access.local import LocalCheck
+from netfit_service.http.access.rights import Right
 from netfit_service.http.problems import problem_response
 from netfit_service.settings import AccessSettings
 
@@ -46,7 +47,8 @@ class _Guard:
         app = self._app
         if scope["type"] != "lifespan":
             try:
-                self._check(scope.get("method", ""), scope["path"], dict(scope["headers"]))
+                right = self._check(scope.get("method", ""), scope["path"], dict(scope["headers"]))
+                scope["predicts_only"] = right is Right.PREDICT
             except ProblemError as refusal:
                 app = problem_response(scope["path"], refusal)
         await app(scope, receive, send)

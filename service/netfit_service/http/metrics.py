@@ -18,15 +18,17 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from netfit_service.db import UNAVAILABLE, Database, log_outage, utc_now
+from netfit_service.http.model_metrics import ModelMetrics
 from netfit_service.jobs.orm import JobRow, Status, WorkerRow
 from netfit_service.jobs.workers import is_alive
+from netfit_service.serving.traffic.monitor import Monitor
 
-_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 _SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
 
 class Metrics:
-    def __init__(self, database: Database, max_queued_jobs: int) -> None:
+    def __init__(self, database: Database, max_queued_jobs: int, monitor: Monitor) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         self._requests = Counter(
@@ -42,6 +44,7 @@ class Metrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self.models = ModelMetrics(registry, monitor)
         # Looking up labels costs more than counting.
         self._series = cache(self._find_series)
         Info("netfit", "The release.", registry=registry).info({"version": version("netfit")})

@@ -49,6 +49,8 @@ class Recorder:
             seconds, method, status = perf_counter() - began, scope["method"], answer["status"]
             route = getattr(scope.get("route"), "path", "other")
             self._metrics.count_request(method, route, status, seconds)
+            if name := scope.get("model_name"):
+                self._metrics.models.count_request(name, status, seconds)
             if logger.isEnabledFor(level := _level(method, route, status)):
                 _log(level, scope, answer, seconds)
 

@@ -19,7 +19,7 @@ from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import quoted
-from netfit_service.ingest.reader import apply_types
+from netfit_service.ingest.reader import apply_types, naming_sheet
 from netfit_service.ingest.types.columns import ColumnReader, as_text
 from netfit_service.ingest.types.dates import as_remembered_dates
 from netfit_service.ingest.types.numbers import as_numbers, to_floats
@@ -28,9 +28,14 @@ from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS, read_cat
 
 @dataclass(frozen=True)
 class FeatureRows:
+    """`given` are all columns as the file has them, and `gaps` the lines of rows with no data."""
+
     table: Table
     lines: NDArray[np.int64]
     warnings: list[Notice]
+    given: list[tuple[str, pl.Series]]
+    gaps: list[int]
+    format: str
 
 
 def fewest_values(features: Sequence[Feature]) -> int:
@@ -51,10 +56,15 @@ def read_features(
     """The columns that the features name, in any order and letter case, among any others."""
     reading = Reading.start(options, limits)
     reading.expected_names = [feature.name for feature in features]
-    grid = read_grid(BytesIO(content), reading)
+    with naming_sheet(reading):
+        return _typed_rows(read_grid(BytesIO(content), reading), features, reading)
+
+
+def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> FeatureRows:
+    given = [(column.name, column.cells.alias("")) for column in grid.columns]
     apply_types(grid, reading)
     pairs = _matching_columns(features, grid, reading)
-    pairs = [pair for pair in pairs if not _has_serial_dates(*pair, options)] or pairs
+    pairs = [pair for pair in pairs if not _has_serial_dates(*pair, reading.options)] or pairs
     for feature, column in pairs:
         if reading.types.get(column.name, feature.type) != feature.type:
             message = f"The model takes {quoted(feature.name)} as {feature.type}."
@@ -71,8 +81,12 @@ def read_features(
         else engine_column(column.cells, feature.type)
         for feature, column in pairs
     }
-    _warn_of_gaps(grid, reading)
-    return FeatureRows(table, grid.lines.cast(pl.Int64).to_numpy(), reading.warnings)
+    lines = grid.lines.cast(pl.Int64).to_numpy()
+    if empty := sorted(line for line in grid.empty_lines if lines[0] < line < lines[-1]):
+        message = "Empty rows got no prediction. To line the answer up, set blank_rows=keep."
+        reading.warn("empty_rows", message, rows=pl.Series(empty))
+    gaps = sorted({*empty, *grid.skipped_lines})
+    return FeatureRows(table, lines, reading.warnings, given, gaps, reading.read_as.format)
 
 
 def _matching_columns(
@@ -126,10 +140,3 @@ def _labels(column: Column, categories: Sequence[Label], reader: ColumnReader) -
             labels = [x if x is not None and abs(x) < 2**53 else label for label, x in pairs]
     merged = Categorical.of(labels)
     return Categorical(np.append(merged.codes, np.int32(-1))[found.codes], merged.levels)
-
-
-def _warn_of_gaps(grid: Grid, reading: Reading) -> None:
-    """A caller who pastes predictions beside the file must know of rows that got none."""
-    first, last = grid.lines[0], grid.lines[-1]
-    if gaps := sorted(line for line in grid.empty_lines if first < line < last):
-        reading.warn("empty_rows", "Empty rows got no prediction.", rows=pl.Series(gaps))

@@ -66,6 +66,8 @@ class Column:
     has_stored_fractions: bool = False
     # How its dates are written: as a model remembers at first, and as found once it is read.
     date_format: str | None = None
+    # Numbers with leading zeros, as they were written.
+    padded: pl.Series | None = None
 
 
 @dataclass
@@ -75,6 +77,8 @@ class Grid:
     lines: pl.Series
     # The lines of rows that were left out for being empty.
     empty_lines: list[int] = field(default_factory=list)
+    # Those of the other rows under the header that hold no data: units, or the header again.
+    skipped_lines: list[int] = field(default_factory=list)
 
     def keep(self, rows: pl.Series) -> None:
         if not rows.all():

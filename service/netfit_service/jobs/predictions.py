@@ -1,21 +1,29 @@
-"""A job's predictions for the rows of its dataset, computed a page at a time."""
+"""A job's predictions for the rows of its dataset, computed when they are asked for."""
 
 import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from netfit_engine import PARTS, Model, Table
-from netfit_engine.host import Floats, Integers, as_categorical
+from netfit_engine import PARTS, Model, PredictionError, Table
+from netfit_engine.host import Floats, Integers, as_categorical, held_out_bounds, label_text
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
-from netfit_service.errors import ProblemError
+from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.jobs.held_out import unpack_held_out
 from netfit_service.jobs.operations import find_job
 from netfit_service.jobs.orm import BlobRow
 from netfit_service.jobs.schemas import Part, RowPrediction
 from netfit_service.models.operations import load_model
-from netfit_service.routing.paging import Page, PageRequest
+from netfit_service.models.outline import predicts_lists
+from netfit_service.routing.limits import Limits
+from netfit_service.routing.paging import MAX_LIMIT
+from netfit_service.routing.table_files import Cells, named_columns, write_file
+
+USUAL_INTERVAL = 0.9
 
 
 def pack_parts(parts: Integers) -> bytes:
@@ -27,57 +35,115 @@ def unpack_parts(packed: bytes) -> Integers:
     return np.frombuffer(zlib.decompress(packed), dtype=np.int8)
 
 
-def read_page(
-    database: Database, job_id: str, page: PageRequest, only: Part | None
-) -> Page[RowPrediction]:
-    with database.reading() as session:
-        job = find_job(session, job_id)
-        packed = session.get(BlobRow, (job.id, "parts"))
-        scored = session.get(BlobRow, (job.id, "held_out"))
-    if job.result is None or packed is None:
-        detail = f"Only a job that has succeeded has predictions, and this one is {job.status}."
-        raise ProblemError(409, "job_not_succeeded", detail)
-    parts = unpack_parts(packed.content)
-    listed = np.flatnonzero(parts == PARTS.index(only)) if only else np.arange(len(parts))
-    rows = listed[page.offset : page.offset + page.limit]
-    if not rows.size:
-        return page.at_offset([], len(listed))
-    lines = datasets.load_lines(database, job.dataset_id, rows).tolist()
-    model = load_model(database, job.result["model_id"])
-    columns = [*(feature.name for feature in model.features), *model.targets]
-    optional = {feature.name for feature in model.features if feature.optional}
-    table = datasets.load_table(
-        database, job.dataset_id, columns, rows, labels=model.label_columns, optional=optional
-    )
-    values, is_held_out = model.values(table), np.zeros(len(rows), dtype=bool)
-    if scored is not None:
-        held_out = unpack_held_out(scored.content)
-        is_held_out = np.isin(rows, held_out.rows)
-        values[is_held_out] = held_out.values[np.searchsorted(held_out.rows, rows[is_held_out])]
-    fields = {
-        "row": lines,
-        "part": [PARTS[part] if part >= 0 else None for part in parts[rows].tolist()],
-        "held_out": is_held_out.tolist(),
-        **_answers(model, table, values, as_list=isinstance(job.spec["target"], list)),
-    }
-    items = [
-        RowPrediction(**dict(zip(fields, cells, strict=True)))
-        for cells in zip(*fields.values(), strict=True)
-    ]
-    return page.at_offset(items, len(listed))
+@dataclass(frozen=True)
+class JobRows:
+    """Some of the `total` rows that were asked for. `held_out` are the values stored of some."""
 
+    model: Model
+    about: dict[str, list[Any]]
+    table: Table
+    held_out: Floats
+    interval: float | None
+    total: int
 
-def _answers(model: Model, table: Table, values: Floats, *, as_list: bool) -> dict[str, list[Any]]:
-    if model.classes is not None:
-        given = as_categorical(table[model.targets[0]])
+    @classmethod
+    def read(
+        cls,
+        database: Database,
+        job_id: str,
+        span: slice,
+        only: Part | None,
+        interval: float | None,
+        limits: Limits,
+    ) -> "JobRows":
+        with database.reading() as session:
+            job = find_job(session, job_id)
+            packed = session.get(BlobRow, (job.id, "parts"))
+            scored = session.get(BlobRow, (job.id, "held_out"))
+        if job.result is None or packed is None:
+            detail = f"Only a job that has succeeded has predictions, and this one is {job.status}."
+            raise ProblemError(409, "job_not_succeeded", detail)
+        parts = unpack_parts(packed.content)
+        listed = np.flatnonzero(parts == PARTS.index(only)) if only else np.arange(len(parts))
+        rows, model = listed[span], load_model(database, job.result["model_id"])
+        if len(rows) > MAX_LIMIT:
+            limits.check_rows(len(rows))
+            limits.check_values(len(rows) * model.output.width)
+        wanted = rows if len(rows) else slice(0)
+        columns = [*model.feature_names, *model.targets]
+        optional = {feature.name for feature in model.features if feature.optional}
+        table = datasets.load_table(
+            database, job.dataset_id, columns, wanted, labels=model.label_columns, optional=optional
+        )
+        values: Floats = np.empty((0, model.output.width))
+        is_held_out = np.zeros(len(rows), dtype=bool)
+        if scored is not None:
+            held_out = unpack_held_out(scored.content)
+            is_held_out = np.isin(rows, held_out.rows)
+            values = held_out.values[np.searchsorted(held_out.rows, rows[is_held_out])]
+        about = {
+            "row": datasets.load_lines(database, job.dataset_id, wanted).tolist(),
+            "part": [PARTS[part] if part >= 0 else None for part in parts[rows].tolist()],
+            "held_out": is_held_out.tolist(),
+        }
+        if model.classes is not None and interval is not None:
+            raise invalid_field("interval", "A classifier's rows have probabilities, not bounds.")
+        return cls(model, about, table, values, interval, len(listed))
+
+    @cached_property
+    def values(self) -> Floats:
+        values = self.model.values(self.table)
+        values[np.array(self.about["held_out"], bool)] = self.held_out
+        return values
+
+    def file(self, media_type: str) -> bytes:
+        return write_file(named_columns(self._columns()), media_type)
+
+    def items(self) -> list[RowPrediction]:
+        if self.model.classes is None:
+            as_list = predicts_lists(self.model)
+            answers = {
+                name: _with_nulls(numbers if as_list else numbers[:, 0])
+                for name, numbers in self._numbers().items()
+            }
+        else:
+            answers = self._labels() | {"probabilities": _with_nulls(self.values)}
+        fields = self.about | answers
+        rows = zip(*fields.values(), strict=True)
+        return [RowPrediction(**dict(zip(fields, cells, strict=True))) for cells in rows]
+
+    def _columns(self) -> Iterator[tuple[str, Cells]]:
+        yield from self.about.items()
+        if classes := self.model.classes:
+            yield from self._labels().items()
+            names = (f"probability_{label_text(label)}" for label in classes)
+            yield from zip(names, self.values.T, strict=True)
+            return
+        for at, target in enumerate(self.model.targets):
+            prefix = f"{target}_" if predicts_lists(self.model) else ""
+            yield from ((prefix + name, own[:, at]) for name, own in self._numbers().items())
+
+    def _labels(self) -> dict[str, list[Any]]:
+        given = as_categorical(self.table[self.model.targets[0]])
         return {
             "actual": [given.levels[code] if code >= 0 else None for code in given.codes],
-            "predicted": [model.classes[at] for at in values.argmax(axis=1).tolist()],
-            "probabilities": _with_nulls(values),
+            "predicted": self.model.labels(self.values, self.model.threshold),
         }
-    both = np.array([model.output.actual(table), values], dtype=np.float64)
-    actual, predicted = _with_nulls(both if as_list else both[:, :, 0])
-    return {"actual": actual, "predicted": predicted}
+
+    def _numbers(self) -> dict[str, Floats]:
+        actual = np.asarray(self.model.output.actual(self.table), np.float64)
+        names = ("actual", "predicted", "lower", "upper")
+        return dict(zip(names, (actual, self.values, *self._bounds), strict=False))
+
+    @cached_property
+    def _bounds(self) -> list[Floats]:
+        try:
+            interval = self.interval or USUAL_INTERVAL
+            return held_out_bounds(self.model, self.table, self.values, interval)
+        except PredictionError as error:
+            if self.interval is None:
+                return []
+            raise ProblemError(422, error.code, error.message) from None
 
 
 def _with_nulls(numbers: Floats) -> list[Any]:

@@ -1,11 +1,14 @@
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from netfit_service.jobs import operations, predictions, submission, workers
+from netfit_service.jobs import operations, submission, workers
 from netfit_service.jobs.orm import ACTIVE, Status
+from netfit_service.jobs.predictions import JobRows
 from netfit_service.jobs.schemas import DryRun, History, Job, Part, RowPrediction, Worker
+from netfit_service.routing import openapi
 from netfit_service.routing.dependencies import (
     STRICT_QUERY,
     Brief,
@@ -17,6 +20,7 @@ from netfit_service.routing.dependencies import (
 )
 from netfit_service.routing.json_route import JsonRoute, receive_json
 from netfit_service.routing.paging import Page
+from netfit_service.routing.table_files import accepted_file
 from netfit_service.routing.tags import Retagging
 
 _EXAMPLES = {
@@ -130,14 +134,33 @@ def get_history(
     return operations.read_history(database, job_id, after)
 
 
-@router.get("/jobs/{job_id}/predictions", summary="Page through each row's actual and predicted")
-def get_predictions(
+@router.get(
+    "/jobs/{job_id}/predictions",
+    summary="Page through each row's actual and predicted",
+    response_model=Page[RowPrediction],
+    responses=openapi.OR_FILES,
+)
+async def get_predictions(
     job_id: str,
+    request: Request,
     database: DatabaseDep,
     page: PageDep,
     part: Annotated[Part | None, Query(description="Only the rows of this part.")] = None,
-) -> Page[RowPrediction]:
-    return predictions.read_page(database, job_id, page, part)
+    interval: Annotated[
+        float | None, Query(gt=0, lt=1, description="Of the bounds: 0.9, if the model can.")
+    ] = None,
+) -> Page[RowPrediction] | Response:
+    """`Accept` can ask for CSV, xlsx or Parquet, which hold all rows unless there is a `limit`."""
+    file_type = accepted_file(request.headers)
+    is_whole = file_type and "limit" not in request.query_params
+    span = slice(page.offset, None if is_whole else page.offset + page.limit)
+    state = request.app.state
+    read = partial(JobRows.read, database, job_id, span, part, interval, state.limits)
+    if file_type is None:
+        rows = await run_in_threadpool(read)
+        return page.at_offset(await run_in_threadpool(rows.items), rows.total)
+    content = await state.offloader.load_and_run(lambda: partial(read().file, file_type))
+    return Response(content, media_type=file_type)
 
 
 @router.post("/jobs/{job_id}/cancel", summary="End a job with no model")

@@ -120,6 +120,8 @@ class RowPrediction(BaseModel):
     actual: Label | list[float | None] | None
     predicted: Label | list[float | None] | None
     probabilities: list[float | None] | None = omitted("In the order of a classifier's `classes`.")
+    lower: float | list[float | None] | None = omitted("Of a regression's `interval`.")
+    upper: float | list[float | None] | None = omitted()
     held_out: bool = Field(
         description="Whether this is the prediction behind the validation or test scores. "
         "Otherwise the stored model made it."

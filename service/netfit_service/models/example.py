@@ -36,5 +36,7 @@ DOCUMENT_SCHEMA = {
         },
         "uncertainty": {"type": ["object", "null"]},
         "novelty": {"type": ["object", "null"]},
+        "decision": {"type": ["object", "null"]},
+        "profile": {"type": ["object", "null"]},
     },
 }

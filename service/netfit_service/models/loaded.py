@@ -83,6 +83,7 @@ class LoadedModel:
         text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
         objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width
         objects += _LABEL_BYTES * len(labels)
+        objects += _FEATURE_BYTES * 2 * len(model.profile or ())
         noise_parameters, noise_layers = self.noise_size
         layers = 1 + self.layers + noise_layers + (model.novelty is not None)
         parameters = self.parameters + noise_parameters + self.novelty_parameters

@@ -8,7 +8,12 @@ import numpy as np
 from netfit_engine import Model
 from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, listing
 from netfit_service.ingest.types.times import clock_text
-from netfit_service.models.schemas import FeatureDescription, Outline, ParameterCounts
+from netfit_service.models.schemas import (
+    FeatureDescription,
+    Outline,
+    ParameterCounts,
+    StoredDecision,
+)
 
 # The seconds of the years 1 to 9999. A hand-written range may lie beyond them.
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799
@@ -18,7 +23,7 @@ def outline_of(model: Model) -> Outline:
     most = model.uncertainty and model.uncertainty.most_probability
     return Outline(
         task="regression" if model.classes is None else "classification",
-        features=[_describe_feature(feature) for feature in model.features],
+        features=[_describe_feature(model, feature) for feature in model.features],
         targets=list(model.targets),
         as_list=predicts_lists(model),
         classes=None if model.classes is None else list(model.classes),
@@ -26,6 +31,8 @@ def outline_of(model: Model) -> Outline:
         parameters=ParameterCounts(**model.parameter_counts()),
         max_interval=math.floor(round(1e6 * most, 3)) / 1e6 if most else None,
         has_novelty=model.novelty is not None,
+        has_drift=model.profile is not None,
+        decision=model.threshold and StoredDecision(**model.threshold.to_document()),
     )
 
 
@@ -69,7 +76,13 @@ def _input_changes(old: Outline, new: Outline) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _describe_feature(feature: Feature) -> FeatureDescription:
+def shown(feature: Feature, cell: float | None) -> float | str | None:
+    """A number, date or time as the API gives it."""
+    return None if cell is None else _SHOWN[feature.type](cell)
+
+
+def _describe_feature(model: Model, feature: Feature) -> FeatureDescription:
+    typical = model.profile[feature.name].typical_cell if model.profile else None
     if isinstance(feature, CategoricalFeature):
         return FeatureDescription(
             name=feature.name,
@@ -77,16 +90,16 @@ def _describe_feature(feature: Feature) -> FeatureDescription:
             min=None,
             max=None,
             categories=list(feature.categories),
+            typical=feature.fill if typical is None else feature.categories[int(typical)],
         )
-    shown = _SHOWN[feature.type]
-    low, high = (None if end is None else shown(end) for end in (feature.min, feature.max))
     return FeatureDescription(
         name=feature.name,
         type=feature.type,
-        min=low,
-        max=high,
+        min=shown(feature, feature.min),
+        max=shown(feature, feature.max),
         categories=None,
         optional=feature.optional,
+        typical=shown(feature, feature.fill if typical is None else typical),
     )
 
 

@@ -24,6 +24,14 @@ class FeatureDescription(BaseModel):
     max: float | str | None = Field(description="The greatest in training.")
     categories: list[str] | None
     optional: bool = Field(default=False, description="Whether a request may leave it out.")
+    typical: float | str | None = Field(
+        default=None, description="About the median in training, or the commonest category."
+    )
+
+
+class StoredDecision(BaseModel):
+    positive: Label
+    threshold: float = Field(description="The class is predicted from this probability on.")
 
 
 class ParameterCounts(BaseModel):
@@ -48,6 +56,10 @@ class Outline(BaseModel):
     )
     has_novelty: bool = Field(
         default=False, description="Whether it gives `novelty`, and warns of `unfamiliar` rows."
+    )
+    has_drift: bool = Field(default=False, description="Whether its drift can be measured.")
+    decision: StoredDecision | None = Field(
+        default=None, description="Null if a classifier predicts the likeliest class."
     )
 
 

@@ -4,11 +4,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from netfit_service.routing.table_files import CSV, PARQUET, XLSX
+
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 FORM = {
     "schema": {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}
 }
 REF_DESCRIPTION = "A model's id, `name@3`, `name@alias`, or a bare name."
+OR_FILES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {CSV: {"schema": {"type": "string"}}, XLSX: BINARY, PARQUET: BINARY}}
+}
 
 
 def inline_schema(model: type[BaseModel]) -> dict[str, Any]:

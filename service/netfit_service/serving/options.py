@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from netfit_service.models.schemas import Label
+
 WarningCode = Literal["imputed", "extrapolation", "unseen_category", "unfamiliar", "overflow"]
 # What Pydantic reads as true or false in a query.
 _BOOLEANS = {"true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0"}
@@ -23,6 +25,22 @@ class Options(BaseModel):
     novelty: bool = Field(
         default=False,
         description="Add how unlike the training rows each row is. From 1 on it is `unfamiliar`.",
+    )
+    explain: bool = Field(
+        default=False, description="Add `baseline`, and each input's `contributions` to each row."
+    )
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The probability from which a classifier predicts its `positive` class, in "
+        "place of the model's own.",
+    )
+    positive: Label | None = Field(
+        default=None, description="The class of `threshold`. By default the model's, or 1 or true."
+    )
+    monitor: bool = Field(
+        default=True, description="Count the rows towards drift. Turn it off for made-up rows."
     )
     strict: bool | list[WarningCode] = Field(
         default=False,

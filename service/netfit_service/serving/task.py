@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import THREAD_BYTES, Offloader
 from netfit_service.serving.options import Options
 from netfit_service.serving.strictness import refusal, refused
+from netfit_service.serving.traffic.sample import Asked
 
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
@@ -28,10 +28,12 @@ _LOOP_BYTES, _LOOP_VALUES, _LOOP_OPERATIONS = 2**18, 2**13, 2**21
 _THREAD_VALUES, _THREAD_OPERATIONS = 2**17, 2**31
 
 
-class Reply(NamedTuple):
+@dataclass(slots=True)
+class Reply:
     content: bytes
     media_type: str = "application/json"
     headers: dict[str, str] | None = None
+    asked: Asked | None = None
 
 
 @dataclass
@@ -47,6 +49,7 @@ class PredictionTask(ABC):
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
+    _asked: Asked | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         model, rows = self.loaded.model, row_count(self.table)
@@ -60,7 +63,16 @@ class PredictionTask(ABC):
         if bounds:
             parameters, layers = self.loaded.noise_size
             self.operations += rows * parameters + _CALL_OPERATIONS * layers
+        if self.options.explain:
+            # Each made-up row that it predicts counts as a number, which bounds its time.
+            self.values += rows * (self._coalitions() + outputs * len(model.features))
+            self.operations *= self._coalitions()
         self.limits.check_values(self.values)
+
+    def run(self) -> Reply:
+        reply = self.answer()
+        reply.asked = self._asked
+        return reply
 
     @abstractmethod
     def answer(self) -> Reply: ...
@@ -73,9 +85,14 @@ class PredictionTask(ABC):
                 interval=options.interval,
                 gradients=options.gradients,
                 novelty=options.novelty,
+                explain=options.explain,
+                threshold=options.threshold,
+                positive=options.positive,
             )
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
+        if options.monitor and self.loaded.model.profile is not None:
+            self._asked = Asked.of(prediction)
         found = prediction.warnings
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
             found = [_overflow(prediction), *found]
@@ -84,6 +101,12 @@ class PredictionTask(ABC):
         if causes := refused(self.loaded, self.table, found, options.strict):
             raise refusal(located(causes, self.lines))
         return prediction, bounded([*self.warnings, *located(found, self.lines)])
+
+    def _coalitions(self) -> int:
+        try:
+            return self.loaded.model.explainer.usual_coalitions
+        except PredictionError as error:
+            raise ProblemError(422, error.code, error.message) from None
 
 
 async def answer(
@@ -94,14 +117,14 @@ async def answer(
         return await offloader.in_process(partial(_read_and_answer, read))
     task = read() if quick and size <= _LOOP_BYTES else await offloader.in_thread(read)
     if task.values > _THREAD_VALUES or task.operations > _THREAD_OPERATIONS:
-        return await offloader.in_process(task.answer)
+        return await offloader.in_process(task.run)
     if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
-        return await offloader.in_thread(task.answer)
-    return task.answer()
+        return await offloader.in_thread(task.run)
+    return task.run()
 
 
 def _read_and_answer(read: Callable[[], PredictionTask]) -> Reply:
-    return read().answer()
+    return read().run()
 
 
 def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:

@@ -13,7 +13,6 @@ from sqlalchemy.orm import Session
 from netfit_engine import PARTS, Model
 from netfit_engine.host import HeldOutValues, Integers, as_numbers, take
 from netfit_service.analysis.comparison import scores_of
-from netfit_service.analysis.evaluation import load_for
 from netfit_service.analysis.exposure import MOST_CELLS, exposure_of
 from netfit_service.datasets.operations import load_table
 from netfit_service.db import Database
@@ -27,6 +26,7 @@ from netfit_service.models.names import DEFAULT_ALIAS
 from netfit_service.models.operations import read_document
 from netfit_service.models.orm import ModelRow
 from netfit_service.models.scores import choose_metric, is_worse
+from netfit_service.serving.stored import load_for
 from netfit_service.worker.messages import StaleError
 
 _MOST_ROWS = 100_000

@@ -116,6 +116,10 @@ def test_classification_scores_match_a_worked_example():
     scores = score(ClassTarget("y", ("no", "yes")), np.array([0, 0, 1, 1, 0]), probabilities)
     assert scores.pop("confusion") == [[2, 1], [1, 1]]
     assert scores.pop("standard_errors")["accuracy"] == pytest.approx((0.6 * 0.4 / 4) ** 0.5)
+    for name in ("precision", "recall"):
+        assert scores.pop(name) == pytest.approx({"no": 2 / 3, "yes": 1 / 2})
+    assert (scores.pop("positive"), scores.pop("average_precision")) == ("yes", (1 + 2 / 4) / 2)
+    assert scores.pop("brier") == pytest.approx((0.01 + 0.16 + 0.36 + 0.04 + 0.36) / 5)
     log_loss = -np.log([0.9, 0.6, 0.4, 0.8, 0.4]).mean()
     assert scores == pytest.approx(
         {"accuracy": 0.6, "f1_macro": (2 / 3 + 1 / 2) / 2, "log_loss": log_loss, "roc_auc": 4.5 / 6}

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
 from tests.service.jobs.support import endless, running
@@ -25,7 +26,7 @@ def test_predict_writes_csv_and_warns_apart_from_it(netfit, api, trained, tmp_pa
     assert heading == ["y", "y_lower", "y_upper"]
     assert [float(row[0]) for row in rows] == pytest.approx(expected)
     assert "Warning: Missing values of 'z' were filled in as in training. (row 3)" in outcome.err
-    netfit("predict", ref, file, "-o", tmp_path / "answer.xlsx", status=2)
+    netfit("predict", ref, file, "-o", tmp_path / "answer.xls", status=2)
     assert json.loads(netfit("predict", ref, file, "--json").out)["targets"] == ["y"]
     netfit("predict", ref, file, "-o", tmp_path / "answer.json")
     assert json.loads((tmp_path / "answer.json").read_text())["predictions"] == pytest.approx(
@@ -136,3 +137,15 @@ def test_predict_adds_novelty_and_refuses_the_warnings_named(netfit, trained, tm
     flags = ("--refuse", "imputed,overflow", "--refuse", "unfamiliar")
     assert "row 3" in netfit("predict", ref, file, *flags, status=1).err
     netfit("predict", ref, file, *flags, "--strict", status=2)
+
+
+def test_a_scored_file_lines_up_and_keeps_its_columns(netfit, api, trained, tmp_path):
+    file, ref = tmp_path / "rows.csv", trained["name"]
+    file.write_text("id,x,z\n007,1,2\n\n008,0,1\n")
+    lines = netfit("predict", ref, file, "--keep", "id").out.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["id", "007", "", "008"]
+    output = tmp_path / "scored.parquet"
+    netfit("predict", ref, api.upload(file)["id"], "--keep", "*", "--explain", "-o", output)
+    scored = pl.read_parquet(output)
+    assert scored["id"].to_list() == ["007", "008"]
+    assert scored.columns[3:] == ["y", "y_baseline", "y_from_x", "y_from_z"]

@@ -134,3 +134,12 @@ def test_a_listed_page_can_read_a_refusal(stranger):
 def test_the_command_line_sends_its_key(keyed, monkeypatch, key, status):
     monkeypatch.setenv("NETFIT_API_KEY", key)
     assert CliRunner().invoke(app, ["jobs", "--url", keyed.url]).exit_code == status
+
+
+def test_a_prediction_key_cannot_read_a_dataset_through_a_model(stranger):
+    full = bearer(FULL)
+    model = stranger.post("/v1/models/import?name=reader", json=XOR, headers=full).json()
+    dataset = stranger.post("/v1/datasets", content="x1,x2\n0,1\n1,1\n", headers=full).json()
+    path, body = f"/v1/models/{model['id']}/predict", {"dataset_id": dataset["id"], "keep": "*"}
+    assert stranger.post(path, json=body, headers=full).status_code == 200
+    assert stranger.post(path, json=body, headers=bearer(PREDICT)).status_code == 403

@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from netfit_service.db import Database
 from netfit_service.http.metrics import Metrics
 from netfit_service.logs import TextFormatter
+from netfit_service.serving.traffic.monitor import Monitor
 from tests.service.http.keys import FULL, PREDICT, SECOND, bearer
 from tests.service.jobs.support import ended, submit, upload
 from tests.service.processes import eventually
@@ -88,7 +89,7 @@ def test_callers_cannot_add_labels(keyed, stranger):
         keyed.client.get("/metrics")
         return [sample.labels for sample in samples(keyed, "netfit_http_requests_total")]
 
-    assert labels_after("one", "PATCH") == labels_after("two", "PURGE")
+    assert labels_after("one", "LINK") == labels_after("two", "PURGE")
 
 
 def test_the_queue_and_the_workers_are_measured(keyed, job):
@@ -100,7 +101,8 @@ def test_the_queue_and_the_workers_are_measured(keyed, job):
 
 def test_metrics_outlive_the_database(tmp_path):
     (tmp_path / "netfit.db").mkdir()
-    registry = Metrics(Database(f"sqlite:///{tmp_path / 'netfit.db'}"), 10).registry
+    database = Database(f"sqlite:///{tmp_path / 'netfit.db'}")
+    registry = Metrics(database, 10, Monitor(database)).registry
     assert registry.get_sample_value("netfit_database_up") == 0
     assert registry.get_sample_value("netfit_workers") is None
 

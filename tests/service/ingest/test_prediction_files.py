@@ -12,7 +12,7 @@ from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.types.values import read_category, read_datetime, read_number
-from netfit_service.serving.v1.csv_writer import write_csv
+from netfit_service.routing.table_files import CSV, named_columns, write_file
 from tests.service.ingest.reading import place
 
 LOAD = NumericFeature("Load")
@@ -107,7 +107,8 @@ def test_single_values():
 
 
 def test_written_csv_holds_no_formula():
-    content = write_csv({"=name": ["=1+1", "@x", "-5", True], "-1": np.array([-1.5, np.nan, 0, 1])})
+    columns = {"=name": ["=1+1", "@x", "-5", True], "-1": np.array([-1.5, np.nan, 0, 1])}
+    content = write_file(named_columns(columns.items()), CSV)
     assert list(csv.reader(io.StringIO(content.decode()))) == [
         ["'=name", "-1"],
         ["'=1+1", "-1.5"],

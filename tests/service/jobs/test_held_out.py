@@ -1,6 +1,7 @@
 """A job's predictions agree with its scores, and what it stores of them is bounded."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from netfit_engine.host import HeldOutValues
@@ -66,3 +67,17 @@ def test_a_plan_from_before_repeats_keeps_its_split():
     assert read_plan(plan).split.repeats == "together"
     del plan["split"]["repeats"], plan["split"]["leave_one_out"]
     assert read_plan(plan).split.repeats == "apart"
+
+
+@on_sqlite
+@pytest.mark.parametrize("fields", [{}, {"model": {"type": "mlp"}}], ids=["process", "mlp"])
+def test_a_file_has_every_row_with_bounds_that_hold(client, noisy, fields):
+    job = ended(client, submit(client, noisy, features=["x"], **fields))
+    path = f"/v1/jobs/{job['id']}/predictions"
+    rows = pl.read_csv(client.get(path, headers={"Accept": "text/csv"}).content)
+    assert rows.columns == ["row", "part", "held_out", "actual", "predicted", "lower", "upper"]
+    assert rows["row"].to_list() == list(range(2, 203))
+    assert 0.8 < rows["actual"].is_between(rows["lower"], rows["upper"]).mean() < 0.99
+    narrow = client.get(path, params={"interval": 0.5}).json()["items"][1]
+    assert rows["lower"][1] < narrow["lower"] < narrow["predicted"] < narrow["upper"]
+    assert client.get(path, params={"cursor": 500}).json() == {"items": [], "next": None}

@@ -88,7 +88,8 @@ def test_a_search_reports_each_trial_and_leaves_nothing_behind(server, searched)
 
 def test_each_spec_of_the_leaderboard_can_be_submitted(client, searched):
     for row in searched["leaderboard"]:
-        assert client.post("/v1/jobs?dry_run=true", json=row["spec"]).status_code == 200
+        answer = client.post("/v1/jobs?dry_run=true", json=row["spec"])
+        assert answer.status_code == 200, answer.text
     best = client.post("/v1/jobs", json=searched["leaderboard"][0]["spec"]).raise_for_status()
     assert ended(client, best.json()["id"])["leaderboard"] is None
     assert len(versions(client, searched)) == 1

@@ -52,6 +52,7 @@ def test_a_model_is_described(client):
         "max": 16,
         "categories": None,
         "optional": False,
+        "typical": 10,
     }
     assert features["code"]["categories"] == ["1", "2.5", "true"]
     assert features["when"]["min"] == "2017-07-14T02:40:00Z"

@@ -17,16 +17,16 @@ from netfit_service.analysis.design.schemas import (
     RunPlan,
 )
 from netfit_service.analysis.design.values import domain_of, pending_table, planned_domain
-from netfit_service.analysis.evaluation import as_trained
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.jobs.orm import JobRow
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.orm import ModelRow
+from netfit_service.routing.table_files import CSV, named_columns, write_file
 from netfit_service.routing.validation import spec_errors_as_problems
+from netfit_service.serving.stored import as_trained
 from netfit_service.serving.task import bounded
-from netfit_service.serving.v1.csv_writer import write_csv
 
 # Rows times inputs. A larger dataset is no list of costly runs, and is not read.
 _MOST_CELLS_OF_RUNS = 500_000
@@ -92,7 +92,9 @@ def make_plan_json(body: PlanRequest) -> bytes:
 
 def make_plan_csv(body: PlanRequest) -> bytes:
     runs = [item.inputs for item in _plan(body).items]
-    return write_csv({name: _column([run[name] for run in runs]) for name in body.inputs})
+    return write_file(
+        named_columns((name, _column([run[name] for run in runs])) for name in body.inputs), CSV
+    )
 
 
 def _column(values: list[object]) -> list[object] | Floats:

@@ -14,7 +14,7 @@ from netfit_service.models.routes import Ref
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.offload import Offloader
-from netfit_service.serving.v1.request import prefers_csv
+from netfit_service.routing.table_files import CSV, accepted_file
 
 router = APIRouter(tags=["models"], route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
@@ -53,7 +53,7 @@ async def plan(
     body: Annotated[PlanRequest, Body(examples=[{"inputs": _INPUTS, "count": 8}])], request: Request
 ) -> Response:
     """`Accept: text/csv` answers in CSV."""
-    as_csv = prefers_csv(request.headers)
+    as_csv = accepted_file(request.headers) == CSV
     work = partial(operations.make_plan_csv if as_csv else operations.make_plan_json, body)
     content = await _search(work, _GRACE_SECONDS)
     return Response(content, media_type="text/csv" if as_csv else "application/json")

@@ -19,11 +19,11 @@ class KeyCheck:
             for key in keys
         ]
 
-    def __call__(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> None:
-        """Raise unless the request may go on."""
+    def __call__(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Right:
+        """Raise unless the request may go on, and else give its right."""
         needed = right_needed(method, path)
         if needed is Right.NONE:
-            return
+            return needed
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
             detail = "This needs a key. Send it in the header `Authorization: Bearer KEY`."
@@ -36,6 +36,7 @@ class KeyCheck:
         if held < needed:
             detail = "This key is for predictions only. Use one of NETFIT_API_KEYS."
             raise ProblemError(403, "key_not_allowed", detail)
+        return held
 
     def _right_of(self, key: bytes) -> Right:
         given, held = sha256(key).digest(), Right.NONE

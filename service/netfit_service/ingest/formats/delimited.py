@@ -8,7 +8,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import TextIO
 
 import polars as pl
@@ -53,6 +53,10 @@ def read_delimited(stream: TextIO, reading: Reading) -> Grid:
 
     layout = find_layout(_first_records(stream, dialect, skipped, reading), reading)
     grid = read_rows(stream, dialect, layout, reading)
+    if header := layout.header_line:
+        records = dialect.records(_lines_after(stream, header - 1), header)
+        lines = (record.line for record, _ in islice(records, 1, None))
+        grid.skipped_lines += takewhile(lambda line: line < layout.body[0].line, lines)
     trim_margins(grid, reading)
     return grid
 

@@ -58,6 +58,8 @@ def _table(columns: list[Column], reading: Reading) -> Grid:
         options.skip_footer or 0
     )
     grid.keep((grid.lines >= layout.body[0].line) & is_above_footer)
+    if layout.header_line:
+        grid.skipped_lines += range(layout.header_line + 1, layout.body[0].line)
     trim_margins(grid, reading)
     return grid
 

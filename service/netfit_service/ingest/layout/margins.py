@@ -77,6 +77,7 @@ def _drop_repeated_headers(grid: Grid, reading: Reading) -> None:
     if len(rows):
         lines = grid.lines.gather(rows)
         reading.warn("repeated_header", "Rows that repeat the header were left out.", rows=lines)
+        grid.skipped_lines += lines.to_list()
         grid.keep(~grid.lines.is_in(lines.to_list()))
 
 

@@ -31,6 +31,11 @@ def is_code(cells: pl.Series) -> bool:
     return (is_padded or is_long) and cells.str.contains(digits_or_none).all()
 
 
+def is_padded(cells: pl.Series) -> bool:
+    """Judged by the first rows, since every column of every upload pays for it."""
+    return cells.dtype == pl.String and cells.head(1000).str.contains("^0[0-9]").any()
+
+
 def mark_identifiers(columns: list[Column], reading: Reading) -> None:
     for position, column in enumerate(columns):
         if column.type != "numeric" or column.name in reading.types:

@@ -37,7 +37,11 @@ _ARRAYS = [np.array(array) for array in MODEL["arrays"]]
 
 def predict(rows: Any) -> Any:
     if CLASSES is not None:
-        return np.array(CLASSES, dtype=object)[predict_proba(rows).argmax(axis=1)]
+        scores = predict_proba(rows)
+        if MODEL["threshold"]:
+            positive, least = MODEL["threshold"]
+            scores[:, positive] = np.where(scores[:, positive] >= least, np.inf, -np.inf)
+        return np.array(CLASSES, dtype=object)[scores.argmax(axis=1)]
     return _shaped(_outputs(rows)[0])
 
 

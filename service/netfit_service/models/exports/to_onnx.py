@@ -101,5 +101,10 @@ def _outputs(graph: Graph, model: Model, values: str) -> list[ValueInfoProto]:
     labels = list(map(label_text, classes)) if datatype == "BYTES" else list(classes)
     known = graph.constant(labels, _LABEL_TYPES[datatype])
     label_type = graph.constants[-1].data_type
+    if rule := model.threshold:
+        is_reached = graph.node("GreaterOrEqual", values, graph.constant(rule.probability))
+        forced = graph.node("Where", is_reached, graph.constant(np.inf), graph.constant(-np.inf))
+        is_positive = graph.constant(np.arange(len(classes)) == rule.position, bool)
+        values = graph.node("Where", is_positive, forced, values)
     graph.node("Gather", known, graph.node("ArgMax", values, axis=1), output="predict")
     return [described("predict", label_type, ["N", 1]), numbers]

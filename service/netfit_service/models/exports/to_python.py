@@ -28,6 +28,7 @@ def export(loaded: LoadedModel) -> bytes:
         "features": [_describe(feature) for feature in model.features],
         "targets": model.targets,
         "classes": model.classes,
+        "threshold": model.threshold and [model.threshold.position, model.threshold.probability],
         "as_list": predicts_lists(model),
         "scores": model.uncertainty.scores.tolist() if model.uncertainty else [[]],
         "arrays": [array.tolist() for _, array in arrays.values()],

@@ -1,60 +1,114 @@
-"""The predict route's answer, as JSON or as CSV."""
+"""The predict route's answer, as JSON or as a file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import orjson
+import polars as pl
 
 from netfit_engine import Model, Prediction
-from netfit_engine.host import Floats, Label, label_text
-from netfit_service.errors import Notice
+from netfit_engine.host import Floats, Integers, Label, label_text, row_count
+from netfit_service.errors import Notice, invalid_field
 from netfit_service.models.outline import predicts_lists
+from netfit_service.routing.table_files import XLSX, Cells, named_columns, write_file
 from netfit_service.serving.task import PredictionTask, Reply, bounded, membership
-from netfit_service.serving.v1.csv_writer import write_csv
+from netfit_service.serving.v1.kept import Kept
 
 # Proxies refuse answers whose headers pass 4 or 8 kB.
 _HEADER_BYTES = 3000
+# A cell of a sheet takes as long to write as so many numbers of JSON.
+_SHEET_CELL_EFFORT = 30
 
 
-class JsonTask(PredictionTask):
-    def answer(self) -> Reply:
-        model = self.loaded.model
-        prediction, warnings = self.predict()
-        nested = model.classes is not None or predicts_lists(model)
-        body: dict[str, Any] = {"model": self.loaded.identity, "targets": model.targets}
-        if model.classes is None:
-            body["predictions"] = _per_row(prediction.values, nested)
-        else:
-            body["predictions"] = _labels(prediction, warnings)
-            body["classes"] = model.classes
-            body["probabilities"] = _per_row(prediction.values, nested)
-        if prediction.lower is not None and prediction.upper is not None:
-            body["lower"] = _per_row(prediction.lower, nested)
-            body["upper"] = _per_row(prediction.upper, nested)
-        if prediction.sets is not None:
-            body["sets"] = prediction.sets
-        if prediction.novelty is not None:
-            body["novelty"] = np.ascontiguousarray(prediction.novelty)
-        if prediction.gradients is not None:
-            body["gradients"] = _named_gradients(model, prediction.gradients, nested)
-        body["warnings"] = [warning.model_dump() for warning in warnings]
-        return Reply(orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY))
+@dataclass(kw_only=True)
+class RowsTask(PredictionTask):
+    """`file_type` is None for JSON. At each of the lines in `gaps`, the answer has a blank row."""
 
+    file_type: str | None
+    kept: Kept = ()
+    gaps: Sequence[int] = ()
 
-class CsvTask(PredictionTask):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kept or self.gaps or self.file_type:
+            rows = row_count(self.table)
+            if any(len(cells) != rows for _, cells in self.kept):
+                raise invalid_field("keep", "A column to keep must have a value for each row.")
+            self.values += rows * len(self.kept)
+            self.values += len(self.gaps) * self.values // max(rows, 1)
+            self.limits.check_values(self.values)
+            self.values *= _SHEET_CELL_EFFORT if self.file_type == XLSX else 1
+
     def answer(self) -> Reply:
         prediction, warnings = self.predict()
-        columns: dict[str, Any] = {}
-        for name, values in _columns(self.loaded.model, prediction, warnings):
-            while name in columns:
-                name += "_"
-            columns[name] = values
+        if self.file_type is None:
+            return Reply(self._json(prediction, warnings))
         headers = {"Netfit-Model": self.loaded.ref}
         if warnings:
             headers["Netfit-Warnings"] = _as_header(warnings)
-        return Reply(write_csv(columns), "text/csv", headers)
+        taken = {name for name, _ in self.kept}
+        own = _columns(self.loaded.model, prediction, warnings)
+        renamed = [(f"predicted_{name}" if name in taken else name, cells) for name, cells in own]
+        columns = named_columns([*self.kept, *renamed])
+        if self.gaps:
+            places = pl.Series(self._places()).replace(-1, None)
+            columns = {name: cells.gather(places) for name, cells in columns.items()}
+        return Reply(write_file(columns, self.file_type), self.file_type, headers)
+
+    def _json(self, prediction: Prediction, warnings: list[Notice]) -> bytes:
+        model = self.loaded.model
+        body: dict[str, Any] = {"model": self.loaded.identity, "targets": model.targets}
+        by_row = _fields(model, prediction, warnings)
+        if self.kept:
+            names = [name for name, _ in self.kept]
+            rows = zip(*(cells for _, cells in self.kept), strict=True)
+            by_row["kept"] = [dict(zip(names, row, strict=True)) for row in rows]
+        if self.gaps:
+            places = self._places().tolist()
+            by_row = {
+                name: [None if at < 0 else rows[at] for at in places]
+                for name, rows in by_row.items()
+            }
+        body |= by_row
+        if model.classes is not None:
+            body["classes"] = model.classes
+        if prediction.baseline is not None:
+            body["baseline"] = _by_output(model, prediction.baseline.tolist())
+        body["warnings"] = [warning.model_dump() for warning in warnings]
+        return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def _places(self) -> Integers:
+        """For each row of the answer, its position in the table, or -1 for a blank one."""
+        assert self.lines is not None
+        return np.insert(np.arange(len(self.lines)), np.searchsorted(self.lines, self.gaps), -1)
+
+
+def _fields(model: Model, prediction: Prediction, warnings: list[Notice]) -> dict[str, Any]:
+    """Those of the JSON answer that have an entry for each row."""
+    nested = model.classes is not None or predicts_lists(model)
+    fields: dict[str, Any] = {}
+    if model.classes is None:
+        fields["predictions"] = _per_row(prediction.values, nested)
+    else:
+        fields["predictions"] = _labels(prediction, warnings)
+        fields["probabilities"] = _per_row(prediction.values, nested)
+    if prediction.lower is not None and prediction.upper is not None:
+        fields["lower"] = _per_row(prediction.lower, nested)
+        fields["upper"] = _per_row(prediction.upper, nested)
+    if prediction.sets is not None:
+        fields["sets"] = prediction.sets
+    if prediction.novelty is not None:
+        fields["novelty"] = np.ascontiguousarray(prediction.novelty)
+    if prediction.gradients is not None:
+        rows = _by_input([f.name for f in model.gradient_features], prediction.gradients)
+        fields["gradients"] = rows if nested else [row[0] for row in rows]
+    if prediction.contributions is not None:
+        rows = _by_input(model.feature_names, prediction.contributions)
+        fields["contributions"] = [_by_output(model, row) for row in rows]
+    return fields
 
 
 def _per_row(values: Floats, nested: bool) -> Floats:
@@ -69,36 +123,43 @@ def _labels(prediction: Prediction, warnings: list[Notice]) -> Sequence[Label | 
     return [label if is_known else None for label, is_known in zip(labels, known, strict=True)]
 
 
-def _named_gradients(model: Model, gradients: Floats, nested: bool) -> list[Any]:
-    names = [feature.name for feature in model.gradient_features]
-    rows = [[dict(zip(names, one, strict=True)) for one in row] for row in gradients.tolist()]
-    return rows if nested else [row[0] for row in rows]
+def _by_input(names: Sequence[str], figures: Floats) -> list[list[dict[str, float]]]:
+    return [[dict(zip(names, one, strict=True)) for one in row] for row in figures.tolist()]
 
 
-def _columns(model: Model, prediction: Prediction, warnings: list[Notice]) -> list[tuple[str, Any]]:
-    columns: list[tuple[str, Any]] = []
+def _by_output(model: Model, entries: list[Any]) -> Any:
+    """By class or by target, unless the model predicts one number."""
+    if model.classes is None and not predicts_lists(model):
+        return entries[0]
+    return dict(zip(map(label_text, model.classes or model.targets), entries, strict=True))
+
+
+def _columns(
+    model: Model, prediction: Prediction, warnings: list[Notice]
+) -> Iterator[tuple[str, Cells]]:
     outputs = list(model.targets)
     if model.classes is not None:
-        columns.append((model.targets[0], _labels(prediction, warnings)))
+        yield model.targets[0], _labels(prediction, warnings)
         outputs = [f"probability_{label_text(label)}" for label in model.classes]
-    numbers = list(zip(outputs, prediction.values.T, strict=True))
+    yield from zip(outputs, prediction.values.T, strict=True)
     if prediction.lower is not None and prediction.upper is not None:
         for index, name in enumerate(outputs):
-            numbers.append((f"{name}_lower", prediction.lower[:, index]))
-            numbers.append((f"{name}_upper", prediction.upper[:, index]))
+            yield f"{name}_lower", prediction.lower[:, index]
+            yield f"{name}_upper", prediction.upper[:, index]
     if prediction.gradients is not None:
-        numbers += [
-            (f"d({name})/d({feature.name})", prediction.gradients[:, index, position])
-            for index, name in enumerate(outputs)
-            for position, feature in enumerate(model.gradient_features)
-        ]
-    columns += [(name, np.where(np.isfinite(v), v, np.nan)) for name, v in numbers]
+        for index, name in enumerate(outputs):
+            for at, feature in enumerate(model.gradient_features):
+                yield f"d({name})/d({feature.name})", prediction.gradients[:, index, at]
     if model.classes is not None and prediction.sets is not None:
         names = (f"in_set_{label_text(label)}" for label in model.classes)
-        columns += zip(names, membership(model.classes, prediction.sets).T, strict=True)
+        yield from zip(names, membership(model.classes, prediction.sets).T, strict=True)
     if prediction.novelty is not None:
-        columns.append(("novelty", prediction.novelty))
-    return columns
+        yield "novelty", prediction.novelty
+    if prediction.baseline is not None and prediction.contributions is not None:
+        for index, name in enumerate(outputs):
+            yield f"{name}_baseline", np.full(len(prediction.values), prediction.baseline[index])
+            for at, feature_name in enumerate(model.feature_names):
+                yield f"{name}_from_{feature_name}", prediction.contributions[:, index, at]
 
 
 def _as_header(warnings: list[Notice]) -> str:

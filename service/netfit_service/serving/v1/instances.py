@@ -20,14 +20,19 @@ from netfit_service.serving.cells import (
 from netfit_service.serving.v1.schemas import PredictRequest, Split
 
 FORMS = ("instances", "dataframe_records", "dataframe_split", "inputs")
+_SOURCES = (*FORMS, "dataset_id")
 
 
-def read_rows(loaded: LoadedModel, request: PredictRequest, limits: Limits) -> Table:
-    given = [form for form in FORMS if getattr(request, form) is not None]
+def given_form(request: PredictRequest) -> tuple[str, Any]:
+    """The field that holds the rows, or names them, and its value."""
+    given = [form for form in _SOURCES if getattr(request, form) is not None]
     if len(given) != 1:
         field = given[-1] if given else FORMS[0]
-        raise invalid_field(field, f"Give the rows in exactly one of {listed(FORMS)}.")
-    form, rows = given[0], getattr(request, given[0])
+        raise invalid_field(field, f"Give the rows in exactly one of {listed(_SOURCES)}.")
+    return given[0], getattr(request, given[0])
+
+
+def read_rows(loaded: LoadedModel, form: str, rows: Any, limits: Limits) -> Table:
     if isinstance(rows, Split):
         return _from_split(loaded, rows, limits)
     if form == "inputs" and isinstance(rows, dict):

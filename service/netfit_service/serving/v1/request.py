@@ -1,10 +1,13 @@
 """Reading the predict route's body: a JSON request or, failing that, a file."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from netfit_engine import Table
+from netfit_service.datasets import operations as datasets
+from netfit_service.datasets.chunks import LINE, padded_key
+from netfit_service.db import Database
 from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.features import read_features
 from netfit_service.ingest.options import ReadOptions
@@ -12,10 +15,17 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.json_body import parse_json
 from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
-from netfit_service.serving.options import Options, is_boolean
-from netfit_service.serving.v1.answers import CsvTask, JsonTask
-from netfit_service.serving.v1.instances import FORMS, read_rows
-from netfit_service.serving.v1.schemas import PredictQuery, PredictRequest
+from netfit_service.serving.options import is_boolean
+from netfit_service.serving.stored import load_for
+from netfit_service.serving.v1.answers import RowsTask
+from netfit_service.serving.v1.instances import FORMS, given_form, read_rows
+from netfit_service.serving.v1.kept import (
+    kept_of_request,
+    kept_positions,
+    plain_cells,
+    workbook_cells,
+)
+from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery, PredictRequest
 
 NO_QUERY = PredictQuery()
 _HEAD_BYTES = 1024
@@ -23,7 +33,6 @@ _OPENS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
 _NAMES_FORM = re.compile(rb'"(?:%s)"\s*+:' % "|".join(FORMS).encode())
 # One object and then another, on the next line.
 _JSON_LINES = re.compile(rb"[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
-_ACCEPTED = re.compile(r"(text/csv|application/json)(?:[^,]{0,99}?;\s*q=([01](?:\.[0-9]+)?))?")
 _FORM_ADVICE = 'A JSON request looks like {"instances": [{"column": 1.5}]}.'
 
 
@@ -33,20 +42,32 @@ class PredictBody:
     content: bytes
     query: PredictQuery
     limits: Limits
-    wants_csv: bool
+    file_type: str | None
+    # None if the request may not read datasets.
+    database: Database | None = None
 
     @property
     def looks_like_request(self) -> bool:
         """A guess from the first bytes. It decides only whether a thread reads the body."""
         head = self.content[:_HEAD_BYTES]
-        return bool(_OPENS_OBJECT.match(head) and _NAMES_FORM.search(head))
+        has_rows = _NAMES_FORM.search(head) and b'"dataset_id"' not in head
+        return bool(_OPENS_OBJECT.match(head) and has_rows)
 
-    def read(self) -> JsonTask | CsvTask:
-        kind = CsvTask if self.wants_csv else JsonTask
+    def read(self) -> RowsTask:
         if (body := self._request_body()) is None:
-            return self._read_file(kind)
+            return self._read_file()
         request = validated(PredictRequest, self._with_query(body))
-        return kind(self.loaded, read_rows(self.loaded, request, self.limits), request, self.limits)
+        form, rows = given_form(request)
+        if form == "dataset_id":
+            return self._read_dataset(rows, request)
+        table = read_rows(self.loaded, form, rows, self.limits)
+        kept = kept_of_request(self.loaded, request, self.limits) if request.keep else ()
+        return self._task(table, request, kept=kept)
+
+    def _task(self, table: Table, options: AnswerOptions, **fields: Any) -> RowsTask:
+        return RowsTask(
+            self.loaded, table, options, self.limits, file_type=self.file_type, **fields
+        )
 
     def _request_body(self) -> dict[str, Any] | None:
         if self.query.format or not _OPENS_OBJECT.match(self.content):
@@ -62,7 +83,9 @@ class PredictBody:
             return body
         # The reader of files would take an option for an extra column, and ignore it.
         columns = (*self.loaded.feature_names, *self.loaded.model.targets)
-        for name in Options.model_fields:
+        if "dataset_id" in body and "dataset_id" not in columns and not body.keys() & set(columns):
+            return body
+        for name in AnswerOptions.model_fields:
             if name in body and name not in columns:
                 advice = f"Put the rows in `instances`, or this option in the query. {_FORM_ADVICE}"
                 raise invalid_field(name, f"{advice} If this is a column, set format=json.")
@@ -71,13 +94,28 @@ class PredictBody:
     def _with_query(self, body: dict[str, Any]) -> dict[str, Any]:
         for name in self.query.model_fields_set:
             value = getattr(self.query, name)
-            if name not in Options.model_fields:
+            if name not in AnswerOptions.model_fields:
                 raise invalid_field(name, "This option is for files. Leave it out.")
             if body.setdefault(name, value) != value:
                 raise invalid_field(name, "The query and the body disagree. Give it once.")
         return body
 
-    def _read_file(self, kind: type[JsonTask | CsvTask]) -> JsonTask | CsvTask:
+    def _read_dataset(self, dataset_id: str, options: AnswerOptions) -> RowsTask:
+        if self.database is None:
+            detail = "A stored dataset is scored for one of NETFIT_API_KEYS, and a short body."
+            raise ProblemError(403, "key_not_allowed", detail)
+        dataset = datasets.describe(self.database, dataset_id)
+        names = [column.name for column in dataset.columns]
+        positions = kept_positions(options.keep, names)
+        self.limits.check_rows(dataset.rows)
+        self.limits.check_values(dataset.rows * len(positions))
+        table = load_for(self.database, self.loaded.model, dataset_id, targets="unwanted")
+        keys = {at: padded_key(at) if dataset.columns[at].padded else str(at) for at in positions}
+        frame = datasets.load_frame(self.database, dataset, [LINE, *keys.values()])
+        kept = [(names[at], plain_cells(frame[key])) for at, key in keys.items()]
+        return self._task(table, options, lines=frame[LINE].to_numpy(), kept=kept)
+
+    def _read_file(self) -> RowsTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
         features = self.loaded.model.features
         try:
@@ -86,26 +124,21 @@ class PredictBody:
             if error.status == 422 and self.content.lstrip()[:1] in (b"", b"{", b"["):
                 error.detail = f"The body was read as a file. {error.detail} {_FORM_ADVICE}"
             raise naming_prediction_settings(error) from None
-        return kind(self.loaded, rows.table, self.query, self.limits, rows.lines, rows.warnings)
+        positions = kept_positions(self.query.keep, [name for name, _ in rows.given])
+        restored = workbook_cells if rows.format == "xlsx" else plain_cells
+        kept = [(rows.given[at][0], restored(rows.given[at][1])) for at in positions]
+        lines_up = self.query.blank_rows == "keep"
+        warnings = [one for one in rows.warnings if not (lines_up and one.code == "empty_rows")]
+        gaps = rows.gaps if lines_up else ()
+        return self._task(
+            rows.table, self.query, lines=rows.lines, warnings=warnings, kept=kept, gaps=gaps
+        )
 
 
 def read_query(pairs: list[tuple[str, str]]) -> PredictQuery:
     given: dict[str, Any] = dict(pairs)
-    for repeatable in given.keys() & {"missing", "type"}:
+    for repeatable in given.keys() & {"missing", "type", "keep"}:
         given[repeatable] = [value for name, value in pairs if name == repeatable]
     if "strict" in given and not is_boolean(given["strict"]):
         given["strict"] = ",".join(value for name, value in pairs if name == "strict")
     return validated(PredictQuery, given)
-
-
-def prefers_csv(headers: Mapping[str, str]) -> bool:
-    """Whether Accept ranks CSV above JSON; of equals, the one named first wins."""
-    accept = headers.get("accept", "").lower()
-    if "text/csv" not in accept:
-        return False
-    ranked = [
-        (float(quality or 1), -position, kind)
-        for position, (kind, quality) in enumerate(_ACCEPTED.findall(accept))
-    ]
-    quality, _, kind = max(ranked)
-    return bool(quality > 0 and kind == "text/csv")

@@ -1,8 +1,8 @@
 """The bodies of the predict route. Rows skip validation here: the model's features type them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from netfit_service.errors import Notice
 from netfit_service.ingest.options import ReadOptions
@@ -15,8 +15,25 @@ Number = float | None
 Gradient = dict[str, Number]
 
 
-class PredictQuery(Options, ReadOptions):
+class AnswerOptions(Options):
+    keep: list[str] = Field(
+        default_factory=list,
+        description="Columns to pass through as they came: a list, names with commas, or `*`.",
+    )
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+
+class PredictQuery(AnswerOptions, ReadOptions):
     """The options of the answer, and those of an upload for a body that is a file."""
+
+    blank_rows: Literal["drop", "keep"] = Field(
+        default="drop",
+        description="`keep` answers each blank row of a file with a blank one, to line up.",
+    )
 
 
 class Split(BaseModel):
@@ -29,8 +46,8 @@ class Split(BaseModel):
     )
 
 
-class PredictRequest(Options):
-    """Give the rows in exactly one of the four forms."""
+class PredictRequest(AnswerOptions):
+    """Give the rows in exactly one of the five forms."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -48,6 +65,7 @@ class PredictRequest(Options):
     inputs: Annotated[list[Instance] | dict[str, list[Cell]] | None, SkipValidation] = Field(
         default=None, description="Instances, or a list of values for each column."
     )
+    dataset_id: str | None = Field(default=None, description="A stored dataset.")
 
 
 class Predictions(BaseModel):
@@ -57,16 +75,29 @@ class Predictions(BaseModel):
     targets: list[str]
     predictions: list[Label | list[Number] | None]
     classes: list[Label] | None = Field(default=None, description="Of a classifier.")
-    probabilities: list[list[Number]] | None = Field(
+    probabilities: list[list[Number] | None] | None = Field(
         default=None, description="For each row, in the order of `classes`."
     )
     lower: list[Number | list[Number]] | None = None
     upper: list[Number | list[Number]] | None = None
-    sets: list[list[Label]] | None = Field(
+    sets: list[list[Label] | None] | None = Field(
         default=None, description="A classifier's `interval`: for each row, the likeliest first."
     )
-    novelty: list[float] | None = Field(default=None, description="From 1 on, a row is unfamiliar.")
-    gradients: list[Gradient | list[Gradient]] | None = Field(
+    novelty: list[Number] | None = Field(
+        default=None, description="From 1 on, a row is unfamiliar."
+    )
+    gradients: list[Gradient | list[Gradient] | None] | None = Field(
         default=None, description="From a classifier, a list in the order of `classes`."
+    )
+    baseline: Number | dict[str, Number] = Field(
+        default=None, description="The mean prediction; by class, or by target with `as_list`."
+    )
+    contributions: list[dict[str, Number] | dict[str, dict[str, Number]] | None] | None = Field(
+        default=None,
+        description="For each row, Shapley values by input, nested as `baseline` is. With it they "
+        "sum to the prediction, or to the class's probability.",
+    )
+    kept: list[dict[str, Any] | None] | None = Field(
+        default=None, description="For each row, the columns of `keep`."
     )
     warnings: list[Notice]

@@ -77,6 +77,8 @@ class TensorTask(PredictionTask):
             "lower": prediction.lower,
             "upper": prediction.upper,
             "gradients": prediction.gradients,
+            "baseline": prediction.baseline,
+            "contributions": prediction.contributions,
             "novelty": None if prediction.novelty is None else prediction.novelty[:, None],
         }
         for name, array in numbers.items():

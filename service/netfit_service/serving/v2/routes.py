@@ -48,6 +48,7 @@ async def infer(request: Request) -> Response:
     """For binary tensors, the header `Inference-Header-Content-Length` says where the JSON ends."""
     state, headers = request.app.state, headers_of(request)
     loaded = await _model_of(request)
+    request.scope["model_name"] = loaded.name
     # Other parameters are ignored: clients add their own, for the proxies on the way.
     if request["query_string"] and (
         misplaced := request.query_params.keys() & Options.model_fields
@@ -61,6 +62,7 @@ async def infer(request: Request) -> Response:
     except ProblemError as error:
         # The protocol has no 422.
         raise (bad_request(error.detail) if error.status == 422 else error) from None
+    state.monitor.add(loaded, reply.asked)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)
 
 

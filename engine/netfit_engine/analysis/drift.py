@@ -1,0 +1,203 @@
+"""How far rows have moved from those that a model was trained on, and how much that matters."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from netfit_engine.analysis.evaluation import scores_on
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import PredictionError
+from netfit_engine.common.notices import Notice
+from netfit_engine.data.features import CategoricalFeature, Feature
+from netfit_engine.data.frames import Frame, as_table
+from netfit_engine.data.targets import ClassTarget
+from netfit_engine.model.model import Model
+from netfit_engine.model.profile import Bins, Profile, background_cells
+from netfit_engine.training.metrics import Metrics
+
+# The chance that a fresh sample of the training data has any column called drifted.
+FALSE_ALARMS = 0.001
+# With many rows, any difference is significant. This is a shift by a quarter of a deviation.
+LEAST_DISTANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Rows, as `counts` in the bins of each feature. Tallies add up.
+
+    The counts may be scaled up from a sample, in which case `squared_weights`, the sum over the
+    sampled rows, is more than `rows`.
+    """
+
+    rows: int
+    unfamiliar: int
+    squared_weights: float
+    counts: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, model: Model, sample: Floats, rows: int, unfamiliar: int) -> "Tally":
+        """From the cells of a sample of so many `rows`."""
+        profile, weight = profile_of(model), rows / len(sample)
+        counts = {
+            name: (profile[name].bins.count(cells) * weight).tolist()
+            for name, cells in zip(model.feature_names, sample.T, strict=True)
+        }
+        return cls(rows, unfamiliar, rows * weight, counts)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.rows + other.rows,
+            self.unfamiliar + other.unfamiliar,
+            self.squared_weights + other.squared_weights,
+            {name: np.add(own, other.counts[name]).tolist() for name, own in self.counts.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The shares of rows in a range from `low` up to `high`, with a `label`, or with neither."""
+
+    values: Literal["range", "label", "other", "missing"]
+    training: float
+    recent: float
+    label: str | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class ColumnDrift:
+    """`distance` is the share of rows that would have to change bins to match training.
+
+    `impact` is about how far that moves the predictions: in probability, or in the targets' scale.
+    """
+
+    name: str
+    distance: float
+    drifted: bool
+    impact: float
+    bins: list[Bin]
+
+
+@dataclass(frozen=True)
+class Drift:
+    """`columns` has the drifted ones first, by impact. `metrics` needs the targets in the table."""
+
+    rows: int
+    columns: list[ColumnDrift]
+    unfamiliar: float | None
+    metrics: Metrics | None = None
+    warnings: tuple[Notice, ...] = ()
+
+
+def measure_drift(model: Model, table: Frame) -> Drift:
+    profile_of(model)
+    table = as_table(table, {*model.feature_names, *model.targets}, model.label_columns)
+    prediction = model.predict(table)
+    if prediction.cells is None or not len(prediction.cells):
+        return Drift(0, [], None)
+    tally = Tally.of(model, prediction.cells, len(prediction.cells), prediction.unfamiliar_rows)
+    try:
+        metrics, _, dropped = scores_on(model, table, prediction.values)
+    except PredictionError:
+        metrics, dropped = None, []
+    return replace(
+        drift_of(model, tally), metrics=metrics, warnings=(*prediction.warnings, *dropped)
+    )
+
+
+def drift_of(model: Model, tally: Tally) -> Drift:
+    profile, shifts = profile_of(model), _shifts(model, tally)
+    background, columns = background_cells(model.encoding, profile), []
+    for at, (feature, shift) in enumerate(zip(model.features, shifts, strict=True)):
+        bins = profile[feature.name].bins
+        impact = _impact(model, background, at, bins, shift)
+        described = _described(feature, bins, shift)
+        columns.append(ColumnDrift(feature.name, shift.distance, shift.is_drift, impact, described))
+    columns.sort(key=lambda column: (not column.drifted, -column.impact))
+    return Drift(tally.rows, columns, tally.unfamiliar / tally.rows if model.novelty else None)
+
+
+def count_drifted(model: Model, tally: Tally) -> int:
+    """As in `drift_of`, without running the networks."""
+    return sum(shift.is_drift for shift in _shifts(model, tally))
+
+
+def profile_of(model: Model) -> Profile:
+    if model.profile is None:
+        raise PredictionError(
+            "drift_unavailable",
+            "This model has no histograms of its training rows. One of an earlier release, or "
+            "written by hand, must be trained again.",
+        )
+    return model.profile
+
+
+@dataclass(frozen=True)
+class _Shift:
+    """`counts` (2, bins) are of independent rows: those of training, and the recent ones."""
+
+    counts: Floats
+    level: float
+
+    @cached_property
+    def shares(self) -> Floats:
+        return np.asarray(self.counts / self.counts.sum(axis=1, keepdims=True))
+
+    @property
+    def distance(self) -> float:
+        return float(np.abs(self.shares[0] - self.shares[1]).sum() / 2)
+
+    @property
+    def is_drift(self) -> bool:
+        """Large, and beyond the luck of both samples by the G-test."""
+        counts = self.counts[:, self.counts.any(axis=0)]
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        statistic = 2 * xlogy(counts, counts / expected).sum()
+        is_large = self.distance >= LEAST_DISTANCE
+        return is_large and bool(chdtrc(counts.shape[1] - 1, statistic) < self.level)
+
+
+def _shifts(model: Model, tally: Tally) -> list[_Shift]:
+    profile, independent = profile_of(model), tally.rows / tally.squared_weights
+    return [
+        _Shift(
+            np.array([profile[name].counts, np.multiply(tally.counts[name], independent)]),
+            FALSE_ALARMS / len(profile),
+        )
+        for name in model.feature_names
+    ]
+
+
+def _impact(model: Model, background: Floats, at: int, bins: Bins, shift: _Shift) -> float:
+    """Each bin's change of share, times how far a value in it takes a prediction from the usual."""
+    is_met = shift.shares.any(axis=0)
+    training, recent = shift.shares[:, is_met]
+    cells = np.tile(background, (len(training), 1))
+    cells[:, at] = np.repeat(bins.typical_cells[is_met], len(background))
+    values = model.values_of_cells(cells).reshape(len(training), len(background), -1)
+    units = 1.0 if isinstance(model.output, ClassTarget) else model.output.units
+    with np.errstate(all="ignore"):
+        effects = np.abs(values - np.tensordot(training, values, 1)) / units
+        return float(np.nansum(np.abs(recent - training) * effects.max(axis=2).mean(axis=1)))
+
+
+def _described(feature: Feature, bins: Bins, shift: _Shift) -> list[Bin]:
+    """Those that hold any rows."""
+    marks = bins.marks.tolist()
+    if isinstance(feature, CategoricalFeature):
+        labels = dict(enumerate(feature.categories))
+        contents: list[dict[str, Any]] = [{"values": "other"}]
+        contents += [{"values": "label", "label": labels.get(mark)} for mark in marks]
+    else:
+        ranges = zip([None, *marks], [*marks, None], strict=True)
+        contents = [{"values": "range", "low": low, "high": high} for low, high in ranges]
+    contents.append({"values": "missing"})
+    return [
+        Bin(training=training, recent=recent, **content)
+        for content, (training, recent) in zip(contents, shift.shares.T.tolist(), strict=True)
+        if training or recent
+    ]

@@ -1,0 +1,117 @@
+"""What a model remembers of its table: a histogram of each input, and a made-up background."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import CategoricalFeature, Feature
+
+MOST_MARKS = 32
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Of one feature's cells. The last bin takes the missing ones.
+
+    For numbers, `marks` are edges: there is a bin below the first, one from each edge up to the
+    next, and one above the last. For categories they are the positions that have a bin each, and
+    a first bin takes all other labels.
+    """
+
+    marks: Floats
+    is_categorical: bool
+
+    def __len__(self) -> int:
+        return len(self.marks) + 2
+
+    def count(self, cells: Floats) -> Integers:
+        if self.is_categorical:
+            bins = np.equal.outer(cells, self.marks) @ np.arange(1, len(self.marks) + 1)
+        else:
+            bins = np.searchsorted(self.marks[:-1], cells, "right") + (cells > self.marks[-1])
+        return np.bincount(np.where(np.isnan(cells), len(self) - 1, bins), minlength=len(self))
+
+    @cached_property
+    def typical_cells(self) -> Floats:
+        """One for each bin."""
+        if self.is_categorical:
+            return np.hstack([-1.0, self.marks, np.nan])
+        low, high = self.marks[[0, -1]]
+        beyond = high / 4 - low / 4
+        middles = self.marks[:-1] / 2 + self.marks[1:] / 2
+        return np.hstack([low - beyond, middles, high + beyond, np.nan])
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """`counts` are of the table's rows in each of the `bins`. `background` holds cells."""
+
+    bins: Bins
+    counts: Floats
+    background: Floats
+
+    @property
+    def typical_cell(self) -> float | None:
+        """The commonest category, or about the median."""
+        if self.bins.is_categorical:
+            counts = self.counts[1:-1]
+            return float(self.bins.marks[counts.argmax()]) if counts.any() else None
+        present = np.sort(self.background[~np.isnan(self.background)])
+        return float(present[len(present) // 2]) if len(present) else None
+
+    def to_document(self) -> Document:
+        return {
+            "marks": self.bins.marks.tolist(),
+            "counts": self.counts.astype(int).tolist(),
+            "background": [None if np.isnan(cell) else cell for cell in self.background.tolist()],
+        }
+
+    @classmethod
+    def from_document(cls, section: Section, feature: Feature) -> "ColumnProfile":
+        section.allow_only("marks", "counts", "background")
+        marks, background = section.array("marks", (None,)), section.cells("background")
+        if len(marks) > MOST_MARKS or (marks[1:] < marks[:-1]).any():
+            raise section.error("marks", f"must be at most {MOST_MARKS} numbers in rising order.")
+        if isinstance(feature, CategoricalFeature):
+            positions = np.r_[marks, background[~np.isnan(background) & (background != -1)]]
+            if not np.isin(positions, np.arange(max(1, len(feature.categories)))).all():
+                raise section.error("background", "and marks must be positions of categories.")
+        bins = Bins(marks, feature.type == "categorical")
+        counts = section.array("counts", (len(bins),))
+        if counts.min() < 0 or not 1 <= counts.max() < 2**53:
+            raise section.error("counts", "must be numbers of rows, and not all 0.")
+        return cls(bins, counts, background)
+
+
+Profile = Mapping[str, ColumnProfile]
+
+
+def read_profile(section: Section, encoding: Encoding) -> Profile:
+    section.allow_only(*encoding.names)
+    profile = {
+        feature.name: ColumnProfile.from_document(section.section(feature.name), feature)
+        for feature in encoding.features
+    }
+    sizes = {len(column.background) for column in profile.values()}
+    if len(sizes) > 1 or max(sizes) > background_size(len(profile)):
+        message = f"must have backgrounds of one length, up to {background_size(len(profile))}."
+        raise section.error(encoding.names[0], f"and the other inputs {message}")
+    return profile
+
+
+def background_size(features: int) -> int:
+    """An explanation asks the model about each of its rows twice for each feature."""
+    return int(np.clip(4096 // features, 4, 32))
+
+
+def background_cells(encoding: Encoding, profile: Profile | None) -> Floats:
+    """(B, F). With no profile, the one row of fill values."""
+    if profile is None:
+        fills = [np.nan if f.type == "categorical" else f.fill for f in encoding.features]
+        return np.array([fills], np.float64)
+    return np.column_stack([profile[name].background for name in encoding.names])

@@ -1,0 +1,78 @@
+"""Reads the parts of a model from its JSON document."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from netfit_engine.common.notices import listing
+from netfit_engine.data.document import Section
+from netfit_engine.data.encoding import Encoding
+from netfit_engine.data.features import feature_from_document
+from netfit_engine.data.targets import Targets, targets_from_document
+from netfit_engine.model.member import Member
+from netfit_engine.model.novelty import Novelty
+from netfit_engine.model.posterior_width import PosteriorWidth
+from netfit_engine.model.profile import read_profile
+from netfit_engine.model.row_width import RowWidth
+from netfit_engine.model.threshold import Threshold
+from netfit_engine.model.uncertainty import ClassSets, ConstantWidth, Uncertainty
+
+FORMAT_VERSION = 1
+UNCERTAINTIES: dict[str, type[Uncertainty]] = {
+    "row_width": RowWidth,
+    "posterior": PosteriorWidth,
+    "class_sets": ClassSets,
+}
+
+
+def read_fields(document: object) -> dict[str, Any]:
+    """The fields of a `Model`, by name."""
+    section = Section(document)
+    if section.number("format_version") != FORMAT_VERSION:
+        raise section.error(
+            "format_version", f"must be {FORMAT_VERSION}; a later one needs a later netfit."
+        )
+    section.allow_only(
+        "format_version",
+        "features",
+        "targets",
+        "as_list",
+        "classes",
+        "members",
+        "held_out_errors",
+        "uncertainty",
+        "novelty",
+        "decision",
+        "profile",
+    )
+    encoding = Encoding(tuple(map(feature_from_document, section.sections("features"))))
+    output = targets_from_document(section)
+    names = Counter([*(feature.name for feature in encoding.features), *output.names])
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise section.error("features", f"and targets repeat the name {listing(repeated)}.")
+    members = tuple(
+        Member.from_document(member, encoding, output) for member in section.sections("members")
+    )
+    if math.isinf(sum(member.weight for member in members)):
+        raise section.error("members", "must have weights with a finite sum.")
+    fields: dict[str, Any] = {"encoding": encoding, "output": output, "members": members}
+    fields["uncertainty"] = _read_uncertainty(section, encoding, output, members)
+    if section.has("novelty"):
+        fields["novelty"] = Novelty.from_document(section.section("novelty"), encoding)
+    if section.has("decision"):
+        fields["threshold"] = Threshold.from_document(section, output)
+    if section.has("profile"):
+        fields["profile"] = read_profile(section.section("profile"), encoding)
+    return fields
+
+
+def _read_uncertainty(
+    model: Section, encoding: Encoding, targets: Targets, members: Sequence[Member]
+) -> Uncertainty | None:
+    if model.has("uncertainty"):
+        kind = UNCERTAINTIES[model.section("uncertainty").one_of("type", UNCERTAINTIES)]
+        return kind.from_document(model, encoding.width, targets, members)
+    if model.has("held_out_errors"):
+        return ConstantWidth.from_document(model, encoding.width, targets)
+    return None

@@ -1,0 +1,54 @@
+"""Which class a classifier's probabilities come to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.errors import PredictionError
+from netfit_engine.common.notices import listing
+from netfit_engine.data.document import Document, Section
+from netfit_engine.data.table import Label
+from netfit_engine.data.targets import ClassTarget, Targets
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The class at `position` is predicted from this `probability` on, and else never."""
+
+    positive: Label
+    position: int
+    probability: float
+
+    @classmethod
+    def of(cls, targets: Targets, positive: Label | None, probability: float) -> "Threshold":
+        """Raises PredictionError."""
+        if not isinstance(targets, ClassTarget):
+            raise PredictionError("invalid_threshold", "A threshold is for classifiers.")
+        if positive is None or (position := targets.index.position(positive)) < 0:
+            message = f"positive must name one of the classes {listing(targets.classes)}."
+            raise PredictionError("invalid_threshold", message)
+        if not 0 <= probability <= 1:
+            raise PredictionError("invalid_threshold", "threshold must be from 0 to 1.")
+        return cls(targets.classes[position], position, probability)
+
+    def to_document(self) -> Document:
+        return {"positive": self.positive, "threshold": self.probability}
+
+    @classmethod
+    def from_document(cls, model: Section, targets: Targets) -> "Threshold":
+        section = model.section("decision")
+        section.allow_only("positive", "threshold")
+        try:
+            return cls.of(targets, section.label("positive"), section.number("threshold"))
+        except PredictionError as error:
+            raise model.error("decision", f"does not fit. {error.message}") from None
+
+
+def choose_classes(probabilities: Floats, threshold: Threshold | None) -> Integers:
+    """Each row's class: the likeliest, unless a threshold rules its own class in or out."""
+    if threshold is not None:
+        is_positive = probabilities[:, threshold.position] >= threshold.probability
+        probabilities = probabilities.copy()
+        probabilities[:, threshold.position] = np.where(is_positive, np.inf, -np.inf)
+    return np.asarray(probabilities.argmax(axis=1))

@@ -1,0 +1,108 @@
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Literal
+
+from netfit_engine import Drift, PredictionError, Table, measure_drift
+from netfit_engine.host import Feature, Integers, Tally, drift_of, profile_of
+from netfit_service.analysis.drift.schemas import ColumnDrift, DriftBin, DriftReport, DriftScore
+from netfit_service.datasets import operations as datasets
+from netfit_service.db import Database
+from netfit_service.errors import ProblemError
+from netfit_service.models import operations as models
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.outline import shown
+from netfit_service.models.schemas import ModelIdentity
+from netfit_service.serving.stored import load_for
+from netfit_service.serving.task import bounded, located
+from netfit_service.serving.traffic.monitor import Monitor
+
+# A score has fallen if it is lower by this much, and by so many standard errors.
+LEAST_FALL, STANDARD_ERRORS = 0.05, 3
+Work = Callable[[], DriftReport]
+
+
+def load_dataset(database: Database, loaded: LoadedModel, dataset_id: str) -> Work:
+    """The comparison with its rows, for another process to run."""
+    with _refusals():
+        profile_of(loaded.model)
+    table = load_for(database, loaded.model, dataset_id, targets="optional")
+    trained = models.describe(database, loaded.id).metrics or {}
+    tested = trained.get("test") or trained.get("cross_validation") or {}
+    return partial(_of_table, loaded, table, datasets.load_lines(database, dataset_id), tested)
+
+
+def load_traffic(monitor: Monitor, loaded: LoadedModel, hours: int) -> Work:
+    with _refusals():
+        profile_of(loaded.model)
+    monitor.merge()
+    return partial(_of_tally, loaded, monitor.recent(loaded.id, hours))
+
+
+def _of_table(
+    loaded: LoadedModel, table: Table, lines: Integers, tested: dict[str, Any]
+) -> DriftReport:
+    with _refusals():
+        drift = measure_drift(loaded.model, table)
+    report = _report(loaded, drift, _score(loaded, drift.metrics, tested))
+    return report.model_copy(update={"warnings": bounded(located(drift.warnings, lines))})
+
+
+def _of_tally(loaded: LoadedModel, tally: Tally | None) -> DriftReport:
+    return _report(loaded, drift_of(loaded.model, tally) if tally else Drift(0, [], None), None)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except PredictionError as error:
+        status = 409 if error.code == "drift_unavailable" else 422
+        raise ProblemError(status, error.code, error.message) from None
+
+
+def _report(loaded: LoadedModel, drift: Drift, score: DriftScore | None) -> DriftReport:
+    features = {feature.name: feature for feature in loaded.model.features}
+    columns = [
+        ColumnDrift(
+            **vars(column) | {"bins": [_bin(features[column.name], vars(b)) for b in column.bins]}
+        )
+        for column in drift.columns
+    ]
+    return DriftReport(
+        model=ModelIdentity(id=loaded.id, name=loaded.name, version=loaded.version),
+        rows=drift.rows,
+        drifted=any(column.drifted for column in columns) or bool(score and score.fell),
+        columns=columns,
+        unfamiliar=drift.unfamiliar,
+        score=score,
+        metrics=drift.metrics,
+        warnings=[],
+    )
+
+
+def _bin(feature: Feature, fields: dict[str, Any]) -> DriftBin:
+    return DriftBin(**fields | {end: shown(feature, fields[end]) for end in ("low", "high")})
+
+
+def _score(
+    loaded: LoadedModel, scores: dict[str, Any] | None, tested: dict[str, Any]
+) -> DriftScore | None:
+    if scores is None:
+        return None
+    # A threshold gives up accuracy on purpose.
+    metric: Literal["r2", "accuracy", "roc_auc"] = (
+        "roc_auc" if loaded.model.threshold else "accuracy" if loaded.model.classes else "r2"
+    )
+    value, test = scores.get(metric), tested.get(metric)
+    luck = math.hypot(_standard_error(scores, metric), _standard_error(tested, metric))
+    least = max(LEAST_FALL, STANDARD_ERRORS * luck)
+    fell = value is not None and test is not None and test - value > least
+    return DriftScore(metric=metric, value=value, test=test, fell=fell)
+
+
+def _standard_error(scores: dict[str, Any], metric: str) -> float:
+    """Of several targets, the largest."""
+    each = scores.get("per_target", {"": scores}).values()
+    return float(max(one.get("standard_errors", {}).get(metric) or 0.0 for one in each))

@@ -1,0 +1,1 @@
+"""What each model has been asked lately, kept as histograms."""

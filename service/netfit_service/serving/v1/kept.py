@@ -1,0 +1,84 @@
+"""The columns of a request that its answer passes through."""
+
+from collections.abc import Sequence
+from datetime import time
+from typing import Any
+
+import polars as pl
+
+from netfit_service.errors import invalid_field
+from netfit_service.ingest.names import find_columns
+from netfit_service.ingest.problems import listed, quoted
+from netfit_service.models.loaded import LoadedModel
+from netfit_service.routing.limits import Limits
+from netfit_service.routing.table_files import Cells
+from netfit_service.serving.v1.instances import given_form
+from netfit_service.serving.v1.schemas import PredictRequest, Split
+
+Kept = Sequence[tuple[str, Cells]]
+_STORED_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e-?[1-9][0-9]?)?$"
+
+
+def kept_positions(keep: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Commas part the names, unless a column is called so as a whole."""
+    wanted = [
+        part for entry in keep for part in ([entry] if entry in names else entry.split(",")) if part
+    ]
+    if "*" in wanted:
+        return list(range(len(names)))
+    wanted = [name if name in names else name.strip() for name in wanted]
+    found = find_columns(wanted, names)
+    for name, positions in zip(wanted, found, strict=True):
+        if not positions:
+            message = f"There is no column {quoted(name)} to keep. There are {listed(names)}."
+            raise invalid_field("keep", message)
+    return list(dict.fromkeys(at for positions in found for at in positions))
+
+
+def kept_of_request(loaded: LoadedModel, request: PredictRequest, limits: Limits) -> Kept:
+    """Of a request whose rows have been checked."""
+    rows = given_form(request)[1]
+    if isinstance(rows, dict):
+        return _of_columns(rows, request.keep)
+    names = list(loaded.feature_names)
+    if isinstance(rows, Split):
+        names, rows = list(map(str, rows.columns or names)), rows.data
+    records = [_record(names, row) for row in rows]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    kept = [names[at] for at in kept_positions(request.keep, names)] if records else []
+    # Rows that each have keys of their own would else make an answer of their number squared.
+    limits.check_values(len(kept) * len(records))
+    return [(name, [record.get(name) for record in records]) for name in kept]
+
+
+def plain_cells(cells: pl.Series) -> pl.Series:
+    """Stored numbers and dates as a person would have typed them: 12 and not 12.0, and no 00:00."""
+    if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    if cells.dtype == pl.Datetime and (cells.dt.time() == time()).all():
+        return cells.dt.date()
+    return cells
+
+
+def workbook_cells(cells: pl.Series) -> pl.Series:
+    """A workbook is read as text. Columns that would be written the same get their types back."""
+    cells = cells.replace("", None)
+    if cells.str.contains(_STORED_NUMBER).all():
+        return plain_cells(cells.cast(pl.Float64))
+    dates = cells.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)
+    is_dates = dates.count() == cells.count()
+    return plain_cells(dates) if is_dates else cells
+
+
+def _record(names: Sequence[str], row: Any) -> dict[str, Any]:
+    if isinstance(row, dict):
+        return row
+    return dict(zip(names, row if isinstance(row, list) else [row], strict=False))
+
+
+def _of_columns(columns: dict[str, Any], keep: Sequence[str]) -> Kept:
+    named = list(columns.items())
+    kept = [named[at] for at in kept_positions(keep, list(columns))]
+    if not all(isinstance(cells, list) for _, cells in kept):
+        raise invalid_field("keep", "A column to keep must be a list, with a value for each row.")
+    return kept
