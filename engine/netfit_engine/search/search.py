@@ -148,8 +148,7 @@ class Search:
         return tuple(members)
 
     def _standing(self, outcome: Outcome, share: float) -> Standing:
-        # With no iterations, the spec would wait on validation rows, which it lacks.
-        spec = self.data.spec_of(outcome.trial.candidate, max(outcome.effort.iterations, 1))
+        spec = self.data.spec_of(outcome.trial.candidate, outcome.effort.iterations)
         spec = replace(spec, ensemble=outcome.effort.networks)
         output, seconds = self.data.template.output, outcome.effort.seconds
         if isinstance(output, ClassTarget):

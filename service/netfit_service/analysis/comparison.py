@@ -28,7 +28,9 @@ def scores_of(
         values = model.values(table) if values is None else values
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
-    return score(model.output, model.output.actual(table), values, weights)
+    return score(
+        model.output, model.output.actual(table), values, weights, threshold=model.threshold
+    )
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,13 @@ class Scores(_Open):
     f1_macro: float | None = None
     log_loss: float | None = None
     roc_auc: float | None = None
+    brier: float | None = None
+    average_precision: float | None = Field(
+        default=None, description="Of the class `positive`, or if that is null the mean of all."
+    )
+    positive: bool | int | float | str | None = None
+    precision: dict[str, float | None] = Field(default={}, description="By class.")
+    recall: dict[str, float | None] = Field(default={}, description="By class.")
     confusion: list[list[int]] = Field(
         default=[], description="A row for each actual class, and a column for each predicted one."
     )

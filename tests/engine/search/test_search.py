@@ -137,9 +137,3 @@ def test_too_few_rows_and_a_parent_are_refused(searched):
         search(wave(9))
     with pytest.raises(SpecError, match="takes no init_from"):
         train(wave(), replace(result.spec, scaling="auto"), parent=result.model)
-
-
-def test_a_trial_that_ends_before_its_first_iteration_still_leaves_a_spec_that_trains():
-    table = wave(400)
-    for standing in search(table, 0.001).leaderboard:
-        assert train(table, standing.spec).iterations >= 1

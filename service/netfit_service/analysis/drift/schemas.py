@@ -1,8 +1,9 @@
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from netfit_service.errors import Notice, omitted
+from netfit_service.models.metrics import ScoresJson
 from netfit_service.models.schemas import ModelIdentity
 
 
@@ -52,5 +53,5 @@ class DriftReport(BaseModel):
     columns: list[ColumnDrift] = Field(description="The drifted ones first, each kind by impact.")
     unfamiliar: float | None = Field(description="The share of unfamiliar rows, if it is known.")
     score: DriftScore | None = Field(description="Null unless the dataset has the targets.")
-    metrics: dict[str, Any] | None = Field(description="All of the dataset's scores.")
+    metrics: ScoresJson | None = Field(description="All of the dataset's scores.")
     warnings: list[Notice]
