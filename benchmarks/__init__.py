@@ -1,1 +1,1 @@
-"""Speed, memory and accuracy, measured beside peers. `make bench` rewrites docs/benchmarks.md."""
+"""Speed, memory and accuracy, measured beside peers. `make bench` rewrites their figures."""

@@ -49,7 +49,7 @@ The lowest cost so far of each optimizer at its defaults: {UNITS} tanh units wit
 {DECAY:g}, on the training rows of split 0 and one thread. Medians of {SEEDS} sets of first weights,
 which all optimizers share. A cost of 0.5 is that of predicting the mean.
 
-![Cost against time for each optimizer](images/{PLOT})
+![Cost against time for each optimizer]({PLOT})
 
 {table(["Optimizer", *header], rows)}"""
 
@@ -83,5 +83,4 @@ def _draw(curves: dict[str, dict[str, Floats]]) -> None:
         axes.set_title(f"{name}, {len(standard_split(name, 0)[0][TARGETS[name]]):,} rows")
         axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
-    PLOTS.mkdir(exist_ok=True)
     figure.savefig(PLOTS / PLOT, dpi=110)

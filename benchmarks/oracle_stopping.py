@@ -119,7 +119,8 @@ def measure() -> str:
 
 This measures how fast the optimizer descends. No user can have these times: netfit runs a chosen
 spec, and is stopped by looking at the test rows.
-[Default against default](#the-default-job-against-scikit-learns-mlp) is what a user gets.
+[Default against default](../docs/benchmarks.md#the-default-job-against-scikit-learns-mlp)
+is what a user gets.
 
 scikit-learn's `MLPRegressor` is fitted with its defaults, and again with `solver="lbfgs"`, on
 standardised inputs and target. netfit is timed, by its history's clock, up to the first iteration

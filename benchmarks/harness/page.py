@@ -1,4 +1,4 @@
-"""The page of current figures: one section for each benchmark, between two markers."""
+"""The pages of current figures: one section for each benchmark, between two markers."""
 
 import os
 import platform
@@ -8,8 +8,8 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
-PLOTS = PAGE.parent / "images"
+PLOTS = Path(__file__).parents[1]
+PAGES = (PLOTS.parent / "docs" / "benchmarks.md", PLOTS / "README.md")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -18,15 +18,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def write_section(name: str, body: str, flags: Sequence[str] = ()) -> None:
-    """Replace the section of one benchmark, or add it at the end."""
+    """Replace the section of one benchmark, or add it at the end of the last page."""
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
     arguments = f'"{name} {" ".join(flags)} --write"' if flags else name
     footer = f"*`make bench ARGS={arguments}`; {_machine()}.*"
     section = f"{opening}\n{body.strip()}\n\n{footer}\n{closing}"
+    path = next((path for path in PAGES if opening in path.read_text()), PAGES[-1])
     page, replaced = re.subn(
-        f"{opening}.*{closing}", lambda _: section, PAGE.read_text(), flags=re.DOTALL
+        f"{opening}.*{closing}", lambda _: section, path.read_text(), flags=re.DOTALL
     )
-    PAGE.write_text(page if replaced else f"{page}\n{section}\n")
+    path.write_text(page if replaced else f"{page}\n{section}\n")
 
 
 def _machine() -> str:

@@ -26,6 +26,7 @@ EXAMPLE = ROOT / "examples" / "pipes.csv"
 COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
 # What a guide tells its reader to expect.
 PROMISES = {
+    "guide-first-model.md": (r'"extrapolation".*"unfamiliar"',),
     "guide-decisions.md": (
         r"Predicts yes from a probability of 0\.1",
         r"monthly_fee +yes",

@@ -1,5 +1,6 @@
 """What the API's reference shows of the JSON format: its outer fields, and an example."""
 
+_BIT = {"marks": [0, 1, 1], "counts": [0, 2, 2, 0, 0], "background": [0, 1]}
 XOR = {
     "format_version": 1,
     "features": [{"name": "x1"}, {"name": "x2"}],
@@ -15,6 +16,7 @@ XOR = {
             }
         }
     ],
+    "profile": {"x1": _BIT, "x2": _BIT},
 }
 
 _OBJECTS = {"type": "array", "minItems": 1, "items": {"type": "object"}}
