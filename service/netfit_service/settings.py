@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from netfit_service.db import Database
@@ -209,6 +210,9 @@ class Settings(
 
     host: str = Field(default="127.0.0.1", description="The address that `serve` listens on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port that `serve` listens on.")
+    keep_alive_seconds: int = Field(
+        default=75, ge=1, description="How long `serve` keeps an idle connection open."
+    )
     max_body_bytes: ByteSize = Field(
         default=ByteSize(8 * 2**20),
         gt=0,
@@ -237,11 +241,20 @@ class Settings(
         default=True, description="Whether `serve` upgrades the schema as it starts."
     )
 
-    def open_database(self) -> Database:
+    @field_validator("port", mode="before")
+    @classmethod
+    def _unless_set_by_kubernetes(cls, given: Any) -> Any:
+        """For a Service named netfit, every pod gets NETFIT_PORT=tcp://ADDRESS:PORT."""
+        if str(given).startswith("tcp://"):
+            raise PydanticUseDefault
+        return given
+
+    def open_database(self, idle_seconds: float | None = None) -> Database:
         return Database(
             self.database_url,
             connections=self.database_connections,
             timeout_seconds=self.database_timeout_seconds,
+            idle_seconds=idle_seconds,
         )
 
 

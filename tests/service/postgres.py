@@ -26,10 +26,10 @@ class Postgres:
     def __init__(self, binaries: Path) -> None:
         self._binaries = binaries
         self._numbers = itertools.count()
-        self._folder = Path(tempfile.mkdtemp(prefix="netfit-postgres-"))
-        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self.folder = Path(tempfile.mkdtemp(prefix="netfit-postgres-"))
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
         self.port = free_port()
 
     def __enter__(self) -> Self:
@@ -38,12 +38,12 @@ class Postgres:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if (self._folder / "data" / "postmaster.pid").exists():
+        if (self.folder / "data" / "postmaster.pid").exists():
             self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def start(self) -> None:
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c timezone=Asia/Tokyo"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c timezone=Asia/Tokyo"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def stop(self) -> None:
@@ -60,8 +60,8 @@ class Postgres:
     def _run(self, program: str, *arguments: str) -> None:
         done = subprocess.run(
             [self._binaries / program, "--pgdata=data", *arguments],
-            cwd=self._folder,
-            user=self._user,
+            cwd=self.folder,
+            user=self.user,
             capture_output=True,
             text=True,
         )

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import httpx
@@ -30,10 +30,13 @@ def eventually(check: Callable[[], Any], seconds: float = 90, interval: float = 
 
 
 class Netfit:
-    """One `netfit` command, in a process group of its own. Keywords are settings."""
+    """One `netfit` command, in a process group of its own. Keywords are settings.
 
-    def __init__(self, *arguments: str, **settings: Any) -> None:
-        self._arguments = arguments
+    `under` is a command that runs it, as `env` does.
+    """
+
+    def __init__(self, *arguments: str, under: Sequence[str] = (), **settings: Any) -> None:
+        self._command = [*under, sys.executable, "-m", "netfit_service", *arguments]
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.settings = settings
         self.start()
@@ -53,7 +56,7 @@ class Netfit:
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
         variables = {f"NETFIT_{name.upper()}": str(value) for name, value in self.settings.items()}
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "netfit_service", *self._arguments],
+            self._command,
             env=inherited | variables,
             stdin=subprocess.DEVNULL,
             stdout=self._log,

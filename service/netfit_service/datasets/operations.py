@@ -83,7 +83,7 @@ def store(
                     session.add(row)
                     row.retag(filing.tags)
     except Exception:
-        with suppress(*UNAVAILABLE), database.writing() as session:
+        with suppress(*UNAVAILABLE), database.deleting() as session:
             session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))
         raise
     return _description(row)
@@ -120,7 +120,7 @@ def change(database: Database, dataset_id: str, wanted: DatasetChange) -> Datase
 def delete_dataset(
     database: Database, dataset_id: str, is_needed: Callable[[Session, str], bool]
 ) -> None:
-    with database.writing() as session:
+    with database.deleting() as session:
         row = find(session, dataset_id, lock=True)
         if is_needed(session, dataset_id):
             raise ProblemError(

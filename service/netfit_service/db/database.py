@@ -1,19 +1,19 @@
 import logging
-import math
-import re
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from sqlite3 import Connection as SqliteConnection
 from typing import Any, ParamSpec, TypeVar
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
-from sqlalchemy.engine import ExceptionContext
+from sqlalchemy import Engine, event, exc
 from sqlalchemy.orm import Session
 
-from netfit_service.errors import StartupError
+from netfit_service.db.engines import begin_explicitly, limit_idleness, make_engine
+from netfit_service.db.sqlite_file import SqliteFile
+from netfit_service.db.urls import parse_url
 
 logger = logging.getLogger(__name__)
 P = ParamSpec("P")
@@ -21,38 +21,41 @@ T = TypeVar("T")
 
 # What is raised while the database is down, locked, out of connections or out of disk.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
-# Outages that PostgreSQL reports as other errors: it is read-only, as in a failover, or it has
-# ended the transaction of a process that froze.
-_TRANSIENT_STATES = ("25006", "25P03")
-# How PostgreSQL and SQLite report a table or a column that is not there.
-_UNDEFINED_STATES = ("42P01", "42703")
-_UNDEFINED_TEXT = re.compile(r"no such (table|column)|table \w+ has no column")
-
-
-class SchemaMismatchError(exc.OperationalError):
-    """A table or column is missing. Like an outage, it lasts until someone mends the database."""
 
 
 class Database:
-    """A pool of connections, used one transaction at a time."""
+    """A pool of connections, used one transaction at a time.
 
-    def __init__(self, url: str, *, connections: int = 10, timeout_seconds: float = 15) -> None:
-        self.url = _parse_url(url)
+    With `idle_seconds`, PostgreSQL releases this process's locks if it freezes in a transaction.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        connections: int = 10,
+        timeout_seconds: float = 15,
+        idle_seconds: float | None = None,
+    ) -> None:
+        self.url = parse_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        make_engine = _sqlite_engine if self.is_sqlite else _postgresql_engine
-        self.engine = make_engine(
-            self.url,
-            timeout_seconds,
-            pool_size=connections,
-            max_overflow=0,
-            pool_timeout=timeout_seconds,
-            pool_use_lifo=True,
-            hide_parameters=True,
-            json_serializer=_to_json,
-            json_deserializer=orjson.loads,
+        self.file = (
+            SqliteFile(Path(str(self.url.database)), timeout_seconds) if self.is_sqlite else None
         )
-        event.listen(self.engine, "handle_error", _as_outage)
+        self._timeout_seconds, self._idle_seconds = timeout_seconds, idle_seconds
+        self.engine = self.new_engine(
+            connections, json_serializer=_to_json, json_deserializer=orjson.loads
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "begin", begin_explicitly)
         self._writer = self.engine.execution_options(writes=True)
+
+    def new_engine(self, connections: int, **options: Any) -> Engine:
+        """Another pool, for DBOS, which begins its transactions in its own way."""
+        engine = make_engine(self.url, connections, self._timeout_seconds, **options)
+        if self._idle_seconds and not self.is_sqlite:
+            event.listen(engine, "begin", partial(limit_idleness, self._idle_seconds))
+        return engine
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -69,16 +72,23 @@ class Database:
         """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
+        if self.file:
+            self.file.grow_reserve()
 
-    def end_idle_transactions(self, seconds: float) -> None:
-        """Have PostgreSQL release this process's locks if it freezes in a transaction."""
-        if self.is_sqlite:
+    @contextmanager
+    def deleting(self) -> Iterator[Session]:
+        """Like `writing`, but SQLite can do it on a full disk, and gives the space back."""
+        if self.file is None:
+            with self.writing() as session:
+                yield session
             return
-
-        @event.listens_for(self.engine, "connect")
-        def configure(connection: Any, _: object) -> None:
-            connection.execute(f"SET idle_in_transaction_session_timeout = {int(seconds * 1000)}")
-            connection.commit()
+        try:
+            with self.writing() as session:
+                session.connection()  # Takes the write lock, so that no other writer gets the room.
+                self.file.release_reserve_if_full()
+                yield session
+        finally:
+            self.file.shrink_soon()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -105,60 +115,14 @@ def describe_outage(error: Exception) -> str:
     return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
-def _as_outage(context: ExceptionContext) -> Exception | None:
-    cause = context.original_exception
-    state = getattr(cause, "sqlstate", None)
-    if state in _UNDEFINED_STATES or _UNDEFINED_TEXT.match(str(cause)):
-        return SchemaMismatchError(None, None, cause)
-    return exc.OperationalError(None, None, cause) if state in _TRANSIENT_STATES else None
-
-
-def _parse_url(text: str) -> URL:
-    advice = "NETFIT_DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME."
-    try:
-        url = make_url(text)
-    except (exc.ArgumentError, ValueError):
-        raise StartupError(advice) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    # Workers are other processes, which could not see a database in memory.
-    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
-        return url.set(database=str(Path(url.database).expanduser().resolve()))
-    raise StartupError(advice)
+def is_disk_full(error: Exception) -> bool:
+    cause = getattr(error, "orig", None)
+    return (
+        getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        or getattr(cause, "sqlstate", None) == "53100"
+    )
 
 
 def _to_json(value: object) -> str:
     # orjson writes NaN and infinities as null.
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-
-
-def _postgresql_engine(url: URL, timeout_seconds: float, **options: Any) -> Engine:
-    # Without keepalives, a server that vanishes leaves its clients waiting for many minutes.
-    defaults = {
-        "application_name": "netfit",
-        "connect_timeout": math.ceil(timeout_seconds),
-        "keepalives_idle": 10,
-        "keepalives_interval": 5,
-        "tcp_user_timeout": 30_000,
-    }
-    arguments = {name: value for name, value in defaults.items() if name not in url.query}
-    return create_engine(url, pool_pre_ping=True, connect_args=arguments, **options)
-
-
-def _sqlite_engine(url: URL, timeout_seconds: float, **options: Any) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": timeout_seconds}, **options)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: SqliteConnection, _: object) -> None:
-        connection.isolation_level = None  # Transactions are begun below, not by the driver.
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A transaction that reads first and asks for the write lock later fails without waiting.
-        writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-
-    return engine

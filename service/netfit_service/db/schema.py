@@ -3,17 +3,20 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dbos import DBOS
+from dbos import error as dbos_error
 from filelock import FileLock
-from sqlalchemy import Column, Connection, Table, Text, func, inspect, select, text
+from sqlalchemy import Column, Connection, Table, Text, inspect, select, text
 
 from netfit_service.db.base import Base
 from netfit_service.db.database import Database
+from netfit_service.db.dbos_private import queue_tables
+from netfit_service.db.engines import limit_idleness
+from netfit_service.db.sqlite_file import SqliteFile
 from netfit_service.errors import StartupError
 
 if TYPE_CHECKING:
@@ -28,9 +31,13 @@ schema_floor = Table("schema_floor", Base.metadata, Column("revision", Text, pri
 
 def migrate(database: Database) -> None:
     """Upgrade the schema to this release's. Any number of processes may do so at once."""
-    with _migration_lock(database):
+    with _sqlite_lock(database.file) if database.file else _postgresql_lock(database):
         # The queue's tables come first, so that whoever finds ours finds those too.
-        DBOS.migrate(database.url.render_as_string(hide_password=False))
+        engine = database.new_engine(2)
+        try:
+            queue_tables(engine).run_migrations()
+        finally:
+            engine.dispose()
         with database.writing() as session:
             if _revision(session.connection()) < head_revision():
                 from alembic import command  # Slow to import, and seldom needed.
@@ -52,6 +59,12 @@ def check_schema(database: Database) -> None:
                 f"The database's schema is {found}, which is too new for this release "
                 f"({head_revision()}). Upgrade netfit."
             )
+    try:
+        queue_tables(database.engine).verify_migrations()
+    except dbos_error.DBOSInitializationError:
+        raise StartupError(
+            "The queue's tables are too old for this release. Run `netfit migrate`."
+        ) from None
 
 
 @cache
@@ -87,24 +100,28 @@ def _revision(connection: Connection) -> str:
 
 
 @contextmanager
-def _migration_lock(database: Database) -> Iterator[None]:
-    """In both databases, the lock is released if its holder dies."""
-    if database.is_sqlite:
-        path = Path(str(database.url.database))
-        with ExitStack() as held:
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                held.enter_context(FileLock(f"{path}.lock"))
-                # The mode is kept in the file. Two processes that set it at once can both fail.
-                with closing(sqlite3.connect(path)) as raw:
-                    raw.execute("PRAGMA journal_mode = WAL")
-            except (OSError, sqlite3.Error) as error:
-                raise StartupError(f"Cannot use the database {path}: {error}") from None
-            yield
-        return
-    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.detach()  # So that closing it ends the session, and with that the lock.
-        # A statement that waited for the lock would block the holder's CREATE INDEX CONCURRENTLY.
-        while not connection.scalar(select(func.pg_try_advisory_lock(_ADVISORY_LOCK))):
+def _sqlite_lock(file: SqliteFile) -> Iterator[None]:
+    """Like PostgreSQL's, it is released if its holder dies."""
+    with ExitStack() as held:
+        try:
+            file.path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(f"{file.path}.lock"))
+            file.set_modes()
+        except (OSError, sqlite3.Error) as error:
+            raise StartupError(f"Cannot use the database {file.path}: {error}") from None
+        yield
+        file.shrink()
+
+
+@contextmanager
+def _postgresql_lock(database: Database) -> Iterator[None]:
+    """A transaction holds it, since a pooler keeps no session for us."""
+    # DBOS's CREATE INDEX CONCURRENTLY waits for every snapshot. A statement keeps one if it waits
+    # for the lock, has parameters, or runs at a stricter isolation.
+    lock = f"SELECT pg_try_advisory_xact_lock({_ADVISORY_LOCK})"
+    with database.engine.connect().execution_options(isolation_level="READ COMMITTED") as holder:
+        while not holder.exec_driver_sql(lock).scalar():
+            holder.rollback()
             time.sleep(0.1)
+        limit_idleness(0, holder)  # No limit, whatever the server's own.
         yield

@@ -1,15 +1,22 @@
 """The routes for probes and monitoring."""
 
-from typing import Literal
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Literal, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
+from netfit_service.db import Database
+from netfit_service.db.probe import Probe
 from netfit_service.db.schema import check_schema
 from netfit_service.errors import ProblemError, StartupError, problem_responses
 from netfit_service.routing.dependencies import DatabaseDep
+
+T = TypeVar("T")
 
 router = APIRouter(tags=["health"])
 
@@ -28,9 +35,9 @@ async def alive() -> Health:
     summary="Tell whether the database is reachable and migrated",
     responses=problem_responses(503),
 )
-def ready(database: DatabaseDep) -> Health:
+async def ready(database: DatabaseDep) -> Health:
     try:
-        check_schema(database)
+        await _in_own_thread(_schema_probe(database))
     except StartupError as error:
         raise ProblemError(503, "schema_mismatch", str(error)) from None
     return Health(status="ok")
@@ -42,6 +49,16 @@ def ready(database: DatabaseDep) -> Health:
     response_class=PlainTextResponse,
     responses=problem_responses("4XX"),
 )
-def read_metrics(request: Request) -> PlainTextResponse:
-    text = generate_latest(request.app.state.metrics.registry)
+async def read_metrics(request: Request) -> PlainTextResponse:
+    text = await _in_own_thread(partial(generate_latest, request.app.state.metrics.registry))
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@cache
+def _schema_probe(database: Database) -> Probe[None]:
+    return Probe(partial(check_schema, database))
+
+
+async def _in_own_thread(work: Callable[[], T]) -> T:
+    """Those that routes share may all be waiting for the database."""
+    return await to_thread.run_sync(work, limiter=CapacityLimiter(1))

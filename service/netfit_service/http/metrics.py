@@ -18,6 +18,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from netfit_service.db import UNAVAILABLE, Database, log_outage, utc_now
+from netfit_service.db.probe import Probe
 from netfit_service.http.model_metrics import ModelMetrics
 from netfit_service.jobs.orm import JobRow, Status, WorkerRow
 from netfit_service.jobs.workers import is_alive
@@ -66,10 +67,11 @@ class _JobsCollector(Collector):
     def __init__(self, database: Database, max_queued_jobs: int) -> None:
         self._database = database
         self._max_queued_jobs = max_queued_jobs
+        self._probe = Probe(self._read)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
-            gauges = self._read()
+            gauges = self._probe()
         except UNAVAILABLE as error:
             log_outage(error)
             gauges = []

@@ -1,6 +1,9 @@
 """Gives every error, whoever raised it, the shape that its API promises."""
 
+import errno
 import json
+import logging
+import tempfile
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -10,9 +13,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from netfit_service.db import UNAVAILABLE, log_outage
-from netfit_service.db.database import SchemaMismatchError, describe_outage
+from netfit_service.db.database import describe_outage, is_disk_full
+from netfit_service.db.engines import SchemaMismatchError
 from netfit_service.errors import MEDIA_TYPE, ProblemError
 from netfit_service.routing.validation import validation_problem
+
+logger = logging.getLogger(__name__)
 
 
 def add_problem_handlers(app: FastAPI) -> None:
@@ -20,6 +26,7 @@ def add_problem_handlers(app: FastAPI) -> None:
     # Starlette logs what reaches the handler of Exception, after the answer is sent.
     for kind in (*expected, *UNAVAILABLE, Exception):
         app.add_exception_handler(kind, _handle)
+    app.add_exception_handler(OSError, _handle_if_out_of_disk)
 
 
 def problem_response(path: str, error: ProblemError) -> Response:
@@ -34,6 +41,16 @@ def problem_response(path: str, error: ProblemError) -> Response:
 
 async def _handle(request: Request, error: Exception) -> Response:
     return problem_response(request.scope["path"], _as_problem(request, error))
+
+
+async def _handle_if_out_of_disk(request: Request, error: Exception) -> Response:
+    if not _is_out_of_disk(error):
+        raise error
+    return await _handle(request, error)
+
+
+def _is_out_of_disk(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _as_problem(request: Request, error: Exception) -> ProblemError:
@@ -51,7 +68,19 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
     if isinstance(error, UNAVAILABLE):
         log_outage(error)
         return _database_problem(error)
+    if _is_out_of_disk(error):
+        return _temporary_disk_full()
     return ProblemError(500, "internal_error", "The service failed. Its log has the cause.")
+
+
+def _temporary_disk_full() -> ProblemError:
+    """The service writes no other files but the database's."""
+    logger.warning("The disk of the temporary folder %s is full.", tempfile.gettempdir())
+    detail = (
+        "The disk of the server's temporary folder is full. Send a smaller file, free space there, "
+        "or start the service with TMPDIR on a larger disk."
+    )
+    return ProblemError(503, "temporary_disk_full", detail)
 
 
 def _database_problem(error: Exception) -> ProblemError:
@@ -66,6 +95,11 @@ def _database_problem(error: Exception) -> ProblemError:
         "The database is unreachable, busy or out of disk space; the service's log says which. "
         "Try again shortly."
     )
+    if is_disk_full(error):
+        detail = (
+            "The database's disk is full. Delete datasets, jobs or models that you no longer "
+            "need, or enlarge the disk."
+        )
     return ProblemError(503, "database_unavailable", detail, headers={"Retry-After": "2"})
 
 

@@ -27,6 +27,7 @@ class ApiServer(uvicorn.Server):
             port=settings.port,
             access_log=False,
             log_config=None,
+            timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=_SECONDS_FOR_OPEN_REQUESTS,
         )
         super().__init__(config)

@@ -116,7 +116,7 @@ def stop(database: Database, job_id: str) -> Job:
 
 
 def delete(database: Database, job_id: str) -> None:
-    with database.writing() as session:
+    with database.deleting() as session:
         job = find_job(session, job_id, lock=True)
         if job.status in ACTIVE:
             detail = f"The job is {job.status}. Cancel it, or wait for its end, and then delete it."

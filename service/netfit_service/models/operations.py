@@ -107,7 +107,7 @@ def retag(database: Database, ref: str, tags: list[str]) -> ModelDescription:
 
 
 def delete(database: Database, ref: str) -> None:
-    with database.writing() as session:
+    with database.deleting() as session:
         row = resolve(session, ref)
         if ref not in (row.id, f"{row.name}@{row.version}"):
             raise ProblemError(

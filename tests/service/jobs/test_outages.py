@@ -52,8 +52,7 @@ def test_postgresql_restarts_under_a_running_and_a_queued_job(postgres_binaries)
 
 
 def test_a_read_only_postgresql_and_an_ended_transaction_count_as_outages(postgres):
-    with closing(Database(postgres.new_database())) as database:
-        database.end_idle_transactions(1)
+    with closing(Database(postgres.new_database(), idle_seconds=1)) as database:
         with database.reading() as session:
             session.execute(text("SET TRANSACTION READ ONLY"))
             with pytest.raises(UNAVAILABLE, match="read-only"):

@@ -31,8 +31,7 @@ def run_worker(settings: Settings, *, supervised: bool) -> None:
 
     worker_id = _await_supervisor(stopping) if supervised else new_id("wrk")
     if worker_id:
-        with closing(settings.open_database()) as database:
-            database.end_idle_transactions(settings.worker_timeout_seconds)
+        with closing(settings.open_database(settings.worker_timeout_seconds)) as database:
             check_schema(database)
             Worker(worker_id, settings, database, stopping).run()
 

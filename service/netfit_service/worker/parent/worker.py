@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from netfit_engine import Resources
 from netfit_service.db import UNAVAILABLE, Database, log_outage, retry, utc_now
+from netfit_service.db.dbos_private import listen_to_queue
 from netfit_service.jobs import queue
 from netfit_service.jobs.capacity import Capacity
 from netfit_service.jobs.orm import WorkerRow
@@ -31,7 +32,6 @@ from netfit_service.worker.parent.allocation import Allocation
 from netfit_service.worker.parent.allocation_runner import AllocationRunner
 from netfit_service.worker.parent.attempt import Attempt, SupersededError
 from netfit_service.worker.parent.attempt_runner import AttemptRunner
-from netfit_service.worker.parent.dbos_queue import listen_to_queue
 from netfit_service.worker.parent.slots import Slot, WorkerStopping
 
 logger = logging.getLogger(__name__)
@@ -72,12 +72,19 @@ class Worker:
         """Work until `stopping` is set, and then hand back the jobs under way."""
         for _ in range(self._capacity.slots):
             self._free_slots.put(Slot(self._settings, self._capacity.job_memory_bytes))
-        retry(self._renew_lease)
-        self._launch_queue()
-        logger.info("Worker %s is ready (%s).", self._id, self._capacity)
-        # DBOS can sleep for a minute after an outage, which must not hold up the lease.
-        threading.Thread(target=self._keep_recovering, daemon=True).start()
-        self._keep_lease()
+        try:
+            retry(self._renew_lease)
+            self._launch_queue()
+            logger.info("Worker %s is ready (%s).", self._id, self._capacity)
+            # DBOS can sleep for a minute after an outage, which must not hold up the lease.
+            threading.Thread(target=self._keep_recovering, daemon=True).start()
+            self._keep_lease()
+        finally:
+            self._stop()
+
+    def _stop(self) -> None:
+        """After a failure too: a worker that lingered would look alive, and not be restarted."""
+        self._stopping.set()
         DBOS.destroy()
         for _ in range(self._capacity.slots):
             self._free_slots.get().close()
@@ -90,9 +97,8 @@ class Worker:
                 name=queue.APPLICATION,
                 application_version=queue.APPLICATION_VERSION,
                 executor_id=self._id,
-                system_database_url=self._database.url.render_as_string(hide_password=False),
-                sys_db_pool_size=self._capacity.slots + 4,
-                sys_db_idle_transaction_timeout_sec=self._settings.worker_timeout_seconds,
+                system_database_engine=self._database.new_engine(self._capacity.slots + 4),
+                use_listen_notify=False,  # It needs a session, and our workflows get no messages.
                 run_migrations=False,
                 log_level="WARNING",
             )

@@ -1,0 +1,99 @@
+"""SQLite's file and its disk: deleting gives space back, and works when the disk is full."""
+
+import logging
+import os
+import shutil
+import sqlite3
+import threading
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+logger = logging.getLogger(__name__)
+
+_MIB = 2**20
+# Room to log a delete, and to move into the file what the log held when the disk filled.
+_RESERVE_BYTES = 16 * _MIB
+_STEP = "PRAGMA incremental_vacuum(512); PRAGMA wal_checkpoint"
+# Waiting long for readers would hold up every writer.
+_EMPTY_LOG = "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)"
+_INCREMENTAL = 2
+
+
+class SqliteFile:
+    """Even a delete must write to the log. So a file beside the database keeps room for that."""
+
+    def __init__(self, path: Path, timeout_seconds: float) -> None:
+        self.path = path
+        self._timeout_seconds = timeout_seconds
+        self._reserve = Path(f"{path}-reserve")
+        self._shrinking = threading.Lock()
+
+    def set_modes(self) -> None:
+        """They are kept in the file. Two processes that set them at once can both fail."""
+        self.release_reserve_if_full()
+        with closing(self._connect()) as connection:
+            if connection.execute("PRAGMA auto_vacuum").fetchone()[0] != _INCREMENTAL:
+                try:
+                    connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+                except sqlite3.OperationalError as error:
+                    logger.warning(
+                        "%s cannot shrink until a start rewrites it: %s", self.path, error
+                    )
+            connection.execute("PRAGMA journal_mode = WAL")
+
+    def grow_reserve(self) -> None:
+        """Only while there is room to spare, as another process may have released it just now."""
+        self._fill_reserve(leaving=_RESERVE_BYTES)
+
+    def release_reserve_if_full(self) -> None:
+        if self._free_bytes() < _RESERVE_BYTES:
+            self._reserve.unlink(missing_ok=True)
+
+    def shrink_soon(self) -> None:
+        """At once if the reserve is out, before something else takes its room."""
+        if self._reserve.exists():
+            threading.Thread(target=self.shrink, daemon=True).start()
+        else:
+            self.shrink()
+
+    def shrink(self) -> None:
+        """Give free pages back to the disk, and then take the reserve again."""
+        try:
+            with self._shrinking, closing(self._connect()) as connection:
+                # Each step needs little disk, and lets other writers in after it.
+                while _can_shrink(connection):
+                    began = time.monotonic()
+                    self.release_reserve_if_full()
+                    connection.executescript(_STEP)
+                    time.sleep(min(time.monotonic() - began, 0.1))
+                connection.executescript(_EMPTY_LOG)
+            with closing(self._connect()) as connection:
+                connection.execute("BEGIN IMMEDIATE")  # So that no delete is using the room.
+                self._fill_reserve(leaving=0)
+        except sqlite3.Error as error:
+            logger.warning("%s did not shrink, and will at the next delete: %s", self.path, error)
+
+    def _fill_reserve(self, leaving: int) -> None:
+        """It grows with the database, so that a small one stays small."""
+        with suppress(OSError):
+            held = _size(self.path) + _size(Path(f"{self.path}-wal"))
+            lacking = min(held // _MIB * _MIB, _RESERVE_BYTES) - _size(self._reserve)
+            if (more := min(lacking, self._free_bytes() - leaving)) > 0:
+                with self._reserve.open("ab") as file:
+                    file.write(os.urandom(more))  # A disk that compresses would store no zeros.
+
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self.path.parent).free
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.path, self._timeout_seconds)
+
+
+def _can_shrink(connection: sqlite3.Connection) -> bool:
+    query = "SELECT freelist_count AND auto_vacuum FROM pragma_freelist_count, pragma_auto_vacuum"
+    return bool(connection.execute(query).fetchone()[0])
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
