@@ -211,7 +211,9 @@ class _Submitter:
 
 def _audit(netfit: Deployment, submitter: _Submitter, calm: list[str]) -> dict[str, str]:
     with netfit.database.reading() as session:
-        stored = list(session.execute(select(JobRow.id, JobRow.status, JobRow.attempts)))
+        stored = list(
+            session.execute(select(JobRow.id, JobRow.status, JobRow.attempts, JobRow.error))
+        )
         one_each = select(ModelRow.job_id, func.min(ModelRow.id)).group_by(ModelRow.job_id)
         models = {job: model for job, model in session.execute(one_each.having(func.count() == 1))}  # noqa: C416
     accepted = submitter.recipe_of
@@ -227,7 +229,14 @@ def _audit(netfit: Deployment, submitter: _Submitter, calm: list[str]) -> dict[s
         "**Succeeded, with exactly one model**": len(once),
         "**With the weights of a calm run**": same,
     }
-    return {name: f"{count:,}" for name, count in counts.items()}
+    failed = [job for job in jobs if job.error]
+    for line in (netfit.server.log() + netfit.worker.log()).splitlines():
+        if any(job.id in line for job in failed):
+            print(line, file=sys.stderr)
+    causes = Counter(f"`{job.error['code']}`" for job in failed)
+    return {name: f"{count:,}" for name, count in counts.items()} | {
+        "Failed": ", ".join(f"{count} with {code}" for code, count in causes.items()) or "0"
+    }
 
 
 def _digest(client: httpx.Client, model_id: str) -> str:
