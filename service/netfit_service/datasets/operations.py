@@ -245,7 +245,8 @@ def _json_values(cells: pl.Series) -> list[object]:
 
 
 def _description(row: DatasetRow) -> Dataset:
-    return Dataset.model_validate(row, from_attributes=True)
+    # Reading the tags is a query. Within pydantic, an outage would become a validation error.
+    return Dataset.model_validate({name: getattr(row, name) for name in Dataset.model_fields})
 
 
 def _not_found(dataset_id: str) -> ProblemError:

@@ -1,5 +1,6 @@
 """PostgreSQL as it is deployed: named in any way that psql takes, behind a pooler, failing over."""
 
+import io
 import os
 import shutil
 import signal
@@ -13,10 +14,15 @@ from urllib.parse import quote
 import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import text
+from sqlalchemy import event, text
 
-from netfit_service.db import Database
+from netfit_service.datasets.intake import add_dataset
+from netfit_service.datasets.operations import describe
+from netfit_service.datasets.schemas import UploadOptions
+from netfit_service.db import UNAVAILABLE, Database
 from netfit_service.db.schema import check_schema, migrate
+from netfit_service.ingest.limits import TableLimits
+from netfit_service.routing.uploads import Upload
 from tests.service.jobs.support import HASTY, ended, submit, upload, workers
 from tests.service.processes import Server, eventually, free_port
 
@@ -160,3 +166,21 @@ def test_probes_are_answered_while_the_database_is_silent(pooler, pooled):
         # That took longer than uvicorn keeps a connection by default.
         idle.request("GET", "/healthz")
         assert idle.getresponse().status == 200
+
+
+def test_an_outage_between_a_dataset_and_its_tags_is_an_outage(postgres):
+    """As any other error, it would fail the job that was reading the dataset."""
+    url = postgres.new_database()
+    with closing(Database(url)) as database, psycopg.connect(url, autocommit=True) as admin:
+        migrate(database)
+        file = Upload(io.BytesIO(b"x\n1\n2"))
+        dataset = add_dataset(database, file, UploadOptions(), TableLimits())
+
+        @event.listens_for(database.engine, "before_cursor_execute")
+        def cut(_, cursor, statement, *__):
+            if "FROM tags" in statement:
+                backend = cursor.connection.info.backend_pid
+                admin.execute("SELECT pg_terminate_backend(%s, 5000)", [backend])
+
+        with pytest.raises(UNAVAILABLE):
+            describe(database, dataset.id)
