@@ -44,6 +44,8 @@ class Deployment:
         return {worker_id: pid for worker_id, pid in leased.items() if pid in ours}
 
     def is_whole(self) -> bool:
+        for command in (self.server, self.worker):
+            assert command.process.poll() is None, "A process exited by itself."
         with suppress(httpx.TransportError):
             return len(self.workers()) == 2 and self.server.client.get("/readyz").is_success
         return False

@@ -34,6 +34,8 @@ def is_alive(session: Session) -> ColumnElement[bool]:
 def renew_lease(database: Database, worker: WorkerRow, seconds: float) -> None:
     """This also brings back the row of a worker that was wrongly taken for dead."""
     with database.writing() as session:
+        # Locked, or another worker could delete an expired row between its reading and its update.
+        session.get(WorkerRow, worker.id, with_for_update=True)
         worker.seen_at = read_clock(session)
         worker.expires_at = worker.seen_at + seconds
         session.merge(worker)

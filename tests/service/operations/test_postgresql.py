@@ -19,9 +19,11 @@ from sqlalchemy import event, text
 from netfit_service.datasets.intake import add_dataset
 from netfit_service.datasets.operations import describe
 from netfit_service.datasets.schemas import UploadOptions
-from netfit_service.db import UNAVAILABLE, Database
+from netfit_service.db import UNAVAILABLE, Database, utc_now
 from netfit_service.db.schema import check_schema, migrate
 from netfit_service.ingest.limits import TableLimits
+from netfit_service.jobs.orm import WorkerRow
+from netfit_service.jobs.workers import renew_lease
 from netfit_service.routing.uploads import Upload
 from tests.service.jobs.support import HASTY, ended, submit, upload, workers
 from tests.service.processes import Server, eventually, free_port
@@ -184,3 +186,23 @@ def test_an_outage_between_a_dataset_and_its_tags_is_an_outage(postgres):
 
         with pytest.raises(UNAVAILABLE):
             describe(database, dataset.id)
+
+
+def test_a_lease_is_renewed_while_another_worker_clears_it_away(postgres):
+    """After an outage, the two meet."""
+    url = postgres.new_database()
+    with closing(Database(url)) as database, psycopg.connect(url, autocommit=True) as other:
+        migrate(database)
+        sizes = {"pid": 1, "slots": 1, "job_threads": 1, "job_memory_bytes": 1}
+        row = WorkerRow(id="wrk_1", host="here", version="1", started_at=utc_now(), **sizes)
+        renew_lease(database, row, 0)
+        other.execute("SET lock_timeout = 50")
+
+        @event.listens_for(database.engine, "before_cursor_execute")
+        def clear_away(_, cursor, statement, *__):
+            if statement.startswith("UPDATE workers"):
+                with suppress(psycopg.errors.LockNotAvailable):
+                    other.execute("DELETE FROM workers")
+
+        renew_lease(database, row, 10)
+        assert other.execute("SELECT id FROM workers").fetchall() == [("wrk_1",)]
