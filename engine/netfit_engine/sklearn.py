@@ -25,6 +25,7 @@ from netfit_engine.model.model import Prediction
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.training.decision import Decision
 from netfit_engine.training.spec import AutoModel, Blend, Extrapolation, Spec
 from netfit_engine.training.splits import Split
 
@@ -141,6 +142,7 @@ class NetfitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """
 
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
+    decision: Decision | None = None
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         labels = validate_data(self, y=y)
@@ -154,8 +156,8 @@ class NetfitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        labels = self._predict(X).labels
+        return np.array(labels, dtype=self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`, of zeros for one that the model never saw."""

@@ -13,6 +13,7 @@ from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
 from netfit_engine.data.features import CategoricalFeature, Feature
 from netfit_engine.data.frames import Frame, as_table
+from netfit_engine.data.table import Table, is_missing
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import Bins, Profile, background_cells
@@ -84,13 +85,22 @@ class ColumnDrift:
 
 @dataclass(frozen=True)
 class Drift:
-    """`columns` has the drifted ones first, by impact. `metrics` needs the targets in the table."""
+    """`columns` has the drifted ones first, by impact.
+
+    `metrics` and the share of rows with `unknown_classes` need the targets in the table.
+    """
 
     rows: int
     columns: list[ColumnDrift]
     unfamiliar: float | None
     metrics: Metrics | None = None
+    unknown_classes: float | None = None
     warnings: tuple[Notice, ...] = ()
+
+    @property
+    def drifted(self) -> bool:
+        has_new_classes = (self.unknown_classes or 0) >= LEAST_DISTANCE
+        return has_new_classes or any(column.drifted for column in self.columns)
 
 
 def measure_drift(model: Model, table: Frame) -> Drift:
@@ -105,14 +115,25 @@ def measure_drift(model: Model, table: Frame) -> Drift:
     except PredictionError:
         metrics, dropped = None, []
     return replace(
-        drift_of(model, tally), metrics=metrics, warnings=(*prediction.warnings, *dropped)
+        drift_of(model, tally),
+        metrics=metrics,
+        warnings=(*prediction.warnings, *dropped),
+        unknown_classes=_unknown_classes(model, table),
     )
+
+
+def _unknown_classes(model: Model, table: Table) -> float | None:
+    if model.classes is None or model.targets[0] not in table:
+        return None
+    has_class = ~is_missing(table[model.targets[0]])
+    return float(np.mean(model.output.actual(table)[has_class] < 0)) if has_class.any() else None
 
 
 def drift_of(model: Model, tally: Tally) -> Drift:
     profile, shifts = profile_of(model), _shifts(model, tally)
     background, columns = background_cells(model.encoding, profile), []
-    for at, (feature, shift) in enumerate(zip(model.features, shifts, strict=True)):
+    for at, shift in shifts.items():
+        feature = model.features[at]
         bins = profile[feature.name].bins
         impact = _impact(model, background, at, bins, shift)
         described = _described(feature, bins, shift)
@@ -123,7 +144,7 @@ def drift_of(model: Model, tally: Tally) -> Drift:
 
 def count_drifted(model: Model, tally: Tally) -> int:
     """As in `drift_of`, without running the networks."""
-    return sum(shift.is_drift for shift in _shifts(model, tally))
+    return sum(shift.is_drift for shift in _shifts(model, tally).values())
 
 
 def profile_of(model: Model) -> Profile:
@@ -161,15 +182,16 @@ class _Shift:
         return is_large and bool(chdtrc(counts.shape[1] - 1, statistic) < self.level)
 
 
-def _shifts(model: Model, tally: Tally) -> list[_Shift]:
-    profile, independent = profile_of(model), tally.rows / tally.squared_weights
-    return [
-        _Shift(
-            np.array([profile[name].counts, np.multiply(tally.counts[name], independent)]),
-            FALSE_ALARMS / len(profile),
-        )
-        for name in model.feature_names
-    ]
+def _shifts(model: Model, tally: Tally) -> dict[int, _Shift]:
+    """By the feature's position. An optional one counts only in the rows that give it."""
+    profile, independent, shifts = profile_of(model), tally.rows / tally.squared_weights, {}
+    for at, feature in enumerate(model.features):
+        recent = np.multiply(tally.counts[feature.name], independent)
+        counts = np.array([profile[feature.name].counts, recent])
+        counts[:, -1] *= not feature.optional
+        if counts.any(axis=1).all():
+            shifts[at] = _Shift(counts, FALSE_ALARMS / len(profile))
+    return shifts
 
 
 def _impact(model: Model, background: Floats, at: int, bins: Bins, shift: _Shift) -> float:

@@ -43,10 +43,13 @@ def _print(report: dict[str, Any]) -> None:
     if not report["rows"]:
         display.line("The model has had no requests in that time.")
         return
+    display.warn(report["warnings"])
     verdict = "have drifted from" if report["drifted"] else "are like"
     display.line(f"These {report['rows']:,} rows {verdict} those of training.", "bold")
     if report["unfamiliar"] is not None:
         display.line(f"{report['unfamiliar']:.1%} of them are unfamiliar.")
+    if report["unknown_classes"]:
+        display.line(f"{report['unknown_classes']:.1%} have a class that the model lacks.")
     if score := report["score"]:
         value, test = map(display.cell, (score["value"], score["test"]))
         display.line(f"{score['metric']} is {value}, against {test} in the test.")

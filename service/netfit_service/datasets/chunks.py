@@ -2,7 +2,7 @@
 
 Parquet columns are named by position, "0", "1" and so on, and `line` holds each row's line in the
 file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC. Times of day are
-String, as the file wrote them. Numbers with leading zeros are there as text too: "0 padded".
+String, as the file wrote them. Numbers that lose digits are there as text too: "0 original".
 """
 
 from collections.abc import Iterator
@@ -29,8 +29,8 @@ class Chunk(NamedTuple):
     parquet: bytes
 
 
-def padded_key(position: int) -> str:
-    return f"{position} padded"
+def original_key(position: int) -> str:
+    return f"{position} original"
 
 
 def contents_of(table: ReadTable) -> Contents:
@@ -43,8 +43,8 @@ def contents_of(table: ReadTable) -> Contents:
 def chunks_of(grid: Grid) -> Iterator[Chunk]:
     cells = {str(position): column.cells for position, column in enumerate(grid.columns)}
     for position, column in enumerate(grid.columns):
-        if column.padded is not None:
-            cells[padded_key(position)] = column.padded
+        if column.original is not None:
+            cells[original_key(position)] = column.original
     frame = pl.DataFrame({**cells, LINE: grid.lines})
     # A chunk has an overhead for each column, so wide tables get larger chunks.
     size = max(_CHUNK_BYTES, 8000 * frame.width)
@@ -61,8 +61,8 @@ def _describe(column: Column) -> ColumnDescription:
     description = ColumnDescription(
         name=column.name, type=column.type or "text", missing=cells.null_count(), distinct=0
     )
-    if column.padded is not None:
-        description.padded = True
+    if column.original is not None:
+        description.has_original = True
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
     if column.type == "time" and cells.count():

@@ -48,7 +48,7 @@ class ColumnDescription(BaseModel):
     max: float | str | None = omitted()
     mean: float | None = omitted()
     date_format: str | None = omitted("How its dates were written, unless in ISO 8601.")
-    padded: bool | None = omitted("Its numbers have leading zeros, which `keep` gives back.")
+    has_original: bool | None = omitted("`keep` gives back its leading zeros or long digits.")
 
 
 class Contents(BaseModel):

@@ -1,8 +1,10 @@
 """Reading a file to predict from. The model's inputs decide the types, not the file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from io import BytesIO
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -33,7 +35,7 @@ class FeatureRows:
     table: Table
     lines: NDArray[np.int64]
     warnings: list[Notice]
-    given: list[tuple[str, pl.Series]]
+    given: list[Column]
     gaps: list[int]
     format: str
 
@@ -51,17 +53,31 @@ def is_flag(feature: Feature) -> bool:
 
 
 def read_features(
-    content: bytes, features: Sequence[Feature], options: ReadOptions, limits: TableLimits
+    content: bytes,
+    features: Sequence[Feature],
+    options: ReadOptions,
+    limits: TableLimits,
+    *,
+    skips_nulls: bool = False,
 ) -> FeatureRows:
-    """The columns that the features name, in any order and letter case, among any others."""
+    """The columns that the features name, in any order and letter case, among any others.
+
+    With `skips_nulls`, records of nothing but nulls are gaps, as the blank rows of other files are.
+    """
     reading = Reading.start(options, limits)
     reading.expected_names = [feature.name for feature in features]
     with naming_sheet(reading):
-        return _typed_rows(read_grid(BytesIO(content), reading), features, reading)
+        grid = read_grid(BytesIO(content), reading)
+        if skips_nulls:
+            is_row = reduce(or_, (column.cells.is_not_null().alias("") for column in grid.columns))
+            if is_row.any():
+                grid.skipped_lines += grid.lines.filter(~is_row).to_list()
+                grid.keep(is_row)
+        return _typed_rows(grid, features, reading)
 
 
 def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> FeatureRows:
-    given = [(column.name, column.cells.alias("")) for column in grid.columns]
+    given = [replace(column, cells=column.cells.alias("")) for column in grid.columns]
     apply_types(grid, reading)
     pairs = _matching_columns(features, grid, reading)
     pairs = [pair for pair in pairs if not _has_serial_dates(*pair, reading.options)] or pairs
@@ -82,7 +98,10 @@ def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> Fe
         for feature, column in pairs
     }
     lines = grid.lines.cast(pl.Int64).to_numpy()
-    if empty := sorted(line for line in grid.empty_lines if lines[0] < line < lines[-1]):
+    empty = sorted(line for line in grid.empty_lines if lines[0] < line < lines[-1])
+    if not reading.options.skip_after_header:
+        empty = [*(line for line in grid.skipped_lines if line < lines[0]), *empty]
+    if empty:
         message = "Empty rows got no prediction. To line the answer up, set blank_rows=keep."
         reading.warn("empty_rows", message, rows=pl.Series(empty))
     gaps = sorted({*empty, *grid.skipped_lines})

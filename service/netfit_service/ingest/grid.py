@@ -66,8 +66,8 @@ class Column:
     has_stored_fractions: bool = False
     # How its dates are written: as a model remembers at first, and as found once it is read.
     date_format: str | None = None
-    # Numbers with leading zeros, as they were written.
-    padded: pl.Series | None = None
+    # As the file has them, where `cells` lose something that an answer should pass through.
+    original: pl.Series | None = None
 
 
 @dataclass
@@ -85,6 +85,7 @@ class Grid:
             self.lines = self.lines.filter(rows)
             for column in self.columns:
                 column.cells = column.cells.filter(rows)
+                column.original = None if column.original is None else column.original.filter(rows)
 
 
 @dataclass(frozen=True)

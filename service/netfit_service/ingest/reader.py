@@ -14,7 +14,7 @@ from netfit_service.ingest.names import find_columns
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import listed, quoted, refusal
 from netfit_service.ingest.types.columns import ColumnReader
-from netfit_service.ingest.types.identifiers import is_padded, mark_identifiers
+from netfit_service.ingest.types.identifiers import has_fragile_digits, mark_identifiers
 from netfit_service.ingest.types.sentinels import warn_of_sentinels
 from netfit_service.ingest.types.values import SHEET_ERRORS
 
@@ -45,10 +45,10 @@ def _read_table(file: BinaryIO, reading: Reading) -> ReadTable:
         reading.warn("one_column", "The table has one column. If it has more, set `delimiter`.")
     apply_types(grid, reading)
     reader = ColumnReader(grid.lines, reading)
-    padded = [(column, column.cells) for column in grid.columns if is_padded(column.cells)]
+    fragile = [(one, one.cells) for one in grid.columns if has_fragile_digits(one.cells)]
     reader.read(grid.columns)
-    for column, written in padded:
-        column.padded = written if column.cells.dtype.is_float() else None
+    for column, written in fragile:
+        column.original = written if column.cells.dtype.is_float() else None
     reader.check_date_format()
     mark_identifiers(grid.columns, reading)
     numeric = [column for column in grid.columns if column.type == "numeric"]

@@ -49,6 +49,8 @@ def differences(old: Outline, new: Outline) -> str:
         found.append(f"has the classes {listing(new.classes)}" if new.classes else "has no classes")
     elif old.as_list != new.as_list:
         found.append("predicts lists" if new.as_list else "predicts numbers in place of lists")
+    if old.decision and not (new.decision and new.decision.positive == old.decision.positive):
+        found.append(f"has no threshold for {listing([old.decision.positive])}")
     return ", and ".join(found)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from xlsxwriter import Workbook
 
 from netfit_service.errors import ProblemError
+from netfit_service.ingest.grid import where
 
 JSON, CSV, PARQUET = "application/json", "text/csv", "application/vnd.apache.parquet"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -102,7 +103,7 @@ def _write_xlsx(columns: Columns) -> bytes:
         )
         raise ProblemError(413, "request_too_large", detail)
     file = BytesIO()
-    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as workbook:
+    with Workbook(file, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
         # By default, text that looks like a formula or an address would become one.
         sheet.add_write_handler(str, type(sheet).write_string)
@@ -118,7 +119,9 @@ def _write_xlsx(columns: Columns) -> bytes:
 
 
 def _for_sheet(cells: pl.Series) -> pl.Series:
-    """A sheet would round a longer integer, and has no earlier date."""
+    """A sheet would round a longer integer, and has no earlier date and no NaN."""
+    if cells.dtype.is_float():
+        return where(~cells.is_finite(), None, cells)
     is_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 10**_SHEET_DIGITS).any()
     is_early = cells.dtype in (pl.Date, pl.Datetime) and (cells.dt.year() <= 1900).any()
     return cells.cast(pl.String) if is_long or is_early else cells

@@ -15,6 +15,7 @@ from netfit_engine import (
     evaluate,
     train,
 )
+from netfit_engine.sklearn import NetfitClassifier
 
 
 def payments(rows, seed):
@@ -127,3 +128,12 @@ def test_a_decision_that_cannot_work_is_refused(field, build):
     with pytest.raises(SpecError) as refusal:
         build()
     assert refusal.value.field == field
+
+
+def test_an_estimator_predicts_by_its_decision():
+    x, decision = (
+        np.column_stack([FRESH["a"], FRESH["b"]])[:2000],
+        Decision(positive=1, threshold=0.1),
+    )
+    fitted = NetfitClassifier(model=Mlp(hidden=()), decision=decision).fit(x, IS_FRAUD[:2000] * 1)
+    assert fitted.predict(x).tolist() == (fitted.predict_proba(x)[:, 1] >= 0.1).tolist()

@@ -1,6 +1,7 @@
 """Answers that can be used as they are: with reasons, with the caller's columns, and lined up."""
 
 from datetime import datetime
+from decimal import Decimal
 from io import BytesIO
 
 import fastexcel
@@ -184,3 +185,53 @@ def test_a_stored_dataset_is_scored_by_its_id(api, ref):
     both = api.post(f"/v1/models/{ref}/predict", json=body | {"instances": []})
     problem(both, 422, "invalid_request")
     assert api.post(f"/v1/models/{ref}/predict", json={"dataset_id": "ds_0"}).status_code == 404
+
+
+def test_a_dataset_keeps_ids_that_a_float_would_merge(api, ref):
+    ids = ["1234567890123456789", "1234567890123456790", "7"]
+    dataset_id = upload(api, "id,a,b\n" + "".join(f"{one},10,0\n" for one in ids))
+    answer = api.post(f"/v1/models/{ref}/predict", json={"dataset_id": dataset_id, "keep": "id"})
+    assert [row["id"] for row in answer.json()["kept"]] == ids
+
+
+def test_the_text_of_a_workbook_stays_text(api, ref):
+    content = workbook([["lot", "code", "a", "b"], ["1e5", "123456789012", 10, 0]])
+    kept = post(api, ref, content, keep="lot,code").json()["kept"]
+    assert kept == [{"lot": "1e5", "code": "123456789012"}]
+
+
+def test_the_columns_of_parquet_keep_their_types_and_empty_rows_their_places(api, ref):
+    tokyo = pl.Series([datetime(2024, 1, 1), None]).dt.replace_time_zone("Asia/Tokyo")
+    given = pl.DataFrame(
+        {
+            "amount": [Decimal("12345678901234567.10"), None],
+            "when": tokyo,
+            "share": pl.Series([0.1, None], dtype=pl.Float32),
+            "a": [10.0, None],
+            "b": [np.nan, None],
+        }
+    )
+    given.write_parquet(file := BytesIO())
+    answers = {
+        accept: post(api, ref, file.getvalue(), accept, keep="*", blank_rows="keep")
+        for accept in (PARQUET, CSV, XLSX)
+    }
+    assert frame(answers[PARQUET]).drop("y").equals(given)
+    assert frame(answers[PARQUET])["y"].is_null().to_list() == [False, True]
+    spelt = ("12345678901234567.10", "2024-01-01 00:00:00.000000+09:00", "0.1")
+    assert frame(answers[CSV]).row(0)[:3] == spelt
+    assert frame(answers[XLSX]).row(0)[:5] == (*spelt[:2], 0.1, 10, None)
+
+
+def test_a_blank_row_under_the_header_is_warned_of(api, ref):
+    (warning,) = post(api, ref, "a,b\n\n10,0\n").json()["warnings"]
+    assert (warning["code"], warning["rows"]) == ("empty_rows", [2])
+
+
+def test_an_alias_does_not_lose_a_threshold_unasked(api):
+    content = document(classes=["x", "y"])
+    name = store(api, content | {"decision": {"positive": "y", "threshold": 0.1}})
+    path = f"/v1/models/{store(api, content, name)}/aliases/production"
+    api.put(path, json={"version": 1}).raise_for_status()
+    refusal = problem(api.put(path, json={"version": 2}), 409, "schema_changed")
+    assert "no threshold for 'y'" in refusal["detail"]

@@ -73,9 +73,10 @@ def _report(loaded: LoadedModel, drift: Drift, score: DriftScore | None) -> Drif
     return DriftReport(
         model=ModelIdentity(id=loaded.id, name=loaded.name, version=loaded.version),
         rows=drift.rows,
-        drifted=any(column.drifted for column in columns) or bool(score and score.fell),
+        drifted=drift.drifted or bool(score and score.fell),
         columns=columns,
         unfamiliar=drift.unfamiliar,
+        unknown_classes=drift.unknown_classes,
         score=score,
         metrics=drift.metrics,
         warnings=[],

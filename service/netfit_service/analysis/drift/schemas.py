@@ -49,9 +49,12 @@ class DriftScore(BaseModel):
 class DriftReport(BaseModel):
     model: ModelIdentity
     rows: int
-    drifted: bool = Field(description="Whether any column drifted, or the score fell.")
+    drifted: bool = Field(description="Whether a column or the classes drifted, or the score fell.")
     columns: list[ColumnDrift] = Field(description="The drifted ones first, each kind by impact.")
     unfamiliar: float | None = Field(description="The share of unfamiliar rows, if it is known.")
+    unknown_classes: float | None = Field(
+        description="The share with a class that the model lacks."
+    )
     score: DriftScore | None = Field(description="Null unless the dataset has the targets.")
     metrics: ScoresJson | None = Field(description="All of the dataset's scores.")
     warnings: list[Notice]

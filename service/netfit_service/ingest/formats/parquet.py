@@ -37,13 +37,15 @@ def read_parquet(file: BinaryIO, reading: Reading) -> Grid:
                 # Spark's INT96 times reach past what nanoseconds hold, and saturate.
                 with suppress(pl.exceptions.SchemaError):
                     cells = _column(pl.scan_parquet(file, schema={**schema, name: TIME}), position)
+            original = cells if reading.expected_names else None
             if kind in (pl.Date, pl.Datetime):
                 cells = _times(cells, name, reading)
             if kind == pl.String:
                 size += int(cells.str.len_bytes().cast(pl.Int64).sum())
                 check_bytes(reading.limits, size)
-            is_label = kind in (pl.Categorical, pl.Enum)
-            columns.append(Column(tidy(name), _plain(cells), "categorical" if is_label else None))
+            column = Column(tidy(name), _plain(cells), original=original)
+            column.type = "categorical" if kind in (pl.Categorical, pl.Enum) else None
+            columns.append(column)
     except (pl.exceptions.PolarsError, OSError) as error:
         raise unreadable("Parquet", error) from None
     return Grid(columns, line_numbers(1, rows))

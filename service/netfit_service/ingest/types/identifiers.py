@@ -31,9 +31,9 @@ def is_code(cells: pl.Series) -> bool:
     return (is_padded or is_long) and cells.str.contains(digits_or_none).all()
 
 
-def is_padded(cells: pl.Series) -> bool:
-    """Judged by the first rows, since every column of every upload pays for it."""
-    return cells.dtype == pl.String and cells.head(1000).str.contains("^0[0-9]").any()
+def has_fragile_digits(cells: pl.Series) -> bool:
+    """Whether a float would lose digits. Judged by the first rows, since every upload pays."""
+    return cells.dtype == pl.String and cells.head(1000).str.contains("^(0[0-9]|[0-9]{16})").any()
 
 
 def mark_identifiers(columns: list[Column], reading: Reading) -> None:

@@ -7,16 +7,19 @@ from typing import Any
 import polars as pl
 
 from netfit_service.errors import invalid_field
+from netfit_service.ingest.features import FeatureRows
+from netfit_service.ingest.grid import Column, where
 from netfit_service.ingest.names import find_columns
 from netfit_service.ingest.problems import listed, quoted
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
-from netfit_service.routing.table_files import Cells
+from netfit_service.routing.table_files import PARQUET, Cells
 from netfit_service.serving.v1.instances import given_form
 from netfit_service.serving.v1.schemas import PredictRequest, Split
 
 Kept = Sequence[tuple[str, Cells]]
-_STORED_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?(e-?[1-9][0-9]?)?$"
+# Excel would show a longer number with an exponent, which spoils a code.
+_STORED_NUMBER = r"^-?(0|[1-9][0-9]{0,10})(\.[0-9]*[1-9](e-[0-9]+)?)?$"
 
 
 def kept_positions(keep: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -51,6 +54,28 @@ def kept_of_request(loaded: LoadedModel, request: PredictRequest, limits: Limits
     return [(name, [record.get(name) for record in records]) for name in kept]
 
 
+def kept_of_file(rows: FeatureRows, keep: Sequence[str], answer_type: str | None) -> Kept:
+    positions = kept_positions(keep, [column.name for column in rows.given])
+    columns = [rows.given[at] for at in positions]
+    if rows.format == "xlsx":
+        return [(column.name, _workbook_cells(column.cells)) for column in columns]
+    return [(column.name, _typed_cells(column, answer_type)) for column in columns]
+
+
+def _typed_cells(column: Column, answer_type: str | None) -> pl.Series:
+    """Parquet holds every type of its own. Elsewhere, those that would change are text."""
+    if (original := column.original) is None:
+        return plain_cells(column.cells)
+    if answer_type == PARQUET:
+        return original
+    kind = original.dtype
+    if kind == pl.Float32:
+        return original.cast(pl.String).cast(pl.Float64)
+    if kind == pl.Decimal or (isinstance(kind, pl.Datetime) and kind.time_zone):
+        return where(column.cells.is_null(), None, original).cast(pl.String)
+    return plain_cells(column.cells)
+
+
 def plain_cells(cells: pl.Series) -> pl.Series:
     """Stored numbers and dates as a person would have typed them: 12 and not 12.0, and no 00:00."""
     if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
@@ -60,7 +85,7 @@ def plain_cells(cells: pl.Series) -> pl.Series:
     return cells
 
 
-def workbook_cells(cells: pl.Series) -> pl.Series:
+def _workbook_cells(cells: pl.Series) -> pl.Series:
     """A workbook is read as text. Columns that would be written the same get their types back."""
     cells = cells.replace("", None)
     if cells.str.contains(_STORED_NUMBER).all():

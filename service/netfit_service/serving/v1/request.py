@@ -6,7 +6,7 @@ from typing import Any
 
 from netfit_engine import Table
 from netfit_service.datasets import operations as datasets
-from netfit_service.datasets.chunks import LINE, padded_key
+from netfit_service.datasets.chunks import LINE, original_key
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.features import read_features
@@ -20,10 +20,10 @@ from netfit_service.serving.stored import load_for
 from netfit_service.serving.v1.answers import RowsTask
 from netfit_service.serving.v1.instances import FORMS, given_form, read_rows
 from netfit_service.serving.v1.kept import (
+    kept_of_file,
     kept_of_request,
     kept_positions,
     plain_cells,
-    workbook_cells,
 )
 from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery, PredictRequest
 
@@ -110,24 +110,25 @@ class PredictBody:
         self.limits.check_rows(dataset.rows)
         self.limits.check_values(dataset.rows * len(positions))
         table = load_for(self.database, self.loaded.model, dataset_id, targets="unwanted")
-        keys = {at: padded_key(at) if dataset.columns[at].padded else str(at) for at in positions}
+        keys = {
+            at: original_key(at) if dataset.columns[at].has_original else str(at)
+            for at in positions
+        }
         frame = datasets.load_frame(self.database, dataset, [LINE, *keys.values()])
         kept = [(names[at], plain_cells(frame[key])) for at, key in keys.items()]
         return self._task(table, options, lines=frame[LINE].to_numpy(), kept=kept)
 
     def _read_file(self) -> RowsTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
-        features = self.loaded.model.features
+        features, lines_up = self.loaded.model.features, self.query.blank_rows == "keep"
         try:
-            rows = read_features(self.content, features, ReadOptions(**given), self.limits.files)
+            options, limits = ReadOptions(**given), self.limits.files
+            rows = read_features(self.content, features, options, limits, skips_nulls=lines_up)
         except ProblemError as error:
             if error.status == 422 and self.content.lstrip()[:1] in (b"", b"{", b"["):
                 error.detail = f"The body was read as a file. {error.detail} {_FORM_ADVICE}"
             raise naming_prediction_settings(error) from None
-        positions = kept_positions(self.query.keep, [name for name, _ in rows.given])
-        restored = workbook_cells if rows.format == "xlsx" else plain_cells
-        kept = [(rows.given[at][0], restored(rows.given[at][1])) for at in positions]
-        lines_up = self.query.blank_rows == "keep"
+        kept = kept_of_file(rows, self.query.keep, self.file_type)
         warnings = [one for one in rows.warnings if not (lines_up and one.code == "empty_rows")]
         gaps = rows.gaps if lines_up else ()
         return self._task(
