@@ -2,15 +2,20 @@
 
 import { askForKey, currentKey } from "./key.js";
 
+const USUAL_SECONDS = 30;
+const LONG_SECONDS = 900;
+const TIMED_OUT = 408;
+
 export class ApiError extends Error {
   constructor(status, { code, detail, errors = [] }) {
-    super(detail);
+    const [, kind] = (status === 404 && code?.match(/^(dataset|job|model)_not_found$/)) || [];
+    super(kind ? `This ${kind} does not exist, or has been deleted.` : detail);
     Object.assign(this, { status, code, errors });
   }
 
   /** Whether the same request may well succeed in a moment. */
   get isPassing() {
-    return this.status === 0 || this.status >= 500;
+    return [0, TIMED_OUT].includes(this.status) || this.status >= 500;
   }
 }
 
@@ -21,30 +26,76 @@ export const url = (parts, ...values) =>
 export const get = (path) => call("GET", path);
 export const post = (path, body) => call("POST", path, body);
 export const put = (path, body) => call("PUT", path, body);
+export const patch = (path, body) => call("PATCH", path, body);
 export const remove = (path) => send("DELETE", path);
+/** A request whose work grows with the model or the data. */
+export const compute = (path, body) => call("POST", path, body, LONG_SECONDS);
 
-export async function upload(path, file, { onProgress, signal }) {
+export const json = async (answer) => JSON.parse(await answer.response.text());
+
+/** Null for what has been deleted. */
+export const ifThere = (answer) =>
+  answer.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+/** The items of a list, page after page, until there are no more or they are `enough`. */
+export async function listed(path, enough = () => false) {
+  const items = [];
+  let cursor = "";
+  while (cursor !== null && !enough(items)) {
+    const page = await get(path + url`&cursor=${cursor}`);
+    items.push(...page.items);
+    cursor = page.next;
+  }
+  return { items, hasMore: cursor !== null };
+}
+
+/** It has no time limit, since the user sees its progress and can cancel it. */
+export async function sendFile(path, file, options) {
+  // Browsers refuse to send a file that changed after it was chosen, as if the network had failed.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      const detail = `The file has changed since you chose it, or cannot be read. Choose it again.`;
+      throw new ApiError(400, { code: "file_changed", detail });
+    });
   const body = new FormData();
   body.append("file", file);
-  return json(await send("POST", path, { body, onProgress, signal }));
+  return send("POST", path, { ...options, body, seconds: 0 });
 }
 
 /** Saves an answer as a file. A plain link could not carry the key. */
 export async function download(path) {
-  const answer = await send("GET", path);
+  const answer = await send("GET", path, { seconds: LONG_SECONDS });
+  save(answer, answer.getResponseHeader("Content-Disposition").match(/filename="(.+)"/)[1]);
+}
+
+export function save(answer, name) {
   const link = document.createElement("a");
-  link.download = answer.getResponseHeader("Content-Disposition").match(/filename="(.+)"/)[1];
+  link.download = name;
   link.href = URL.createObjectURL(answer.response);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-async function call(method, path, value) {
-  const body = value && new Blob([JSON.stringify(value)], { type: "application/json" });
-  return json(await send(method, path, { body }));
+let recovery;
+
+/** Resolves once the service answers again. */
+export function recovered() {
+  async function wait() {
+    do await new Promise((resolve) => setTimeout(resolve, 1000));
+    while (
+      (await exchange("GET", "healthz", null, { seconds: 5 }).catch(() => {}))?.status !== 200
+    );
+    recovery = undefined;
+  }
+  return (recovery ??= wait());
 }
 
-const json = async (answer) => JSON.parse(await answer.response.text());
+async function call(method, path, value, seconds) {
+  const body = value && new Blob([JSON.stringify(value)], { type: "application/json" });
+  return json(await send(method, path, { body, seconds }));
+}
 
 async function send(method, path, options = {}) {
   const key = currentKey();
@@ -61,18 +112,28 @@ async function send(method, path, options = {}) {
 }
 
 // XMLHttpRequest, because fetch cannot report an upload's progress.
-function exchange(method, path, key, { body, onProgress, signal }) {
+function exchange(method, path, key, options) {
+  const { body, accept, onProgress, signal, seconds = USUAL_SECONDS } = options;
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     const request = new XMLHttpRequest();
     request.open(method, path);
     request.responseType = "blob";
     if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (accept) request.setRequestHeader("Accept", accept);
     if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
-    signal?.addEventListener("abort", () => {
-      reject(signal.reason);
+    function giveUp(reason) {
+      reject(reason);
       request.abort();
-    });
-    request.onloadend = () => resolve(request);
+    }
+    const detail = `The service gave no answer in ${seconds} seconds.`;
+    const timer =
+      seconds && setTimeout(() => giveUp(new ApiError(TIMED_OUT, { detail })), 1000 * seconds);
+    signal?.addEventListener("abort", () => giveUp(signal.reason));
+    request.onloadend = () => {
+      clearTimeout(timer);
+      resolve(request);
+    };
     request.send(body);
   });
 }

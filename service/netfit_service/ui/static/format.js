@@ -3,7 +3,6 @@
 const NONE = "–";
 const format = (options) => new Intl.NumberFormat("en", { useGrouping: "min2", ...options }).format;
 const significant = format({ maximumSignificantDigits: 4 });
-const fine = format({ maximumSignificantDigits: 6 });
 const precise = format({ maximumSignificantDigits: 12 });
 const whole = format({ maximumFractionDigits: 0 });
 const share = format({ style: "percent", minimumFractionDigits: 1 });
@@ -18,11 +17,19 @@ export function number(value) {
   return Math.abs(value) >= 1000 ? whole(value) : significant(value);
 }
 
-/** For a value in the user's units, whose spread may be small beside its size. */
-export function quantity(value) {
-  if (value == null || Math.abs(value) >= 1e6) return number(value);
-  return isExtreme(value) ? exponential(value, 6) : fine(value);
-}
+/**
+ * A format for values in the user's units. It gives `spread`, such as the width of an interval,
+ * three digits, however small that is beside the values.
+ */
+export const toSpread = (spread) => (value) => {
+  if (!value) return number(value);
+  const magnitude = (of) => Math.floor(Math.log10(Math.abs(of)));
+  const wanted = spread > 0 && spread < Infinity ? magnitude(value) - magnitude(spread) + 3 : 6;
+  const digits = Math.min(15, Math.max(4, wanted, magnitude(value) + 1));
+  if (magnitude(value) < -4 || magnitude(value) >= 15)
+    return exponential(value, Math.min(15, Math.max(4, wanted)));
+  return format({ maximumSignificantDigits: digits })(value);
+};
 
 /** With as many digits as it takes to tell the neighbours on an axis apart. */
 export const tick = (value) => (isExtreme(value) ? exponential(value, 12) : precise(value || 0));
@@ -57,6 +64,7 @@ export const moment = (iso) =>
 const WORDS = new Map(
   Object.entries({
     bfgs: "BFGS",
+    brier: "Brier score",
     cross_validation: "Cross-validation",
     f1_macro: "Macro F1",
     gauss_newton: "Gauss–Newton",
@@ -66,6 +74,7 @@ const WORDS = new Map(
     mae: "MAE",
     mlp: "Perceptron",
     ols: "Orthogonal least squares",
+    promote: "Promotion",
     r2: "R²",
     rbf: "RBF network",
     rmse: "RMSE",

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { field } from "./widgets/controls.js";
 import { ask } from "./widgets/dialog.js";
+import { problem } from "./widgets/states.js";
 
 const STORED_AS = "netfit-key";
 const signOut = document.getElementById("sign-out");
@@ -19,7 +20,7 @@ export function askForKey({ wasRefused }) {
 export function offerSignOut(onSignOut) {
   signOut.hidden = !currentKey();
   signOut.addEventListener("click", () => {
-    sessionStorage.removeItem(STORED_AS);
+    sessionStorage.clear();
     signOut.hidden = true;
     onSignOut();
   });
@@ -34,10 +35,16 @@ async function prompt(wasRefused) {
     pattern: "\\s*[!-~]+\\s*",
     title: "A key is made of ASCII letters, digits and punctuation.",
   });
-  const isGiven = await ask("This service needs a key", h("button.primary", "Continue"), [
-    wasRefused && h("p.notice.error", { role: "alert" }, "The service does not know that key."),
-    field("API key", input, "One of `NETFIT_API_KEYS`. It is kept until you close this tab."),
-  ]);
+  const content = [
+    wasRefused && problem("The service does not know that key."),
+    field(
+      "API key",
+      input,
+      "One of `NETFIT_API_KEYS` or `NETFIT_PREDICT_KEYS`. It is kept until you close this tab.",
+    ),
+  ];
+  const accept = h("button.primary", "Continue");
+  const isGiven = await ask(document.body, "This service needs a key", content, accept);
   if (isGiven) sessionStorage.setItem(STORED_AS, input.value.trim());
   else sessionStorage.removeItem(STORED_AS);
   signOut.hidden = !isGiven;

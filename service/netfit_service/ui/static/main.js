@@ -10,6 +10,8 @@ import { jobPage } from "./jobs/page.js";
 import { offerSignOut } from "./key.js";
 import { modelList } from "./models/list.js";
 import { modelPage } from "./models/page.js";
+import { learnRights, mayManage } from "./rights.js";
+import { reveal } from "./widgets/faults.js";
 import { heading } from "./widgets/sections.js";
 import { failure, loading } from "./widgets/states.js";
 
@@ -34,7 +36,8 @@ async function show() {
   const isFirst = !visit;
   visit?.abort();
   const { signal } = (visit = new AbortController());
-  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const query = new URLSearchParams(search);
   const [section, id] = (path || "datasets").split("/");
   const view =
     VIEWS.get(id ? `${section}/${id}` : section) ?? VIEWS.get(`${section}/*`) ?? notFound;
@@ -45,19 +48,26 @@ async function show() {
   fill(main, loading());
   let nodes;
   try {
-    nodes = await view({
-      id: id && decodeURIComponent(id),
-      query: new URLSearchParams(query),
-      signal,
-    });
+    if (view !== notFound) await learnRights();
+    if (signal.aborted) return;
+    for (const link of document.querySelectorAll("nav a:not([href='#/models'])"))
+      link.hidden = !mayManage();
+    if (view !== notFound && !mayManage() && section !== "models")
+      return location.replace("#/models");
+    nodes = await view({ id: id && decodeURIComponent(id), query, signal });
   } catch (error) {
-    nodes = [heading("This cannot be shown"), failure(error, show)];
+    const retry = error.status !== 404 && show;
+    nodes = [heading("This cannot be shown"), failure(error, { retry, isHarmless: true })];
   }
   if (signal.aborted) return;
   fill(main, nodes);
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · netfit`;
   if (!isFirst) title.focus();
+  if (query.has("field")) reveal(main, query.get("field"));
+  [...main.querySelectorAll("section")]
+    .find((card) => card.ariaLabel === query.get("show"))
+    ?.scrollIntoView();
 }
 
 addEventListener("hashchange", show);

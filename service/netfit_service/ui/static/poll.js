@@ -12,12 +12,14 @@ export async function poll(step, { signal, trouble, milliseconds }) {
     if (signal.aborted) return;
     if (document.hidden) continue;
     try {
+      const began = performance.now();
       const goesOn = await step();
       fill(trouble);
       if (!goesOn) return;
-      pause = milliseconds;
+      // A step that is much work for the service is taken less often.
+      pause = Math.min(10_000, Math.max(milliseconds, 3 * (performance.now() - began)));
     } catch (error) {
-      fill(trouble, failure(error));
+      fill(trouble, failure(error, { isHarmless: true }));
       if (!error.isPassing) return;
       pause = 2000;
     }

@@ -1,38 +1,44 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { count, quantity, withoutMidnight } from "../format.js";
+import { count, number, toSpread, withoutMidnight } from "../format.js";
 import { trainingForm } from "../training/form.js";
-import { card, deleteButton, heading } from "../widgets/sections.js";
+import { linksTo } from "../widgets/faults.js";
+import { card, deleteButton, heading, labelButton, tagBadges } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
 import { table } from "../widgets/table.js";
+import { howRead } from "./reading.js";
 import { readAgain } from "./upload.js";
 
 const PREVIEW = { rows: 8, columns: 50 };
-const DELIMITERS = { ",": "commas", ";": "semicolons", "\t": "tabs", " ": "blanks" };
 
-export async function datasetPage({ id, signal }) {
+export async function datasetPage({ id, query, signal }) {
   const dataset = await get(url`v1/datasets/${id}`);
-  const training = trainingForm(dataset, signal);
+  const training = await trainingForm(dataset, query, signal);
+  const reading = readAgain(dataset, signal);
   const trouble = h("div");
   const consequence = "Its rows are removed for good. Models that were trained on it keep working.";
   const isWide = dataset.columns.length > PREVIEW.columns;
   return [
     heading(dataset.name, {
+      beside: tagBadges(dataset.tags),
       facts: [
         count(dataset.rows, "row"),
         count(dataset.columns.length, "column"),
         ...howRead(dataset.read_as),
       ],
-      actions: deleteButton("datasets", dataset.id, { name: dataset.name, consequence, trouble }),
+      actions: [
+        labelButton("datasets", dataset, trouble),
+        deleteButton("datasets", dataset.id, { name: dataset.name, consequence, trouble }),
+      ],
     }),
     trouble,
-    warnings(dataset.warnings),
+    warnings(dataset.warnings, reading && linksTo(reading)),
     card("Train a model", {}, training.node),
     card(
       "Columns",
       { note: "How each was read. Those that are ticked are the model's inputs." },
       columnTable(dataset, training.inputBox),
-      readAgain(dataset, signal),
+      reading,
     ),
     card(
       "First rows",
@@ -42,30 +48,19 @@ export async function datasetPage({ id, signal }) {
   ];
 }
 
-function howRead({ format, encoding, delimiter, decimal, header, skip_rows: skipped, sheet }) {
-  return [
-    format === "concat" ? "stacked from other datasets" : format.toUpperCase(),
-    sheet && `sheet ${sheet}`,
-    encoding?.toUpperCase(),
-    delimiter && `split at ${DELIMITERS[delimiter] ?? delimiter}`,
-    decimal === "," && "decimal comma",
-    header === false && "no header",
-    skipped && `${count(skipped, "line")} skipped`,
-  ];
-}
-
 function columnTable(dataset, inputBox) {
-  const figure = (title, key, kind = "number minor") => ({
+  const tally = (title, key, kind) => ({ title, kind, cell: (column) => number(column[key]) });
+  const figure = (title, key) => ({
     title,
-    kind,
-    cell: (column) =>
-      typeof column[key] === "string" ? withoutMidnight(column[key]) : quantity(column[key]),
+    kind: "number minor",
+    cell: ({ [key]: value, min, max }) =>
+      typeof value === "string" ? withoutMidnight(value) : toSpread(max - min)(value),
   });
   const columns = [
     { title: "Column", cell: ({ name }) => h("label.check", inputBox(name), name) },
     { title: "Type", cell: ({ type }) => h("span.badge", type) },
-    figure("Missing", "missing", "number"),
-    figure("Distinct", "distinct"),
+    tally("Missing", "missing", "number"),
+    tally("Distinct", "distinct", "number minor"),
     figure("Least", "min"),
     figure("Mean", "mean"),
     figure("Greatest", "max"),
@@ -77,12 +72,9 @@ async function preview(dataset) {
   const { items, lines } = await get(`v1/datasets/${dataset.id}/rows?limit=${PREVIEW.rows}`);
   const columns = dataset.columns.slice(0, PREVIEW.columns).map(({ name, type }) => ({
     title: name,
-    kind: type === "numeric" ? "number" : "clipped",
+    kind: type === "numeric" ? "number" : "text",
     cell: (row) => (row[name] === null ? h("span.muted", "–") : String(row[name])),
   }));
-  return table(
-    "First rows",
-    [{ title: "Line", kind: "muted", cell: (_, at) => lines[at] }, ...columns],
-    items,
-  );
+  const line = { title: "Line", kind: "muted", cell: (_, at) => lines[at] };
+  return h("div.sheet", table("First rows", [line, ...columns], items));
 }

@@ -1,139 +1,100 @@
-// Sending a file, with the options that say how to read it.
+// From a file to a dataset.
 
-import { upload } from "../api.js";
+import { ApiError, json, patch, remove } from "../api.js";
 import { fill, h } from "../dom.js";
-import { wholePercent } from "../format.js";
-import { field, form, select, textInput } from "../widgets/controls.js";
-import { failure } from "../widgets/states.js";
+import { recall, remember } from "../memory.js";
+import { linksTo, markFaults } from "../widgets/faults.js";
+import { dropZone, fileSender } from "../widgets/files.js";
+import { failure, showTrouble } from "../widgets/states.js";
+import { readingOptions } from "./reading.js";
 
-const DETECTED = ["", "Detect"];
-// The last upload, so that it can be read again with other options.
-let last;
+const LONGEST_NAME = 100;
+// Until a reload: the file that was last refused, and each dataset's file by its id.
+let refusedFile;
+const files = new Map();
+const queryKey = (id) => `netfit-reading-${id}`;
 
-export function dropZone(signal) {
-  const options = readingOptions(new URLSearchParams());
-  const status = h("div");
-  const send = sender(options, status, signal);
-  const input = h("input.unseen", {
-    type: "file",
-    onchange() {
-      if (input.files[0]) send(input.files[0]);
-      input.value = "";
-    },
-  });
-  const zone = h(
-    "label.drop",
-    {
-      ondragover: () => zone.classList.add("over"),
-      ondragleave: () => zone.classList.remove("over"),
-      ondrop({ dataTransfer: { files } }) {
-        zone.classList.remove("over");
-        if (files.length === 1) send(files[0]);
-        else fill(status, h("p.notice.error", { role: "alert" }, "Drop one file at a time."));
-      },
-    },
-    input,
-    h("strong", "Drop a file here, or ", h("span.link", "choose one")),
-    h("span.muted", "CSV, TSV, text, Excel, Parquet, JSON or ARFF, plain or gzipped"),
-  );
-  return h("div.stack", zone, status, h("details", h("summary", "Reading options"), options.node));
+export function uploadForm(signal) {
+  const options = readingOptions("Reading options");
+  const { status, send } = uploader(options, signal);
+  function onFile(file) {
+    // What was tried on one file is not meant for another.
+    const refusal = recall("refusal");
+    if (refusal?.query === options.read() && refusal.name !== file.name) options.clear();
+    send(file);
+  }
+  return h("div.stack", dropZone("Drop a file here", status, onFile), status, options.node);
 }
 
-/** Null once the file is out of reach, as after a reload. */
-export function readAgain(dataset, signal) {
-  if (last?.id !== dataset.id) return null;
-  const { file, query } = last;
-  const options = readingOptions(query);
-  const status = h("div");
-  const send = sender(options, status, signal);
-  return h(
-    "details",
-    h("summary", "Read the file differently"),
-    form(
-      () => send(file),
-      options.node,
+export function readAgain({ id, read_as: read }, signal) {
+  if (read.format === "concat") return null;
+  const options = readingOptions(
+    "Read the file differently",
+    sessionStorage.getItem(queryKey(id)) ?? "",
+  );
+  const { status, send } = uploader(options, signal);
+  const again = h(
+    "button",
+    { type: "button", onclick: () => send(files.get(id)) },
+    "Read as a new dataset",
+  );
+  options.node.append(
+    h(
+      "div.stack",
+      files.has(id) && h("div.row", again),
+      dropZone("Drop the file again", status, send),
       status,
-      h("div.row", h("button", "Read as a new dataset")),
     ),
   );
+  return options.node;
 }
 
-function sender(options, status, leaving) {
-  let running;
-  return async function send(file) {
-    running?.abort();
-    const mine = (running = new AbortController());
-    const [text, meter] = [
-      h("span", `Uploading ${file.name}`),
-      h("progress", { "aria-label": "Upload" }),
-    ];
-    const cancel = h(
-      "button.small",
-      { type: "button", onclick: () => (mine.abort(), fill(status)) },
-      "Cancel",
-    );
-    fill(status, h("div.stack", h("div.row.apart", text, cancel), meter));
-    function onProgress(share) {
-      fill(
-        text,
-        share < 1 ? `Uploading ${file.name}: ${wholePercent(share)}` : `Reading ${file.name}…`,
-      );
-      if (share < 1) meter.value = share;
-      else meter.removeAttribute("value");
-    }
+function uploader(options, leaving) {
+  const status = h("div");
+  const sendFile = fileSender(status, async (answer) =>
+    remove(`v1/datasets/${(await json(answer)).id}`),
+  );
+
+  function refused({ name, status: number, ...problem }) {
+    const file = refusedFile?.name === name && problem.code !== "file_changed" && refusedFile;
+    markFaults(options.node, problem.errors);
+    const error = new ApiError(number, problem);
+    const retry = file && (() => send(file));
+    return failure(error, { about: name, retry, fields: linksTo(options.node) });
+  }
+
+  async function send(file) {
     const query = options.read();
+    remember("refusal", null);
+    markFaults(options.node);
     try {
-      const { id } = await upload(`v1/datasets?${query}`, file, {
-        onProgress,
-        signal: mine.signal,
-      });
-      last = { id, file, query };
-      if (!leaving.aborted) location.hash = `#/datasets/${id}`;
+      const answer = await sendFile(`v1/datasets?${query}`, file);
+      if (!answer) return;
+      const dataset = await json(answer);
+      if (new URLSearchParams(query).has("sheet")) await nameAfterSheet(dataset);
+      files.set(dataset.id, file);
+      sessionStorage.setItem(queryKey(dataset.id), query);
+      if (leaving.aborted) return;
+      options.clear();
+      remember("reading", null);
+      location.hash = `#/datasets/${dataset.id}`;
     } catch (error) {
-      if (!mine.signal.aborted)
-        fill(
-          status,
-          failure(error, () => send(file)),
-        );
+      if (leaving.aborted) return;
+      const { status: number, code, errors, message: detail } = error;
+      const refusal = { name: file.name, query, status: number, code, errors, detail };
+      refusedFile = file;
+      remember("refusal", refusal);
+      showTrouble(status, refused(refusal));
     }
-  };
+  }
+
+  if (recall("refusal")) fill(status, refused(recall("refusal")));
+  return { status, send };
 }
 
-function readingOptions(given) {
-  const text = (name) => textInput({ name, placeholder: "Detect", value: given.get(name) });
-  const lines = (name) =>
-    h("textarea", { name, rows: 2, spellcheck: "false" }, given.getAll(name).join("\n"));
-  const choice = (name, ...choices) =>
-    select([DETECTED, ...choices], { name, value: given.get(name) });
-  const node = h(
-    "div.fields",
-    field("Header row", choice("header", ["true", "Yes"], ["false", "No"])),
-    field("Delimiter", text("delimiter")),
-    field("Decimal mark", choice("decimal", [".", "Point"], [",", "Comma"])),
-    field(
-      "Thousands mark",
-      choice("thousands", [",", "Comma"], [".", "Point"], [" ", "Space"], ["'", "Apostrophe"]),
-    ),
-    field("Encoding", text("encoding")),
-    field("Lines before the header", text("skip_rows")),
-    field("Rows to skip under the header", text("skip_after_header")),
-    field("Rows to skip at the end", text("skip_footer")),
-    field("Sheet", text("sheet")),
-    field(
-      "Labels that differ by case",
-      choice("label_case", ["keep", "Keep apart"], ["merge", "Merge"]),
-    ),
-    field("Date format", text("date_format"), "Such as %d/%m/%Y."),
-    field("Marks of missing values", lines("missing"), "One to a line, such as `-999`."),
-    field("Column types", lines("type"), "One to a line, such as `zip:categorical`."),
-  );
-  const entries = ({ name, value }) =>
-    value
-      .split("\n")
-      .filter(Boolean)
-      .map((line) => [name, line]);
-  return {
-    node,
-    read: () => new URLSearchParams([...node.querySelectorAll("[name]")].flatMap(entries)),
-  };
-}
+/** Models are named after their dataset, and those of two sheets are not versions of each other. */
+const nameAfterSheet = ({ id, name, read_as: { sheet } }) =>
+  sheet &&
+  patch(`v1/datasets/${id}`, {
+    name: `${name.slice(0, LONGEST_NAME - sheet.length - 1)} ${sheet}`,
+  });

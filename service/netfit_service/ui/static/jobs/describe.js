@@ -26,7 +26,8 @@ export const targetsOf = ({ target }) => [target].flat().join(", ");
 
 const isChosen = (value) => value != null && value !== "auto";
 
-export function networkOf({ model = {}, ensemble, stopping }) {
+/** With a `result`, it counts the networks that were kept, not those asked for. */
+export function networkOf({ model = {}, ensemble, stopping }, result) {
   if (model.type === "auto") return `Search of up to ${duration(stopping.max_seconds)}`;
   if (model.type === "blend") {
     const families = isChosen(model.networks)
@@ -45,7 +46,8 @@ export function networkOf({ model = {}, ensemble, stopping }) {
     .join(", ")
     .replaceAll("_", " ");
   const family = words(model.type ?? "mlp");
-  return `${ensemble > 1 ? `${ensemble} × ` : ""}${family}${shape && ` (${shape})`}`;
+  const members = result?.details.members ?? ensemble;
+  return `${members > 1 ? `${members} × ` : ""}${family}${shape && ` (${shape})`}`;
 }
 
 export function methodOf({ optimizer }) {
@@ -53,11 +55,17 @@ export function methodOf({ optimizer }) {
   return isChosen(optimizer?.type) ? words(optimizer.type) : null;
 }
 
+export const networkCell = ({ spec, result }) => [
+  networkOf(spec, result),
+  h("p.hint", methodOf(spec)),
+];
+
 /** What sets a job's scores apart from the usual ones. */
-export function remarksOn({ loss, split }) {
+export function remarksOn({ loss, split, decision }) {
   return [
     ["poisson", "gamma"].includes(loss) && `${words(loss)} loss`,
     split?.by?.time && `Split in time by ${split.by.time}`,
+    decision && `With a threshold for ${decision.positive}`,
   ];
 }
 

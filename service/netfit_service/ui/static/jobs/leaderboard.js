@@ -5,9 +5,10 @@ import { bar } from "../widgets/bars.js";
 import { action } from "../widgets/controls.js";
 import { card } from "../widgets/sections.js";
 import { table } from "../widgets/table.js";
-import { methodOf, networkOf } from "./describe.js";
+import { networkCell } from "./describe.js";
 
-export function leaderboard(rows, datasetId, signal) {
+/** `show(rows)` follows a search that is under way. */
+export function leaderboard(metric, datasetId, signal) {
   const trouble = h("div");
   const trainAlone = ({ spec }) =>
     action("button.small", "Train alone", trouble, () =>
@@ -15,8 +16,8 @@ export function leaderboard(rows, datasetId, signal) {
     );
   const columns = [
     { title: "Rank", kind: "muted minor", cell: (_, at) => at + 1 },
-    { title: "Network", cell: ({ spec }) => [networkOf(spec), h("p.hint", methodOf(spec))] },
-    { title: words(rows[0].metric), kind: "number", cell: ({ score }) => number(score) },
+    { title: "Network", cell: networkCell },
+    { title: words(metric), kind: "number", cell: ({ score }) => number(score) },
     { title: "Time", kind: "number minor", cell: ({ seconds }) => duration(seconds) },
     {
       title: "Share",
@@ -27,5 +28,7 @@ export function leaderboard(rows, datasetId, signal) {
   ];
   const note =
     "The best candidates, by their held-out error. A share is a weight in the blended model.";
-  return card("Leaderboard", { note }, trouble, h("div.tall", table("Leaderboard", columns, rows)));
+  const rows = table("Leaderboard", columns, [], ({ spec }) => JSON.stringify(spec));
+  const node = card("Leaderboard", { note }, trouble, h("div.tall", rows));
+  return Object.assign(node, { show: rows.show });
 }

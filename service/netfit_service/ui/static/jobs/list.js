@@ -1,90 +1,64 @@
-import { get } from "../api.js";
-import { h, region } from "../dom.js";
+import { h } from "../dom.js";
 import { duration, moment } from "../format.js";
+import { recall, remember } from "../memory.js";
 import { headline } from "../models/scores.js";
-import { poll } from "../poll.js";
-import { heading } from "../widgets/sections.js";
+import { liveList } from "../widgets/list.js";
+import { heading, tagBadges } from "../widgets/sections.js";
 import { empty } from "../widgets/states.js";
-import { pagedTable } from "../widgets/table.js";
 import { MOST_COMPARED } from "./compare.js";
-import { isActive, methodOf, networkOf, statusBadge } from "./describe.js";
+import { networkCell, statusBadge } from "./describe.js";
 
 export async function jobList({ signal }) {
-  const chosen = new Set();
-  const compare = h(
-    "button",
-    { type: "button", disabled: true, onclick: openComparison },
-    "Compare",
-  );
+  const chosen = new Set(recall("ticked"));
+  const compare = h("button", { type: "button", onclick: openComparison }, "Compare");
+  const clear = h("button", { type: "button", onclick: untick });
   function openComparison() {
     location.hash = `#/jobs/compare?${new URLSearchParams([...chosen].map((id) => ["job", id]))}`;
   }
-  function tickBox(job) {
-    function onchange({ target }) {
-      if (target.checked) chosen.add(job.id);
-      else chosen.delete(job.id);
-      compare.disabled = chosen.size < 2 || chosen.size > MOST_COMPARED;
-    }
-    return h("input", { type: "checkbox", "aria-label": `Compare ${job.name}`, onchange });
+  function showTicked() {
+    compare.disabled = chosen.size < 2 || chosen.size > MOST_COMPARED;
+    clear.hidden = chosen.size === 0;
+    clear.textContent = `Untick ${chosen.size}`;
   }
-
-  // The cells of each job that has not ended, by its id.
-  const watched = new Map();
-  const live = (render) => (job) => {
-    if (!isActive(job)) return render(job);
-    const cell = region(render);
-    cell.show(job);
-    watched.set(job.id, [...(watched.get(job.id) ?? []), cell]);
-    return cell;
-  };
-  const version = live(({ result }) => result && h("span.muted", `@${result.version}`));
-  async function refresh() {
-    if (watched.size === 0) return true;
-    const { items } = await get("v1/jobs?status=queued&status=running&limit=1000");
-    for (const [id, cells] of watched) {
-      const job = items.find((one) => one.id === id) ?? (await get(`v1/jobs/${id}`));
-      for (const cell of cells) cell.show(job);
-      if (!isActive(job)) watched.delete(id);
-    }
-    return true;
+  function tick(id, isTicked) {
+    if (isTicked) chosen.add(id);
+    else chosen.delete(id);
+    remember("ticked", [...chosen]);
+    showTicked();
   }
+  function untick() {
+    for (const id of chosen) tick(id, false);
+    for (const box of document.querySelectorAll("td input")) box.checked = false;
+  }
+  function named({ id, name, result, tags }) {
+    const onchange = () => tick(id, box.checked);
+    const box = h("input", { type: "checkbox", "aria-label": `Compare ${name}`, onchange });
+    box.checked = chosen.has(id);
+    const version = result && h("span.muted", `@${result.version}`);
+    return h(
+      "div.check",
+      box,
+      h("div.row", h("a", { href: `#/jobs/${id}` }, name, version), tagBadges(tags)),
+    );
+  }
+  showTicked();
 
-  const jobs = await pagedTable(
-    "Jobs",
-    [
-      {
-        title: "Job",
-        cell: (job) =>
-          h(
-            "div.check",
-            tickBox(job),
-            h("a", { href: `#/jobs/${job.id}` }, job.name, version(job)),
-          ),
-      },
-      { title: "Status", cell: live(({ status }) => statusBadge(status)) },
-      {
-        title: "Network",
-        kind: "nowrap minor",
-        cell: live(({ spec }) => [networkOf(spec), h("p.hint", methodOf(spec))]),
-      },
-      { title: "Score", kind: "number", cell: live(({ result }) => headline(result?.metrics)) },
-      {
-        title: "Time",
-        kind: "number minor",
-        cell: live(({ result }) => duration(result?.seconds)),
-      },
-      { title: "Submitted", kind: "number minor", cell: (job) => moment(job.created_at) },
-    ],
-    "v1/jobs",
+  const columns = [
+    { title: "Job", cell: named },
+    { title: "Status", cell: ({ status }) => statusBadge(status) },
+    { title: "Network", kind: "nowrap minor", cell: networkCell },
+    { title: "Score", kind: "number", cell: ({ result }) => headline(result?.metrics) },
+    { title: "Time", kind: "number minor", cell: ({ result }) => duration(result?.seconds) },
+    { title: "Submitted", kind: "number minor", cell: (job) => moment(job.created_at) },
+  ];
+  const none = empty(
+    "No jobs yet. ",
+    h("a", { href: "#/datasets" }, "Choose a dataset"),
+    " to train on.",
   );
-  if (!jobs) {
-    return [
-      heading("Jobs"),
-      empty("No jobs yet. ", h("a", { href: "#/datasets" }, "Choose a dataset"), " to train on."),
-    ];
-  }
-  const trouble = h("div");
-  poll(refresh, { signal, trouble, milliseconds: 1000 });
-  const facts = [`Tick from 2 to ${MOST_COMPARED} to compare them on one plot.`];
-  return [heading("Jobs", { facts, actions: compare }), trouble, jobs];
+  const facts = [`Tick from 2 to ${MOST_COMPARED} to compare them.`];
+  return [
+    heading("Jobs", { facts, actions: [clear, compare] }),
+    await liveList("Jobs", columns, "v1/jobs?brief=true&", { none, signal, milliseconds: 1000 }),
+  ];
 }

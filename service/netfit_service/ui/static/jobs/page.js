@@ -4,10 +4,12 @@ import { count, duration, moment, words } from "../format.js";
 import { scores } from "../models/scores.js";
 import { curves } from "../plots/curves.js";
 import { poll } from "../poll.js";
+import { formAddress } from "../training/links.js";
 import { action, codeBlock } from "../widgets/controls.js";
 import { confirm } from "../widgets/dialog.js";
-import { card, deleteButton, heading } from "../widgets/sections.js";
-import { deferred, empty, loading, prose, warnings } from "../widgets/states.js";
+import { prose } from "../widgets/prose.js";
+import { card, deleteButton, heading, labelButton, tagBadges } from "../widgets/sections.js";
+import { deferred, empty, loading } from "../widgets/states.js";
 import {
   isActive,
   isSearch,
@@ -19,8 +21,9 @@ import {
   targetsOf,
   whyItEnded,
 } from "./describe.js";
-import { readJob } from "./follow.js";
+import { keptPoint, readJob } from "./follow.js";
 import { leaderboard } from "./leaderboard.js";
+import { jobNotices } from "./notices.js";
 
 const LINES = [
   { label: "Training", measure: "cost" },
@@ -36,32 +39,28 @@ export async function jobPage({ id, signal }) {
   const [trouble, outage] = [h("div"), h("div")];
   const badge = region(statusBadge);
   const buttons = region(() => actions(run.job, trouble));
-  const method = region((spec) => [networkOf(spec), methodOf(spec)].filter(Boolean).join(", "));
-  const notices = region((list, error) => [
-    error && h("div.notice.error", { role: "alert" }, h("div", prose(error.detail))),
-    warnings(list),
-  ]);
+  const method = region((...parts) => parts.filter(Boolean).join(", "));
+  const notices = region(() => jobNotices(run.job));
   const [state, meter] = [h("span"), h("progress", { "aria-label": "Training" })];
   const learning = learningCurves(isSearch(run.job));
   const outcome = region((metrics) => metrics && card("Scores", {}, scores(metrics)));
-  const ranking = region(
-    (rows) => rows?.length > 0 && leaderboard(rows, run.job.dataset_id, signal),
-  );
-  const settings = region((spec) => codeBlock("Settings", JSON.stringify(spec, null, 2)));
+  const ranking = region((metric) => metric && leaderboard(metric, run.job.dataset_id, signal));
+  const settings = codeBlock("Settings");
 
   function update() {
     const { job } = run;
     badge.show(job.status);
     buttons.show(job.status);
-    method.show(job.spec);
-    notices.show(job.warnings, job.error);
+    method.show(networkOf(job.spec, job.result), methodOf(job.spec));
+    notices.show(job.status, job.warnings, job.webhook);
     fill(state, stateOf(run));
     meter.hidden = job.status !== "running";
     if (job.progress) meter.value = job.progress.fraction;
     learning.show(run);
     outcome.show(job.result?.metrics);
-    ranking.show(job.leaderboard);
-    settings.show(job.spec);
+    ranking.show(job.leaderboard?.[0]?.metric);
+    ranking.firstChild?.show(job.leaderboard);
+    settings.show(JSON.stringify(job.spec, null, 2));
     return isActive(job);
   }
   async function refresh() {
@@ -79,7 +78,7 @@ export async function jobPage({ id, signal }) {
   ];
   return [
     heading(name, {
-      beside: h("div", { role: "status" }, badge),
+      beside: [h("div", { role: "status" }, badge), tagBadges(run.job.tags)],
       facts: [source, method, ...remarksOn(spec), moment(submitted)],
       actions: buttons,
     }),
@@ -94,10 +93,13 @@ export async function jobPage({ id, signal }) {
 }
 
 function actions(job, trouble) {
+  const edit = h("a.button", { href: formAddress(job) }, "Edit and run again");
   if (!isActive(job)) {
     const consequence = "Its curves and settings are removed for good. Its model stays.";
     return [
       deleteButton("jobs", job.id, { name: `this job of ${job.name}`, consequence, trouble }),
+      labelButton("jobs", job, trouble),
+      edit,
       job.result &&
         h("a.button.primary", { href: `#/models/${job.result.model_id}` }, "Open the model"),
     ];
@@ -109,10 +111,16 @@ function actions(job, trouble) {
   const cancel = action("button", "Cancel the job", trouble, async () => {
     const isSure =
       job.status === "queued" ||
-      (await confirm("Discard this training?", "The job ends at once, with no model.", "Discard"));
+      (await confirm(
+        trouble,
+        "Discard this training?",
+        "The job ends at once, with no model.",
+        "Discard",
+        "Keep training",
+      ));
     if (isSure) await post(`v1/jobs/${job.id}/cancel`);
   });
-  return [job.status === "running" && stop, cancel];
+  return [edit, job.status === "running" && stop, cancel];
 }
 
 function stateOf({ job, history }) {
@@ -128,6 +136,7 @@ function stateOf({ job, history }) {
       isBlend && "Each stretch of the curve is a network that was tried.",
       (isCutShort || !isBlend) && whyItEnded(result),
       sharesOf(result),
+      !isSearch(job) && keptPoint({ job, history }) && "The legend gives the kept weights.",
     ]
       .filter(Boolean)
       .join(" ");
@@ -156,7 +165,11 @@ function learningCurves(isOfTrials) {
       history.some((point) => point[measure] > 0),
     );
     show(lines.length ? null : job.status, lines);
-    if (plot) plot.show(lines.map(() => history));
+    if (plot)
+      plot.show(
+        lines.map(() => history),
+        lines.map(() => keptPoint({ job, history })),
+      );
   };
   return node;
 }

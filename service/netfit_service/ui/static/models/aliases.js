@@ -1,47 +1,95 @@
-import { get, put, remove, url } from "../api.js";
+// Where a name's aliases are, and moving them. Each move names the version that the user was shown.
+
+import { get, post, put, remove, url } from "../api.js";
 import { h } from "../dom.js";
+import { moment } from "../format.js";
+import { mayManage } from "../rights.js";
 import { action, attempt, field, form, textInput } from "../widgets/controls.js";
 import { confirm } from "../widgets/dialog.js";
+import { prose } from "../widgets/prose.js";
 import { card } from "../widgets/sections.js";
-import { deferred, prose } from "../widgets/states.js";
+import { deferred, showTrouble, warnings } from "../widgets/states.js";
+import { table } from "../widgets/table.js";
+import { scoreInWords } from "./scores.js";
 
-export function aliases({ id, name, version }) {
+const ACTIONS = { set: "Set", promote: "Promoted", roll_back: "Rolled back", delete: "Removed" };
+const MOVES = [
+  { title: "When", cell: (move) => moment(move.moved_at) },
+  { title: "What", cell: ({ action: done }) => ACTIONS[done] },
+  {
+    title: "Version",
+    kind: "number",
+    cell: (move) => `${move.from_version ?? "–"} → ${move.to_version ?? "–"}`,
+  },
+];
+
+/** `family` holds the `versions` of the model's name, and can `refresh` them. */
+export function aliases(model, family) {
+  const { name, version } = model;
   const trouble = h("div");
   const pathOf = (alias) => url`v1/models/${name}/aliases/${alias}`;
+  const isSure = (...question) => confirm(trouble, ...question);
+  /** Even a refusal may mean that the alias has moved. */
+  const refreshing = (work) => () => work().finally(family.refresh);
 
-  function item(alias) {
-    const button = action("button.small", "Remove", trouble, async () => {
-      if (
-        !(await confirm(
-          `Remove ${name}@${alias}?`,
-          "Callers that use it will no longer reach this version.",
-          "Remove",
-        ))
-      )
-        return;
-      await remove(pathOf(alias));
-      await list.reload();
+  function item([alias, held]) {
+    const ref = `${name}@${alias}`;
+    const ifHeld = `?if_version=${held}`;
+    function button(label, work) {
+      const node = action("button.small", label, trouble, refreshing(work));
+      node.ariaLabel = `${label} ${alias}`;
+      return node;
+    }
+    async function drop() {
+      const consequence = `Callers that use it will no longer reach version ${held}.`;
+      if (!(await isSure(`Remove ${ref}?`, consequence, "Remove"))) return;
+      await remove(pathOf(alias) + ifHeld);
       input.focus();
-    });
-    button.ariaLabel = `Remove ${alias}`;
-    return h("li.row.apart", h("code", `${name}@${alias}`), button);
+    }
+    async function rollBack() {
+      const consequence = `It leaves version ${held} for the one that it was on before.`;
+      if (!(await isSure(`Roll ${ref} back?`, consequence, "Roll back"))) return;
+      const moved = await post(`${pathOf(alias)}/rollback${ifHeld}`);
+      showTrouble(trouble, warnings(moved.warnings));
+    }
+    const moves = async () =>
+      table(`Moves of ${alias}`, MOVES, (await get(`${pathOf(alias)}/history`)).items);
+    const history = h("details", h("summary", "History"));
+    history.addEventListener("toggle", () => history.append(deferred(moves)), { once: true });
+    return h(
+      "li",
+      h(
+        "div.row.apart",
+        h("span", h("code", ref), ` is on version ${held}`, held === version && ", this one"),
+        mayManage() && h("div.row", button("Roll back", rollBack), button("Remove", drop)),
+      ),
+      mayManage() && history,
+    );
   }
-  const list = deferred(async () => {
-    const model = await get(`v1/models/${id}`);
-    return model.aliases.length > 0 && h("ul.stack", model.aliases.map(item));
+  const list = family.view((versions) => {
+    const held = versions.flatMap((one) => one.aliases.map((alias) => [alias, one.version]));
+    return held.length > 0 && h("ul.stack", held.map(item));
   });
 
   async function point() {
-    const path = pathOf(input.value.trim());
+    const alias = input.value.trim();
+    await family.refresh();
+    const holder = family.versions.find((one) => one.aliases.includes(alias));
+    if (holder && holder.version !== version) {
+      const described = (one) =>
+        `version ${one.version}${one.metrics ? ` (${scoreInWords(one.metrics)})` : ""}`;
+      const consequence = `It is on ${described(holder)}. Its callers will get ${described(model)} at once.`;
+      if (!(await isSure(`Move ${name}@${alias}?`, consequence, "Move"))) return;
+    }
+    const move = { version, if_version: holder?.version ?? 0 };
     try {
-      await put(path, { version });
+      await put(pathOf(alias), { ...move, strict: true });
     } catch (error) {
-      if (error.status !== 409) throw error;
-      if (!(await confirm("Move the alias all the same?", prose(error.message), "Move"))) return;
-      await put(path, { version, force: true });
+      if (error.code !== "schema_changed") throw error;
+      if (!(await isSure("Move the alias all the same?", prose(error.message), "Move"))) return;
+      await put(pathOf(alias), { ...move, force: true });
     }
     input.value = "";
-    await list.reload();
   }
   const input = textInput({
     required: true,
@@ -57,7 +105,11 @@ export function aliases({ id, name, version }) {
     "Aliases",
     { note },
     list,
-    form(() => attempt(add, trouble, point), h("div.launch", field("Alias", input), add)),
+    mayManage() &&
+      form(
+        () => attempt(add, trouble, refreshing(point)),
+        h("div.launch", field("Alias", input), add),
+      ),
     trouble,
   );
 }

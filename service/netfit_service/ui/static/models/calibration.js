@@ -6,7 +6,7 @@ import { reliability } from "../plots/reliability.js";
 import { picker } from "../widgets/controls.js";
 import { card } from "../widgets/sections.js";
 import { deferred, empty } from "../widgets/states.js";
-import { firstPredictions, withoutDataset } from "./predictions.js";
+import { heldOutRows, withoutDataset } from "./predictions.js";
 
 const TITLE = "Calibration";
 const BINS = 10;
@@ -24,13 +24,11 @@ export function calibration({ classes }, job, dataset) {
     names.length === 2 ? 1 : names.length,
   );
   const drawing = deferred(async () => {
-    found ??= await firstPredictions(job, ["validation", "test"]);
-    const claims = found.rows
-      .filter(({ part, probabilities }) => part !== "train" && !probabilities.includes(null))
-      .map(({ actual, predicted, probabilities }) => {
-        const name = names[shown.selectedIndex] ?? String(predicted);
-        return { probability: probabilities[names.indexOf(name)], isTrue: String(actual) === name };
-      });
+    found ??= await heldOutRows(job);
+    const claims = found.rows.map(({ actual, predicted, probabilities }) => {
+      const name = names[shown.selectedIndex] ?? String(predicted);
+      return { probability: probabilities[names.indexOf(name)], isTrue: String(actual) === name };
+    });
     if (claims.length === 0) return empty("This job has no predictions for held-out rows.");
     return [
       reliability(binned(claims)),

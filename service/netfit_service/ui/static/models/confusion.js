@@ -6,6 +6,7 @@ import { scroller, table } from "../widgets/table.js";
 import { partsOf } from "./scores.js";
 
 const MOST_CLASSES = 40;
+const LONGEST_COLUMN_NAME = 14;
 const MISTAKES_LISTED = 20;
 
 export function confusion({ classes, metrics }) {
@@ -30,8 +31,11 @@ export function confusion({ classes, metrics }) {
 
 function matrix(names, counts) {
   const style = { width: `${100 / names.length}%` };
-  const title = (scope) => (name) =>
-    h("th", { scope, title: name, style: scope === "col" && style }, name);
+  // Long names are whole at the start of their rows, and the columns go by number.
+  const isNumbered = names.some((name) => name.length > LONGEST_COLUMN_NAME);
+  const across = (name, at) =>
+    h("th", { scope: "col", title: name, style }, isNumbered ? at + 1 : name);
+  const down = (at) => h("th.named", { scope: "row" }, isNumbered && `${at + 1}. `, names[at]);
   function row(cells, actual) {
     const total = cells.reduce((a, b) => a + b) || 1;
     const cell = (rows, predicted) => {
@@ -39,9 +43,9 @@ function matrix(names, counts) {
       const background = `color-mix(in srgb, var(--${hue}) ${rows && 10 + (40 * rows) / total}%, var(--sunken))`;
       return h("td", { class: rows ? null : "muted", style: { background } }, number(rows));
     };
-    return h("tr", title("row")(names[actual]), cells.map(cell));
+    return h("tr", down(actual), cells.map(cell));
   }
-  const head = h("thead", h("tr", h("td"), names.map(title("col"))));
+  const head = h("thead", h("tr", h("td"), names.map(across)));
   return scroller(
     "Counts of rows",
     h("table.matrix", { "data-dense": names.length > 5 }, head, h("tbody", counts.map(row))),

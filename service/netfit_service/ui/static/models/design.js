@@ -1,12 +1,14 @@
 // The form that finds the best inputs of a regression model, or the runs to make next.
 
-import { post } from "../api.js";
+import { compute } from "../api.js";
 import { fill, h } from "../dom.js";
-import { number, quantity, typedNumber } from "../format.js";
-import { action, attempt, field, form, select, textInput } from "../widgets/controls.js";
+import { number, toSpread, typedNumber } from "../format.js";
+import { remembered } from "../memory.js";
+import { action, attempt, field, form, select, textInput, tickBox } from "../widgets/controls.js";
 import { card } from "../widgets/sections.js";
 import { warnings } from "../widgets/states.js";
 import { table } from "../widgets/table.js";
+import { formatFor } from "./predict.js";
 
 const GOALS = [
   ["", "No goal"],
@@ -24,7 +26,7 @@ export function design(model) {
     Object.fromEntries(rows.map((row) => [row.name, read(row)]).filter(([, one]) => one != null));
   const aiming = (goal) => targets.filter((row) => row.goal() === goal);
   async function ask(route) {
-    const answer = await post(`v1/models/${model.id}/${route}`, {
+    const answer = await compute(`v1/models/${model.id}/${route}`, {
       minimize: aiming("minimize").map(({ name }) => name),
       maximize: aiming("maximize").map(({ name }) => name),
       match: named(aiming("match"), (row) => row.wanted()),
@@ -32,34 +34,52 @@ export function design(model) {
       inputs: named(inputs, (row) => row.domain()),
       count: typed(count),
     });
-    fill(result, warnings(answer.warnings.map(({ message }) => ({ message }))), items(model, answer));
+    fill(
+      result,
+      warnings(answer.warnings.map(({ message }) => ({ message }))),
+      items(model, answer),
+    );
   }
   const find = h("button.primary", "Find the best");
-  return card(
+  const node = card(
     "Design",
     { note: "An input without bounds ranges over what training saw. Equal bounds fix it." },
     form(
       () => attempt(find, result, () => ask("optimize")),
       targets.map(({ node }) => node),
-      h("details", h("summary", "Limit the inputs"), h("div.stack", inputs.map(({ node }) => node))),
+      h(
+        "details",
+        h("summary", "Limit the inputs"),
+        h(
+          "div.stack",
+          inputs.map(({ node }) => node),
+        ),
+      ),
       h("div.fields", field("How many", count)),
-      h("div.row", find, action("button", "Suggest runs", result, () => ask("suggest"))),
+      h(
+        "div.row",
+        find,
+        action("button", "Suggest runs", result, () => ask("suggest")),
+      ),
     ),
     result,
   );
+  node
+    .querySelectorAll("input, select:not([multiple])")
+    .forEach((one, at) => remembered(`design ${model.id} ${at}`, one));
+  for (const { showWanted } of targets) showWanted();
+  return node;
 }
 
 const typed = (control) => (control.value.trim() ? typedNumber(control.value.trim()) : undefined);
-const tick = (label, box) => h("label.check", box, label);
 
 function targetRow(name, at, hasInterval) {
   const [wanted, min, max] = [textInput(), textInput(), textInput()];
   const wantedField = field(`Wanted ${name}`, wanted);
   const goal = select(GOALS, { value: at ? "" : "minimize", onchange: showWanted });
   function showWanted() {
-    wantedField.style.display = goal.value === "match" ? "" : "none";
+    wantedField.hidden = goal.value !== "match";
   }
-  showWanted();
   const safe = h("input", { type: "checkbox" });
   return {
     name,
@@ -69,8 +89,9 @@ function targetRow(name, at, hasInterval) {
       wantedField,
       field(`Least ${name}`, min),
       field(`Most ${name}`, max),
-      hasInterval ? tick("Hold its interval within them", safe) : null,
+      hasInterval ? tickBox("Hold its interval within them", safe) : null,
     ),
+    showWanted,
     goal: () => goal.value,
     wanted: () => typed(wanted) ?? "",
     constraint: () =>
@@ -90,7 +111,7 @@ function inputRow({ name, type, categories, min: low, max: high }) {
       domain: () => (chosen().length ? chosen() : null),
     };
   }
-  const [min, max] = [low, high].map((end) => textInput({ placeholder: shown(end) }));
+  const [min, max] = [low, high].map((end) => textInput({ placeholder: shown(end, high - low) }));
   const integer = h("input", { type: "checkbox" });
   return {
     name,
@@ -98,21 +119,30 @@ function inputRow({ name, type, categories, min: low, max: high }) {
       "div.fields",
       field(`Least ${name}`, min),
       field(`Most ${name}`, max),
-      type === "numeric" && tick("Whole numbers", integer),
+      type === "numeric" && tickBox("Whole numbers", integer),
     ),
     domain: () => ({ min: typed(min), max: typed(max), integer: integer.checked }),
   };
 }
 
-const shown = (value) => (typeof value === "string" ? value : quantity(value));
+const shown = (value, spread) => (typeof value === "string" ? value : toSpread(spread)(value));
 
-function items({ features, targets }, { items: found, nearest_miss: miss }) {
-  const predicted = (name) => (item) => [
-    quantity(item.predictions[name]),
-    item.lower && h("span.muted", ` ${number(item.lower[name])} to ${number(item.upper[name])}`),
-  ];
+function items(model, { items: found, nearest_miss: miss }) {
+  const { features, targets } = model;
+  const predicted =
+    (name) =>
+    ({ predictions, lower, upper }) => {
+      const format = formatFor(model, name, lower?.[name], upper?.[name]);
+      return [
+        format(predictions[name]),
+        lower && h("p.hint", `${format(lower[name])} to ${format(upper[name])}`),
+      ];
+    };
   const columns = [
-    ...features.map(({ name }) => ({ title: name, cell: (item) => shown(item.inputs[name]) })),
+    ...features.map(({ name, min, max }) => ({
+      title: name,
+      cell: (item) => shown(item.inputs[name], max - min),
+    })),
     ...targets.map((name) => ({ title: name, kind: "number", cell: predicted(name) })),
     { title: "Novelty", kind: "number", cell: (item) => number(item.novelty) },
   ];

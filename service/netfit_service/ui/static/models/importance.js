@@ -1,4 +1,5 @@
-import { get, post } from "../api.js";
+import { compute } from "../api.js";
+import { datasetsFor } from "../datasets/fitting.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { bars } from "../widgets/bars.js";
@@ -12,11 +13,22 @@ const MOST_WORK_UNASKED = 1e9;
 /** Measured on the model's own dataset or, if that is gone, on another that has its columns. */
 export function importance(model, ownDataset, onRanked) {
   async function measure(dataset) {
-    const evaluation = await post(`v1/models/${model.id}/evaluate`, { dataset_id: dataset.id });
-    const shares = new Map(Object.entries(evaluation.importance));
-    onRanked(shares);
+    const evaluation = await compute(`v1/models/${model.id}/evaluate`, { dataset_id: dataset.id });
+    onRanked(new Map(Object.entries(evaluation.importance)));
+    const byTarget = model.targets.length > 1 ? model.targets : [];
+    const frame = h("div");
+    function draw() {
+      const name = byTarget[target.selectedIndex - 1];
+      const shares = Object.entries(
+        name ? evaluation.importance_by_target[name] : evaluation.importance,
+      );
+      fill(frame, bars("Importance", shares, Math.max(...shares.map(([, share]) => share)) || 1));
+    }
+    const target = picker("Importance for", ["All targets", ...byTarget], draw);
+    draw();
     return [
-      bars("Importance", [...shares], Math.max(...shares.values()) || 1),
+      target,
+      frame,
       h("p.hint", `Measured on ${dataset.name}, ${count(evaluation.rows, "row")}.`),
       dataset !== ownDataset && warnings(evaluation.warnings),
     ];
@@ -42,11 +54,7 @@ export function importance(model, ownDataset, onRanked) {
       const isQuick = ownDataset.rows * model.parameters.total <= MOST_WORK_UNASKED;
       return isQuick ? measure(ownDataset) : offer([ownDataset]);
     }
-    const needed = [...model.features.map(({ name }) => name), ...model.targets];
-    const { items } = await get("v1/datasets");
-    const fitting = items.filter(({ columns }) =>
-      needed.every((name) => columns.some((column) => column.name === name)),
-    );
+    const fitting = await datasetsFor(model, model.targets);
     return fitting.length
       ? offer(fitting)
       : empty("Upload a dataset with this model's inputs and target to measure it.");

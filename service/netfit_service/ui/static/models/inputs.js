@@ -1,7 +1,7 @@
 // The form field for one input of a model: `{ node, read }`, where `read()` gives null if empty.
 
 import { h } from "../dom.js";
-import { quantity, typedNumber } from "../format.js";
+import { toSpread, typedNumber } from "../format.js";
 import { field, select, textInput } from "../widgets/controls.js";
 
 const isMidnight = (iso) => iso?.endsWith("T00:00:00Z");
@@ -11,11 +11,13 @@ export function input(feature, value) {
   const { name, min, max, categories, optional } = feature;
   if (categories) {
     const control = select([...[...categories, "(missing)"].entries()], {
-      value: categories.indexOf(value),
+      value: value === null ? categories.length : categories.indexOf(value),
+      "data-field": name,
     });
     return { node: field(name, control), read: () => categories[control.selectedIndex] ?? null };
   }
   const { control, end, parse = String, unit } = kindOf(feature, value);
+  control.dataset.field = name;
   const hint = [
     min !== null && max !== null && `${end(min)} to ${end(max)}`,
     unit,
@@ -29,14 +31,14 @@ export function input(feature, value) {
 
 function kindOf({ type, min, max }, value) {
   if (type === "numeric")
-    return { control: textInput({ value }), end: quantity, parse: typedNumber };
+    return { control: textInput({ value }), end: toSpread(max - min), parse: typedNumber };
   // With any step, the browser does not refuse a value for its seconds.
   const picker = (kind, text) =>
     h("input", { type: kind, step: "any", value: text && withoutZeroSeconds(text) });
   if (type === "time")
     return { control: picker("time", value?.slice(0, 8)), end: withoutZeroSeconds };
   const end = (iso) => iso.slice(0, 10);
-  return [min, max, value].every(isMidnight)
-    ? { control: picker("date", end(value)), end }
+  return [min, max].every(isMidnight)
+    ? { control: picker("date", value && end(value)), end }
     : { control: picker("datetime-local", value?.slice(0, 19)), end, unit: "UTC" };
 }

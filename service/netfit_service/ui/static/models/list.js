@@ -1,21 +1,23 @@
 import { h } from "../dom.js";
 import { moment, number } from "../format.js";
-import { heading } from "../widgets/sections.js";
+import { mayManage } from "../rights.js";
+import { liveList } from "../widgets/list.js";
+import { heading, tagBadges } from "../widgets/sections.js";
 import { empty } from "../widgets/states.js";
-import { pagedTable } from "../widgets/table.js";
 import { headline } from "./scores.js";
 
 export const referenceTo = ({ name, version }) => `${name}@${version}`;
+
+export const badgesOf = ({ name, aliases, tags }) => [
+  aliases.map((alias) => h("a.badge.alias", { href: `#/models/${name}@${alias}` }, alias)),
+  tagBadges(tags),
+];
 
 const COLUMNS = [
   {
     title: "Model",
     cell: (model) =>
-      h(
-        "div.row",
-        h("a", { href: `#/models/${model.id}` }, referenceTo(model)),
-        model.aliases.map((alias) => h("span.badge.alias", alias)),
-      ),
+      h("div.row", h("a", { href: `#/models/${model.id}` }, referenceTo(model)), badgesOf(model)),
   },
   { title: "Predicts", kind: "named", cell: ({ targets }) => targets.join(", ") },
   { title: "Score", kind: "number", cell: ({ metrics }) => headline(metrics) },
@@ -27,17 +29,19 @@ const COLUMNS = [
   { title: "Created", kind: "number minor", cell: (model) => moment(model.created_at) },
 ];
 
-export async function modelList() {
-  const models = await pagedTable("Models", COLUMNS, "v1/models");
+export async function modelList({ signal }) {
+  const advice = mayManage() && [
+    h("a", { href: "#/datasets" }, "Choose a dataset"),
+    " and train one.",
+  ];
+  const none = empty("No models yet. ", advice);
+  const facts = [
+    mayManage()
+      ? "Each job that succeeds adds the next version of its name, served at once."
+      : "Your key is for predictions: open a model to try it.",
+  ];
   return [
-    heading("Models", {
-      facts: ["Each job that succeeds adds the next version of its name, served at once."],
-    }),
-    models ??
-      empty(
-        "No models yet. ",
-        h("a", { href: "#/datasets" }, "Choose a dataset"),
-        " and train one.",
-      ),
+    heading("Models", { facts }),
+    await liveList("Models", COLUMNS, "v1/models?brief=true&", { none, isGrouped: true, signal }),
   ];
 }

@@ -1,37 +1,47 @@
-import { get, url } from "../api.js";
+import { get, ifThere, url } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { familyOf } from "../jobs/describe.js";
-import { card, deleteButton, heading } from "../widgets/sections.js";
-import { warnings } from "../widgets/states.js";
+import { jobWarnings } from "../jobs/notices.js";
+import { poll } from "../poll.js";
+import { mayManage } from "../rights.js";
+import { card, deleteButton, heading, labelButton } from "../widgets/sections.js";
 import { aliases } from "./aliases.js";
 import { calibration } from "./calibration.js";
+import { byClass } from "./classes.js";
 import { confusion } from "./confusion.js";
 import { design } from "./design.js";
+import { drift } from "./drift.js";
 import { exportButtons } from "./exports.js";
 import { predictedAgainstActual } from "./fit.js";
 import { importance } from "./importance.js";
-import { referenceTo } from "./list.js";
+import { badgesOf, referenceTo } from "./list.js";
 import { responses } from "./responses.js";
 import { scores } from "./scores.js";
+import { fileScoring } from "./scoring.js";
+import { thresholds } from "./thresholds.js";
 import { trial } from "./trial.js";
 import { typicalRow } from "./typical.js";
+import { modelFamily, versions } from "./versions.js";
 
-export async function modelPage({ id }) {
+export async function modelPage({ id, signal }) {
   const model = await get(url`v1/models/${id}`);
-  const job = model.job_id && (await ifThere(`v1/jobs/${model.job_id}`));
-  const [dataset, sample] = job
-    ? await Promise.all(
-        ["", "/rows?limit=200"].map((part) => ifThere(`v1/datasets/${job.dataset_id}${part}`)),
-      )
-    : [];
+  const family = await modelFamily(model);
+  // A model outlives its job and its dataset.
+  const job = mayManage() && model.job_id ? await ifThere(get(`v1/jobs/${model.job_id}`)) : null;
+  const dataset = job && (await ifThere(get(`v1/datasets/${job.dataset_id}`)));
+  const needsSample = dataset && model.features.some(({ typical }) => typical == null);
+  const sample = needsSample ? await get(`v1/datasets/${dataset.id}/rows?limit=200`) : null;
 
   const start = typicalRow(model.features, sample?.items ?? []);
   const curves = responses(model, start);
-  const trouble = h("div");
+  const [trouble, outage] = [h("div"), h("div")];
+  poll(() => family.refresh().then(() => true), { signal, trouble: outage, milliseconds: 5000 });
+  const isScored = model.metrics && mayManage();
   const consequence = "This version is removed for good, and calls to it will fail.";
   return [
     heading(referenceTo(model), {
+      beside: family.view((all) => badgesOf(all.find((one) => one.id === model.id) ?? model)),
       facts: [
         [
           "Predicts ",
@@ -42,37 +52,31 @@ export async function modelPage({ id }) {
         count(model.parameters.nonzero, "parameter"),
         moment(model.created_at),
       ],
-      actions: [
+      actions: mayManage() && [
         job && h("a.button", { href: `#/jobs/${job.id}` }, "See its training"),
+        labelButton("models", model, trouble),
         deleteButton("models", model.id, { name: referenceTo(model), consequence, trouble }),
       ],
     }),
     trouble,
-    warnings(job?.warnings ?? []),
+    outage,
+    job && jobWarnings(job),
     model.metrics && card("Scores", {}, scores(model.metrics)),
+    isScored && model.classes && thresholds(model, job, dataset),
     h(
       "div.pair",
-      model.metrics &&
-        (model.classes
-          ? [confusion(model), calibration(model, job, dataset)]
-          : predictedAgainstActual(model, job, dataset)),
-      importance(model, dataset, curves.rank),
+      model.metrics && model.classes && [confusion(model), byClass(model)],
+      isScored && (model.classes ? calibration : predictedAgainstActual)(model, job, dataset),
+      mayManage() && importance(model, dataset, curves.rank),
     ),
-    trial(model, start, curves.holdAt),
+    trial(model, { start, opened: id, family, onAnswered: curves.holdAt }),
     curves.node,
     !model.classes && design(model),
-    h("div.pair", aliases(model), exportButtons(model)),
+    fileScoring(model),
+    mayManage() && drift(model),
+    versions(model, family),
+    h("div.pair", aliases(model, family), mayManage() && exportButtons(model)),
   ];
-}
-
-/** A model outlives its job and its dataset, and a key for predictions may read neither. */
-async function ifThere(path) {
-  try {
-    return await get(path);
-  } catch (error) {
-    if ([403, 404].includes(error.status)) return null;
-    throw error;
-  }
 }
 
 function membersOf({ networks }) {

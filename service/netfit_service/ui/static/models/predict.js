@@ -1,8 +1,9 @@
 // Asking a model, and reading one output from its answer.
 
-import { post } from "../api.js";
+import { compute } from "../api.js";
+import { toSpread } from "../format.js";
 import { currentKey } from "../key.js";
-import { referenceTo } from "./list.js";
+import { partsOf } from "./scores.js";
 
 const USUAL_INTERVAL = 0.9;
 
@@ -15,8 +16,16 @@ const bodyOf = (model, instances) => ({
   interval: intervalOf(model),
   novelty: model.has_novelty || undefined,
 });
-export const predict = (model, instances) =>
-  post(`v1/models/${model.id}/predict`, bodyOf(model, instances));
+
+/** The page's rows are made up, so they are kept out of the record of drift. */
+export const predict = (model, instances, options = bodyOf(model)) =>
+  compute(`v1/models/${model.id}/predict`, { ...options, instances, monitor: false });
+
+/** A format for a target's values, with the digits that its interval or its error make matter. */
+export function formatFor(model, target, lower, upper) {
+  const scored = model.metrics?.[partsOf(model.metrics)[0]];
+  return toSpread(upper - lower || (scored?.per_target?.[target] ?? scored)?.rmse);
+}
 
 /** For every row, one class's probability or one target's value and bounds, and its novelty. */
 export function outputOf(model, answer, index) {
@@ -32,11 +41,8 @@ export function outputOf(model, answer, index) {
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The same request for a POSIX shell. It names the key's variable, never the key. */
-export function curlLine(model, instances) {
-  const address = new URL(
-    `v1/models/${referenceTo(model)}/predict`,
-    location.origin + location.pathname,
-  );
+export function curlLine(model, reference, instances) {
+  const address = new URL(`v1/models/${reference}/predict`, location.origin + location.pathname);
   return [
     `curl ${quoted(address.href)}`,
     currentKey() && '-H "Authorization: Bearer $NETFIT_API_KEY"',

@@ -1,7 +1,7 @@
 // A response curve for each input: it sweeps its training range while the others are held.
 
 import { h } from "../dom.js";
-import { clockTime, DAY, percent, quantity, secondsOfDay, wholePercent } from "../format.js";
+import { clockTime, DAY, percent, secondsOfDay, toSpread, wholePercent } from "../format.js";
 import { extent, padded } from "../plots/plot.js";
 import { responseByCategory, responseCurve } from "../plots/response.js";
 import { picker } from "../widgets/controls.js";
@@ -50,9 +50,10 @@ export function responses(model, start) {
       sent.map((value) => held.with(model.features.indexOf(feature), value)),
     );
     const all = outputOf(model, await predict(model, rows), output.selectedIndex);
+    const [low, high] = rangeOf(all);
     const style = model.classes
       ? { range: [-0.03, 1.03], format: percent, yTick: wholePercent }
-      : { range: rangeOf(all), format: quantity };
+      : { range: [low, high], format: toSpread(high - low) };
     const draw = ({ feature, xs }) => {
       const own = Object.fromEntries(
         Object.entries(all).map(([name, values]) => [name, values?.splice(0, xs.length)]),

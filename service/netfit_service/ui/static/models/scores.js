@@ -13,15 +13,19 @@ const MEASURES = [
   "accuracy",
   "f1_macro",
   "roc_auc",
+  "average_precision",
   "log_loss",
+  "brier",
 ];
 
 export const partsOf = (metrics) => PARTS.filter((part) => metrics?.[part]);
 const measuresOf = (scored) => MEASURES.filter((measure) => measure in scored);
 
-function shown(measure, value) {
+export function shownScore(measure, value) {
   if (["accuracy", "relative_error"].includes(measure)) return percent(value);
-  return ["r2", "f1_macro", "roc_auc"].includes(measure) && value > -10 && value !== null
+  return ["r2", "f1_macro", "roc_auc", "average_precision"].includes(measure) &&
+    value > -10 &&
+    value !== null
     ? value.toFixed(4)
     : number(value);
 }
@@ -38,9 +42,15 @@ export function headline(metrics) {
   if (!part) return "–";
   const [measure] = measuresOf(metrics[part]);
   return [
-    shown(measure, metrics[part][measure]),
+    shownScore(measure, metrics[part][measure]),
     h("p.hint", `${words(measure)}, ${words(part).toLowerCase()}`),
   ];
+}
+
+export function scoreInWords(metrics) {
+  const scored = metrics[partsOf(metrics)[0]];
+  const [measure] = measuresOf(scored);
+  return `${words(measure)} ${shownScore(measure, scored[measure])}`;
 }
 
 function scoreFigures(scored) {
@@ -48,9 +58,9 @@ function scoreFigures(scored) {
   return figures(
     measuresOf(scored).map((measure) => [
       words(measure),
-      shown(measure, scored[measure]),
+      shownScore(measure, scored[measure]),
       standardError(measure, scored),
-      baseline && `${words(baseline.model)}: ${shown(measure, baseline[measure] ?? null)}`,
+      baseline && `${words(baseline.model)}: ${shownScore(measure, baseline[measure] ?? null)}`,
     ]),
   );
 }
@@ -80,7 +90,7 @@ export function scores(metrics) {
       title: words(measure),
       kind: "number",
       cell: ({ scored }) => [
-        shown(measure, scored[measure] ?? null),
+        shownScore(measure, scored[measure] ?? null),
         standardError(measure, scored) && h("p.hint", standardError(measure, scored)),
       ],
     })),
@@ -88,7 +98,7 @@ export function scores(metrics) {
   const caption = `${best.per_target ? "The mean of the targets, on" : "On"} ${words(parts[0]).toLowerCase()} rows`;
   const hasErrors = rows.some(({ scored }) => scored.standard_errors);
   return h(
-    "div.scores",
+    "div.stack",
     h("div", scoreFigures(best), h("p.hint", caption, hasErrors && ", ± one standard error")),
     table("Scores", columns, rows),
   );

@@ -1,27 +1,75 @@
 // The form that tries a prediction.
 
 import { fill, h } from "../dom.js";
-import { quantity, roughly, wholePercent } from "../format.js";
+import { percent, roughly, wholePercent } from "../format.js";
+import { recall, remember } from "../memory.js";
 import { bars } from "../widgets/bars.js";
-import { codeBlock, form } from "../widgets/controls.js";
+import { codeBlock, form, select } from "../widgets/controls.js";
+import { linksTo, markFaults } from "../widgets/faults.js";
 import { card, figures } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
 import { input } from "./inputs.js";
-import { curlLine, intervalOf, outputOf, predict } from "./predict.js";
+import { referenceTo } from "./list.js";
+import { curlLine, formatFor, intervalOf, outputOf, predict } from "./predict.js";
+import { reasons } from "./reasons.js";
 
 const CLASSES_LISTED = 5;
 
-/** `onAnswered` hears of each row of values that the model has accepted, and of its answer. */
-export function trial(model, start, onAnswered) {
-  const inputs = model.features.map((feature, at) => input(feature, start[at]));
-  const command = h("div");
+/**
+ * `opened` is the reference that led here. `onAnswered` hears of each row of values that the model
+ * has accepted, and of its answer.
+ */
+export function trial(model, { start, opened, family, onAnswered }) {
+  // An alias in the address may since have moved to a version with other inputs.
+  const memory = `row of ${model.id}`;
+  const inputs = model.features.map((feature, at) => input(feature, (recall(memory) ?? start)[at]));
   const read = () => inputs.map((one) => one.read());
-  const result = deferred(async () => {
+  const instancesOf = (row) => [
+    Object.fromEntries(model.features.map(({ name }, at) => [name, row[at]])),
+  ];
+  const values = form(
+    async () => {
+      await result.reload();
+      result.scrollIntoView({ block: "nearest" });
+    },
+    h(
+      "div.fields.tall",
+      inputs.map(({ node }) => node),
+    ),
+    h("div.row", h("button.primary", "Predict")),
+  );
+
+  const command = codeBlock("The same with curl");
+  let reference;
+  const showCommand = () => command.show(curlLine(model, reference.value, instancesOf(read())));
+  const references = family.view((versions) => {
+    const choices = referencesTo(model, opened, versions).map((one) => [one, one]);
+    reference = select(choices, { "aria-label": "Name to call", onchange: showCommand });
+    reference.hidden = choices.length < 2;
+    showCommand();
+    return reference;
+  });
+
+  const why = h("div");
+  const result = deferred(async (isLatest) => {
     const row = read();
-    const instances = [Object.fromEntries(model.features.map(({ name }, at) => [name, row[at]]))];
-    fill(command, codeBlock("The same with curl", curlLine(model, instances)));
-    const answer = await predict(model, instances);
-    if (JSON.stringify(row) === JSON.stringify(read())) onAnswered(row, answer);
+    const answer = await predict(model, instancesOf(row)).catch((error) => {
+      // There is one row, so its columns are the fields of this form.
+      error.errors = error.errors?.map(({ field, column = field, message }) => ({
+        field: column,
+        message,
+      }));
+      if (isLatest()) markFaults(values, error.errors);
+      if (isLatest()) fill(why);
+      throw error;
+    });
+    if (!isLatest()) return null;
+    markFaults(values);
+    onAnswered(row, answer);
+    fill(
+      why,
+      deferred(() => reasons(model, instancesOf(row), answer.predictions[0])),
+    );
     const notices = answer.warnings.map(({ column, message }) => ({ column, message }));
     const isUnfamiliar = answer.warnings.some(({ code }) => code === "unfamiliar");
     return [
@@ -30,36 +78,46 @@ export function trial(model, start, onAnswered) {
       model.classes ? classAnswer(model, answer) : numberAnswer(model, answer),
       warnings(notices),
     ];
-  });
-  const values = form(
-    result.reload,
-    h(
-      "div.fields.tall",
-      inputs.map(({ node }) => node),
-    ),
-    h("div.row", h("button.primary", "Predict")),
-  );
+  }, linksTo(values));
   values.addEventListener("change", result.reload);
+  values.addEventListener("input", () => {
+    remember(memory, read());
+    showCommand();
+  });
   return card(
     "Try a prediction",
     { note: "An empty field is a missing value." },
-    h("div.trial", values, h("div.answer", { role: "status", "aria-label": "Prediction" }, result)),
-    command,
+    h(
+      "div.trial",
+      values,
+      h("div.answer.stack", h("div", { role: "status", "aria-label": "Prediction" }, result), why),
+      h("div.stack", h("div.row", references), command),
+    ),
   );
+}
+
+/** The names that reach this version now: the one that was `opened` first, then its aliases. */
+function referencesTo(model, opened, versions) {
+  const { aliases } = versions.find(({ id }) => id === model.id) ?? model;
+  const named = [...aliases.map((alias) => `${model.name}@${alias}`), referenceTo(model)];
+  const bare = versions.find((one) => one.aliases.includes("default")) ?? versions[0];
+  if (opened === model.name && bare?.id === model.id) named.push(opened);
+  return named.toSorted((a, b) => (b === opened) - (a === opened));
 }
 
 function numberAnswer(model, answer) {
   return model.targets.map((target, at) => {
     const { values, lower, upper } = outputOf(model, answer, at);
+    const shown = formatFor(model, target, lower?.[0], upper?.[0]);
     const interval =
       lower &&
-      `${wholePercent(intervalOf(model))} interval: ${quantity(lower[0])} to ${quantity(upper[0])}`;
-    return h("div", figures([[target, quantity(values[0])]]), interval && h("p.hint", interval));
+      `${wholePercent(intervalOf(model))} interval: ${shown(lower[0])} to ${shown(upper[0])}`;
+    return h("div", figures([[target, shown(values[0])]]), interval && h("p.hint", interval));
   });
 }
 
 function classAnswer(model, { predictions, probabilities, sets }) {
-  const { targets, classes } = model;
+  const { targets, classes, decision } = model;
   const ranked = classes
     .map((name, at) => [name, probabilities[0][at]])
     .sort((a, b) => b[1] - a[1]);
@@ -67,6 +125,7 @@ function classAnswer(model, { predictions, probabilities, sets }) {
     h(
       "div",
       figures([[targets[0], String(predictions[0])]]),
+      decision && h("p.hint", `It says ${decision.positive} from ${percent(decision.threshold)}.`),
       sets && h("p.hint", `${wholePercent(intervalOf(model))} set: ${sets[0].join(", ")}`),
     ),
     bars("Probabilities", ranked.slice(0, CLASSES_LISTED)),

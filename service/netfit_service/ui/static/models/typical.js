@@ -1,6 +1,7 @@
-/** A value for each feature: the median or the commonest in `rows`, or else from its range. */
+/** A value for each feature: its own, or the median or commonest in `rows`, or from its range. */
 export function typicalRow(features, rows) {
   return features.map((feature) => {
+    if (feature.typical != null) return feature.typical;
     const values = rows.map((row) => row[feature.name]).filter((value) => value != null);
     if (feature.categories) return commonest(feature.categories, values);
     if (values.length) return values.sort((a, b) => (a > b) - (a < b))[values.length >> 1];

@@ -11,9 +11,19 @@ const FEW_POINTS = 40;
 
 /**
  * Each of `lines` is `{ label, measure }`, where `measure` names a field of a history's points, as
- * does `along`. `show(histories)` takes one history for each line.
+ * does `along`, and `at` may number its colour. `show(histories, points)` takes for each line a
+ * history, and the point of it that the legend gives while the cursor is elsewhere.
  */
 export function curves(lines, { along, xLabel, yLabel, height }) {
+  let resting = [];
+  const atCursorOr = (format, atRest) => (_chart, value, _index, cursor) =>
+    cursor == null ? number(atRest()) : format(value);
+  const sharedPlace = () =>
+    resting.every((point) => point?.[along] === resting[0]?.[along]) ? resting[0]?.[along] : null;
+  const valued = (line, index) => ({
+    ...series(line, index),
+    value: atCursorOr(power, () => resting[index]?.[line.measure]),
+  });
   const node = plot(
     `${yLabel} by ${xLabel.toLowerCase()}`,
     {
@@ -24,17 +34,19 @@ export function curves(lines, { along, xLabel, yLabel, height }) {
       },
       x: { label: xLabel, ...(along === "iteration" && { incrs: WHOLE_STEPS }) },
       y: { label: yLabel, splits: roundPowers, values: (_, splits) => splits.map(power) },
-      series: [{ label: xLabel, value: atCursorOrEnd(number) }, ...lines.map(series)],
+      series: [{ label: xLabel, value: atCursorOr(number, sharedPlace) }, ...lines.map(valued)],
     },
     [[], ...lines.map(() => [])],
   );
-  node.show = (histories) =>
+  node.show = (histories, points) => {
+    resting = points;
     node.setData(uPlot.join(lines.map(({ measure }, at) => track(histories[at], along, measure))));
+  };
   return node;
 }
 
-function series({ label }, at) {
-  const stroke = colour(`series-${at + 1}`);
+function series({ label, at }, index) {
+  const stroke = colour(`series-${(at ?? index) + 1}`);
   const isSparse = (chart, index) => chart.data[index].filter(Number.isFinite).length <= FEW_POINTS;
   return {
     label,
@@ -45,14 +57,10 @@ function series({ label }, at) {
     gaps: (...given) => given.at(-1).map(([from, to]) => [from - 1, to + 1]),
 
     points: { show: isSparse, size: 5, fill: stroke },
-    value: atCursorOrEnd(power),
   };
 }
 
 const power = (exponent) => number(exponent == null ? null : 10 ** exponent);
-
-const atCursorOrEnd = (format) => (chart, value, index, cursor) =>
-  format(cursor == null ? chart.data[index]?.findLast(Number.isFinite) : value);
 
 /** A gap parts one network's curve from the next, as in an ensemble.  */
 function track(history, along, measure) {

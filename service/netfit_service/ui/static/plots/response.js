@@ -2,7 +2,7 @@
 // all but the values are optional.
 
 import { fill, h } from "../dom.js";
-import { clockTime, quantity, tick } from "../format.js";
+import { clockTime, tick, toSpread } from "../format.js";
 import { barList } from "../widgets/bars.js";
 import { colour, edge, plot, uPlot } from "./plot.js";
 
@@ -10,13 +10,13 @@ const day = (seconds) => new Date(1000 * seconds).toISOString().slice(0, 16).rep
 const clock = (seconds) => clockTime(seconds).slice(0, 5);
 const CLOCK_STEPS = [1, 5, 15, 30, 60, 120, 180, 360, 720].map((minutes) => 60 * minutes);
 const KINDS = {
-  numeric: { shown: quantity, axis: {} },
+  numeric: { axis: {} },
   datetime: { shown: day, axis: { values: undefined, size: 44 } },
   time: { shown: clock, axis: { incrs: CLOCK_STEPS, values: (_, splits) => splits.map(clock) } },
 };
 
 export function responseCurve(feature, xs, answer, { range, format, yTick = tick }) {
-  const { shown, axis } = KINDS[feature.type];
+  const { shown = toSpread(xs.at(-1) - xs[0]), axis } = KINDS[feature.type];
   const bounds = answer.lower ? [answer.upper, answer.lower] : [];
   const readout = h("span.muted");
   const read = ({ cursor: { idx: at } }) =>

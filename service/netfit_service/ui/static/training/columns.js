@@ -11,16 +11,38 @@ const SPLITS = [
   ["group", "Whole groups of rows"],
 ];
 
-export function columnEditors({ columns }) {
-  const choices = (some) => some.map(({ name }) => [name, name]);
+const choices = (some) => some.map(({ name }) => [name, name]);
 
-  function by() {
+/** A choice of several numeric columns. */
+export function columnList({ columns }, given) {
+  const offered = columns.filter(({ name, type }) => type === "numeric" || given?.includes(name));
+  const control = select(choices(offered), { multiple: true, size: 4 });
+  for (const option of control.options) option.selected = given?.includes(option.value);
+  const read = () =>
+    control.selectedIndex < 0 ? undefined : [...control.selectedOptions].map(({ value }) => value);
+  return { control, read };
+}
+
+export function columnEditors({ columns }) {
+  function weight(given) {
+    const numeric = columns.filter(({ name, type }) => type === "numeric" || name === given);
+    const column = select([["", "–"], ...choices(numeric)], {
+      value: given,
+      "data-field": "sample_weight",
+    });
+    const hint = "The column that says how much each row counts.";
+    return { node: field("Sample weight", column, hint), read: () => column.value || undefined };
+  }
+
+  function by(given) {
+    const [givenKind, givenColumn] =
+      given?.constructor === Object ? Object.entries(given)[0] : [given];
     const dated = columns.find(({ type }) => type === "datetime");
-    const column = select(choices(columns), { value: dated?.name });
+    const column = select(choices(columns), { value: givenColumn ?? dated?.name });
     const columnField = field("Split column", column, "It holds each row's time, or its group.");
     const needsColumn = () => ["time", "group"].includes(kind.value);
     const update = () => (columnField.hidden = !needsColumn());
-    const kind = select(SPLITS, { onchange: update });
+    const kind = select(SPLITS, { value: givenKind, "data-field": "split.by", oninput: update });
     update();
     function read() {
       if (needsColumn()) return { [kind.value]: column.value };
@@ -31,14 +53,18 @@ export function columnEditors({ columns }) {
   }
 
   /** A pair of lists for each column, and always an empty pair for the next. */
-  function transforms([{ additionalProperties: names }]) {
+  function transforms(given, [{ additionalProperties: names }]) {
     const node = h("div.region");
     const pairs = [];
-    function addPair() {
+    function addPair([givenColumn, givenName] = []) {
       const column = select([["", "–"], ...choices(columns)], {
-        onchange: () => pairs.at(-1).column.value && addPair(),
+        value: givenColumn,
+        "data-field": "transforms",
+        oninput: () => pairs.at(-1).column.value && addPair(),
       });
-      const name = select([["", "Auto"], ...names.enum.map((one) => [one, words(one)])]);
+      const name = select([["", "Auto"], ...names.enum.map((one) => [one, words(one)])], {
+        value: givenName,
+      });
       pairs.push({ column, name });
       const label = `Transform ${pairs.length}`;
       name.ariaLabel = `Kind of ${label.toLowerCase()}`;
@@ -46,15 +72,16 @@ export function columnEditors({ columns }) {
       pair.append(name);
       node.append(pair);
     }
+    Object.entries(given ?? {}).forEach(addPair);
     addPair();
     function read() {
-      const given = pairs
+      const set = pairs
         .map(({ column, name }) => [column.value, name.value])
         .filter((pair) => pair.every(Boolean));
-      return given.length ? Object.fromEntries(given) : undefined;
+      return set.length ? Object.fromEntries(set) : undefined;
     }
     return { node, read };
   }
 
-  return { by, transforms };
+  return { sample_weight: weight, "split.by": by, transforms };
 }

@@ -1,114 +1,109 @@
 // The form that submits a job. A dry run after each change shows what the service would do.
 
-import { post } from "../api.js";
+import { get, post, url } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, words } from "../format.js";
 import { methodOf, networkOf, remarksOn } from "../jobs/describe.js";
-import { attempt, field, form, select } from "../widgets/controls.js";
-import { deferred } from "../widgets/states.js";
+import { recall, remember } from "../memory.js";
+import { attempt, disclosure, form } from "../widgets/controls.js";
+import { linksTo, markFaults, reveal } from "../widgets/faults.js";
+import { facts } from "../widgets/sections.js";
+import { deferred, warnings } from "../widgets/states.js";
+import { inputChoice, ticksOf } from "./inputs.js";
+import { pathsIn } from "./links.js";
 import { jobOptions } from "./options.js";
-
-const MODELS = [
-  ["", "Chosen for the table"],
-  ...["blend", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
-  ["auto", "Search for the best"],
-];
 
 export async function submitJob(body, signal) {
   const job = await post("v1/jobs", body);
   if (!signal.aborted) location.hash = `#/jobs/${job.id}`;
 }
 
-export function trainingForm(dataset, signal) {
-  const names = dataset.columns.map(({ name }) => name);
-  const likeliest = dataset.columns.findLast(
+/** The last column that could be a target, unless it is mostly empty or mostly different labels. */
+function likeliestTarget({ columns, rows }) {
+  const possible = columns.filter(
     ({ type, distinct }) => ["numeric", "categorical"].includes(type) && distinct > 1,
   );
-  const target = select(
-    names.map((name) => [name, name]),
-    { value: likeliest?.name },
-  );
-  const model = select(MODELS, { onchange: () => options?.showModel(model.value) });
-  const boxes = new Map(
-    names.map((name) => [name, h("input", { type: "checkbox", onchange: chooseInputs })]),
-  );
-  // Until a box is touched, the service chooses the inputs.
-  let hasChosenInputs = false;
-  let optionalInputs = [];
-  let options;
+  const isLikely = ({ type, missing, distinct }) =>
+    missing <= rows / 2 && (type === "numeric" || distinct <= (rows - missing) / 2);
+  return (possible.findLast(isLikely) ?? possible.at(-1) ?? columns.at(-1)).name;
+}
 
-  function chooseInputs() {
-    hasChosenInputs = true;
-    plan.reload();
+async function firstDraft(dataset, query) {
+  const { request } = query.has("job")
+    ? await get(url`v1/jobs/${query.get("job")}`)
+    : { request: { target: likeliestTarget(dataset) } };
+  const job = { ...request, ...JSON.parse(query.get("change")) };
+  return { job, ticks: ticksOf(job, dataset), listed: job.features };
+}
+
+export async function trainingForm(dataset, query, signal) {
+  const draft = recall("draft") ?? (await firstDraft(dataset, query));
+  const options = await jobOptions(dataset, draft.job);
+  const inputs = inputChoice(dataset, draft.ticks, draft.listed, replan);
+  const train = h("button.primary", "Train");
+  const [trouble, planned, notices] = [h("div.refusal"), h("div.stack"), h("div")];
+  const inForce = h("span.in-force");
+  const node = form(
+    () => attempt(train, trouble, submit, fields),
+    h("div.stack.sticky", h("div.launch", options.main, train), trouble, planned),
+    notices,
+    disclosure("Options", inForce, options.others),
+  );
+  const fields = linksTo(node);
+
+  async function submit() {
+    try {
+      await submitJob(await inputs.complete(options.read()), signal);
+    } catch (error) {
+      markFaults(node, error.errors);
+      if (error.errors?.[0]?.field) reveal(node, error.errors[0].field);
+      throw error;
+    }
   }
 
-  function body() {
-    const { moreTargets = [], ...chosen } = options?.read() ?? {};
-    const targets = [...new Set([target.value, ...moreTargets])];
-    const features = names.filter((name) => boxes.get(name).checked && !targets.includes(name));
-    // Listing the inputs would make dates required, which ticking some other box does not mean.
-    const optional = optionalInputs.filter((name) => features.includes(name));
-    return {
-      dataset_id: dataset.id,
-      target: targets.length > 1 ? targets : targets[0],
-      ...(hasChosenInputs && { features }),
-      ...chosen,
-      ...(hasChosenInputs &&
-        optional.length > 0 &&
-        !chosen.optional_features && { optional_features: optional }),
-      model: model.value ? { type: model.value, ...chosen.model } : undefined,
-    };
-  }
-
-  const plan = deferred(async () => {
-    const asked = body();
-    const targets = new Set([asked.target].flat());
-    for (const [name, box] of boxes) {
-      box.disabled = targets.has(name);
-      box.checked &&= !box.disabled;
+  async function dryRun(isLatest) {
+    const job = options.read();
+    inputs.show(job);
+    fill(inForce, labelsOfOptions(job).join(", "));
+    let answer;
+    try {
+      answer = await post("v1/jobs?dry_run=true", await inputs.complete(job));
+    } catch (error) {
+      if (isLatest()) markFaults(node, error.errors);
+      if (isLatest()) fill(notices);
+      throw error;
     }
-    const { spec } = await post("v1/jobs?dry_run=true", asked);
-    if (!hasChosenInputs && JSON.stringify(asked) === JSON.stringify(body())) {
-      const features = new Set(spec.features);
-      optionalInputs = spec.optional_features ?? [];
-      for (const [name, box] of boxes) box.checked = features.has(name);
-    }
-    const facts = [
+    if (!isLatest()) return null;
+    const { spec } = answer;
+    markFaults(node);
+    inputs.show(job, spec);
+    fill(notices, warnings(answer.warnings, fields));
+    const line = facts([
       `${words(spec.task)} from ${count(spec.features.length, "input")}`,
       networkOf(spec),
       methodOf(spec),
       ...remarksOn(spec),
-    ];
-    return h(
-      "p.facts",
-      { role: "status" },
-      facts.filter(Boolean).map((fact) => h("span", fact)),
-    );
-  });
+      `Named ${spec.name}`,
+    ]);
+    line.role = "status";
+    return line;
+  }
+  const plan = deferred(dryRun, fields);
+  fill(planned, plan);
 
-  const more = h("details", h("summary", "Options"));
-  const loadOptions = async () => {
-    options = await jobOptions(dataset);
-    options.showModel(model.value);
-    return options.node;
-  };
-  more.addEventListener("toggle", () => more.append(deferred(loadOptions)), { once: true });
-
-  const train = h("button.primary", "Train");
-  const trouble = h("div.refusal");
-  const node = form(
-    () => attempt(train, trouble, () => submitJob(body(), signal)),
-    h(
-      "div.stack.sticky",
-      h("div.launch", field("Column to predict", target), field("Model", model), train),
-      trouble,
-      plan,
-    ),
-    more,
-  );
-  node.addEventListener("change", () => {
+  const keep = () => remember("draft", { ...draft, job: options.read(), ticks: inputs.ticks() });
+  function replan() {
     fill(trouble);
     plan.reload();
-  });
-  return { node, inputBox: (name) => boxes.get(name) };
+    keep();
+  }
+  node.addEventListener("input", keep);
+  node.addEventListener("change", replan);
+  return { node, inputBox: inputs.box };
+}
+
+function labelsOfOptions({ dataset_id, target, model, ...job }) {
+  const paths = pathsIn({ ...job, model: { ...model, type: undefined } });
+  const labels = paths.map((path) => words(path.replace(/\.type$/, "").split(".")[0]));
+  return [...new Set(labels), ...([target].flat().length > 1 ? ["More targets"] : [])];
 }

@@ -4,34 +4,75 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { words } from "../format.js";
 import { field, select } from "../widgets/controls.js";
-import { columnEditors } from "./columns.js";
-import { editors } from "./editors.js";
+import { columnEditors, columnList } from "./columns.js";
+import { decisionEditor } from "./decision.js";
+import { editors, faithful } from "./editors.js";
 
-const GROUPS = ["optimizer", "regularizer", "stopping", "split", "transforms", "pruning"];
-// The rest of the page sets these.
+const GROUPS = [
+  "decision",
+  "split",
+  "optimizer",
+  "regularizer",
+  "stopping",
+  "transforms",
+  "pruning",
+  "promote",
+];
+// These have editors of their own.
 const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model"];
+const MODELS = [
+  ["", "Chosen for the table"],
+  ...["blend", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
+  ["auto", "Search for the best"],
+];
 
 let schemas;
 
-export async function jobOptions(dataset) {
+/** The fields of the job `given`, but for its inputs: the two `main` ones, and the `others`. */
+export async function jobOptions(dataset, given) {
   schemas ??= (await get("openapi.json")).components.schemas;
-  const { editor, object, variants } = editors(schemas, columnEditors(dataset));
+  const { editor, object, variants } = editors(schemas, {
+    ...columnEditors(dataset),
+    decision: decisionEditor,
+  });
   const { properties } = schemas.JobRequest;
 
-  const models = variants(properties.model);
-  const groups = GROUPS.map((name) => [name, editor(name, properties[name])]);
-  const general = object(schemas.JobRequest, [...GROUPS, ...ELSEWHERE]);
-  const numeric = dataset.columns
-    .filter(({ type }) => type === "numeric")
-    .map(({ name }) => [name, name]);
-  const [moreTargets, categorical] = [0, 1].map(() => select(numeric, { multiple: true, size: 4 }));
-  const picked = (list) =>
-    list.selectedIndex < 0 ? undefined : [...list.selectedOptions].map(({ value }) => value);
+  const [first, ...more] = [given.target].flat();
+  const target = select(
+    dataset.columns.map(({ name }) => [name, name]),
+    { value: first, "data-field": "target" },
+  );
+  const moreTargets = columnList(dataset, more);
+  function readTargets() {
+    const names = [...new Set([target.value, ...(moreTargets.read() ?? [])])];
+    return names.length > 1 ? names : names[0];
+  }
+
+  const networks = variants("model", properties.model, given.model);
+  const model = select(MODELS, {
+    value: networks.givenTag,
+    "data-field": "model",
+    oninput: () => networks.show(model.value),
+  });
+  networks.show(model.value);
+  const readModel = () => (model.value ? { type: model.value, ...networks.read() } : undefined);
+
+  const categorical = columnList(dataset, given.categorical);
+  categorical.control.dataset.field = "categorical";
+  const groups = GROUPS.map((name) => [name, editor(name, properties[name], given[name])]);
+  const general = object("", schemas.JobRequest, given, [...GROUPS, ...ELSEWHERE]);
+  const parts = [
+    ["target", faithful({ read: readTargets }, given.target)],
+    ["model", faithful({ read: readModel }, given.model)],
+    ["categorical", faithful(categorical, given.categorical)],
+    ...groups,
+  ];
 
   const group = (title, ...nodes) =>
     h("div.group", { role: "group", "aria-label": title }, h("h3", title), h("div.fields", nodes));
   return {
-    node: [
+    main: [field("Column to predict", target), field("Model", model)],
+    others: [
       h(
         "p.hint",
         "What you leave empty is chosen for you. Write a list as ",
@@ -40,22 +81,19 @@ export async function jobOptions(dataset) {
         h("code", '{"rare": 5}'),
         ".",
       ),
-      group("Network", models.node),
+      group("Network", networks.node),
       groups.map(([name, { node }]) => group(words(name), node)),
       group(
         "Columns",
-        field("More targets", moreTargets, "Predict these too, with the same network."),
-        field("Treat as labels", categorical, "Numbers that are codes, not amounts."),
+        field("More targets", moreTargets.control, "Predict these too, with the same network."),
+        field("Treat as labels", categorical.control, "Numbers that are codes, not amounts."),
       ),
       group("General", general.node),
     ],
-    showModel: models.show,
     read: () => ({
+      dataset_id: dataset.id,
       ...general.read(),
-      ...Object.fromEntries(groups.map(([name, { read }]) => [name, read()])),
-      model: models.read(),
-      categorical: picked(categorical),
-      moreTargets: picked(moreTargets),
+      ...Object.fromEntries(parts.map(([name, { read }]) => [name, read()])),
     }),
   };
 }

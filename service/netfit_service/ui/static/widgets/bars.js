@@ -15,6 +15,6 @@ export function bars(label, shares, full = 1) {
 
 export function barList(label, rows) {
   const item = ([name, drawing, value]) =>
-    h("li", h("span.name", { title: name }, name), drawing, h("span.value", value));
+    h("li", h("span.name", name), drawing, h("span.value", value));
   return h("ul.bars", { "aria-label": label }, rows.map(item));
 }

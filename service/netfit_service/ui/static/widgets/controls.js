@@ -1,5 +1,7 @@
 import { fill, h, uniqueId } from "../dom.js";
-import { failure, prose } from "./states.js";
+import { recall, remember } from "../memory.js";
+import { prose } from "./prose.js";
+import { failure, showTrouble } from "./states.js";
 
 export function field(label, control, hint) {
   control.id = uniqueId();
@@ -34,8 +36,22 @@ export const textInput = (attributes) =>
     ...attributes,
   });
 
+export const tickBox = (label, box) => h("label.check", box, label);
+
+/** It stays open or shut as the user left it. `summary` is in sight either way. */
+export function disclosure(title, summary, content) {
+  const heading = h(
+    "summary",
+    { onclick: () => remember(title, !node.open) },
+    h("span", title),
+    summary,
+  );
+  const node = h("details", { open: recall(title) }, heading, h("div.stack", content));
+  return node;
+}
+
 /** Runs `work` unless it is running already, and shows its error in `trouble`. */
-export async function attempt(button, trouble, work) {
+export async function attempt(button, trouble, work, fields) {
   // Not `disabled`, which would drop the keyboard's focus.
   if (button.ariaDisabled) return;
   button.ariaDisabled = "true";
@@ -43,7 +59,7 @@ export async function attempt(button, trouble, work) {
   try {
     await work();
   } catch (error) {
-    fill(trouble, failure(error));
+    showTrouble(trouble, failure(error, { fields }));
   }
   button.ariaDisabled = null;
 }
@@ -66,17 +82,24 @@ export function form(onSubmit, ...content) {
   return node;
 }
 
-export function codeBlock(label, text) {
-  const code = h("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
+/** `show(text)` changes it in place, so that a click on its button is never lost. */
+export function codeBlock(label) {
+  const code = h("pre", { tabindex: 0, role: "group", "aria-label": label });
   const button = h("button.small", { type: "button", onclick: copy }, "Copy");
   async function copy() {
     getSelection().selectAllChildren(code);
     // Pages served over plain HTTP have no clipboard, except on localhost.
-    const isCopied = await navigator.clipboard?.writeText(text).then(
+    const isCopied = await navigator.clipboard?.writeText(code.textContent).then(
       () => true,
       () => false,
     );
     fill(button, isCopied ? "Copied" : "Selected");
   }
-  return h("div.code", code, button);
+  const node = h("div.code", code, button);
+  node.show = (text) => {
+    if (text === code.textContent) return;
+    fill(code, text);
+    if (button.textContent !== "Copy") fill(button, "Copy");
+  };
+  return node;
 }

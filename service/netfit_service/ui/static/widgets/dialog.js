@@ -1,9 +1,13 @@
 import { h } from "../dom.js";
 
-/** A modal question. Resolves to whether it was answered with the button `accept`. */
-export function ask(title, accept, content) {
+/**
+ * A modal question. Resolves to whether it was answered with the button `accept`. It goes with its
+ * `owner`, unanswered, so that it cannot act on a view that the user has left.
+ */
+export function ask(owner, title, content, accept, dismissal = "Cancel") {
+  if (!owner.isConnected) return Promise.resolve(false);
   accept.value = "accepted";
-  const dismiss = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const dismiss = h("button", { type: "button", onclick: () => dialog.close() }, dismissal);
   const dialog = h(
     "dialog",
     { "aria-label": title },
@@ -15,7 +19,7 @@ export function ask(title, accept, content) {
       h("div.row.end", dismiss, accept),
     ),
   );
-  document.body.append(dialog);
+  (owner.closest("main") ?? owner).append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
@@ -25,5 +29,5 @@ export function ask(title, accept, content) {
   });
 }
 
-export const confirm = (title, consequence, verb) =>
-  ask(title, h("button.danger", verb), h("p", consequence));
+export const confirm = (owner, title, consequence, verb, dismissal) =>
+  ask(owner, title, h("p", consequence), h("button.danger", verb), dismissal);

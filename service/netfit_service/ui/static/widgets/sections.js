@@ -1,21 +1,22 @@
 // The frame that every view shares: a heading, cards and rows of figures.
 
-import { remove } from "../api.js";
+import { patch, remove } from "../api.js";
 import { h } from "../dom.js";
-import { action } from "./controls.js";
-import { confirm } from "./dialog.js";
+import { redraw } from "../memory.js";
+import { action, field, textInput } from "./controls.js";
+import { ask, confirm } from "./dialog.js";
 
-export function heading(title, { beside, facts = [], actions } = {}) {
+export const facts = (all) =>
+  h(
+    "p.facts",
+    all.filter(Boolean).map((fact) => h("span", fact)),
+  );
+export const tagBadges = (tags) => tags.map((tag) => h("span.badge", tag));
+
+export function heading(title, { beside, facts: told = [], actions } = {}) {
   return h(
     "header.heading",
-    h(
-      "div",
-      h("div.row", h("h1", { tabindex: -1 }, title), beside),
-      h(
-        "p.facts",
-        facts.filter(Boolean).map((fact) => h("span", fact)),
-      ),
-    ),
+    h("div", h("div.row", h("h1", { tabindex: -1 }, title), beside), facts(told)),
     h("div.row", actions),
   );
 }
@@ -46,8 +47,32 @@ export const figures = (entries) =>
 /** Deletes one of `collection` (datasets, jobs or models), and goes to their list. */
 export function deleteButton(collection, id, { name, consequence, trouble }) {
   return action("button", "Delete", trouble, async () => {
-    if (!(await confirm(`Delete ${name}?`, consequence, "Delete"))) return;
+    if (!(await confirm(trouble, `Delete ${name}?`, consequence, "Delete"))) return;
     await remove(`v1/${collection}/${id}`);
-    location.replace(`#/${collection}`);
+    if (trouble.isConnected) location.replace(`#/${collection}`);
+  });
+}
+
+/** Changes the tags of one of `collection`, and a dataset's name. */
+export function labelButton(collection, { id, name, tags }, trouble) {
+  const hasName = collection === "datasets";
+  const title = hasName ? "Name and tags" : "Tags";
+  // Made once, so that what was typed is still there after a refusal.
+  const nameInput = textInput({ value: name, required: true });
+  const tagInput = textInput({ value: tags.join(", ") });
+  const content = [
+    hasName && field("Name", nameInput),
+    field("Tags", tagInput, "Words to find it by, with commas between them."),
+  ];
+  return action("button", title, trouble, async () => {
+    if (!(await ask(trouble, title, content, h("button.primary", "Save")))) return;
+    await patch(`v1/${collection}/${id}`, {
+      name: hasName ? nameInput.value : undefined,
+      tags: tagInput.value
+        .split(",")
+        .map((tag) => tag.trim())
+        .filter(Boolean),
+    });
+    if (trouble.isConnected) redraw();
   });
 }

@@ -1,45 +1,61 @@
 // What stands in for content: loading, nothing to show, errors and warnings.
 
+import { recovered } from "../api.js";
 import { fill, h } from "../dom.js";
+import { prose } from "./prose.js";
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 export const empty = (...content) => h("p.empty", content);
 
-/** The service's messages put the names of options between backticks. */
-export const prose = (text) =>
-  text.split(/`([\w.:= -]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+export const problem = (...content) => h("div.notice.error", { role: "alert" }, h("div", content));
 
-export function failure(error, retry) {
+/**
+ * `about` names what failed, and `fields` is as for `prose`. Once a silent service answers again,
+ * a request that `isHarmless` is made again, and any other is left to the user.
+ */
+export function failure(error, { about, retry, isHarmless, fields } = {}) {
   if (error.status === undefined) console.error(error);
-  const further = (error.errors ?? []).filter(({ message }) => !error.message.includes(message));
-  return h(
-    "div.notice.error",
-    { role: "alert" },
-    h(
-      "div",
-      prose(error.message),
-      further.map((fault) => h("p", placed(fault))),
-    ),
-    retry && h("button.small", { type: "button", onclick: () => retry() }, "Try again"),
+  const faults = error.errors ?? [];
+  const isOfFields = faults.length > 0 && faults.every(({ field }) => field);
+  const listed = faults.filter(({ message }) => isOfFields || !error.message.includes(message));
+  const node = problem(
+    about && [h("strong", about), " "],
+    !isOfFields && prose(error.message, fields),
+    listed.map((fault) => h("p", placed(fault, fields))),
   );
+  if (retry)
+    node.append(h("button.small", { type: "button", onclick: () => retry() }, "Try again"));
+  function onRecovery() {
+    if (!node.isConnected) return;
+    if (!isHarmless) fill(node.firstChild, "The service was out of reach, and is back. Try again.");
+    else if (retry) retry();
+    else node.remove();
+  }
+  if (error.status === 0) recovered().then(onRecovery);
+  return node;
 }
 
-export function warnings(notices) {
-  return (
-    notices.length > 0 &&
-    h(
-      "ul.notices",
-      { "aria-label": "Warnings" },
-      notices.map((notice) => h("li.notice.warning", h("div", placed(notice)))),
-    )
-  );
+/** The answer to what the user just did must be on screen, unless a field there shows it. */
+export function showTrouble(place, notice) {
+  fill(place, notice);
+  if (notice && !document.activeElement.ariaInvalid) place.scrollIntoView({ block: "nearest" });
 }
 
-function placed({ field, column = field, message, row, rows = row == null ? [] : [row], count }) {
+export function warnings(notices, fields) {
+  const item = (notice) => h("li.notice.warning", h("div", placed(notice, fields)));
+  return notices.length > 0 && h("ul.notices", { "aria-label": "Warnings" }, notices.map(item));
+}
+
+function placed(
+  { field, column, message, link, row, rows = row == null ? [] : [row], count },
+  fields,
+) {
+  const subject = (field && fields?.(field)) || (column ?? field);
   const more = count > rows.length ? ", …" : "";
   return [
-    column != null && [h("strong", column), " "],
-    prose(message),
+    subject != null && [h("strong", subject), " "],
+    prose(message, fields),
+    link && [" ", link],
     rows.length > 0 &&
       h("span.muted", ` ${rows.length > 1 ? "Rows" : "Row"} ${rows.join(", ")}${more}`),
   ];
@@ -47,15 +63,17 @@ function placed({ field, column = field, message, row, rows = row == null ? [] :
 
 /**
  * A part that loads by itself, so that its failure spoils nothing else. `reload()` keeps the old
- * content in sight until the new has come, and only the latest call counts.
+ * content in sight until the new has come. Only the latest call counts, which `load(isLatest)` can ask.
  */
-export function deferred(load) {
+export function deferred(load, fields) {
   const node = h("div.stack", loading());
   let latest;
   node.reload = async () => {
     const mine = (latest = Symbol());
     node.ariaBusy = "true";
-    const content = await load().catch((error) => failure(error, error.isPassing && node.reload));
+    const content = await load(() => mine === latest).catch((error) =>
+      failure(error, { retry: error.isPassing && node.reload, isHarmless: true, fields }),
+    );
     if (mine !== latest) return;
     fill(node, content);
     node.ariaBusy = null;

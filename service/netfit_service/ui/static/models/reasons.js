@@ -1,0 +1,43 @@
+// How much each input adds to one prediction.
+
+import { h } from "../dom.js";
+import { number, percent, toSpread } from "../format.js";
+import { barList } from "../widgets/bars.js";
+import { predict } from "./predict.js";
+
+const MOST_LISTED = 8;
+
+/** Of a classifier, for the class that it decides on or else the one `predicted`. */
+export async function reasons(model, instances, predicted) {
+  const { baseline, contributions } = await predict(model, instances, { explain: true });
+  const [row] = contributions;
+  if (model.classes) {
+    const name = String(model.decision?.positive ?? predicted);
+    const points = (value) => `${number(Math.round(1000 * value) / 10)} pts`;
+    return reasonList(name, percent(baseline[name]), row[name], points);
+  }
+  return model.targets.map((name) => {
+    const [start, parts] =
+      typeof baseline === "number" ? [baseline, row] : [baseline[name], row[name]];
+    const spread = Math.max(...Object.values(parts).map(Math.abs));
+    return reasonList(name, toSpread(spread)(start), parts, number);
+  });
+}
+
+function reasonList(name, start, parts, format) {
+  const ranked = Object.entries(parts).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const rest = ranked.splice(MOST_LISTED);
+  if (rest.length)
+    ranked.push([`${rest.length} more`, rest.reduce((sum, [, one]) => sum + one, 0)]);
+  const most = Math.max(...ranked.map(([, value]) => Math.abs(value))) || 1;
+  function row([column, value]) {
+    const width = (50 * Math.abs(value)) / most;
+    const style = { width: `${width}%`, left: `${value < 0 ? 50 - width : 50}%` };
+    const drawing = h("span.track.open", h(value < 0 ? "span.second" : "span", { style }));
+    return [column, drawing, `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`];
+  }
+  return [
+    h("p.hint", "For a usual row, ", h("strong", name), ` is ${start}. These inputs add:`),
+    barList("Reasons", ranked.map(row)),
+  ];
+}

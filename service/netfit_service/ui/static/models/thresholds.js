@@ -1,0 +1,115 @@
+// What it would mean to raise the alarm for a class from each probability on.
+
+import { fill, h } from "../dom.js";
+import { count, number, percent, typedNumber } from "../format.js";
+import { remembered } from "../memory.js";
+import { costCurve } from "../plots/costs.js";
+import { formAddress } from "../training/links.js";
+import { field, select, textInput } from "../widgets/controls.js";
+import { card, figures } from "../widgets/sections.js";
+import { deferred, empty, problem } from "../widgets/states.js";
+import { heldOutRows, withoutDataset } from "./predictions.js";
+import { partsOf } from "./scores.js";
+
+const TITLE = "Thresholds";
+const STEPS = 200;
+
+export function thresholds(model, job, dataset) {
+  if (!dataset) return card(TITLE, {}, withoutDataset());
+  const note = model.decision
+    ? `The model says ${model.decision.positive} from a probability of ${percent(model.decision.threshold)}.`
+    : "The model says the likeliest class. To find more rows of one, give it a threshold.";
+  const content = deferred(async () => {
+    const { rows, note: limit } = await heldOutRows(job);
+    return rows.length
+      ? [explorer(model, job, rows), limit]
+      : empty("This job has no predictions for held-out rows.");
+  });
+  return card(TITLE, { note }, content);
+}
+
+function rarestClass({ metrics }) {
+  const sizes = metrics[partsOf(metrics)[0]].confusion.map((row) => row.reduce((a, b) => a + b));
+  return sizes.lastIndexOf(Math.min(...sizes));
+}
+
+function explorer(model, job, rows) {
+  const { classes, decision } = model;
+  const costs = job.spec.decision?.costs;
+  const positive = remembered(
+    "positive",
+    select([...classes.map(String).entries()], {
+      value: decision ? classes.indexOf(decision.positive) : rarestClass(model),
+    }),
+  );
+  const alarm = remembered("alarm", textInput({ value: costs?.false_positive ?? 1 }));
+  const miss = remembered("miss", textInput({ value: costs?.false_negative ?? 1 }));
+  const slider = remembered(
+    "threshold",
+    h("input", { type: "range", min: 0, max: 1, step: "any", value: decision?.threshold ?? 0.5 }),
+  );
+  const [curve, outcome] = [costCurve(), h("div.stack")];
+
+  function update() {
+    const [ofAlarm, ofMiss] = [alarm, miss].map(({ value }) => typedNumber(value.trim()));
+    curve.hidden = ![ofAlarm, ofMiss].every((cost) => typeof cost === "number" && cost > 0);
+    if (curve.hidden) return fill(outcome, problem("Give each cost as a number above 0."));
+    const name = classes[positive.selectedIndex];
+    const claims = rows.map((row) => [
+      row.probabilities[positive.selectedIndex],
+      String(row.actual) === String(name),
+    ]);
+    const actual = claims.filter(([, isTrue]) => isTrue).length;
+    function at(threshold) {
+      const raised = claims.filter(([probability]) => probability >= threshold);
+      const found = raised.filter(([, isTrue]) => isTrue).length;
+      const [alarms, misses] = [raised.length - found, actual - found];
+      return { threshold, found, alarms, misses, cost: ofAlarm * alarms + ofMiss * misses };
+    }
+    const chosen = at(slider.valueAsNumber);
+    curve.show(
+      Array.from({ length: STEPS + 1 }, (_, step) => at(step / STEPS)),
+      chosen.threshold,
+    );
+
+    const { found, alarms, misses, cost, threshold } = chosen;
+    const share = (total) => percent(total ? found / total : null);
+    const train = (label, aim) =>
+      h(
+        "a.button",
+        {
+          href: formAddress(job, {
+            field: "decision",
+            change: { decision: { positive: name, ...aim } },
+          }),
+        },
+        label,
+      );
+    fill(
+      outcome,
+      figures([
+        ["Threshold", percent(threshold)],
+        ["Cost", number(cost), `on ${count(rows.length, "held-out row")}`],
+        ["Recall", share(actual), count(misses, "miss", "misses")],
+        ["Precision", share(found + alarms), count(alarms, "false alarm")],
+      ]),
+      h(
+        "div.row",
+        train("Train for these costs", {
+          costs: { false_positive: ofAlarm, false_negative: ofMiss },
+        }),
+        train("Train with this threshold", { threshold: Number(threshold.toPrecision(3)) }),
+      ),
+    );
+  }
+  const controls = h(
+    "div.fields",
+    { oninput: update },
+    field("Class to find", positive),
+    field("Try a threshold", slider),
+    field("Cost of a false alarm", alarm),
+    field("Cost of a miss", miss),
+  );
+  update();
+  return h("div.pair", h("div.stack", controls, outcome), curve);
+}

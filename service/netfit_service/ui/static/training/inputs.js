@@ -1,0 +1,76 @@
+// Which columns are a job's inputs. Only the user's own ticks are kept. The service decides on the
+// other columns, afresh for each target, weight and split.
+
+import { post } from "../api.js";
+import { h } from "../dom.js";
+
+const targetsOf = ({ target }) => [target].flat();
+const rolesOf = (job) => [...targetsOf(job), job.sample_weight, job.split?.by?.group];
+
+/** The ticks that a job's request stands for, as pairs of a column and whether it is an input. */
+export function ticksOf(request, { columns }) {
+  const { features, exclude } = request;
+  const others = columns
+    .map(({ name }) => name)
+    .filter((name) => !features?.includes(name) && !rolesOf(request).includes(name));
+  const unticked = features ? others : (exclude ?? []);
+  return [
+    ...(features ?? []).map((name) => [name, true]),
+    ...unticked.map((name) => [name, false]),
+  ];
+}
+
+/** `listed` are the features of the job that is being edited, if it named them. */
+export function inputChoice(dataset, givenTicks, listed, onChange) {
+  const ticks = new Map(givenTicks);
+  const names = [...new Set([...(listed ?? []), ...dataset.columns.map(({ name }) => name)])];
+  function box(name) {
+    function onchange({ target }) {
+      ticks.set(name, target.checked);
+      onChange();
+    }
+    return h("input", { type: "checkbox", onchange });
+  }
+  const boxes = new Map(names.map((name) => [name, box(name)]));
+  let usual = { features: [] };
+  let roles;
+
+  /** Shows the ticks as they stand for `job`, and the `spec` that the service made of it. */
+  function show(job, spec) {
+    for (const name of rolesOf(job)) if (roles && !roles.includes(name)) ticks.delete(name);
+    roles = rolesOf(job);
+    for (const [name, one] of boxes) {
+      one.disabled = targetsOf(job).includes(name);
+      one.checked =
+        !one.disabled && (spec?.features.includes(name) ?? ticks.get(name) ?? one.checked);
+    }
+  }
+
+  /** The job with its inputs. */
+  async function complete(job) {
+    const free = names.filter((name) => !targetsOf(job).includes(name));
+    if (!free.some((name) => ticks.get(name))) {
+      const exclude = free.filter((name) => ticks.has(name));
+      return exclude.length ? { ...job, exclude } : job;
+    }
+    const { dataset_id, target, task, categorical, sample_weight, split } = job;
+    const plain = { dataset_id, target, task, categorical, sample_weight, split };
+    // If that is refused, the job's own dry run will say why.
+    usual = await post("v1/jobs?dry_run=true", plain).then(
+      ({ spec }) => spec,
+      (error) => (error.isPassing ? Promise.reject(error) : usual),
+    );
+    const features = free.filter((name) => ticks.get(name) ?? usual.features.includes(name));
+    // Listing the inputs would make dates required, which ticking some other box does not mean.
+    const optional = listed
+      ? []
+      : features.filter((name) => usual.optional_features?.includes(name));
+    return {
+      ...job,
+      features,
+      optional_features: job.optional_features ?? (optional.length ? optional : undefined),
+    };
+  }
+
+  return { show, complete, box: (name) => boxes.get(name), ticks: () => [...ticks] };
+}

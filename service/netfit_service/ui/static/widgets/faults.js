@@ -1,0 +1,53 @@
+// From a message to the field that it is about. A control's `data-field` is its name in the API.
+
+import { h } from "../dom.js";
+
+/** Of `paths`, the one that `name` is, ends, lies within or begins. */
+export function pathFor(name, paths) {
+  const fits = [
+    (path) => path === name,
+    (path) => path.endsWith(`.${name}`),
+    (path) => name.startsWith(`${path}.`) || name.startsWith(`${path}[`),
+    (path) => path.startsWith(`${name}.`),
+  ];
+  return fits.map((fit) => paths.find(fit)).find(Boolean);
+}
+
+function controlFor(root, name) {
+  const controls = [...root.querySelectorAll("[data-field]")].filter(
+    (control) => !control.closest(".field[hidden]"),
+  );
+  const paths = controls.map(({ dataset }) => dataset.field);
+  return controls[paths.indexOf(pathFor(name, paths))];
+}
+
+/** Opens what hides the field, and puts the focus there. */
+export function reveal(root, name) {
+  const control = controlFor(root, name);
+  if (!control) return;
+  for (let node = control; node; node = node.parentElement) {
+    if (node.localName === "details") node.open = true;
+  }
+  control.classList.add("marked");
+  control.addEventListener("input", () => control.classList.remove("marked"), { once: true });
+  control.focus({ preventScroll: true });
+  control.scrollIntoView({ block: "center" });
+}
+
+/** The `fields` of `prose`, for the controls within `root`. */
+export const linksTo = (root) => (name) => {
+  const label = controlFor(root, name)?.closest(".field").firstChild.textContent;
+  return label && h("button.link", { type: "button", onclick: () => reveal(root, name) }, label);
+};
+
+/** Puts each fault under its field, in place of those before. */
+export function markFaults(root, faults = []) {
+  for (const note of root.querySelectorAll(".fault")) note.remove();
+  for (const control of root.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+  for (const { field, message } of faults) {
+    const control = field && controlFor(root, field);
+    if (!control) continue;
+    control.ariaInvalid = "true";
+    control.after(h("p.fault", message.replaceAll("`", "")));
+  }
+}
