@@ -6,9 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.service.processes import Server
-from tests.ui.steps import Console, upload
-from tests.ui.tables import MARKUP, awkward_csv
+from tests.service.conftest import postgres, postgres_binaries  # noqa: F401
+from tests.service.processes import Netfit, Server, eventually
+from tests.ui.steps import Console, submit, train, upload
+from tests.ui.tables import MARKUP, SHELL, awkward_csv
 
 QUIET_FLAGS = [
     "--disable-gpu",
@@ -33,15 +34,32 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    database = tmp_path_factory.mktemp("page") / "netfit.db"
-    with Server(f"sqlite:///{database}", slots=1, job_niceness=0) as shared:
+def server(postgres):  # noqa: F811
+    """On PostgreSQL with two workers. The tests of keys have a server on SQLite."""
+    url, settings = postgres.new_database(), {"slots": 1, "job_niceness": 0}
+    with Server(url, **settings) as shared, Netfit("worker", database_url=url, **settings):
+        eventually(lambda: len(shared.client.get("/v1/workers").json()["items"]) == 2)
         yield shared
 
 
 @pytest.fixture(scope="session")
 def dataset(server):
     return upload(server, awkward_csv(), name=MARKUP)
+
+
+@pytest.fixture(scope="session")
+def regression(server, dataset):
+    features = [MARKUP, SHELL, "__proto__", "day", "kind"]
+    return train(server, dataset, target="y", name="line", features=features)
+
+
+@pytest.fixture
+def endless_job(server, dataset):
+    stopping = {"epsilon": None, "patience": None, "max_iterations": 10**9, "max_seconds": 1000}
+    method = {"model": {"hidden": [3]}, "optimizer": {"type": "adam"}, "ensemble": 5}
+    job = submit(server, dataset, name="endless", target="y", stopping=stopping, **method)
+    yield job
+    server.client.post(f"/v1/jobs/{job['id']}/cancel")
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +84,8 @@ def page(tab, console):
     markup = tab.locator("b, i, main img").count()
     tab.keyboard.press("Escape")
     tab.context.set_offline(False)
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.set_viewport_size({"width": 1280, "height": 720})
     tab.goto("/#/nowhere")
     expect(tab.get_by_role("heading", level=1)).to_have_text("There is no such page")
     tab.evaluate("sessionStorage.clear()")

@@ -66,6 +66,29 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
+def option(within, label):
+    controls = getattr(within, "page", within).locator("input, select")
+    return within.get_by_label(label, exact=True).and_(controls)
+
+
+def drop(page, name, text, zone="Drop a file here"):
+    transfer = page.evaluate_handle(
+        """([name, text]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [name, text],
+    )
+    page.get_by_text(zone).dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def open_model(page, job):
+    page.goto(f"/#/models/{job['result']['model_id']}")
+    expect(page).to_have_title(f"{job['name']}@{job['result']['version']} · netfit")
+    wait_until_loaded(page)
+
+
 def plotted(plot):
     """The columns of numbers that a plot has drawn."""
     expect(plot.locator("canvas")).to_be_visible()

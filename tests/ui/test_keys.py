@@ -52,7 +52,7 @@ def test_the_key_is_asked_for_kept_and_forgotten(page):
 def test_a_key_for_predictions_tries_an_imported_model(page, server, console):
     console.allow(403)
     server.client.post("/v1/models/import?name=xor", json=XOR).raise_for_status()
-    page.goto("/#/models")
+    page.goto("/#/")
     enter(page, PREDICT_KEY)
     page.get_by_role("link", name="xor@1").click()
     form = card(page, "Try a prediction")
@@ -62,8 +62,11 @@ def test_a_key_for_predictions_tries_an_imported_model(page, server, console):
     expect(form).to_contain_text("Bearer $NETFIT_API_KEY")
     assert PREDICT_KEY not in page.content()
 
-    page.get_by_role("link", name="Datasets").click()
-    expect(page.get_by_role("alert")).to_contain_text("for predictions only")
+    wait_until_loaded(page)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Models"])
+    offered = page.locator("main button").all_text_contents()
+    assert set(offered) <= {"Predict", "Copy", "Find the best", "Suggest runs"}
 
 
 def test_a_queued_job_says_that_no_worker_runs(page, server):
@@ -83,7 +86,11 @@ def test_a_long_list_comes_in_pages(page, server):
     enter(page, KEY)
     wait_until_loaded(page)
     links = page.get_by_role("link", name="many@")
+    expect(links).to_have_text(["many@51"])
+    button(page, "Show earlier").click()
     expect(links).to_have_count(50)
     button(page, "Show more").click()
     expect(links).to_have_count(51)
     expect(button(page, "Show more")).to_be_hidden()
+    page.get_by_label("Filter").fill("many@1")
+    expect(links).to_have_count(11)

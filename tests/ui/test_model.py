@@ -6,20 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.steps import button, card, plotted, train, upload, wait_until_loaded
+from tests.ui.steps import button, card, open_model, plotted, train, upload, wait_until_loaded
 from tests.ui.tables import KINDS, MARKUP, ROWS, SHELL, awkward_csv
-
-
-@pytest.fixture(scope="module")
-def regression(server, dataset):
-    features = [MARKUP, SHELL, "__proto__", "day", "kind"]
-    return train(server, dataset, target="y", name="line", features=features)
-
-
-def open_model(page, job):
-    page.goto(f"/#/models/{job['result']['model_id']}")
-    expect(page).to_have_title(f"{job['name']}@{job['result']['version']} · netfit")
-    wait_until_loaded(page)
 
 
 def test_scores_fit_and_importance(page, regression):
@@ -59,7 +47,7 @@ def test_the_form_the_curl_line_and_the_curves_agree(page, regression, console):
     ran = subprocess.run(["sh", "-c", f"{command} --noproxy '*'"], capture_output=True, check=True)
     [predicted] = json.loads(ran.stdout)["predictions"]
     assert predicted == pytest.approx(5, abs=1.5)
-    assert float(form.get_by_role("definition").inner_text()) == pytest.approx(predicted, rel=1e-3)
+    assert float(form.get_by_role("definition").inner_text()) == pytest.approx(predicted, abs=0.01)
 
     xs, values, upper, lower = plotted(page.get_by_role("figure", name=f"Response to {MARKUP}"))
     assert np.interp(0.5, xs, values) == pytest.approx(predicted, abs=0.01)
@@ -72,6 +60,8 @@ def test_the_form_the_curl_line_and_the_curves_agree(page, regression, console):
     form.get_by_label(MARKUP).fill("<i>wide</i>")
     button(page, "Predict").click()
     expect(page.get_by_role("alert")).to_contain_text("<i>wide</i>")
+    expect(page.get_by_role("alert")).not_to_contain_text("row 0", ignore_case=True)
+    expect(form.get_by_label(MARKUP)).to_have_attribute("aria-invalid", "true")
 
 
 def test_a_classifier_shows_its_confusion_and_probabilities(page, server, dataset):
@@ -120,34 +110,16 @@ def test_dates_and_times_have_their_fields_and_an_unfamiliar_row_is_marked(page,
 
 
 def test_several_targets_take_turns(page, server, dataset):
-    open_model(page, train(server, dataset, target=["y", SHELL]))
+    open_model(page, train(server, dataset, target=["y", SHELL], features=[MARKUP, "kind"]))
     expect(page.get_by_role("status", name="Prediction").locator("dt")).to_have_text(["y", SHELL])
     card(page, "Predicted against actual").get_by_role("combobox").select_option(label=SHELL)
     actual = plotted(page.get_by_role("figure", name=f"Predicted against actual {SHELL}"))[0]
     assert np.abs(actual).max() <= 1
-
-
-def test_aliases(page, server, dataset, regression, console):
-    console.allow(409)
-    other = train(server, dataset, target="y", name="line", features=[MARKUP])
-
-    def version():
-        return server.client.get("/v1/models/line@live").json().get("version")
-
-    for job in (regression, other):
-        open_model(page, job)
-        page.get_by_label("Alias", exact=True).fill("live")
-        button(page, "Point it here").click()
-        if job is other:
-            expect(page.get_by_role("dialog")).to_contain_text("drops the inputs")
-            button(page, "Move").click()
-        expect(card(page, "Aliases")).to_contain_text("line@live")
-        assert version() == job["result"]["version"]
-
-    button(page, "Remove live").click()
-    button(page, "Remove").click()
-    expect(card(page, "Aliases")).not_to_contain_text("line@live")
-    assert version() is None
+    expect(page.get_by_role("list", name="Reasons")).to_have_count(2)
+    for target, chief in {"y": MARKUP, SHELL: "kind"}.items():
+        page.get_by_label("Importance for").select_option(label=target)
+        ranked = page.get_by_role("list", name="Importance").get_by_role("listitem")
+        expect(ranked.first).to_contain_text(chief)
 
 
 def test_exports_are_saved(page, server, regression):
@@ -172,6 +144,9 @@ def test_a_model_outlives_its_dataset(page, server, dataset, console):
 
     open_model(page, job)
     expect(card(page, "Predicted against actual")).to_contain_text("deleted")
+    typical = server.client.get(f"/v1/models/{job['result']['model_id']}").json()["features"][0]
+    started = card(page, "Try a prediction").get_by_label(MARKUP).input_value()
+    assert float(started) == typical["typical"]
     card(page, "Input importance").get_by_role("button").click()
     expect(page.get_by_role("list", name="Importance")).to_contain_text(MARKUP)
     expect(page.get_by_role("alert")).to_have_count(0)
@@ -194,3 +169,42 @@ def test_every_view_fits_a_phone_and_takes_the_focus(page, dataset, regression):
         wait_until_loaded(page)
         overflow = page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth")
         assert overflow == 0, view
+        cut = page.locator(":not(.sheet) > .scroller").evaluate_all(
+            "all => all.filter(one => one.scrollWidth > one.clientWidth).map(one => one.ariaLabel)"
+        )
+        assert cut == [], view
+
+
+def test_the_first_click_on_copy_takes_what_was_just_typed(page, regression):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    open_model(page, regression)
+    card(page, "Try a prediction").get_by_label(MARKUP).fill("0.4321")
+    button(page, "Copy").click(delay=100)
+    expect(button(page, "Copied")).to_be_visible()
+    assert "0.4321" in page.evaluate("navigator.clipboard.readText()")
+    page.reload()
+    expect(card(page, "Try a prediction").get_by_label(MARKUP)).to_have_value("0.4321")
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [
+        (2400191949.3, 9000, "2,400,191,949"),
+        (51.50012345, 0.00004, "51.5001235"),
+        (86.123456, 12, "86.12"),
+        (1.00002e-9, 1e-13, "1.00002e-9"),
+        (0.123456789, None, "0.123457"),
+    ],
+)
+def test_digits_come_from_the_spread(tab, value, spread, text):
+    script = "async ([v, s]) => (await import('./ui/format.js')).toSpread(s)(v)"
+    assert tab.evaluate(script, [value, spread]) == text
+
+
+def test_an_interval_keeps_the_digits_that_differ(page, server):
+    noise = np.random.default_rng(0).normal(0, 2000, 100)
+    lines = (f"{x / 7},{2.4e9 + 3000 * x + error:.1f}" for x, error in enumerate(noise))
+    open_model(page, train(server, upload(server, "\n".join(["x,y", *lines])), target="y"))
+    answer = page.get_by_role("status", name="Prediction").inner_text()
+    value, lower, upper = re.findall(r"2,400,\d{3},\d{3}", answer)
+    assert lower < value < upper

@@ -4,26 +4,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.steps import button, card, plotted, shown_job, submit, train, wait_until_loaded
-from tests.ui.tables import KINDS, MARKUP, ROWS, SHELL, awkward_csv
-
-ENDLESS = {
-    "target": "y",
-    "optimizer": {"type": "adam"},
-    "stopping": {"epsilon": None, "patience": None, "max_iterations": 10**9, "max_seconds": 200},
-}
-
-
-def drop(page, name, text):
-    transfer = page.evaluate_handle(
-        """([name, text]) => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([text], name));
-            return transfer;
-        }""",
-        [name, text],
-    )
-    page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": transfer})
+from tests.ui.steps import button, card, drop, option, plotted, shown_job, train, wait_until_loaded
+from tests.ui.tables import KINDS, MARKUP, ROWS, awkward_csv
 
 
 def test_from_a_dropped_file_to_a_prediction(page, server):
@@ -31,7 +13,7 @@ def test_from_a_dropped_file_to_a_prediction(page, server):
     drop(page, "<i>runs.csv", awkward_csv())
     expect(page.get_by_role("heading", level=1)).to_have_text("<i>runs")
     expect(page.get_by_text(f"{ROWS} rows")).to_be_visible()
-    expect(page.get_by_role("list", name="Warnings")).to_contain_text("identifiers")
+    expect(card(page, "Train a model").get_by_label("Warnings")).to_contain_text("identifiers")
     expect(card(page, "Columns").get_by_role("row", name="day")).to_contain_text("datetime")
     expect(card(page, "First rows")).to_contain_text(KINDS[0])
     expect(page.get_by_text("Regression from 5 inputs")).to_be_visible()
@@ -79,25 +61,23 @@ def test_the_options_are_sent_and_nothing_else(page, server, dataset, console):
     page.get_by_label("__proto__").uncheck()
     page.get_by_text("Options", exact=True).click()
 
-    def option(label):
-        return page.get_by_label(label, exact=True).and_(page.locator("input, select"))
-
-    option("Model").select_option("mlp")
-    option("Hidden").fill("4, 3")
-    option("Optimizer").select_option("conjugate_gradient")
-    option("Beta").select_option(label="Fletcher reeves")
-    option("Name").fill("chosen")
-    option("Max iterations").fill("many")
+    option(page, "Model").select_option("mlp")
+    option(page, "Hidden").fill("4, 3")
+    option(page, "Optimizer").select_option("conjugate_gradient")
+    option(page, "Beta").select_option(label="Fletcher reeves")
+    option(page, "Name").fill("chosen")
+    option(page, "Max iterations").fill("many")
     button(page, "Train").click()
-    expect(page.get_by_role("alert")).to_contain_text("stopping.max_iterations")
+    expect(page.get_by_role("alert")).to_contain_text("Max iterations Must be a whole")
+    expect(option(page, "Max iterations")).to_have_attribute("aria-invalid", "true")
+    expect(option(page, "Max iterations")).to_be_focused()
 
-    option("Max iterations").fill("5")
-    option("Max iterations").press("Enter")
+    option(page, "Max iterations").fill("5")
+    option(page, "Max iterations").press("Enter")
     assert shown_job(page, server)["request"] == {
         "dataset_id": dataset["id"],
         "target": "kind",
-        "features": [MARKUP, SHELL, "day", "y"],
-        "optional_features": ["day"],
+        "exclude": ["__proto__"],
         "name": "chosen",
         "model": {"type": "mlp", "hidden": [4, 3]},
         "optimizer": {"type": "conjugate_gradient", "beta": "fletcher_reeves"},
@@ -126,13 +106,6 @@ def test_a_blend_is_split_in_time_with_a_transform(page, server, dataset):
     expect(card(page, "Learning curve")).to_contain_text(re.compile(r"It kept \d+ networks?: \d+%"))
 
 
-@pytest.fixture
-def endless_job(server, dataset):
-    job = submit(server, dataset, name="endless", **ENDLESS)
-    yield job
-    server.client.post(f"/v1/jobs/{job['id']}/cancel")
-
-
 def test_curves_grow_through_an_outage_until_the_job_is_stopped(page, endless_job, console):
     console.allow("ERR_INTERNET_DISCONNECTED")
     page.goto(f"/#/jobs/{endless_job['id']}")
@@ -150,13 +123,15 @@ def test_curves_grow_through_an_outage_until_the_job_is_stopped(page, endless_jo
     page.keyboard.press("Enter")
     expect(page.get_by_text("It was stopped early")).to_be_visible()
     expect(page.get_by_role("link", name="Open the model")).to_be_visible()
+    expect(page.locator(".heading")).to_contain_text("Perceptron")
+    expect(page.locator(".heading")).not_to_contain_text("×")
 
 
 def test_a_job_is_cancelled_and_deleted_after_a_question(page, server, endless_job):
     page.goto(f"/#/jobs/{endless_job['id']}")
     expect(page.get_by_text("running", exact=True)).to_be_visible()
     button(page, "Cancel the job").click()
-    page.keyboard.press("Escape")
+    button(page, "Keep training").click()
     assert shown_job(page, server)["status"] == "running"
 
     button(page, "Cancel the job").click()
@@ -166,22 +141,6 @@ def test_a_job_is_cancelled_and_deleted_after_a_question(page, server, endless_j
     button(page.get_by_role("dialog"), "Delete").click()
     page.wait_for_url(re.compile("#/jobs$"))
     assert server.client.get(f"/v1/jobs/{endless_job['id']}").status_code == 404
-
-
-def test_the_list_follows_a_job(page, server, endless_job):
-    page.goto("/#/jobs")
-    row = page.get_by_role("row", name="endless").first
-    expect(row).to_contain_text("running")
-    server.client.post(f"/v1/jobs/{endless_job['id']}/cancel")
-    expect(row).to_contain_text("cancelled")
-
-
-def test_a_failed_job_says_why(page, server, dataset):
-    optimizer = {"type": "gradient_descent", "learning_rate": 1000}
-    job = submit(server, dataset, target="y", optimizer=optimizer)
-    page.goto(f"/#/jobs/{job['id']}")
-    expect(page.get_by_role("alert")).to_contain_text("learning_rate")
-    expect(page.get_by_text("failed", exact=True)).to_be_visible()
 
 
 def test_jobs_are_compared_on_one_plot(page, server, dataset):
@@ -201,7 +160,10 @@ def test_jobs_are_compared_on_one_plot(page, server, dataset):
     expect(plot).to_contain_text("2. long")
     page.get_by_label("Measure").select_option("validation_cost")
     page.get_by_label("Axis").select_option("seconds")
+    page.reload()
     assert len(plotted(page.get_by_role("figure", name="Validation cost by seconds"))) == 3
+    page.go_back()
+    expect(page.get_by_label("Compare long")).to_be_checked()
 
 
 def test_a_search_shows_its_leaderboard_and_a_row_trains_alone(page, server, dataset):

@@ -82,6 +82,8 @@ class Run:
         """Give the next network its share of the time left. None keeps it out of the history."""
         fits_left = max(1, self._fits - self._fits_begun)
         self._deadline = self.seconds + (self._max_seconds - self.seconds) / fits_left
+        if self._fits_begun:
+            self._advance(self._fits_begun / self._fits)
         self._fits_begun += 1
         self.stage = stage
 
@@ -144,12 +146,14 @@ class Run:
         iteration = self._next_iteration + progress.iteration
         self._emit(iteration, progress.state.cost, validation, progress.gradient_norm)
         of_fit = time_share * progress.iteration / (rules.max_iterations or math.inf)
-        of_job = (max(0, self._fits_begun - 1) + of_fit) / self._fits
-        self._fraction = max(self._fraction, of_job, self.seconds / self._max_seconds)
-        self.observer.progress(min(1.0, self._fraction))
+        self._advance((max(0, self._fits_begun - 1) + of_fit) / self._fits)
         if self.observer.wants_checkpoint():
             self._write_checkpoint(nested(f"running/{key}", progress.save(problem)))
         return self.should_stop() or self.seconds >= deadline
+
+    def _advance(self, of_job: float) -> None:
+        self._fraction = max(self._fraction, of_job, self.seconds / self._max_seconds)
+        self.observer.progress(min(1.0, self._fraction))
 
     def _emit(
         self, iteration: int, cost: float, validation: float | None, norm: float | None

@@ -78,13 +78,15 @@ def train_model(
             dict.fromkeys((*planned.warnings, *prepared.warnings, *of_fits, *found.warnings))
         ),
         parts=examples.parts(partition),
-        details=final.fits[0].details
-        | (_shares(final.model) if isinstance(spec.model, Blend) else {}),
+        details=final.fits[0].details | _members(spec, final.model),
         held_out=found.held_out,
     )
 
 
-def _shares(model: Model) -> dict[str, Any]:
+def _members(spec: Spec, model: Model) -> dict[str, Any]:
+    """What was kept, which is less than was asked for if the job was stopped."""
+    if not isinstance(spec.model, Blend):
+        return {"members": len(model.members)} if spec.ensemble > 1 else {}
     shares: dict[str, float] = {}
     for member, share in zip(model.members, model.shares, strict=True):
         shares[member.network.family] = shares.get(member.network.family, 0.0) + share

@@ -35,7 +35,7 @@ class Update:
     checkpoint: bytes | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.points or self.spec or self.checkpoint)
+        return bool(self.points or self.fraction or self.spec or self.checkpoint)
 
     def extend(self, later: "Update") -> None:
         self.points += later.points

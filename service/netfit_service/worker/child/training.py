@@ -29,7 +29,7 @@ class _Reporter(Observer):
     def __init__(self, context: TaskContext, request: JobRequest) -> None:
         self._context = context
         self._request = request
-        self._fraction = 0.0
+        self._fraction = self._sent_fraction = 0.0
         self._unsent: Iteration | None = None
         self._report_due = 0.0
         self._checkpoint_due: float | None = None
@@ -46,6 +46,10 @@ class _Reporter(Observer):
 
     def progress(self, fraction: float) -> None:
         self._fraction = fraction
+        # Folds add no points to the history, so the fraction must also travel alone.
+        if fraction >= self._sent_fraction + 0.01:
+            self._context.pipe.send(Update(fraction=fraction))
+            self._sent_fraction = fraction
 
     def spec_chosen(self, spec: Spec) -> None:
         self._context.pipe.send(

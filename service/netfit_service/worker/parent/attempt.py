@@ -71,6 +71,8 @@ class Attempt:
             if update.points:
                 history.extend(session, job.id, update.points)
                 job.progress = update.progress().model_dump()
+            elif update.fraction and job.progress:
+                job.progress = {**job.progress, "fraction": update.fraction}
             if update.spec:
                 job.spec = update.spec
             if update.checkpoint:

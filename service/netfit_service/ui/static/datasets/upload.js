@@ -8,7 +8,7 @@ import { dropZone, fileSender } from "../widgets/files.js";
 import { failure, showTrouble } from "../widgets/states.js";
 import { readingOptions } from "./reading.js";
 
-const LONGEST_NAME = 100;
+const LONGEST_NAME = 200;
 // Until a reload: the file that was last refused, and each dataset's file by its id.
 let refusedFile;
 const files = new Map();

@@ -30,7 +30,7 @@ export async function jobList({ signal }) {
     for (const id of chosen) tick(id, false);
     for (const box of document.querySelectorAll("td input")) box.checked = false;
   }
-  function named({ id, name, result, tags }) {
+  function named({ id, name, result, status, tags }) {
     const onchange = () => tick(id, box.checked);
     const box = h("input", { type: "checkbox", "aria-label": `Compare ${name}`, onchange });
     box.checked = chosen.has(id);
@@ -38,14 +38,19 @@ export async function jobList({ signal }) {
     return h(
       "div.check",
       box,
-      h("div.row", h("a", { href: `#/jobs/${id}` }, name, version), tagBadges(tags)),
+      h(
+        "div.row",
+        h("a", { href: `#/jobs/${id}` }, name, version),
+        h("span.narrow", statusBadge(status)),
+        tagBadges(tags),
+      ),
     );
   }
   showTicked();
 
   const columns = [
     { title: "Job", cell: named },
-    { title: "Status", cell: ({ status }) => statusBadge(status) },
+    { title: "Status", kind: "minor", cell: ({ status }) => statusBadge(status) },
     { title: "Network", kind: "nowrap minor", cell: networkCell },
     { title: "Score", kind: "number", cell: ({ result }) => headline(result?.metrics) },
     { title: "Time", kind: "number minor", cell: ({ result }) => duration(result?.seconds) },

@@ -14,13 +14,20 @@ export function jobWarnings(job) {
   return warnings(job.warnings.map(withLink), linksToForm(job));
 }
 
+function promoted({ name, result: { version, promotion } }) {
+  const moved = [h("code", `${name}@${promotion.alias}`), ` was moved to version ${version}. `];
+  return h(
+    "p.notice.succeeded",
+    h("span", moved, promotion.holder_version && prose(promotion.message)),
+  );
+}
+
 export function jobNotices(job) {
   const { error, result, webhook } = job;
   // A promotion that did not happen is among the warnings.
   return [
     error && problem(prose(error.detail, linksToForm(job))),
-    result?.promotion?.promoted &&
-      h("p.notice.succeeded", h("span", prose(result.promotion.message))),
+    result?.promotion?.promoted && promoted(job),
     webhook?.status === "failed" &&
       warnings([{ message: `The webhook was not delivered: ${webhook.error}` }]),
     jobWarnings(job),

@@ -125,7 +125,7 @@ function classAnswer(model, { predictions, probabilities, sets }) {
     h(
       "div",
       figures([[targets[0], String(predictions[0])]]),
-      decision && h("p.hint", `It says ${decision.positive} from ${percent(decision.threshold)}.`),
+      decision && h("p.hint", `Threshold for ${decision.positive}: ${percent(decision.threshold)}`),
       sets && h("p.hint", `${wholePercent(intervalOf(model))} set: ${sets[0].join(", ")}`),
     ),
     bars("Probabilities", ranked.slice(0, CLASSES_LISTED)),

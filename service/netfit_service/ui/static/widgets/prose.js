@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 
 const REWORDED = [
   [' Send "force": true to move it all the same.', ""],
-  ["list it in features", "tick it under Columns"],
+  ["list it in features", "tick it among the dataset's columns"],
 ];
 const SECTIONS = { ds: "dataset", job: "job", mdl: "model" };
 const TERM = new RegExp(

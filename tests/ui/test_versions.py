@@ -1,0 +1,77 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.ui.steps import button, card, open_model, option, train
+from tests.ui.tables import MARKUP, SHELL
+
+
+@pytest.fixture(scope="module")
+def jobs(server, dataset):
+    """Version 1 is the good one, and version 2 has other inputs."""
+    inputs = ([MARKUP, "kind"], [SHELL])
+    return [train(server, dataset, target="y", name="pump", features=some) for some in inputs]
+
+
+def held_by(server, alias):
+    return server.client.get(f"/v1/models/pump@{alias}").json().get("version")
+
+
+def point(page, alias):
+    option(page, "Alias").fill(alias)
+    button(page, "Point it here").click()
+
+
+def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, console):
+    console.allow(409)
+    aliases, dialog = card(page, "Aliases"), page.get_by_role("dialog")
+    open_model(page, jobs[0])
+    point(page, "live")
+    expect(page.get_by_role("group", name="curl")).to_contain_text("pump@live/predict")
+    button(page, "Delete").click()
+    button(dialog, "Delete").click()
+    expect(page.get_by_role("alert")).to_contain_text("This model has the alias")
+
+    card(page, "Versions").get_by_role("link", name="Version 2").click()
+    expect(page).to_have_title("pump@2 · netfit")
+    expect(card(page, "Versions").get_by_role("row", name="Version 1")).to_contain_text("live")
+    point(page, "live")
+    expect(dialog).to_contain_text("It is on version 1 (RMSE")
+    button(dialog, "Move").click()
+    expect(dialog).to_contain_text("drops the inputs")
+    expect(dialog).not_to_contain_text("force")
+    button(dialog, "Move").click()
+    expect(aliases).to_contain_text("pump@live is on version 2")
+
+    button(page, "Roll back live").click()
+    button(dialog, "Roll back").click()
+    expect(aliases).to_contain_text("pump@live is on version 1")
+    aliases.get_by_text("History").click()
+    expect(aliases.locator("tbody tr")).to_contain_text(["2 → 1", "1 → 2", "– → 1"])
+
+    button(page, "Remove live").click()
+    moved = {"version": 2, "force": True}
+    server.client.put("/v1/models/pump/aliases/live", json=moved).raise_for_status()
+    button(dialog, "Remove").click()
+    expect(aliases.get_by_role("alert")).to_be_visible()
+    assert held_by(server, "live") == 2
+    button(page, "Remove live").click()
+    button(dialog, "Remove").click()
+    expect(aliases).not_to_contain_text("pump@live")
+    assert held_by(server, "live") is None
+
+
+def test_a_first_default_that_changes_the_inputs_is_asked_about(page, server, jobs, console):
+    console.allow(409)
+    open_model(page, jobs[0])
+    point(page, "default")
+    expect(page.get_by_role("dialog")).to_contain_text("may break")
+    button(page, "Cancel").click()
+    assert held_by(server, "default") is None
+
+
+def test_two_versions_are_compared_on_the_same_rows(page, jobs):
+    open_model(page, jobs[1])
+    versions = card(page, "Versions")
+    versions.get_by_text("Compare with another").click()
+    button(versions, "Compare").click()
+    expect(versions.locator(".figures > div", has_text="Better")).to_contain_text("pump@1")
