@@ -169,7 +169,7 @@ def test_every_view_fits_a_phone_and_takes_the_focus(page, dataset, regression):
         wait_until_loaded(page)
         overflow = page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth")
         assert overflow == 0, view
-        cut = page.locator(":not(.sheet) > .scroller").evaluate_all(
+        cut = page.locator(".scroller").evaluate_all(
             "all => all.filter(one => one.scrollWidth > one.clientWidth).map(one => one.ariaLabel)"
         )
         assert cut == [], view

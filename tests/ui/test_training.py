@@ -184,3 +184,12 @@ def test_a_search_shows_its_leaderboard_and_a_row_trains_alone(page, server, dat
     button(rows.first, "Train alone").click()
     expect(card(page, "Learning curve")).to_be_visible()
     assert shown_job(page, server)["request"]["model"] == leader["spec"]["model"]
+
+    alone = shown_job(page, server)
+    page.get_by_role("link", name="Edit and run again").click()
+    with page.expect_request("**/v1/jobs") as sent:
+        button(page, "Train").click()
+    # To leave a field out is to give it its default.
+    again = server.client.post("/v1/jobs?dry_run=true", json=sent.value.post_data_json).json()
+    before = server.client.post("/v1/jobs?dry_run=true", json=alone["request"]).json()
+    assert again["spec"] == before["spec"]

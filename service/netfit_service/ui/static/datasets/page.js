@@ -76,5 +76,5 @@ async function preview(dataset) {
     cell: (row) => (row[name] === null ? h("span.muted", "–") : String(row[name])),
   }));
   const line = { title: "Line", kind: "muted", cell: (_, at) => lines[at] };
-  return h("div.sheet", table("First rows", [line, ...columns], items));
+  return h("div.tall", table("First rows", [line, ...columns], items));
 }

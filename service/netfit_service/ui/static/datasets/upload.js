@@ -16,7 +16,7 @@ const queryKey = (id) => `netfit-reading-${id}`;
 
 export function uploadForm(signal) {
   const options = readingOptions("Reading options");
-  const { status, send } = uploader(options, signal);
+  const { status, send } = uploader(options, signal, options.clear);
   function onFile(file) {
     // What was tried on one file is not meant for another.
     const refusal = recall("refusal");
@@ -49,7 +49,7 @@ export function readAgain({ id, read_as: read }, signal) {
   return options.node;
 }
 
-function uploader(options, leaving) {
+function uploader(options, leaving, onStored) {
   const status = h("div");
   const sendFile = fileSender(status, async (answer) =>
     remove(`v1/datasets/${(await json(answer)).id}`),
@@ -75,8 +75,7 @@ function uploader(options, leaving) {
       files.set(dataset.id, file);
       sessionStorage.setItem(queryKey(dataset.id), query);
       if (leaving.aborted) return;
-      options.clear();
-      remember("reading", null);
+      onStored?.();
       location.hash = `#/datasets/${dataset.id}`;
     } catch (error) {
       if (leaving.aborted) return;

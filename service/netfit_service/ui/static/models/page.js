@@ -5,7 +5,7 @@ import { familyOf } from "../jobs/describe.js";
 import { jobWarnings } from "../jobs/notices.js";
 import { poll } from "../poll.js";
 import { mayManage } from "../rights.js";
-import { card, deleteButton, heading, labelButton } from "../widgets/sections.js";
+import { card, deleteButton, heading, jumps, labelButton } from "../widgets/sections.js";
 import { aliases } from "./aliases.js";
 import { calibration } from "./calibration.js";
 import { byClass } from "./classes.js";
@@ -24,6 +24,8 @@ import { trial } from "./trial.js";
 import { typicalRow } from "./typical.js";
 import { modelFamily, versions } from "./versions.js";
 
+const USES = ["Try a prediction", "Design", "Score a file", "Drift", "Versions"];
+
 export async function modelPage({ id, signal }) {
   const model = await get(url`v1/models/${id}`);
   const family = await modelFamily(model);
@@ -39,6 +41,23 @@ export async function modelPage({ id, signal }) {
   poll(() => family.refresh().then(() => true), { signal, trouble: outage, milliseconds: 5000 });
   const isScored = model.metrics && mayManage();
   const consequence = "This version is removed for good, and calls to it will fail.";
+  const cards = [
+    model.metrics && card("Scores", {}, scores(model.metrics)),
+    isScored && model.classes && thresholds(model, job, dataset),
+    h(
+      "div.pair",
+      model.metrics && model.classes && [confusion(model), byClass(model)],
+      isScored && (model.classes ? calibration : predictedAgainstActual)(model, job, dataset),
+      mayManage() && importance(model, dataset, curves.rank),
+    ),
+    trial(model, { start, opened: id, family, onAnswered: curves.holdAt }),
+    curves.node,
+    !model.classes && design(model),
+    fileScoring(model),
+    mayManage() && drift(model),
+    versions(model, family),
+    h("div.pair", aliases(model, family), mayManage() && exportButtons(model)),
+  ];
   return [
     heading(referenceTo(model), {
       beside: family.view((all) => badgesOf(all.find((one) => one.id === model.id) ?? model)),
@@ -61,21 +80,8 @@ export async function modelPage({ id, signal }) {
     trouble,
     outage,
     job && jobWarnings(job),
-    model.metrics && card("Scores", {}, scores(model.metrics)),
-    isScored && model.classes && thresholds(model, job, dataset),
-    h(
-      "div.pair",
-      model.metrics && model.classes && [confusion(model), byClass(model)],
-      isScored && (model.classes ? calibration : predictedAgainstActual)(model, job, dataset),
-      mayManage() && importance(model, dataset, curves.rank),
-    ),
-    trial(model, { start, opened: id, family, onAnswered: curves.holdAt }),
-    curves.node,
-    !model.classes && design(model),
-    fileScoring(model),
-    mayManage() && drift(model),
-    versions(model, family),
-    h("div.pair", aliases(model, family), mayManage() && exportButtons(model)),
+    jumps(cards, USES),
+    cards,
   ];
 }
 

@@ -20,7 +20,9 @@ export async function reasons(model, instances, predicted) {
     const [start, parts] =
       typeof baseline === "number" ? [baseline, row] : [baseline[name], row[name]];
     const spread = Math.max(...Object.values(parts).map(Math.abs));
-    return reasonList(name, toSpread(spread)(start), parts, number);
+    const unit = 10 ** Math.floor(Math.log10(spread || 1) - 2);
+    const rounded = (value) => number(unit * Math.round(value / unit));
+    return reasonList(name, toSpread(spread)(start), parts, rounded);
   });
 }
 

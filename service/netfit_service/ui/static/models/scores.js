@@ -98,7 +98,7 @@ export function scores(metrics) {
   const caption = `${best.per_target ? "The mean of the targets, on" : "On"} ${words(parts[0]).toLowerCase()} rows`;
   const hasErrors = rows.some(({ scored }) => scored.standard_errors);
   return h(
-    "div.stack",
+    "div.scores",
     h("div", scoreFigures(best), h("p.hint", caption, hasErrors && ", ± one standard error")),
     table("Scores", columns, rows),
   );

@@ -30,6 +30,20 @@ export function card(title, { note, tools }, ...content) {
   );
 }
 
+/** Links to those cards of a long view that have one of these titles. */
+export function jumps(nodes, titles) {
+  const link = (title) => {
+    const target = nodes.find((node) => node?.ariaLabel === title);
+    function onclick(event) {
+      event.preventDefault();
+      target.scrollIntoView();
+    }
+    const href = `${location.hash.split("?")[0]}?${new URLSearchParams({ show: title })}`;
+    return target && h("a", { href, onclick }, title);
+  };
+  return h("div.row.jumps", titles.map(link));
+}
+
 /** Each of `entries` holds a label, its value, and any notes on that. */
 export const figures = (entries) =>
   h(
