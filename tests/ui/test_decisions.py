@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -102,7 +103,8 @@ def test_a_dropped_file_comes_back_row_for_row(page, churn, console):
     console.allow(422)
     open_model(page, churn)
     text = "id,fee,months\n0012,50,3\n,,\n0014,70,9\n"
-    for kind, read in {"csv": pl.read_csv, "parquet": pl.read_parquet}.items():
+    read_excel = partial(pl.read_excel, drop_empty_rows=False)
+    for kind, read in {"csv": pl.read_csv, "xlsx": read_excel, "parquet": pl.read_parquet}.items():
         page.get_by_label("Kind of scored file").select_option(kind)
         with page.expect_download() as download:
             drop(page, "today.csv", text, "Drop a file to score")

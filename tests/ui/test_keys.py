@@ -57,6 +57,7 @@ def test_a_key_for_predictions_tries_an_imported_model(page, server, console):
     page.get_by_role("link", name="xor@1").click()
     form = card(page, "Try a prediction")
     form.get_by_label("x1").fill("1")
+    form.get_by_label("x2").fill("0")
     button(page, "Predict").click()
     expect(form.get_by_role("definition")).to_have_text("1")
     expect(form).to_contain_text("Bearer $NETFIT_API_KEY")

@@ -187,9 +187,9 @@ def test_a_search_shows_its_leaderboard_and_a_row_trains_alone(page, server, dat
 
     alone = shown_job(page, server)
     page.get_by_role("link", name="Edit and run again").click()
-    with page.expect_request("**/v1/jobs") as sent:
-        button(page, "Train").click()
+    button(page, "Train").click()
+    again = shown_job(page, server)
+    assert again["id"] != alone["id"]
     # To leave a field out is to give it its default.
-    again = server.client.post("/v1/jobs?dry_run=true", json=sent.value.post_data_json).json()
-    before = server.client.post("/v1/jobs?dry_run=true", json=alone["request"]).json()
-    assert again["spec"] == before["spec"]
+    plans = [server.client.post("/v1/jobs?dry_run=true", json=j["request"]) for j in (alone, again)]
+    assert plans[0].json()["spec"] == plans[1].json()["spec"]

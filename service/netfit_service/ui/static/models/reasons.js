@@ -14,7 +14,12 @@ export async function reasons(model, instances, predicted) {
   if (model.classes) {
     const name = String(model.decision?.positive ?? predicted);
     const points = (value) => `${number(Math.round(1000 * value) / 10)} pts`;
-    return reasonList(name, percent(baseline[name]), row[name], points);
+    return reasonList(
+      ["the probability of ", h("strong", name)],
+      percent(baseline[name]),
+      row[name],
+      points,
+    );
   }
   return model.targets.map((name) => {
     const [start, parts] =
@@ -22,11 +27,11 @@ export async function reasons(model, instances, predicted) {
     const spread = Math.max(...Object.values(parts).map(Math.abs));
     const unit = 10 ** Math.floor(Math.log10(spread || 1) - 2);
     const rounded = (value) => number(unit * Math.round(value / unit));
-    return reasonList(name, toSpread(spread)(start), parts, rounded);
+    return reasonList(h("strong", name), toSpread(spread)(start), parts, rounded);
   });
 }
 
-function reasonList(name, start, parts, format) {
+function reasonList(subject, start, parts, format) {
   const ranked = Object.entries(parts).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const rest = ranked.splice(MOST_LISTED);
   if (rest.length)
@@ -39,7 +44,7 @@ function reasonList(name, start, parts, format) {
     return [column, drawing, `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`];
   }
   return [
-    h("p.hint", "For a usual row, ", h("strong", name), ` is ${start}. These inputs add:`),
+    h("p.hint", "On average, ", subject, ` is ${start}. This row's inputs add:`),
     barList("Reasons", ranked.map(row)),
   ];
 }
