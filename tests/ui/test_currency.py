@@ -74,7 +74,7 @@ def test_a_live_table_keeps_its_scroll_and_focus(tab):
 
 
 def test_the_bar_moves_during_folds(server, dataset):
-    stopping = {"epsilon": None, "patience": None, "max_iterations": 10**9, "max_seconds": 3}
+    stopping = {"epsilon": None, "patience": None, "max_iterations": 10**9, "max_seconds": 8}
     method = {"model": {"hidden": [3]}, "optimizer": {"type": "adam"}, "split": {"folds": 9}}
     path = f"/v1/jobs/{submit(server, dataset, target='y', stopping=stopping, **method)['id']}"
 
