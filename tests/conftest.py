@@ -35,3 +35,8 @@ def pytest_unconfigure(config):
     if count := sum(NO_DATA in report.longreprtext for report in skipped):
         message = f"Tests skipped for want of NETFIT_DATA: {count}. See docs/benchmarks.md#data."
         reporter.write_line(message, yellow=True)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """A gzip file or a workbook holds the time, and each worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None

@@ -58,7 +58,7 @@ def conclude(
         threshold, doubts = choose_threshold(decision, final.output, examples, held_out)
     deciding = replace(scored, threshold=threshold)
     metrics = {part: found.metrics(deciding, examples) for part, found in predicted.items()}
-    _add_baseline(prepared, scored, metrics)
+    _add_baseline(prepared, deciding, metrics)
     learned = np.union1d(partition.train, partition.validation)
     novelty = learn_novelty(
         final.encoding, examples, learned if final is scored else prepared.everything.train
@@ -110,7 +110,7 @@ def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics |
                 judging, pilot.predict(LINEAR_MODEL, examples.spec.transforms, levels=False)[1]
             )
         )
-    found = Predicted.pooled(predicted).metrics(replace(model, threshold=None), examples) or {}
+    found = Predicted.pooled(predicted).metrics(model, examples) or {}
     baseline = {name: figure for name, figure in found.items() if name not in BY_CLASS}
     scores["baseline"] = {"model": "linear", **baseline}
 
