@@ -7,6 +7,10 @@ import polars as pl
 import pytest
 
 from tests.service.jobs.support import ended, networks, request_for, submit, upload
+from tests.service.marks import on_sqlite
+
+pytestmark = on_sqlite
+
 
 SMALL = {"model": {"hidden": [4]}, "stopping": {"max_iterations": 20}}
 LINEAR = {

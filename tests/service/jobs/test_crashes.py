@@ -26,6 +26,7 @@ from tests.service.jobs.support import (
     wave_csv,
     workers,
 )
+from tests.service.marks import on_postgresql, on_sqlite
 from tests.service.processes import Netfit, eventually
 
 
@@ -72,6 +73,7 @@ def test_a_job_outlives_kill_9_of_each_process_and_of_all(start_server):
     assert_ends_as_if_unbroken(client, job_id)
 
 
+@on_sqlite
 def test_ctrl_c_and_sigterm_stop_everything_and_lose_no_work(start_server):
     server = start_server(slots=1, job_threads=1, checkpoint_seconds=1000, job_niceness=0)
     client = server.client
@@ -97,6 +99,7 @@ def test_ctrl_c_and_sigterm_stop_everything_and_lose_no_work(start_server):
     assert {json.loads(line)["level"] for line in server.log().splitlines()} == {"info"}
 
 
+@on_postgresql
 def test_a_frozen_worker_loses_its_job_and_cannot_finish_it_again(start_server):
     server = start_server(slots=0)
     client, settings = server.client, HASTY | {"database_url": server.database_url}
@@ -122,6 +125,7 @@ def test_a_frozen_worker_loses_its_job_and_cannot_finish_it_again(start_server):
         assert len(versions(client, job)) == 1
 
 
+@on_sqlite
 def test_a_job_that_keeps_killing_its_process_fails_and_the_queue_goes_on(start_server):
     server = start_server(slots=1, checkpoint_seconds=1000)
     client, dataset_id = server.client, upload(server.client)

@@ -17,9 +17,11 @@ from tests.service.jobs.support import (
     upload,
     workers,
 )
+from tests.service.marks import on_postgresql, on_sqlite
 from tests.service.processes import Netfit, eventually
 
 
+@on_sqlite
 def test_jobs_wait_in_a_queue_of_limited_length_for_a_worker(start_server, client):
     trained = ended(client, submit(client, upload(client), model={"hidden": [3]}))
     document = client.get(f"/v1/models/{trained['name']}/export").content
@@ -62,6 +64,7 @@ def test_a_job_that_was_claimed_but_never_started_is_queued_again(start_server):
     assert ended(api, dropped)["attempts"] == 1
 
 
+@on_postgresql
 def test_each_worker_fills_its_own_slots_and_no_more(start_server):
     server = start_server(slots=1, job_memory="300MiB")
     api, dataset_id = server.client, upload(server.client)

@@ -46,6 +46,9 @@ class Count:
         self.total = sum(range(5))
         return self
 
+    def prepared(self, database, job_id):
+        return self
+
     def store(self, session, job):
         job.result = {"total": self.total}
         lifecycle.end(session, job, "succeeded")

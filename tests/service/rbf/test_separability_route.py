@@ -4,6 +4,10 @@ import pytest
 
 from netfit_service.models.example import XOR as XOR_MODEL
 from tests.service.jobs.support import upload
+from tests.service.marks import on_sqlite
+
+pytestmark = on_sqlite
+
 
 XOR = "a,b,y\n1,1,no\n0,1,yes\n0,0,no\n1,0,yes"
 
