@@ -10,10 +10,10 @@ PINS := tests/service/openapi/generators
 serve: .venv/runtime
 	exec $(BIN)/netfit serve $(ARGS)
 
-# Tests start hundreds of processes, which should not each compile the source, and often wait.
+# Tests start hundreds of processes, which should not each compile the source.
 test: .venv/development $(GENERATORS)/python $(if $(shell command -v npm),$(GENERATORS)/typescript)
 	$(BIN)/python -m compileall -q engine service
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -38,6 +38,7 @@ def wait_until_gone(processes):
     eventually(lambda: not any(map(is_alive, processes)))
 
 
+@on_sqlite
 def test_a_job_outlives_kill_9_of_each_process_and_of_all(start_server):
     server = start_server(**HASTY)
     client = server.client

@@ -48,6 +48,7 @@ def test_jobs_wait_in_a_queue_of_limited_length_for_a_worker(start_server, clien
     assert networks(api, first) == networks(client, trained)
 
 
+@on_postgresql
 def test_a_job_that_was_claimed_but_never_started_is_queued_again(start_server):
     server = start_server(**HASTY)
     api, dataset_id = server.client, upload(server.client)

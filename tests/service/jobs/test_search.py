@@ -24,7 +24,7 @@ from tests.service.jobs.support import (
     versions,
     workers,
 )
-from tests.service.marks import on_postgresql
+from tests.service.marks import on_sqlite
 from tests.service.processes import Netfit, eventually
 
 
@@ -128,7 +128,7 @@ def test_a_stop_at_the_very_start_gives_a_model(client):
     assert stopped(client, job_id)["leaderboard"]
 
 
-@on_postgresql
+@on_sqlite
 def test_a_search_shares_one_slot_spreads_to_more_and_outlives_kills(start_server):
     server = start_server(slots=1, job_threads=1, job_niceness=0, worker_timeout_seconds=3)
     client, short = server.client, upload(server.client)
