@@ -167,7 +167,6 @@ def _prediction_times(server: Server, path: Path) -> tuple[str, str]:
 
 def _wait_until_idle(server: Server) -> None:
     """The server starts a reading process ahead of each upload, which must not slow the peer."""
-    eventually(server.descendants)
     eventually(lambda: not any(child.cpu_percent(0.2) for child in server.descendants()))
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import chdtrc, xlogy
+import scipy  # It loads each part at its first use.
 
 from netfit_engine.analysis.evaluation import scores_on
 from netfit_engine.common.arrays import Floats
@@ -177,9 +177,9 @@ class _Shift:
         """Large, and beyond the luck of both samples by the G-test."""
         counts = self.counts[:, self.counts.any(axis=0)]
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-        statistic = 2 * xlogy(counts, counts / expected).sum()
+        statistic = 2 * scipy.special.xlogy(counts, counts / expected).sum()
         is_large = self.distance >= LEAST_DISTANCE
-        return is_large and bool(chdtrc(counts.shape[1] - 1, statistic) < self.level)
+        return is_large and bool(scipy.special.chdtrc(counts.shape[1] - 1, statistic) < self.level)
 
 
 def _shifts(model: Model, tally: Tally) -> dict[int, _Shift]:

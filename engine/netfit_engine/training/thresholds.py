@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
+import scipy  # It loads each part at its first use, and serving needs none of these.
 
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import TrainingError
@@ -75,7 +74,7 @@ class _Rows:
 
     def log_odds(self) -> Floats:
         smallest = SMALLEST_PROBABILITY
-        return np.asarray(logit(np.clip(self.probabilities, smallest, 1 - smallest)))
+        return np.asarray(scipy.special.logit(np.clip(self.probabilities, smallest, 1 - smallest)))
 
     def calibration(self) -> tuple[float, float]:
         """Platt's line from the model's log odds to true ones. Few rows hardly move it."""
@@ -83,11 +82,13 @@ class _Rows:
 
         def cost(line: Floats) -> tuple[float, Floats]:
             fitted, strayed = line[0] * z + line[1], line - (1.0, 0.0)
-            loss = -weights @ log_expit(np.where(self.is_positive, fitted, -fitted))
-            errors = weights * (expit(fitted) - self.is_positive)
+            loss = -weights @ scipy.special.log_expit(np.where(self.is_positive, fitted, -fitted))
+            errors = weights * (scipy.special.expit(fitted) - self.is_positive)
             return loss + strayed @ strayed / 2, np.array([errors @ z, errors.sum()]) + strayed
 
-        found = minimize(cost, (1.0, 0.0), jac=True, bounds=[(LEAST_SLOPE, None), (None, None)])
+        found = scipy.optimize.minimize(
+            cost, (1.0, 0.0), jac=True, bounds=[(LEAST_SLOPE, None), (None, None)]
+        )
         return float(found.x[0]), float(found.x[1])
 
 
@@ -106,6 +107,6 @@ def _choose(decision: Decision, rows: _Rows) -> float:
     slope, intercept = rows.calibration()
     if costs := decision.costs:
         even_odds = np.log(costs.false_positive) - np.log(costs.false_negative)
-        return float(expit((even_odds - intercept) / slope))
-    expected_hits = rows.above(expit(slope * rows.log_odds() + intercept))
+        return float(scipy.special.expit((even_odds - intercept) / slope))
+    expected_hits = rows.above(scipy.special.expit(slope * rows.log_odds() + intercept))
     return float(rows.thresholds()[np.argmax(expected_hits / (called + expected_hits[-1]))])

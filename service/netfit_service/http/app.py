@@ -1,4 +1,3 @@
-import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -84,15 +83,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     )
     state.job_watcher = JobWatcher(state.database)
     processes.preload(*_FOR_CHILD_PROCESSES)
-    # Not at once, when it would slow the start of the service and its worker.
-    timer = asyncio.get_running_loop().call_later(3, processes.start_fork_server)
     # Each row of JSON is a list. By default, every 700 would start a garbage collection.
     gc.set_threshold(50_000)
     # Requests run side by side already, and waking BLAS threads costs more than they save.
     with threadpool_limits(1), state.models.polling(), state.monitor.running():
         async with Courier(state.database, settings, state.models.refresh).running():
             yield
-    timer.cancel()
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:

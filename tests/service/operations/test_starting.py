@@ -1,5 +1,8 @@
 """A process that cannot work exits, and one that can is not stopped by its surroundings."""
 
+import subprocess
+import sys
+
 import pytest
 from sqlalchemy import text
 
@@ -30,6 +33,13 @@ def test_a_worker_whose_queue_cannot_launch_exits_and_is_not_listed(database):
         assert "application_versions" in worker.log()
     with database.reading() as session:
         assert session.scalar(text("SELECT count(*) FROM workers")) == 0
+
+
+def test_the_api_and_the_worker_start_without_what_few_requests_need():
+    late = {"alembic", "clevercsv", "onnx", "scipy.optimize", "scipy.special", "scipy.stats"}
+    imports = "import sys, netfit_service.http.server, netfit_service.worker.parent.worker"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{imports}; print(*sys.modules)"])
+    assert not late & set(loaded.decode().split())
 
 
 def test_the_port_that_kubernetes_sets_for_a_service_is_not_ours(monkeypatch):
