@@ -88,7 +88,7 @@ def predict(
         strict=refuse or strict or None,
     )
     suffix = output.suffix.lower() if output else ""
-    if suffix in (".xls", ".gz") or (as_json and suffix in _TABLES):
+    if suffix in (".xls", ".tsv", ".gz") or (as_json and suffix in _TABLES):
         message = "Predictions are CSV, xlsx or Parquet, or JSON under --json."
         raise typer.BadParameter(message, param_hint="--output")
     with connected(url) as client:

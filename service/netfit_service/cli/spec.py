@@ -7,6 +7,9 @@ from typing import Any
 
 import typer
 
+# A decision takes one of these, so a flag for any replaces that of the spec.
+_AIMS = ("costs", "recall", "precision", "maximize", "threshold")
+
 
 def read_spec(text_or_path: str | None) -> dict[str, Any]:
     if text_or_path is None:
@@ -38,6 +41,8 @@ def overlaid(spec: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
             # The options of one type mean nothing to another.
             if value.get("type") and below.get("type") not in (None, value["type"]):
                 below = {}
+            elif name == "decision" and any(value[aim] is not None for aim in _AIMS):
+                below = {key: kept for key, kept in below.items() if key not in _AIMS}
             value = overlaid(below, value) or None
         if value is not None:
             merged[name] = value

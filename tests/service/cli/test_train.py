@@ -75,6 +75,15 @@ def test_each_flag_reaches_the_job_and_wins_over_the_spec(netfit, trained, tmp_p
         assert value.items() <= found.items() if isinstance(value, dict) else value == found
 
 
+def test_a_flags_aim_replaces_that_of_the_spec(netfit, tmp_path):
+    file = tmp_path / "classes.csv"
+    file.write_text("\n".join(["x,y", *(f"{n},{'ab'[n % 2]}" for n in range(200))]))
+    spec = json.dumps({"decision": {"positive": "a", "precision": 0.9}})
+    out = netfit("train", file, "-t", "y", "--spec", spec, "--recall", "0.8", "--dry-run").out
+    decision = json.loads(out)["spec"]["decision"]
+    assert (decision["positive"], decision["recall"], decision.get("precision")) == ("a", 0.8, None)
+
+
 def test_a_blend_is_reported_with_its_shares_errors_and_baseline(netfit, wave, name):
     spec = json.dumps({"model": {"networks": ["rbf"]}})
     flags = ("--name", name, "--model", "blend", "--spec", spec, "--split-by-time", "z")
