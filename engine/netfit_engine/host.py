@@ -3,6 +3,7 @@
 from netfit_engine.analysis.design.plan import MOST_RUNS
 from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_SECONDS
 from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile_of
+from netfit_engine.analysis.evaluation import scorable_rows
 from netfit_engine.analysis.held_out import held_out_bounds
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
@@ -86,6 +87,7 @@ __all__ = [
     "plan_columns",
     "profile_of",
     "row_count",
+    "scorable_rows",
     "score",
     "take",
     "type_of",

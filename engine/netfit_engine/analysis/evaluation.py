@@ -46,14 +46,19 @@ def scores_on(model: Model, table: Table, values: Floats) -> tuple[Metrics, Mask
     """Of the model's `values` for the table, with the rows that could be scored."""
     if absent := [name for name in model.targets if name not in table]:
         raise PredictionError("missing_columns", f"The table lacks the target {listing(absent)}.")
-    actual = model.output.actual(table)
-    usable = np.asarray(actual >= 0 if model.classes else ~np.isnan(actual).any(axis=1))
+    actual, usable = model.output.actual(table), scorable_rows(model, table)
     if not usable.any():
         raise PredictionError("no_target", "No row has a target that this model can be scored on.")
     metrics = score(model.output, actual[usable], values[usable], threshold=model.threshold)
     message = "Rows with no target, or with a class unknown to the model, were left out."
     dropped = Notice.about_rows("rows_dropped", message, model.targets[0], ~usable)
     return metrics, usable, [] if usable.all() else [dropped]
+
+
+def scorable_rows(model: Model, table: Table) -> Mask:
+    """Those that have every target, or a class that the model knows."""
+    actual = model.output.actual(table)
+    return np.asarray(actual >= 0 if model.classes else ~np.isnan(actual).any(axis=1))
 
 
 def _importances(model: Model, table: Table) -> list[dict[str, float]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import Model, PredictionError, Table
-from netfit_engine.host import Floats, listing, score, take
+from netfit_engine.host import Floats, listing, scorable_rows, score, take
 from netfit_service.analysis.exposure import Exposure, exposure_of
 from netfit_service.analysis.schemas import Compared, Comparison, ComparisonRequest
 from netfit_service.db import Database
@@ -38,11 +38,6 @@ class _Side:
     loaded: LoadedModel
     table: Table
     exposure: Exposure
-
-    def scorable(self) -> Any:
-        model = self.loaded.model
-        actual = model.output.actual(self.table)
-        return actual >= 0 if model.classes else ~np.isnan(actual).any(axis=1)
 
     def scored(self, metric: Metric, rows: Any) -> Compared:
         metrics = scores_of(self.loaded.model, take(self.table, rows))
@@ -82,7 +77,7 @@ def load_comparison(
 def _compare(
     sides: list[_Side], metric: Metric, dataset_id: str, warnings: list[Notice]
 ) -> Comparison:
-    rows = sides[0].scorable() & sides[1].scorable()
+    rows = np.logical_and(*(scorable_rows(side.loaded.model, side.table) for side in sides))
     if not rows.any():
         raise ProblemError(422, "no_target", "No row has a target that both can be scored on.")
     if dropped := np.count_nonzero(~rows):
