@@ -130,3 +130,14 @@ def test_an_input_that_was_only_on_or_off_stays_so():
     found = suggest_runs(model, DesignProblem(match={"y": 1.0}, count=4))
     assert {item.inputs["on"] for item in found.items} == {0, 1}
     assert any(0 < item.inputs["a"] < 1 for item in found.items)
+
+
+def test_a_model_that_levels_off_says_where():
+    spec = Spec(target="sum", features=("a", "b"), model=Mlp(hidden=()), extrapolation="level")
+    model = train(RUNS, spec).model
+    wide = {name: Range(-1, 2) for name in BOX}
+    found = best(model, minimize="sum", inputs=wide, count=2)
+    assert [item.predictions["sum"] for item in found.items] == [RUNS["sum"].min()] * 2
+    assert places(found).min() > -0.1
+    of_bounds, of_items = (one for one in found.warnings if one.code == "levels_off")
+    assert ("within the bounds" in of_bounds.message, of_items.rows) == (True, (0, 1))

@@ -8,6 +8,7 @@ import numpy as np
 from netfit_engine.analysis.design.limits import Limits
 from netfit_engine.analysis.design.problem import Value
 from netfit_engine.analysis.design.search import Search
+from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.review import unfamiliar_warnings
@@ -92,4 +93,16 @@ def _warnings(search: Search, points: Floats) -> list[Notice]:
     if len(points):
         novelty = np.asarray(model.answers(points).novelty)
         warnings += model.review.warnings(points) + unfamiliar_warnings(novelty)
+        warnings += _levelled_warnings(search.surface, points)
     return warnings
+
+
+def _levelled_warnings(surface: Surface, points: Floats) -> list[Notice]:
+    outputs = surface.outputs(points)
+    given = surface.scaled(surface.targets.decode(outputs))
+    is_level = np.asarray(~np.isclose(given, outputs).all(axis=1))
+    message = (
+        "For these items the model expects a value beyond all that it has seen, and gives the "
+        "nearest one that it has. They are ranked by what it expects. Make runs there."
+    )
+    return [Notice.about_rows("levels_off", message, None, is_level)] if is_level.any() else []
