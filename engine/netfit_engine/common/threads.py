@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+B = TypeVar("B")
 T = TypeVar("T")
 
 
-def in_order(function: Callable[[slice], T], blocks: Sequence[slice], threads: int) -> Iterator[T]:
+def in_order(function: Callable[[B], T], blocks: Sequence[B], threads: int) -> Iterator[T]:
     """Each block's result in the order of the blocks, so sums do not depend on `threads`.
 
     Only a few results wait at a time.

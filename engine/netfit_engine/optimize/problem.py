@@ -17,6 +17,8 @@ class Problem(ABC):
     rows: int = 1
     # The stretches of the vector that are matrices, such as layers: each one's start and shape.
     matrices: Sequence[tuple[int, tuple[int, int]]] = ()
+    # On which a method may work on those side by side.
+    threads: int = 1
 
     @property
     def precision(self) -> Precision:

@@ -6,7 +6,9 @@ it suits the weights themselves. What is no matrix gets plain Adam.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from scipy.linalg import eigh
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.options import Auto, given, option
+from netfit_engine.common.threads import in_order
 from netfit_engine.optimize.batches import batches
 from netfit_engine.optimize.cholesky import with_diagonal
 from netfit_engine.optimize.method import Method, State
@@ -27,6 +30,8 @@ LONGEST_SIDE = 600
 # Shares of the run: the rate rises through the first, and falls to zero from the second on.
 WARM_UP, FALL_FROM = 0.05, 0.3
 FLOOR = 1e-9
+# Rotations of fewer multiply-adds are over before another thread has woken.
+THREADED_WORK = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,10 @@ class Soap(Method[SoapState]):
             np.array(one, problem.precision) for one in held
         )
         layers = _layers(problem, factors, bases)
+        is_large = (
+            sum(sum(layer.shape) * math.prod(layer.shape) for layer in layers) > THREADED_WORK
+        )
+        each = partial(_for_each, layers, problem.threads if is_large else 1)
         epoch = list(batches(problem, self.batch_size, state.seed, state.epoch))
         for index, rows in enumerate(epoch):
             updates = state.updates + index + 1
@@ -100,7 +109,7 @@ class Soap(Method[SoapState]):
             gradient = problem.batch_gradient(
                 latest, np.arange(problem.rows) if rows is None else rows
             )
-            move = self._direction(gradient.astype(latest.dtype), mean, square, layers, updates)
+            move = self._direction(gradient.astype(latest.dtype), mean, square, each, updates)
             for layer in layers:
                 latest[layer.span] *= 1 - rate * given(self.decay, 0.0)
             move *= rate
@@ -115,16 +124,19 @@ class Soap(Method[SoapState]):
         return 1.0
 
     def _direction(
-        self, gradient: Floats, mean: Floats, square: Floats, layers: list["_Layer"], updates: int
+        self, gradient: Floats, mean: Floats, square: Floats, each: "_ForEach", updates: int
     ) -> Floats:
         """Overwrites the gradient, and brings the moments and the layers up to date."""
         renews = updates % BASIS_STEPS == 0 or updates in EARLY_BASES
-        for layer in layers:
+
+        def into_basis(layer: _Layer) -> None:
             if renews or updates % FACTOR_STEPS == 0:
                 layer.observe(gradient)
             if renews:
                 layer.renew(mean, square)
             layer.rotate(gradient)
+
+        each(into_basis)
         mean *= self.beta1
         mean += (1 - self.beta1) * gradient
         gradient *= gradient
@@ -133,8 +145,7 @@ class Soap(Method[SoapState]):
         square += (1 - self.beta2) * gradient + FLOOR**2
         direction: Floats = mean / np.sqrt(square)
         direction *= math.sqrt(1 - self.beta2**updates) / (1 - self.beta1**updates)
-        for layer in layers:
-            layer.rotate_back(direction)
+        each(lambda layer: layer.rotate_back(direction))
         return direction
 
 
@@ -189,6 +200,13 @@ class _Layer:
     def _along(self, axis: int, vector: Floats) -> Floats:
         matrix = vector[self.span].reshape(self.shape)
         return matrix.T if axis else matrix
+
+
+_ForEach = Callable[[Callable[[_Layer], None]], None]
+
+
+def _for_each(layers: list[_Layer], threads: int, work: Callable[[_Layer], None]) -> None:
+    list(in_order(work, layers, threads))
 
 
 def _layers(problem: Problem, factors: Floats, bases: Floats) -> list[_Layer]:

@@ -7,7 +7,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import Choice, settled
 from netfit_engine.data.scaling import size_of
-from netfit_engine.data.table import as_numbers
+from netfit_engine.data.table import as_numbers, summarize
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.data.treatments import Treatment
 from netfit_engine.families.base import TaskName
@@ -21,6 +21,8 @@ from netfit_engine.training.quick import quick_member
 from netfit_engine.training.spec import Blend
 
 MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
+# A step takes the square of the inputs, so a category of more levels enters by its effects.
+MOST_ONE_HOT = 12
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ class Pilot:
         self, network: Choice, transforms: dict[str, Treatment] | None, *, levels: bool
     ) -> tuple[Model, Floats]:
         """Its model, and its values for the judging rows."""
+        table = self.examples.part(self.train).table
+        transforms = transforms and {
+            name: "effects"
+            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_ONE_HOT
+            else treatment
+            for name, treatment in transforms.items()
+        }
         spec = replace(
             self.examples.spec, transforms=transforms, model=Blend(), loss="squared_error"
         )

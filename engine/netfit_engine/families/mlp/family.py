@@ -27,9 +27,14 @@ class MlpFamily(Family[Mlp]):
         return not spec.model.hidden
 
     def suits_blend(self, spec: NetworkSpec[Mlp], shape: Shape) -> bool:
-        """Only while it is small enough for quick steps of Levenberg-Marquardt."""
+        """Only while it is small enough for quick steps of Levenberg-Marquardt.
+
+        It suits smooth laws, so it is worth slower steps only if most inputs are numbers.
+        """
         outputs = shape.outputs - 1 if spec.task == "classification" else 1
-        return shape.rows <= BLEND_ROWS and shape.inputs * outputs <= BLEND_INPUTS
+        numbers = sum(kind == "numeric" for kind in shape.features.values())
+        most = BLEND_INPUTS if 2 * numbers > shape.inputs else BLEND_INPUTS // 2
+        return shape.rows <= BLEND_ROWS and shape.inputs * outputs <= most
 
     def output_limits(self, model: Mlp) -> tuple[float, float] | None:
         return OUTPUT_LIMITS.get(model.output_activation)

@@ -7,7 +7,9 @@ its slots, the quick ones damped, so that it is smooth unless many rows ask for 
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, cast
 
@@ -55,6 +57,21 @@ class Batch:
     def blocks(self) -> Iterator["Batch"]:
         for block in row_blocks(len(self), BLOCK_ROWS):
             yield Batch(*(array[block] for array in vars(self).values()))
+
+    def mixing(self, knots: int, *, transposed: bool = False) -> Any:
+        """The sparse matrix (N·F, knots) that mixes the knots' values into the curves'."""
+        # SciPy's checks of a new matrix would take longer than the product with it.
+        matrix = copy(_blank_mixing(self.knots.size // 2, knots, transposed))
+        matrix.data, matrix.indices = self.shares.ravel(), self.knots.ravel()
+        return matrix
+
+
+@lru_cache(16)
+def _blank_mixing(values: int, knots: int, transposed: bool) -> Any:
+    starts = np.arange(0, 2 * values + 1, 2, dtype=np.int32)
+    entries = np.zeros(2 * values, np.int8), np.zeros(2 * values, np.int32), starts
+    matrix = sparse.csr_array(entries, shape=(values, knots))
+    return matrix.T if transposed else matrix
 
 
 class WideLayout:
@@ -151,7 +168,7 @@ class WideLayout:
     ) -> tuple[float, Floats]:
         """Summed over the rows. `dropout` gives the factors for a layer's units."""
         curves, tables, layers = self._parts(vector.astype(self.precision, copy=False))
-        outputs, inputs, slopes, mixing = self._forward(curves, tables, layers, batch, dropout)
+        outputs, inputs, slopes = self._forward(curves, tables, layers, batch, dropout)
         values, pulls = loss.value_and_slopes(outputs.T, batch.y.T)
         deltas = pulls.T * batch.weights[:, None]
         gradient = np.empty(self.size, self.precision)
@@ -159,14 +176,15 @@ class WideLayout:
         for index in reversed(range(len(layers))):
             np.matmul(inputs[index].T, deltas, out=by_layers[index])
             if index:
-                deltas = deltas @ layers[index][:-1].T
+                # With one output this is an outer product, at which BLAS is slow.
+                back = layers[index][:-1].T
+                deltas = deltas * back if len(back) == 1 else deltas @ back
                 deltas *= slopes[index - 1]
         first, last = batch.numbers.shape[1], batch.numbers.shape[1] + by_curves.shape[1]
         if by_curves.size:
             by_slots = np.zeros((SLOTS * self._curves, self._depth), self.precision)
-            by_slots[self._slots] = mixing.T @ (deltas @ layers[0][first:last].T).reshape(
-                -1, self._depth
-            )
+            by_values = (deltas @ layers[0][first:last].T).reshape(-1, self._depth)
+            by_slots[self._slots] = batch.mixing(len(curves), transposed=True) @ by_values
             np.matmul(self._cosines.T, by_slots.reshape(SLOTS, -1), out=by_curves)
         if by_tables.size:
             width = by_tables.shape[1]
@@ -184,15 +202,12 @@ class WideLayout:
         layers: list[Floats],
         batch: Batch,
         dropout: Callable[[Floats], Floats] | None,
-    ) -> tuple[Floats, list[Floats], list[Floats], Any]:
-        """The outputs, each layer's inputs, each hidden layer's slopes, and the curves' mixing."""
-        rows, mixing = len(batch), None
+    ) -> tuple[Floats, list[Floats], list[Floats]]:
+        """The outputs, each layer's inputs, and each hidden layer's slopes."""
+        rows = len(batch)
         parts, ones = [batch.numbers], np.ones((rows, 1), self.precision)
         if self._curves:
-            starts = np.arange(0, batch.knots.size + 1, 2, dtype=np.int32)
-            entries = batch.shares.ravel(), batch.knots.ravel(), starts
-            mixing = sparse.csr_array(entries, shape=(len(starts) - 1, len(curves)))
-            parts.append((mixing @ curves).reshape(rows, -1))
+            parts.append((batch.mixing(len(curves)) @ curves).reshape(rows, -1))
         if tables.size:
             parts.append(tables.take(batch.codes, axis=0).reshape(rows, -1))
         inputs, slopes = [np.concatenate([*parts, ones], axis=1)], []
@@ -203,7 +218,7 @@ class WideLayout:
                 slope *= factors
             inputs.append(np.concatenate([units, ones], axis=1))
             slopes.append(slope)
-        return inputs[-1] @ layers[-1], inputs, slopes, mixing
+        return inputs[-1] @ layers[-1], inputs, slopes
 
     def _matrices(self, vector: Floats) -> list[Floats]:
         return [vector[at : at + math.prod(shape)].reshape(shape) for at, shape in self.blocks]

@@ -1,12 +1,15 @@
 """Trains one wide network to a planned spec."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Precision
+from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.options import settled
+from netfit_engine.common.threads import in_order
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.wide.backprop import Batch, WideLayout
 from netfit_engine.families.wide.initial import first_network
@@ -19,8 +22,10 @@ from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.run import Run
 
-# Between epochs of small batches, the cost and its gradient are estimated from so many rows.
-WATCHED_ROWS = 1024
+# Between epochs of small batches, the cost and its gradient are estimated from one row in so many.
+WATCHED_SHARE, FEWEST_WATCHED, MOST_WATCHED = 16, 256, 1024
+# A batch is cut into blocks of about so many rows times weights, which threads can share.
+BLOCK_WORK, FEWEST_IN_BLOCK = 32_000_000, 128
 # Of the factor on a classifier's scores.
 COOLEST, WARMEST, TRIED_FACTORS = 2.0, 0.3, (0.45, 0.6, 0.8, 1.0)
 
@@ -69,9 +74,12 @@ class _Objective(Problem):
         self._penalty = penalty_of(task.spec.regularizer, layout.layer_of_weights())
         self._is_penalized = bool(self._penalty.strengths.any())
         self.rows, self.matrices = len(task.train), layout.blocks[2:]
-        if takes_batches(task.spec.optimizer, self.rows) and self.rows > WATCHED_ROWS:
+        self._block_rows = max(FEWEST_IN_BLOCK, BLOCK_WORK // layout.size)
+        self.threads = task.resources.threads
+        watched = min(max(self.rows // WATCHED_SHARE, FEWEST_WATCHED), MOST_WATCHED)
+        if takes_batches(task.spec.optimizer, self.rows) and self.rows > watched:
             self._watched = self._all.take(
-                np.random.default_rng(0).choice(self.rows, WATCHED_ROWS, replace=False)
+                np.random.default_rng(0).choice(self.rows, watched, replace=False)
             )
 
     @property
@@ -87,10 +95,12 @@ class _Objective(Problem):
         return cost / len(self._watched) + self._penalty.cost(weights), gradient
 
     def batch_gradient(self, weights: Floats, rows: Integers) -> Floats:
-        batch = self._all.take(rows)
-        gradient = self._layout.cost_and_gradient(
-            weights, batch, self._loss, self._dropout(weights, rows)
-        )[1]
+        def of_block(block: slice) -> Floats:
+            batch, dropout = self._all.take(rows[block]), self._dropout(weights, rows[block])
+            return self._layout.cost_and_gradient(weights, batch, self._loss, dropout)[1]
+
+        blocks = row_blocks(len(rows), self._block_rows)
+        gradient: Floats = reduce(iadd, in_order(of_block, blocks, self.threads))
         gradient *= 1 / len(rows)
         if self._is_penalized:
             gradient += self._penalty.stiffness(weights) * weights
