@@ -1,7 +1,8 @@
 """The clock, history and checkpoints that the minimisations of one job share.
 
 A job is a fixed sequence of minimisations. A checkpoint holds the outcomes of those that ended and
-the state of the one under way; a resumed job runs again from its start and passes over them.
+the state of the one under way; a resumed job runs again from its start and passes over them. Those
+that can go on side by side are put in branches, each with a run of its own.
 """
 
 import io
@@ -47,11 +48,11 @@ class Run:
         clock = section("run", self._saved)
         self._began = time.perf_counter() - float(clock.get("seconds", 0.0))
         self._last_reported = int(clock.get("last_reported", -1))
-        self._next_iteration = 0
-        self._minimisations = 0
+        self.points = 0
+        self._minimisations = self._branches = 0
         self._fraction = 0.0
-        self._fits, self._fits_begun = fits, 0
-        self._max_seconds = self._deadline = max_seconds or math.inf
+        self.fits, self.fits_begun = fits, 0
+        self.max_seconds = self._deadline = max_seconds or math.inf
 
     @property
     def seconds(self) -> float:
@@ -64,11 +65,11 @@ class Run:
 
     @property
     def is_out_of_time(self) -> bool:
-        return self.seconds >= self._max_seconds
+        return self.seconds >= self.max_seconds
 
     @property
     def iterations(self) -> int:
-        return max(0, self._next_iteration - 1)
+        return max(0, self.points - 1)
 
     def should_stop(self) -> bool:
         self.stopped = self.stopped or self.observer.should_stop()
@@ -80,11 +81,11 @@ class Run:
 
     def begin_fit(self, stage: str | None) -> None:
         """Give the next network its share of the time left. None keeps it out of the history."""
-        fits_left = max(1, self._fits - self._fits_begun)
-        self._deadline = self.seconds + (self._max_seconds - self.seconds) / fits_left
-        if self._fits_begun:
-            self._advance(self._fits_begun / self._fits)
-        self._fits_begun += 1
+        fits_left = max(1, self.fits - self.fits_begun)
+        self._deadline = self.seconds + (self.max_seconds - self.seconds) / fits_left
+        if self.fits_begun:
+            self.advance(self.fits_begun)
+        self.fits_begun += 1
         self.stage = stage
 
     def report(
@@ -92,8 +93,8 @@ class Run:
     ) -> None:
         """Add a point to the history, for work that is not a minimisation."""
         if self.stage is not None:
-            self._emit(self._next_iteration, cost, validation_cost, gradient_norm)
-            self._next_iteration += 1
+            self.adopt(Iteration(0, 0.0, cost, validation_cost, gradient_norm, self.stage))
+            self.points += 1
 
     def minimize(
         self,
@@ -107,7 +108,8 @@ class Run:
         time_share: float = 1.0,
     ) -> Outcome:
         """The loop's `minimize`, with history and checkpoints, in `time_share` of the time left."""
-        key = str(self._minimisations)
+        # The first release had no branches, so its checkpoints hold only until the first one.
+        key = f"{self._minimisations}{f'.{self._branches}' if self._branches else ''}"
         self._minimisations += 1
         if ended := section(f"ended/{key}", self._saved):
             outcome = Outcome(**ended)
@@ -130,8 +132,48 @@ class Run:
             self._saved |= nested(f"ended/{key}", vars(outcome))
             self._saved |= nested(f"problem/{key}", problem.save())
         if self.stage is not None:
-            self._next_iteration += outcome.iterations + 1
+            self.points += outcome.iterations + 1
         return outcome
+
+    def adopt(self, point: Iteration) -> None:
+        """Add a point to the history. Its number counts from the `points` of all that ended."""
+        if (iteration := self.points + point.iteration) > self._last_reported:
+            self._last_reported = iteration
+            self.observer.iteration(replace(point, iteration=iteration, seconds=self.seconds))
+
+    def advance(self, fits_done: float) -> None:
+        of_fits = fits_done / max(self.fits, 1)
+        self._fraction = max(self._fraction, of_fits, self.seconds / self.max_seconds)
+        self.observer.progress(min(1.0, self._fraction))
+
+    def new_branch_key(self) -> str:
+        self._branches += 1
+        return str(self._branches)
+
+    def branch(self, observer: RunObserver, fits: int, max_seconds: float, name: str) -> "Run":
+        """With a clock of its own. It resumes from the checkpoint that is kept under `name`."""
+        run = Run(observer, fits=fits, max_seconds=max_seconds)
+        run.stopped = self.stopped
+        if checkpoint := self.kept(name):
+            run._saved = read_checkpoint(checkpoint)
+        return run
+
+    def keep(self, name: str, data: bytes) -> None:
+        """In the checkpoints from now on."""
+        self._saved[name] = np.frombuffer(data, np.uint8)
+
+    def kept(self, name: str) -> bytes:
+        return self._saved[name].tobytes() if name in self._saved else b""
+
+    def to_checkpoint(self, running: Saved | None = None) -> bytes:
+        clock = {
+            "version": CHECKPOINT_VERSION,
+            "seconds": self.seconds,
+            "last_reported": self._last_reported,
+        }
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **self._saved | (running or {}) | nested("run", clock))
+        return buffer.getvalue()
 
     def _follow(
         self,
@@ -143,35 +185,15 @@ class Run:
         progress: Progress,
     ) -> bool:
         validation = None if math.isnan(progress.validation_cost) else progress.validation_cost
-        iteration = self._next_iteration + progress.iteration
-        self._emit(iteration, progress.state.cost, validation, progress.gradient_norm)
+        if self.stage is not None:
+            costs = progress.state.cost, validation, progress.gradient_norm
+            self.adopt(Iteration(progress.iteration, 0.0, *costs, self.stage))
         of_fit = time_share * progress.iteration / (rules.max_iterations or math.inf)
-        self._advance((max(0, self._fits_begun - 1) + of_fit) / self._fits)
+        self.advance(max(0, self.fits_begun - 1) + of_fit)
         if self.observer.wants_checkpoint():
-            self._write_checkpoint(nested(f"running/{key}", progress.save(problem)))
+            running = nested(f"running/{key}", progress.save(problem))
+            self.observer.checkpoint(self.to_checkpoint(running))
         return self.should_stop() or self.seconds >= deadline
-
-    def _advance(self, of_job: float) -> None:
-        self._fraction = max(self._fraction, of_job, self.seconds / self._max_seconds)
-        self.observer.progress(min(1.0, self._fraction))
-
-    def _emit(
-        self, iteration: int, cost: float, validation: float | None, norm: float | None
-    ) -> None:
-        if self.stage is not None and iteration > self._last_reported:
-            self._last_reported = iteration
-            record = Iteration(iteration, self.seconds, cost, validation, norm, self.stage)
-            self.observer.iteration(record)
-
-    def _write_checkpoint(self, running: Saved) -> None:
-        clock = {
-            "version": CHECKPOINT_VERSION,
-            "seconds": self.seconds,
-            "last_reported": self._last_reported,
-        }
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **self._saved | running | nested("run", clock))
-        self.observer.checkpoint(buffer.getvalue())
 
 
 def read_checkpoint(checkpoint: bytes) -> Saved:

@@ -4,8 +4,10 @@ No choice here looks at the clock, so the same seed gives the same weights.
 """
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.family import Family
 from netfit_engine.families.registry import FAMILIES
+from netfit_engine.optimize.branches import Branch, Branches
 from netfit_engine.training.selection import PICKS, HeldOut
 from netfit_engine.training.splits import Partition
 from netfit_engine.training.trainer import Fitted, Trained, Trainer, mean_held_out, weighted
@@ -27,8 +30,11 @@ EXACT = 2e-5
 
 @dataclass
 class _Contender:
+    """`coming` are its fits that were added and not yet taken, on the bags after those `fitted`."""
+
     network: NetworkSpec[Any]
     fitted: list[Fitted] = field(default_factory=list)
+    coming: deque[Branch[Fitted]] = field(default_factory=deque)
     picks: int = PICKS
     cost: float = math.inf
     goes_on: bool = True
@@ -39,40 +45,51 @@ class _Contender:
 
 
 def train_blend(trainer: Trainer, networks: Sequence[NetworkSpec[Any]]) -> Trained:
-    blender = _Blender(trainer, [_Contender(network) for network in networks])
-    first, *others = trainer.bags
-    blender.try_out(first)
-    for bag in others:
-        if trainer.run.stopped or blender.is_exact:
-            break
-        blender.train_on(bag)
-    return blender.result()
+    with Branches(trainer.run, trainer.cores.processes) as branches:
+        blender = _Blender(trainer, branches, [_Contender(network) for network in networks])
+        blender.try_out()
+        for _ in trainer.bags[1:]:
+            if trainer.run.stopped or blender.is_exact:
+                break
+            blender.take_next_bag()
+        return blender.result()
 
 
 @dataclass
 class _Blender:
     trainer: Trainer
+    branches: Branches
     contenders: list[_Contender]
-    fits: int = 0
+    added: int = 0
+    taken: int = 0
 
-    def try_out(self, bag: Partition) -> None:
+    def try_out(self) -> None:
         """A first network of each family: a short trial if it has one, finished if it goes on."""
-        for contender in self.contenders:
-            self._add(contender, bag, iterations=contender.family.trial_iterations)
+        first, *others = self.trainer.bags
+        for one in self.contenders:
+            one.coming.append(self._add(one, first, iterations=one.family.trial_iterations))
+        # An idle core may start on these. They cost nothing otherwise, unless they are taken.
+        for one in reversed(self.contenders):
+            if others and one.family.gains_from_ensemble:
+                one.coming.append(self._add(one, others[0]))
+        for one in self.contenders:
+            self._take(one)
         self._select()
-        for contender in self.contenders:
-            if (
-                contender.goes_on
-                and contender.fitted[0].fit.stop_reason == "max_iterations"
-                and contender.family.trial_iterations
-            ):
-                self._add(contender, bag, start=contender.fitted[0].member)
-                del contender.fitted[:-1]
+        for one in self.contenders:
+            is_cut_short = one.fitted[0].fit.stop_reason == "max_iterations"
+            if one.goes_on and is_cut_short and one.family.trial_iterations:
+                one.coming.appendleft(self._add(one, first, start=one.fitted[0].member))
+                self._take(one)
+                del one.fitted[:-1]
         self._select()
+        for index, bag in enumerate(others, 1):
+            for one in self.contenders:
+                if one.goes_on and index > len(one.coming):
+                    one.coming.append(self._add(one, bag))
 
-    def train_on(self, bag: Partition) -> None:
+    def take_next_bag(self) -> None:
         for contender in (contender for contender in self.contenders if contender.goes_on):
-            self._add(contender, bag)
+            self._take(contender)
         # Only the latest rows can say how a network fares on later ones.
         if not self.trainer.encoder.examples.spec.split.is_ordered:
             self._select()
@@ -91,11 +108,12 @@ class _Blender:
                 judged += [weighted(one, share) for one in contender.fitted]
         return self.trainer.joined(members, judged)
 
-    def _add(self, contender: _Contender, bag: Partition, **options: Any) -> None:
+    def _take(self, contender: _Contender) -> None:
         """A network that a stop cuts short is kept only if there is no other."""
-        if not (self.fits and self.trainer.run.stopped):
-            one = self._fit(contender, bag, **options)
-            contender.fitted += [one] if self.fits == 1 or one.fit.stop_reason != "stopped" else []
+        if not (self.taken and self.trainer.run.stopped):
+            one = self.branches.result(contender.coming.popleft())
+            contender.fitted += [] if self.taken and one.fit.stop_reason == "stopped" else [one]
+            self.taken += 1
 
     def _select(self) -> None:
         """Share the picks by the rows that all contenders have held out."""
@@ -110,6 +128,8 @@ class _Blender:
             is_in_doubt = len(judges.rows) < ROWS_TO_JUDGE and costs[index] < HOPELESS * min(costs)
             is_leader = picks[index] >= min(PICKS_TO_GO_ON, max(picks.values()))
             contender.goes_on &= is_leader or is_in_doubt
+            while contender.coming and not contender.goes_on:
+                self.branches.drop(contender.coming.pop())
         self.contenders = [one for one in trained if one.goes_on or one.picks >= PICKS_TO_STAY]
 
     def _final(self, contender: _Contender) -> list[Fitted]:
@@ -120,17 +140,18 @@ class _Blender:
             return contender.fitted[:1]
         bag = self.trainer.bags[0]
         rows = np.union1d(bag.train, bag.validation)
-        whole = self._fit(contender, Partition(rows, rows[:0], bag.test))
+        whole = self.branches.result(self._add(contender, Partition(rows, rows[:0], bag.test)))
         return [whole] if whole.fit.stop_reason == "solved" else contender.fitted[:1]
 
-    def _fit(self, contender: _Contender, bag: Partition, **options: Any) -> Fitted:
+    def _add(self, contender: _Contender, bag: Partition, **options: Any) -> Branch[Fitted]:
         network, family = contender.network, contender.family
         if contender.fitted:
             network = family.after(network, [one.fit for one in contender.fitted])
             if not family.gains_from_ensemble:
                 options["earlier"] = contender.fitted[0].member, contender.fitted[0].fit
-        self.fits += 1
-        return self.trainer.fit(network, bag, self.fits - 1, **options)
+        work = partial(Trainer.fit, network=network, bag=bag, index=self.added, **options)
+        self.added += 1
+        return self.trainer.add(self.branches, len(self.trainer.bags), work)
 
     @property
     def _is_classifier(self) -> bool:

@@ -1,17 +1,20 @@
 """Fits the members of one model to some of the examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.families.base import Fit, Folds, NetworkSpec, Resources, Task
+from netfit_engine.families.base import Fit, Folds, NetworkSpec, Task
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.model import Model
+from netfit_engine.optimize.branches import Branch, Branches
 from netfit_engine.optimize.run import Run
+from netfit_engine.training.cores import Cores
 from netfit_engine.training.encoder import Encoder
 from netfit_engine.training.members import fit_member, seed_of
 from netfit_engine.training.predicted import Predicted
@@ -54,7 +57,7 @@ class Trainer:
     encoder: Encoder
     bags: list[Partition]
     run: Run
-    resources: Resources
+    cores: Cores
     stage: str | None
 
     def fit(
@@ -85,7 +88,7 @@ class Trainer:
             train=self.encoder.rows(bag.train, codes),
             validation=validation,
             seed=seed_of(self.encoder.examples.spec.seed, 1, index),
-            resources=self.resources,
+            resources=self.cores.resources,
             start=start.network if start else process_among(parent.members if parent else ()),
             earlier=earlier and earlier[1],
             iterations=iterations,
@@ -97,39 +100,45 @@ class Trainer:
             outputs = task.train.y[:0] if validation is None else member.predict(validation.x)
         return Fitted(member, fit, bag.validation, outputs)
 
+    def add(
+        self, branches: Branches, count: int, work: Callable[["Trainer"], Fitted]
+    ) -> Branch[Fitted]:
+        """Adds one of `count` fits that can go on side by side."""
+        cores = self.cores.shared_by(count)
+        return branches.add(lambda run: work(replace(self, run=run, cores=cores)))
+
     def ensemble(self, networks: Sequence[NetworkSpec[Any]], starts: Sequence[Member]) -> Trained:
         """A member for each of the networks. `starts` are a parent's members, or none."""
-        fitted: list[Fitted] = []
-        for index, network in enumerate(networks):
+
+        def member(index: int, trainer: Trainer) -> Fitted:
             start, bag = starts[index] if starts else None, self.bags[index % len(self.bags)]
-            one = self.fit(network, bag, index, is_alone=len(networks) == 1, start=start)
-            if fitted and one.fit.stop_reason == "stopped":
-                break  # Half trained, it would only spoil the mean of the others.
-            fitted.append(weighted(one, start.weight if start else 1.0))
-            if self.run.should_stop():
-                break
+            one = trainer.fit(networks[index], bag, index, is_alone=len(networks) == 1, start=start)
+            return weighted(one, start.weight if start else 1.0)
+
+        first, *others = self._members(len(networks), member)
+        # Half trained, a member would only spoil the mean of the others.
+        fitted = [first, *(one for one in others if one.fit.stop_reason != "stopped")]
         return self.joined(fitted, fitted)
 
     def refit(
         self, networks: Sequence[NetworkSpec[Any]], earlier: Trained, starts: Sequence[Member]
     ) -> Trained:
         """The same members on more rows. Each trains for as long as its validation found best."""
-        fitted, was_validated = [], len(earlier.held_out.rows) > 0
-        for index, (member, fit) in enumerate(
-            zip(earlier.model.members, earlier.fits, strict=True)
-        ):
-            one = self.fit(
+
+        def member(index: int, trainer: Trainer) -> Fitted:
+            before, fit = earlier.model.members[index], earlier.fits[index]
+            one = trainer.fit(
                 networks[index],
                 self.bags[0],
                 index,
                 is_alone=len(earlier.fits) == 1,
                 start=starts[index] if starts else None,
-                earlier=(member, fit),
-                iterations=fit.best_iteration if was_validated else None,
+                earlier=(before, fit),
+                iterations=fit.best_iteration if len(earlier.held_out.rows) else None,
             )
-            fitted.append(weighted(one, member.weight))
-            if self.run.should_stop():
-                break
+            return weighted(one, before.weight)
+
+        fitted = self._members(len(earlier.fits), member)
         return self.joined(fitted, fitted)
 
     def joined(self, members: Sequence[Fitted], judged: Sequence[Fitted]) -> Trained:
@@ -140,6 +149,18 @@ class Trainer:
             held_out = Predicted(rows, template.output.decode(outputs))
         model = replace(template, members=tuple(one.member for one in members))
         return Trained(model, [one.fit for one in members], held_out)
+
+    def _members(self, count: int, member: Callable[[int, "Trainer"], Fitted]) -> list[Fitted]:
+        """Up to the one during which the run is stopped."""
+        if count == 1:
+            return [member(0, self)]
+        fitted = []
+        with Branches(self.run, self.cores.processes) as branches:
+            for branch in [self.add(branches, count, partial(member, i)) for i in range(count)]:
+                fitted.append(branches.result(branch))
+                if self.run.should_stop():
+                    break
+        return fitted
 
 
 def weighted(fitted: Fitted, weight: float) -> Fitted:

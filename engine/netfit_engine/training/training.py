@@ -1,5 +1,6 @@
 """From a table and a spec to a scored model."""
 
+from contextlib import closing
 from typing import Any
 
 from netfit_engine.common.arrays import Integers
@@ -7,6 +8,7 @@ from netfit_engine.data.table import Table, row_count
 from netfit_engine.families.base import Resources
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
+from netfit_engine.training.cores import Cores
 from netfit_engine.training.observer import Observer
 from netfit_engine.training.planning import plan_for_table
 from netfit_engine.training.predicted import Predicted
@@ -34,11 +36,14 @@ def train_model(
     fits = most_fits(spec, networks, row_count(table), parent)
     run = Run(observer, fits=fits, max_seconds=spec.stopping.max_seconds, checkpoint=checkpoint)
     prepared = Prepared.of(table, spec, encoding_parent(spec, parent), row_numbers, run)
-    stages = Stages(prepared, networks, run, resources, parent)
+    cores = Cores.of(resources, planned.memory_bytes)
+    stages = Stages(prepared, networks, run, cores, parent)
     examples, partition = prepared.examples, prepared.partition
 
-    scored = final = stages.train(partition, "training")
-    observer.spec_chosen(chosen := stages.chosen_spec(scored))
+    with closing(stages.first_and_folds()) as trainings:
+        scored = final = next(trainings)
+        observer.spec_chosen(chosen := stages.chosen_spec(scored))
+        out_of_fold = stages.cross_validate(trainings) if spec.split.folds else None
     predicted = {
         part: Predicted.of(scored.model, examples, getattr(partition, part)) for part in PARTS
     }
@@ -47,10 +52,10 @@ def train_model(
         predicted["test"] = Predicted(left_out.rows, scored.model.output.decode(left_out.outputs))
         partition = Partition(left_out.rows[:0], left_out.rows[:0], left_out.rows)
     check_finite(scored.model, predicted["train"])
-    if spec.split.folds and (out_of_fold := stages.cross_validate()):
+    if out_of_fold:
         predicted["cross_validation"] = out_of_fold
     if spec.split.refit and not run.stopped:
-        refitted = stages.train(prepared.everything, "refit", scored)
+        refitted = stages.refit(scored)
         final = scored if run.stopped else refitted
         check_finite(final.model, Predicted.of(final.model, examples, prepared.everything.train))
 

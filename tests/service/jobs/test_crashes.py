@@ -6,10 +6,13 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import polars as pl
 import psutil
 from sqlalchemy import text
 
+from netfit_engine import train
 from netfit_service.db import Database
+from tests.engine.tables import spec_of
 from tests.service.jobs.support import (
     HASTY,
     assert_ends_as_if_unbroken,
@@ -17,6 +20,7 @@ from tests.service.jobs.support import (
     endless,
     is_alive,
     look,
+    networks,
     running,
     submit,
     training_processes,
@@ -72,6 +76,23 @@ def test_a_job_outlives_kill_9_of_each_process_and_of_all(start_server):
         # A job that began again from nothing would have timed its first point anew.
         assert client.get(f"/v1/jobs/{job_id}/history").json()["items"][0] == first_point
     assert_ends_as_if_unbroken(client, job_id)
+
+
+@on_sqlite
+def test_members_in_helpers_outlive_a_kill_and_end_as_on_one_core(start_server):
+    server = start_server(**HASTY | {"job_threads": 2})
+    client = server.client
+    fields = endless(2000) | {"ensemble": 2, "model": {"type": "mlp"}}
+    job_id = submit(client, upload(client), **fields)
+    wait_for_checkpoint(server.database_url, job_id)
+    (process,) = training_processes(worker_pid(client))
+    helpers = eventually(lambda: len(found := process.children()) == 2 and found)
+    process.kill()
+    wait_until_gone(helpers)
+    job = ended(client, job_id)
+    table = pl.read_csv(wave_csv().encode())
+    expected = train(table, spec_of(target="y", **fields)).model.to_document()["members"]
+    assert (job["attempts"], networks(client, job)) == (2, expected)
 
 
 @on_sqlite

@@ -3,8 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import c_bool
 from functools import partial
+
+import psutil
 
 from netfit_service.db import UNAVAILABLE, log_outage
 from netfit_service.jobs.schemas import JobError
@@ -69,10 +72,17 @@ class Slot(ChildProcess):
         return None
 
     def check_memory(self) -> None:
-        if self.memory_growth() > self._memory_bytes:
+        if self.memory_growth() + self._memory_of_helpers() > self._memory_bytes:
             self._process.kill()
             limit = f"{self._memory_bytes / 2**20:,.0f} MiB"
             raise CrashError("out_of_memory", f"Training needed over {limit}. {_SMALLER}")
+
+    def _memory_of_helpers(self) -> int:
+        """What the engine's copies of the process do not share with it."""
+        with suppress(psutil.Error):
+            helpers = psutil.Process(self._process.pid).children(recursive=True)
+            return sum(helper.memory_full_info().uss for helper in helpers)
+        return 0
 
     def _cause_of_death(self) -> Exception:
         death = super()._cause_of_death()
