@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from netfit_engine.common.arrays import Integers
 from netfit_engine.data.table import Column, Label, as_categorical, label_text
 
 MISSING, UNSEEN = -1, -2
@@ -24,6 +25,7 @@ class LabelIndex:
         for text, position in self.spellings.items():
             is_alone = self._by_value.setdefault(_value_of(text), position) == position
             self._by_value[_value_of(text)] = position if is_alone else UNSEEN
+        self._latest: tuple[tuple[Label, ...], Integers] = (), np.empty(0, np.intp)
 
     def position(self, label: Label) -> int:
         text = label_text(label)
@@ -32,8 +34,12 @@ class LabelIndex:
 
     def positions(self, column: Column, missing: float = MISSING, unseen: float = UNSEEN) -> Any:
         labels = as_categorical(column)
-        found = [unseen if at == UNSEEN else at for at in map(self.position, labels.levels)]
-        return np.array([*found, missing]).take(labels.codes)
+        levels, found = self._latest
+        # A long column comes in blocks, which share their levels.
+        if levels is not labels.levels:
+            found = np.array([*map(self.position, labels.levels)], np.intp)
+            self._latest = labels.levels, found
+        return np.append(np.where(found == UNSEEN, unseen, found), missing).take(labels.codes)
 
 
 def _value_of(text: str) -> float | str:

@@ -74,6 +74,28 @@ class NumberTable(Table):
         return dict(zip(self.names, self.stacked, strict=True))
 
 
+class TablePart(Table):
+    """Some rows of a table. A column is copied each time that it is asked for, and not kept."""
+
+    def __init__(self, table: Table, rows: Integers) -> None:
+        self._table: Table = table
+        self._rows: Integers = rows
+        if isinstance(table, TablePart):
+            self._table, self._rows = table._table, table._rows[rows]
+
+    def __getitem__(self, name: str) -> Column:
+        return self._table[name][self._rows]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._table)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+
 def row_count(table: Table) -> int:
     if type(table) is NumberTable:
         return int(table.stacked.shape[1])

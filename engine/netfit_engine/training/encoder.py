@@ -1,6 +1,7 @@
 """Learns a model's encoding from some of the examples, and turns examples into a network's rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -9,9 +10,9 @@ from netfit_engine.common.arrays import Floats, Integers, rounded
 from netfit_engine.data.effects import Effects, binned, learn_effects
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.features import MOST_LEVELS, CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.rows import Rows
+from netfit_engine.data.rows import LazyInputs, Rows
 from netfit_engine.data.scaling import weighted_mean
-from netfit_engine.data.table import Categorical, as_numbers
+from netfit_engine.data.table import Categorical, TablePart, as_numbers
 from netfit_engine.data.targets import NumericTargets, Targets, learn_line
 from netfit_engine.data.transforms import TRANSFORMS, Transform
 from netfit_engine.data.treatments import MOST_ONE_HOT
@@ -19,6 +20,9 @@ from netfit_engine.families.base import Shape
 from netfit_engine.model.model import Model
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.training.examples import Examples
+
+# More rows than these are encoded only when they are read, and so many at a time.
+BLOCK_ROWS = 2**14
 
 
 @dataclass(frozen=True)
@@ -58,17 +62,24 @@ class Encoder:
 
     def rows(self, positions: Integers, codes: bool = False) -> Rows:
         encoding = self.template.encoding
-        rows = self.examples.part(positions).encode(encoding, self.template.output, codes)
-        for at, effects in self.cross_fitted.items():
-            own = effects[positions]
-            np.copyto(rows.x[:, encoding.spans[at]], own, where=~np.isnan(own))
-        return rows
+        encode = partial(self._inputs, codes=codes)
+        lazy = LazyInputs(encode, positions, encoding.total_width(codes), BLOCK_ROWS)
+        inputs = lazy if len(positions) > BLOCK_ROWS else encode(positions)
+        return self.examples.part(positions).rows(inputs, self.template.output)
 
     def shape(self, rows: int, has_validation: bool) -> Shape:
         model = self.template
         types = {feature.name: feature.type for feature in model.features}
         inputs, outputs = model.encoding.width, model.output.width
         return Shape(rows, rows, has_validation, types, inputs, outputs, self.has_amounts)
+
+    def _inputs(self, positions: Integers, codes: bool) -> Floats:
+        encoding = self.template.encoding
+        x = encoding.encode(TablePart(self.examples.table, positions), codes)
+        for at, effects in self.cross_fitted.items():
+            own = effects[positions]
+            np.copyto(x[:, encoding.spans[at]], own, where=~np.isnan(own))
+        return x
 
 
 def _learn_feature(part: Examples, name: str) -> Feature:
@@ -122,7 +133,7 @@ def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[
             positions = np.nan_to_num(cells, nan=feature.position_of_missing).astype(np.intp)
             levels.append(np.where(positions < 0, feature.levels, positions))
         else:
-            levels.append(binned(cells))
+            levels.append(binned(cells).astype(np.uint8))
         counts.append(getattr(feature, "levels", 0))
     found = learn_effects(levels, wanted, targets.encode(part.table), part.weights)
     return {

@@ -8,17 +8,17 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.rows import Rows
+from netfit_engine.common.positions import compact
+from netfit_engine.data.rows import LazyInputs, Rows
 from netfit_engine.data.table import (
     Categorical,
     Label,
     Table,
+    TablePart,
     as_categorical,
     as_numbers,
     is_missing,
     row_count,
-    take,
 )
 from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.model.model import Model
@@ -48,7 +48,7 @@ class Examples:
     ) -> tuple["Examples", list[Notice]]:
         table = {name: table[name] for name in spec.columns}
         _check_finite(table)
-        positions = np.arange(row_count(table))
+        positions = compact(np.arange(row_count(table)))
         weights = None if spec.sample_weight is None else as_numbers(table[spec.sample_weight])
         numbers = positions if row_numbers is None else row_numbers
         examples, notices = cls(spec, table, positions, numbers, weights, None, len(positions)), []
@@ -61,7 +61,7 @@ class Examples:
         if weights is not None:
             unusable |= weights == 0
         if unusable.any():
-            examples = examples.part(np.flatnonzero(~unusable))
+            examples = examples.part(positions[~unusable])
         if len(examples) < 2:
             raise SpecError("target", "Training needs at least 2 rows with a target and a weight.")
         if spec.task == "classification":
@@ -76,7 +76,7 @@ class Examples:
     def part(self, rows: Integers) -> "Examples":
         return replace(
             self,
-            table=take(self.table, rows),
+            table=TablePart(self.table, rows),
             positions=self.positions[rows],
             numbers=self.numbers[rows],
             weights=None if self.weights is None else self.weights[rows],
@@ -129,14 +129,14 @@ class Examples:
             parts[self.positions[getattr(partition, part)]] = code
         return parts
 
-    def encode(self, encoding: Encoding, targets: Targets, codes: bool) -> Rows:
+    def rows(self, inputs: Floats | LazyInputs, targets: Targets) -> Rows:
         y, weights = targets.encode(self.table), self.weights
         if self.classes is not None and self.spec.class_weight is not None:
             row_weights = np.ones(len(self)) if weights is None else weights
             weights = row_weights * (y @ self._class_weights(self.classes, row_weights @ y))
         if weights is not None:
             weights = weights / weights.mean()
-        return Rows(encoding.encode(self.table, codes), np.asfortranarray(y), weights, self.numbers)
+        return Rows(inputs, np.asfortranarray(y), weights, self.numbers)
 
     def _learn_classes(self, parent: Model | None) -> ClassTarget:
         name = self.spec.targets[0]

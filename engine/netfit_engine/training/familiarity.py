@@ -33,7 +33,7 @@ def learn_novelty(encoding: Encoding, examples: Examples, rows: Integers) -> Nov
     if examples.spec.split.is_ordered or len(rows) > MOST_ROWS:
         order = random.permutation(order)
     # In the split's order, so that repeated rows and groups do not judge each other.
-    rows = order[np.isin(order, rows)][:MOST_ROWS]
+    rows = order[np.isin(order, rows, kind="table")][:MOST_ROWS]
     inputs = [encoding.spans[encoding.names.index(name)].start for name in names]
     x = encoding.encode(examples.part(rows).table)[:, inputs]
     variety = np.array([len(np.unique(column)) for column in x.T])

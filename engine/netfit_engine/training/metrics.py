@@ -35,7 +35,7 @@ def score(
         return _classification(targets, actual.astype(np.intp), values, sample, threshold)
     with np.errstate(all="ignore"):
         each = {
-            name: _regression(actual[:, k].astype(np.float64), values[:, k], sample, scale)
+            name: _regression(np.asarray(actual[:, k], np.float64), values[:, k], sample, scale)
             for k, (name, scale) in enumerate(zip(targets.names, targets.units, strict=True))
         }
     if len(each) == 1:
@@ -70,12 +70,13 @@ def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float
     deviations = (actual - actual[0]) / scale
     deviations -= sample.mean(deviations)
     mean_square, variance = sample.mean(errors**2), sample.mean(deviations**2)
-    terms = {
-        "rmse": errors**2 / (2 * np.sqrt(mean_square) or 1.0),
-        "mae": np.abs(errors),
-        "r2": (errors**2 - mean_square / variance * deviations**2) / variance,
+    doubts = {
+        "rmse": sample.standard_error(errors**2 / (2 * np.sqrt(mean_square) or 1.0)),
+        "mae": sample.standard_error(np.abs(errors)),
+        "r2": sample.standard_error(
+            (errors**2 - mean_square / variance * deviations**2) / variance
+        ),
     }
-    doubts = {name: sample.standard_error(one) for name, one in terms.items()}
     scores: Metrics = {
         "rmse": _finite(np.sqrt(mean_square) * scale),
         "mae": _finite(sample.mean(np.abs(errors)) * scale),

@@ -93,8 +93,8 @@ def plan(
         raise SpecError("decision", message)
 
     shape = _shape(spec, by_name, rows, parent)
-    # The table, a part cut from it, and the encoded rows with their targets.
-    for_each_row = len(spec.columns) + shape.inputs + 3 * shape.outputs + 6
+    # Beside the table: the encoded rows with their targets, and what splits and scores them.
+    for_each_row = shape.inputs + 6 * shape.outputs + 8
     data_bytes = 8 * (table_rows * len(spec.columns) + rows * for_each_row)
     if data_bytes > resources.memory_bytes:
         raise SpecError(

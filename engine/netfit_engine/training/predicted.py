@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.data.table import TablePart
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.model import Model
 from netfit_engine.training.examples import Examples
@@ -20,7 +21,9 @@ class Predicted:
 
     @classmethod
     def of(cls, model: Model, examples: Examples, rows: Integers) -> "Predicted":
-        values = model.values(examples.part(rows).table)
+        values = np.empty((len(rows), model.output.width))
+        for block in model.encoding.blocks(len(rows)):
+            values[block] = model.values(TablePart(examples.table, rows[block]))
         return cls(rows, values)
 
     @classmethod
@@ -30,11 +33,13 @@ class Predicted:
         )
 
     def only(self, rows: Integers) -> "Predicted":
-        is_kept = np.isin(self.rows, rows)
-        return Predicted(self.rows[is_kept], self.values[is_kept])
+        return self._where(np.isin(self.rows, rows, kind="table"))
 
     def without(self, rows: Integers) -> "Predicted":
-        return self.only(np.setdiff1d(self.rows, rows))
+        return self._where(np.isin(self.rows, rows, kind="table", invert=True))
+
+    def _where(self, is_kept: Mask) -> "Predicted":
+        return Predicted(self.rows[is_kept], self.values[is_kept])
 
     def sample(self, most: int) -> "Predicted":
         kept = np.random.default_rng(0).permutation(len(self.rows))[:most]

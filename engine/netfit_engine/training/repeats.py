@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netfit_engine.common.arrays import Integers
+from netfit_engine.common.positions import distinct
 from netfit_engine.data.table import Categorical, Column, as_numbers
 
 # In a table of a few coarse columns, rows are equal by chance, and new rows will be as well.
@@ -19,10 +20,10 @@ def repeated_rows(inputs: Sequence[Column], targets: Sequence[Column]) -> Intege
     """
     for columns in (inputs, [*inputs, *targets]):
         hashes = _hashes(columns)
-        if (distinct := len(np.unique(hashes))) == len(hashes):
+        if (count := len(distinct(hashes))) == len(hashes):
             return None
-        by_chance = 1 - len(np.unique(_hashes(columns, _firsts(hashes)))) / distinct
-        if by_chance < MOST_BY_CHANCE and distinct >= FEWEST_DISTINCT:
+        by_chance = 1 - len(distinct(_hashes(columns, _firsts(hashes)))) / count
+        if by_chance < MOST_BY_CHANCE and count >= FEWEST_DISTINCT:
             return np.unique(hashes, return_inverse=True)[1]
     return None
 

@@ -15,7 +15,7 @@ RIDGE = 1e-3
 
 def ridge_out_of_fold(model: Model, examples: Examples, folds: Sequence[Partition]) -> Predicted:
     """On the model's own inputs and scaled targets."""
-    rows, predicted = examples.encode(model.encoding, model.output, codes=False), []
+    rows, predicted = examples.rows(model.encoding.encode(examples.table), model.output), []
     for fold in folds:
         train = np.union1d(fold.train, fold.validation)
         weights = np.ones(len(train)) if rows.weights is None else rows.weights[train]

@@ -6,6 +6,7 @@ import numpy as np
 
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import Notice
+from netfit_engine.common.positions import union
 from netfit_engine.families.registry import LINEAR_MODEL
 from netfit_engine.model.model import Model
 from netfit_engine.training.calibration import calibrate_process, learn_uncertainty
@@ -59,7 +60,7 @@ def conclude(
     deciding = replace(scored, threshold=threshold)
     metrics = {part: found.metrics(deciding, examples) for part, found in predicted.items()}
     _add_baseline(prepared, deciding, metrics)
-    learned = np.union1d(partition.train, partition.validation)
+    learned = union(partition.train, partition.validation)
     novelty = learn_novelty(
         final.encoding, examples, learned if final is scored else prepared.everything.train
     )
@@ -88,11 +89,11 @@ def conclude(
 def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics | None]) -> None:
     """A linear model's scores, on the rows of the part that is most to be trusted."""
     examples, partition = prepared.examples, prepared.partition
-    learned = np.union1d(partition.train, partition.validation)
+    learned = union(partition.train, partition.validation)
     trials = {
         "test": [(learned, partition.test)],
         "cross_validation": [
-            (np.union1d(fold.train, fold.validation), fold.test) for fold in prepared.folds
+            (union(fold.train, fold.validation), fold.test) for fold in prepared.folds
         ],
         "validation": [(partition.train, partition.validation)],
         "train": [(partition.train, partition.train)],

@@ -1,5 +1,6 @@
 """Which rows train, validate and test."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,6 +10,7 @@ from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Options, given, option, settled
+from netfit_engine.common.positions import compact, distinct
 
 PARTS = ("train", "validation", "test")
 USUAL_SHARE = 0.15
@@ -124,21 +126,22 @@ class RowOrder:
     """The rows in an order of which any stretch is a fair part, and where it may be cut."""
 
     rows: Integers
-    cuts: Integers
+    # A range where it may be cut anywhere.
+    cuts: Integers | range
 
     @classmethod
     def in_order(cls, count: int) -> "RowOrder":
-        return cls(np.arange(count), np.arange(count + 1))
+        return cls(compact(np.arange(count)), range(count + 1))
 
     @classmethod
     def shuffled(cls, classes: Integers, random: np.random.Generator) -> "RowOrder":
         """Each class spread evenly along the line, with one of its rows first so that it trains."""
-        rows = random.permutation(len(classes))
+        rows = compact(random.permutation(len(classes)))
         rows = rows[np.argsort(classes[rows], kind="stable")]
         counts = np.bincount(classes)
         rank = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
         place = (rank + random.random(len(rows))) / np.repeat(counts, counts) - (rank == 0)
-        return cls(rows[np.argsort(place)], np.arange(len(rows) + 1))
+        return cls(rows[np.argsort(place)], range(len(rows) + 1))
 
     @classmethod
     def grouped(cls, groups: Integers, random: np.random.Generator) -> "RowOrder":
@@ -147,8 +150,8 @@ class RowOrder:
     @classmethod
     def by_place(cls, places: Integers) -> "RowOrder":
         """Rows with the same place stay together."""
-        cuts = np.unique(np.concatenate([[0], np.cumsum(np.bincount(places))]))
-        return cls(np.argsort(places, kind="stable"), cuts)
+        cuts = distinct(np.concatenate([[0], np.cumsum(np.bincount(places))]))
+        return cls(compact(np.argsort(places, kind="stable")), compact(cuts))
 
     def divide(self, split: Split) -> Partition:
         validation, test = self._held_out_counts(split)
@@ -174,8 +177,7 @@ class RowOrder:
 
     def inner_folds(self, rows: Integers) -> list[Partition]:
         """Folds of these rows alone, each with validation rows if it can spare them."""
-        places = np.repeat(np.arange(len(self.cuts) - 1), np.diff(self.cuts))
-        is_kept = np.isin(self.rows, rows)
+        places, is_kept = self._places(), np.isin(self.rows, rows)
         firsts = np.unique(places[is_kept], return_index=True)[1]
         # One group cannot be left out, so its rows are.
         cuts = np.append(firsts, len(rows)) if len(firsts) > 1 else np.arange(len(rows) + 1)
@@ -184,7 +186,9 @@ class RowOrder:
 
     def bags(self, partition: Partition, count: int) -> list[Partition]:
         """The partition itself, and then others of its rows, each with new validation rows."""
-        places = np.repeat(np.arange(len(self.cuts) - 1), np.diff(self.cuts))
+        if count == 1:
+            return [partition]
+        places = self._places()
         is_learning = np.isin(self.rows, np.concatenate([partition.train, partition.validation]))
         rows, places, size = self.rows[is_learning], places[is_learning], len(partition.validation)
         bags = [partition]
@@ -194,6 +198,11 @@ class RowOrder:
             bag = Partition(np.sort(rows[~is_held]), np.sort(rows[is_held]), partition.test)
             bags.append(bag if len(bag.train) >= 2 else partition)
         return bags
+
+    def _places(self) -> Integers:
+        """For each row in this order, the cut before it."""
+        sizes = 1 if isinstance(self.cuts, range) else np.diff(self.cuts)
+        return np.repeat(np.arange(len(self.cuts) - 1), sizes)
 
     def _held_out_counts(self, split: Split) -> tuple[int, int]:
         validation, test = settled(split.validation), settled(split.test)
@@ -208,9 +217,13 @@ class RowOrder:
         return self._without(cut, last), np.sort(self.rows[self.cuts[cut] :])
 
     def _cut_near(self, position: float, earliest: int, latest: int) -> int:
-        return int(np.clip(np.abs(self.cuts - position).argmin(), earliest, latest))
+        after = bisect_left(self.cuts, position, 1, len(self.cuts) - 1)
+        nearest = min(after - 1, after, key=lambda cut: abs(self.cuts[cut] - position))
+        return min(max(nearest, earliest), latest)
 
     def _without(self, start: int, end: int) -> "RowOrder":
         low, high = self.cuts[start], self.cuts[end]
         rows = np.concatenate([self.rows[:low], self.rows[high:]])
+        if isinstance(self.cuts, range):
+            return RowOrder(rows, range(len(rows) + 1))
         return RowOrder(rows, np.concatenate([self.cuts[:start], self.cuts[end:] - (high - low)]))

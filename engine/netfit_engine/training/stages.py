@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from netfit_engine.common.arrays import Integers
+from netfit_engine.common.positions import union
 from netfit_engine.families.base import NetworkSpec
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.branches import Branches
@@ -98,7 +97,7 @@ class Stages:
         examples, order, spec = self.prepared.examples, self.prepared.order, self._spec
         has_one_bag = earlier or (self.parent and isinstance(spec.model, Blend))
         bags = order.bags(partition, 1 if has_one_bag else bag_count(spec, len(examples)))
-        learned = np.unique(np.concatenate([bag.train for bag in bags]))
+        learned = union(*(bag.train for bag in bags))
         encoder = Encoder.learn(examples, learned, encoding_parent(spec, self.parent))
         trainer = Trainer(encoder, bags, run, cores, stage)
         specs, starts = self.networks.specs, self.networks.starts

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.positions import distinct
 from netfit_engine.families.base import Fit, Folds, NetworkSpec, Task
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member, process_among
@@ -169,7 +170,7 @@ def weighted(fitted: Fitted, weight: float) -> Fitted:
 
 def mean_held_out(fitted: Sequence[Fitted]) -> tuple[Integers, Floats]:
     """Each row that any member held out, and the weighted mean of those members' outputs."""
-    rows = np.unique(np.concatenate([one.held_out for one in fitted]))
+    rows = distinct(np.concatenate([one.held_out for one in fitted]))
     sums, totals = np.zeros((len(rows), fitted[0].outputs.shape[1])), np.zeros((len(rows), 1))
     for one in fitted:
         places = np.searchsorted(rows, one.held_out)

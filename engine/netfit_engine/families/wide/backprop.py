@@ -31,7 +31,7 @@ DAMPING = 1.5
 EMBEDDING_RATE, FIRST_SIZE = 0.5, 0.1
 # Levels with fewer rows are trained as one, and stand in for the levels that were never seen.
 FEWEST_ROWS_OF_LEVEL = 3
-BLOCK_ROWS = 1024
+BLOCK_ROWS, MOST_UNPACKED = 1024, 2**14
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,41 @@ def _blank_mixing(values: int, knots: int, transposed: bool) -> Any:
     entries = np.zeros(2 * values, np.int8), np.zeros(2 * values, np.int32), starts
     matrix = sparse.csr_array(entries, shape=(values, knots))
     return matrix.T if transposed else matrix
+
+
+@dataclass(frozen=True)
+class PackedBatch:
+    """A long batch in two fifths of the memory.
+
+    A curve's knots and shares are one of the `places` (N, F), counted from its knot in `firsts`.
+    """
+
+    numbers: Floats
+    places: Floats
+    codes: Integers
+    y: Floats
+    weights: Floats
+    firsts: Integers
+    last_knot: int
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Integers) -> Batch:
+        arrays: tuple[Any, ...] = self.numbers, self.places, self.codes, self.y, self.weights
+        numbers, places, *others = (array.take(rows, axis=0) for array in arrays)
+        whole = np.floor(places)
+        mixing = _mixing(whole.astype(np.int32) + self.firsts, places - whole, self.last_knot)
+        return Batch(numbers, *mixing, *others)
+
+    def blocks(self) -> Iterator[Batch]:
+        for block in row_blocks(len(self), BLOCK_ROWS):
+            yield self.take(np.arange(block.start, block.stop))
+
+
+def _mixing(before: Integers, after: Floats, last_knot: int) -> tuple[Integers, Floats]:
+    knots = np.stack([before, np.minimum(before + 1, last_knot)], axis=2)
+    return knots, np.stack([1 - after, after], axis=2)
 
 
 class WideLayout:
@@ -144,18 +179,25 @@ class WideLayout:
             self._start, numbers=tuple(numbers), categories=tuple(categories), layers=trained
         )
 
-    def batch(self, rows: Rows) -> Batch:
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        blocks = [
-            self._fixed_parts(rows.x[block]) for block in row_blocks(len(rows), 16 * BLOCK_ROWS)
-        ]
-        numbers, knots, shares, codes = (
-            np.concatenate(parts) for parts in zip(*blocks, strict=True)
-        )
+    def batch(self, rows: Rows) -> Batch | PackedBatch:
+        count, last, start = len(rows), len(self._gaps) - 1, self._start
         y = np.ascontiguousarray(rows.y, self.precision)
-        return Batch(numbers, knots, shares, codes, y, weights.astype(self.precision))
+        weights = np.full(count, 1 if rows.weights is None else rows.weights, self.precision)
+        if count <= MOST_UNPACKED:
+            numbers, before, after, codes = self._fixed_parts(rows.x)
+            knots, shares = _mixing(before, after, last)
+            return Batch(numbers, knots, shares.astype(self.precision), codes, y, weights)
+        numbers = np.empty((count, len(start.numbers)), self.precision)
+        places = np.empty((count, self._curves), self.precision)
+        codes = np.empty((count, len(start.categories)), np.int32)
+        # Each curve's last gap is endless.
+        firsts = np.flatnonzero(np.isinf(np.roll(self._gaps, 1))).astype(np.int32)
+        for block in row_blocks(count, 4 * BLOCK_ROWS):
+            numbers[block], before, after, codes[block] = self._fixed_parts(rows.inputs[block])
+            places[block] = before - firsts + after
+        return PackedBatch(numbers, places, codes, y, weights, firsts, last)
 
-    def outputs(self, vector: Floats, batch: Batch) -> Floats:
+    def outputs(self, vector: Floats, batch: Batch | PackedBatch) -> Floats:
         parts = self._parts(vector.astype(self.precision, copy=False))
         return np.concatenate([self._forward(*parts, block, None)[0] for block in batch.blocks()])
 
@@ -234,21 +276,18 @@ class WideLayout:
         embeddings = self._start.embeddings
         z = embeddings.scaled(x)
         pieces, offsets = embeddings.pieces(z) if self._curves else (z[:, :0], z[:, :0])
-        before = pieces.astype(np.int32)
-        after = offsets / self._gaps[before]
+        before = np.ascontiguousarray(pieces, np.int32)
         return (
             np.ascontiguousarray(softly_limited(z), self.precision),
-            np.ascontiguousarray(
-                np.stack([before, np.minimum(before + 1, len(self._gaps) - 1)], axis=2)
-            ),
-            np.ascontiguousarray(np.stack([1 - after, after], axis=2), self.precision),
+            before,
+            np.ascontiguousarray(offsets / self._gaps[before]),
             np.ascontiguousarray(embeddings.codes(x), np.int32),
         )
 
     def _slots_of_knots(self, all_knots: list[Floats], rows: Rows) -> Integers:
         """Each knot's row in a table (SLOTS, F) that is flattened. No two knots share one."""
         embeddings, slots = self._start.embeddings, []
-        z = embeddings.scaled(rows.x[:: 1 + len(rows) // SAMPLED_ROWS])[:, embeddings.curved]
+        z = embeddings.scaled(rows.inputs[:: 1 + len(rows) // SAMPLED_ROWS])[:, embeddings.curved]
         for index, knots in enumerate(all_knots):
             if len(knots) > SLOTS:
                 raise SpecError(
@@ -264,7 +303,10 @@ class WideLayout:
     def _merged_codes(self, rows: Rows) -> Integers:
         """For each code, the one that is trained in its place: itself, or its category's first."""
         counts = [len(category.values) for category in self._start.categories]
-        codes = self._start.embeddings.codes(rows.x).astype(np.intp)
-        is_common = np.bincount(codes.ravel(), minlength=sum(counts)) >= FEWEST_ROWS_OF_LEVEL
+        seen = np.zeros(sum(counts), np.intp)
+        for block in row_blocks(len(rows), MOST_UNPACKED) if counts else ():
+            codes = self._start.embeddings.codes(rows.inputs[block]).astype(np.intp)
+            seen += np.bincount(codes.ravel(), minlength=len(seen))
+        is_common = seen >= FEWEST_ROWS_OF_LEVEL
         firsts = np.repeat(np.cumsum(counts) - counts, counts)
         return np.where(is_common, np.arange(sum(counts)), firsts).astype(np.intp)

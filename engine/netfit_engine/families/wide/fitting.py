@@ -11,7 +11,7 @@ from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.options import settled
 from netfit_engine.common.threads import in_order
 from netfit_engine.families.base import Fit, Task
-from netfit_engine.families.wide.backprop import Batch, WideLayout
+from netfit_engine.families.wide.backprop import Batch, PackedBatch, WideLayout
 from netfit_engine.families.wide.initial import first_network
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
@@ -106,7 +106,7 @@ class _Objective(Problem):
             gradient += self._penalty.stiffness(weights) * weights
         return gradient
 
-    def mean_loss(self, batch: Batch, weights: Floats) -> float:
+    def mean_loss(self, batch: Batch | PackedBatch, weights: Floats) -> float:
         """A classifier's is the least over a few temperatures, since it will be calibrated."""
         outputs = self._layout.outputs(weights, batch).T
         factors = TRIED_FACTORS if self._task.spec.task == "classification" else (1.0,)
@@ -122,7 +122,7 @@ class _Objective(Problem):
         return lambda units: (random.random(units.shape, np.float32) >= share) * kept
 
 
-def _calibrating_factor(scores: Floats, batch: Batch) -> float:
+def _calibrating_factor(scores: Floats, batch: Batch | PackedBatch) -> float:
     """Temperature scaling, allowing for one more error than was seen."""
     from scipy.optimize import minimize_scalar  # Slow to import, and prediction does not need it.
 

@@ -33,7 +33,7 @@ def first_network(
     model: Wide, encoding: Encoding, rows: Rows, is_classifier: bool, random: np.random.Generator
 ) -> WideNetwork:
     """Its embeddings are all zero; training adds its own random start to them."""
-    x = rows.x[:: 1 + len(rows) // SAMPLED_ROWS]
+    x = rows.inputs[:: 1 + len(rows) // SAMPLED_ROWS]
     numbers, categories, code = [], [], encoding.width
     for feature, span in zip(encoding.features, encoding.spans, strict=True):
         inputs = range(span.start, span.stop)

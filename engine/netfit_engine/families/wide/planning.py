@@ -11,7 +11,7 @@ from netfit_engine.common.notices import megabytes
 from netfit_engine.common.options import Automatic, Choice, given, settled
 from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape, TaskName
 from netfit_engine.families.network import Network
-from netfit_engine.families.wide.initial import SLOTS
+from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.regularizers import (
@@ -49,7 +49,7 @@ def plan(
     spec = _with_optimizer(_with_regularizer(replace(spec, model=model)), shape)
     if model.dropout and not takes_batches(spec.optimizer, shape.rows):
         raise SpecError("model.dropout", "dropout needs small batches. Use the optimizer soap.")
-    if (memory := _memory_bytes(model, shape)) > resources.memory_bytes:
+    if (memory := _memory_bytes(model, shape, spec.precision)) > resources.memory_bytes:
         raise SpecError(
             "model.hidden",
             f"This network needs about {megabytes(memory)}, and the memory limit leaves "
@@ -135,11 +135,14 @@ def _with_optimizer(spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
     return replace(spec, optimizer=cast(Choice, method), stopping=stopping)
 
 
-def _memory_bytes(model: Wide, shape: Shape) -> int:
+def _memory_bytes(model: Wide, shape: Shape, precision: str) -> int:
     features = len(shape.features)
     weights = weight_count(model, shape) + SLOTS * model.embedding * features
     factors = 4 * sum(
         min(side, LONGEST_SIDE) ** 2
         for side in (shape.inputs + 4 * features, *2 * settled(model.hidden))
     )
-    return 8 * (VECTORS * weights + 4 * factors + shape.most_rows * (shape.inputs + 5 * features))
+    # Packed rows take the place of the encoded ones, and in double precision as much again.
+    rows = shape.most_rows * shape.inputs * (precision == "double")
+    rows += min(shape.most_rows, SAMPLED_ROWS) * (shape.inputs + 5 * features)
+    return 8 * (VECTORS * weights + 4 * factors + rows)

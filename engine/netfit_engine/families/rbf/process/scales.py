@@ -84,7 +84,7 @@ def _samples(choice: LogChoice, inputs: Mask, targets: Mask) -> list[Sample]:
     plain, logged, columns = choice.plain, choice.logged, input_columns(choice.encoding)
     rows: Rows = replace(
         plain,
-        x=np.where(inputs[columns], logged.x, plain.x),
+        inputs=np.where(inputs[columns], logged.x, plain.x),
         y=np.where(targets, logged.y, plain.y),
     )
     return [Sample.of(rows, k, columns) for k in range(len(targets))]

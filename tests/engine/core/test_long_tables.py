@@ -1,0 +1,34 @@
+"""A long table is encoded and packed in blocks, with the results of doing it whole."""
+
+import numpy as np
+import pytest
+
+from netfit_engine import Categorical
+from netfit_engine.families.wide import backprop
+from netfit_engine.training import encoder
+from tests.engine.tables import fit, wave, weights_of
+
+JOBS = [
+    {"model": {"type": "mlp", "hidden": [4]}, "stopping": {"max_iterations": 3}},
+    # Not by soap, whose first eigenvectors are at the mercy of rounding.
+    {
+        "model": {"type": "wide"},
+        "optimizer": {"type": "adam", "batch_size": 128},
+        "stopping": {"max_iterations": 2},
+    },
+]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_blocks_train_the_same_weights(monkeypatch, job):
+    random, table = np.random.default_rng(0), wave(1500)
+    table["b"][::9] = table["y"][::11] = np.nan
+    table["few"] = Categorical.of(random.choice(["u", "v", "w"], 1500).tolist())
+    table["many"] = Categorical.of(random.integers(0, 150, 1500).tolist())
+    table["w"] = random.uniform(0.5, 2, 1500)
+    whole = fit(table, sample_weight="w", **job)
+    monkeypatch.setattr(encoder, "BLOCK_ROWS", 100)
+    monkeypatch.setattr(backprop, "MOST_UNPACKED", 100)
+    in_blocks = fit(table, sample_weight="w", **job)
+    np.testing.assert_allclose(weights_of(in_blocks), weights_of(whole), atol=1e-4)
+    assert in_blocks.metrics["test"]["rmse"] == pytest.approx(whole.metrics["test"]["rmse"], 1e-4)
