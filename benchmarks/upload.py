@@ -3,19 +3,17 @@
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-import psutil
 
 from benchmarks.harness.page import table
+from benchmarks.harness.uploads import upload, watching_memory
 from tests.service.processes import Server, eventually
 
 MEGABYTE = 10**6
@@ -120,10 +118,11 @@ def _row(
             start = time.perf_counter()
             pl.read_csv(path, **peer_options).write_parquet(path.with_suffix(".parquet"))
             theirs.append(time.perf_counter() - start)
-        with _watching_memory(server, peaks):
+        with watching_memory(server) as samples:
             start = time.perf_counter()
-            dataset = _upload(server, path)
+            dataset = upload(server, path)
             ours.append(time.perf_counter() - start)
+        peaks += [size for _, *children in samples for size in children]
     own, peer = statistics.median(ours), statistics.median(theirs) if theirs else None
     row = [
         f"{label}, {size / MEGABYTE:,.0f} MB",
@@ -136,12 +135,6 @@ def _row(
     ]
     print(*row, sep=" | ", file=sys.stderr)
     return row
-
-
-def _upload(server: Server, path: Path) -> Any:
-    with path.open("rb") as file:
-        body = iter(lambda: file.read(2**20), b"")
-        return server.client.post("/v1/datasets", content=body).raise_for_status().json()
 
 
 def _prediction_times(server: Server, path: Path) -> tuple[str, str]:
@@ -162,27 +155,9 @@ def _prediction_times(server: Server, path: Path) -> tuple[str, str]:
     _wait_until_idle(server)
     with ThreadPoolExecutor() as pool:
         idle = predict_until(pool.submit(time.sleep, 1))
-        return idle, predict_until(pool.submit(_upload, server, path))
+        return idle, predict_until(pool.submit(upload, server, path))
 
 
 def _wait_until_idle(server: Server) -> None:
     """The server starts a reading process ahead of each upload, which must not slow the peer."""
     eventually(lambda: not any(child.cpu_percent(0.2) for child in server.descendants()))
-
-
-@contextmanager
-def _watching_memory(server: Server, samples: list[int]) -> Iterator[None]:
-    done = threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.1):
-            with suppress(psutil.Error):
-                samples.extend(child.memory_info().rss for child in server.descendants())
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
