@@ -68,6 +68,8 @@ class Column:
     date_format: str | None = None
     # As the file has them, where `cells` lose something that an answer should pass through.
     original: pl.Series | None = None
+    # Set if its text was plain decimals, which are numbers already: the words that became NaN.
+    decimal_markers: Sequence[str] | None = None
 
 
 @dataclass

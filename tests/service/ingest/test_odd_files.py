@@ -18,6 +18,7 @@ from netfit_service.datasets.chunks import chunks_of, contents_of
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.formats import delimited, text
 from tests.service.ingest.reading import read, refused, values, warnings
+from tests.service.ingest.test_formats import workbook
 from tests.service.ingest.test_properties import WRITERS
 from tests.service.marks import on_sqlite
 from tests.service.serving.zoo import ZOO, store
@@ -191,6 +192,23 @@ def test_rows_are_counted_exactly_before_any_is_kept(monkeypatch, limits, head, 
     assert len(read(head + row * 1000, limits).grid.lines) == 1000
     monkeypatch.delattr(delimited._Rows, "add_rectangle")
     assert refused(head + row * 1001, limits=limits).status == 413
+
+
+def test_a_list_of_records_is_refused_at_its_first_row_too_many():
+    assert refused("[" + '{"a": 1}, ' * 11 + "no JSON", limits={"max_rows": 10}).status == 413
+
+
+@pytest.mark.parametrize("end", ["", ",", ",]", "]]", '{"a": 2}]', "] x", ', {"a": 1, "a": 2}]'])
+def test_a_list_of_records_must_end_as_json_does(end):
+    assert values(' [ {"a": 1} ,\n{"a": 2}\n]\n') == {"a": [1, 2]}
+    assert refused('[{"a": 1}' + end).code in ("invalid_json", "repeated_column")
+
+
+def test_a_sheet_is_counted_before_it_is_parsed(monkeypatch):
+    content = workbook({"Data": [["a", "b"], *[[1.5, 2]] * 1000], "Empty": []})
+    assert len(read(content, {"max_cells": 2000}).grid.lines) == 1000
+    monkeypatch.delattr("fastexcel.read_excel")
+    assert refused(content, limits={"max_cells": 1000}).status == 413
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])

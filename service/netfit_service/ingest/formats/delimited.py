@@ -15,6 +15,7 @@ import polars as pl
 
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.formats.counting import check_row_count, filled_lines
+from netfit_service.ingest.formats.decimals import FIRST_ROWS, Decimals, NotDecimalError, suits
 from netfit_service.ingest.formats.dialect import WHITESPACE, Dialect, find_dialect
 from netfit_service.ingest.formats.text import BLOCK_LENGTH, blocks_of, lines_of, read_line, rewind
 from netfit_service.ingest.grid import Column, Grid, Reading, is_blank, line_numbers
@@ -52,7 +53,11 @@ def read_delimited(stream: TextIO, reading: Reading) -> Grid:
     reading.read_as.delimiter = dialect.delimiter
 
     layout = find_layout(_first_records(stream, dialect, skipped, reading), reading)
-    grid = read_rows(stream, dialect, layout, reading)
+    try:
+        grid = read_rows(stream, dialect, layout, reading, converts=suits(reading))
+    except NotDecimalError:
+        grid = None  # Within this block, the error would hold on to the rows.
+    grid = grid or read_rows(stream, dialect, layout, reading)
     if header := layout.header_line:
         records = dialect.records(_lines_after(stream, header - 1), header)
         lines = (record.line for record, _ in islice(records, 1, None))
@@ -61,9 +66,14 @@ def read_delimited(stream: TextIO, reading: Reading) -> Grid:
     return grid
 
 
-def read_rows(stream: TextIO, dialect: Dialect, layout: Layout, reading: Reading) -> Grid:
-    """Every row from the first of the layout's body to the last before `skip_footer`."""
-    rows = _Rows(dialect, layout, reading)
+def read_rows(
+    stream: TextIO, dialect: Dialect, layout: Layout, reading: Reading, converts: bool = False
+) -> Grid:
+    """Every row from the first of the layout's body to the last before `skip_footer`.
+
+    If it `converts`, plain decimals of a long file are numbers. Raises NotDecimalError.
+    """
+    rows = _Rows(dialect, layout, reading, converts)
     line = layout.body[0].line
     _lines_after(stream, line - 1)
     count_rows = partial(_count_rows, dialect, stream)
@@ -131,8 +141,10 @@ def _is_empty(record: Record) -> bool:
 class _Rows:
     """The rows read so far. Ragged ones are kept apart, since they may prove to be the footer."""
 
-    def __init__(self, dialect: Dialect, layout: Layout, reading: Reading) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, reading: Reading, converts: bool) -> None:
         self.dialect, self.layout, self.reading = dialect, layout, reading
+        self.converts = converts
+        self.decimals: Decimals | None = None
         self.named = max((at + 1 for at, name in enumerate(layout.names) if name), default=0)
         # Rows may end in delimiters that the header lacks, or lack those that it ends in.
         self.fields = layout.fields if layout.fields >= self.named else len(layout.names)
@@ -204,7 +216,11 @@ class _Rows:
             is_row = frame.select(pl.any_horizontal(cells != "")).to_series()
             self._note_empty(lines.filter(~is_row))
             frame = frame.filter(is_row)
-        self.frames.append(frame)
+        if self.converts and not self.decimals and self.count >= FIRST_ROWS:
+            names = self.layout.names[: self.width]
+            self.decimals = Decimals(pl.concat(self.frames), names, self.reading)
+            self.frames = [self.decimals.converted(earlier) for earlier in self.frames]
+        self.frames.append(self.decimals.converted(frame) if self.decimals else frame)
         self.count += frame.height
 
     def _note_empty(self, lines: Iterable[int]) -> None:
@@ -232,6 +248,8 @@ class _Rows:
         columns = [
             Column(name, frame[str(at)]) for at, name in enumerate(self.layout.names[: self.width])
         ]
+        for key, markers in self.decimals.markers.items() if self.decimals else ():
+            columns[int(key)].decimal_markers = sorted(markers)
         return Grid(columns, frame["line"], self.empty_lines)
 
     def _ragged_refusal(self, ragged: list[Record], rows_after: int | None) -> ProblemError:

@@ -24,6 +24,10 @@ _DATE_OR_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2} )?[0-9]{2}:[0-9]{2}:[0-9]{2}"
 
 def read_xlsx(file: BinaryIO, reading: Reading) -> Grid:
     workbook = open_workbook(file, reading)
+    filled = {name: notes for name, notes in workbook.notes.items() if notes.width}
+    # Which of several sheets holds the table is known only once they are parsed.
+    if notes := filled.get(reading.options.sheet or (min(filled) if len(filled) == 1 else "")):
+        check_shape(reading.limits, notes.height - HEAD_RECORDS, notes.width)
     try:
         parser = fastexcel.read_excel(workbook.content)
         sheet = _chosen_sheet(parser, reading)

@@ -4,8 +4,10 @@ Numbers stay as they were written, so a column is typed by the same rules as in 
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TextIO
 
@@ -19,12 +21,18 @@ from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import quoted, refusal
 
 _BATCH_ROWS = 20_000
+# Around the items of a document that is one list of records.
+_OPENING = re.compile(r"[ \t\r\n]*\[[ \t\r\n]*(?={)")
+_AFTER_ITEM = re.compile(r"[ \t\r\n]*(?:(,)[ \t\r\n]*|\][ \t\r\n]*\Z)")
 
 
 def read_json(stream: TextIO, reading: Reading) -> Grid:
     rewind(stream)
-    document = _parse(stream.read(), reading)
-    return _grid(enumerate(_records(document, reading), 1), reading, depth=2)
+    text = stream.read()
+    records = (
+        _items(text, reading) if _OPENING.match(text) else _records(_parse(text, reading), reading)
+    )
+    return _grid(enumerate(records, 1), reading, depth=2)
 
 
 def read_json_lines(stream: TextIO, reading: Reading) -> Grid:
@@ -75,6 +83,18 @@ def _parse(text: str, reading: Reading, row: int | None = None) -> Any:
     except _RepeatedKeyError as error:
         message = "One object has this key twice. Rename one of them."
         raise refusal("repeated_column", message, row, error.args[0]) from None
+
+
+def _items(text: str, reading: Reading) -> Iterator[Any]:
+    """Parsed one at a time: as objects they take many times the memory of their text."""
+    mark = _OPENING.match(text)
+    with suppress(json.JSONDecodeError, RecursionError, _RepeatedKeyError):
+        while mark:
+            item, end = _DECODER.raw_decode(text, mark.end())
+            yield item
+            if (mark := _AFTER_ITEM.match(text, end)) and not mark[1]:
+                return
+    _parse(text, reading)  # This names the fault.
 
 
 def _records(document: Any, reading: Reading) -> Iterable[Any]:

@@ -31,6 +31,9 @@ _ELAPSED_FORMAT = re.compile(rb'numFmtId="46"|\[(h+|m+|s+)\]', re.IGNORECASE)
 class SheetNotes:
     merged_ranges: list[str] = field(default_factory=list)
     error_cells: int = 0
+    # The last row that has a filled cell, and how many columns have any.
+    height: int = 0
+    width: int = 0
 
 
 @dataclass(frozen=True)
@@ -88,18 +91,17 @@ def _sheet_names(archive: zipfile.ZipFile) -> dict[str, str]:
 
 def _inspect_sheet(sheet: IO[bytes], name: str) -> SheetNotes:
     """Refuses a sheet with a cell far from the rest: the parser allocates all that lies between."""
-    notes, count, rows, columns = SheetNotes(), 0, 0, 0
+    notes, count, rows, used = SheetNotes(), 0, 0, set[int]()
     while block := sheet.read(2**22):
         notes.merged_ranges += [match[1].decode() for match in _MERGED_DOWN.finditer(block)]
         notes.error_cells += block.count(b' t="e"')
         tags = pl.Series([block.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
         count += len(tags)
         for letters in tags.str.extract(r'\br="([A-Z]+)').unique():
-            columns = max(
-                columns, sum(26**at * (ord(c) - 64) for at, c in enumerate(letters[:-9:-1]))
-            )
+            used.add(sum(26**at * (ord(c) - 64) for at, c in enumerate(letters[:-9:-1])))
         numbers = tags.str.extract(r'\br="[A-Z]+([0-9]+)').cast(pl.Float64)
         rows = max(rows, int(numbers.to_numpy().max(initial=0).clip(max=2**40)))
+    notes.height, notes.width, columns = rows, len(used), max(used, default=0)
     if rows * columns > max(10**7, 20 * count):
         raise refusal(
             "sparse_sheet",

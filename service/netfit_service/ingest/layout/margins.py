@@ -67,7 +67,7 @@ def _advice(rows: int) -> str:
 
 def _drop_repeated_headers(grid: Grid, reading: Reading) -> None:
     named = [column for column in grid.columns if column.name]
-    if len(named) < 2:
+    if len(named) < 2 or any(column.cells.dtype.is_float() for column in named):
         return
     rows = named[0].cells.str.contains(named[0].name, literal=True).arg_true()
     for column in named:
@@ -138,9 +138,13 @@ def _refuse_note(grid: Grid) -> None:
 
 
 def _first_cell(grid: Grid, row: int) -> tuple[Column, str]:
-    cells = ((column, (column.cells[row] or "").strip()[:200]) for column in grid.columns)
+    cells = ((column, _text(column, row)[:200]) for column in grid.columns)
     return next((pair for pair in cells if pair[1]), (grid.columns[0], ""))
 
 
 def _is_note(grid: Grid, row: int) -> bool:
-    return not any((column.cells[row] or "").strip() for column in grid.columns[1:])
+    return not any(_text(column, row) for column in grid.columns[1:])
+
+
+def _text(column: Column, row: int) -> str:
+    return "" if (cell := column.cells[row]) is None else str(cell).strip()

@@ -83,6 +83,8 @@ class ColumnReader:
         return where(cells.is_in(["", *self.markers]), None, cells)
 
     def _plain_numbers(self, column: Column) -> Numbers | None:
+        if (markers := column.decimal_markers) is not None:
+            return Numbers({".": column.cells}, column.cells.is_not_nan(), ".", markers=markers)
         if column.cells.dtype != pl.String or column.type not in (None, "numeric"):
             return None
         if column.type is None and is_code(column.cells):

@@ -71,8 +71,13 @@ def may_group_by_points(cells: pl.Series) -> bool:
 
 def _markers(cells: pl.Series, is_number: pl.Series) -> list[str] | None:
     """The words among the numbers, if each marks a missing value and some number is there."""
-    words = cells.filter(~is_number).drop_nulls().unique()
-    if is_number.any() and words.str.to_lowercase().is_in([*MISSING_NUMBERS, ""]).all():
+    return markers_among(cells.filter(~is_number)) if is_number.any() else None
+
+
+def markers_among(words: pl.Series) -> list[str] | None:
+    """The distinct words, or None unless each marks a missing number."""
+    words = words.drop_nulls().unique()
+    if words.str.to_lowercase().is_in([*MISSING_NUMBERS, ""]).all():
         return list(filter(None, words))
     return None
 

@@ -1,0 +1,70 @@
+"""Columns of plain decimals, which a long file turns into numbers as it is read.
+
+As text they would take two to four times the memory. The result is the same either way: a column
+qualifies only if its first rows settle all that its spelling could, and any later cell that raises
+a doubt has the file read again as text.
+"""
+
+import math
+from collections.abc import Sequence
+
+import polars as pl
+
+from netfit_service.ingest.grid import Reading
+from netfit_service.ingest.names import find_columns
+from netfit_service.ingest.types.identifiers import has_fragile_digits
+from netfit_service.ingest.types.numbers import as_plain_numbers, markers_among, to_floats
+from netfit_service.ingest.types.values import MISSING_NUMBERS
+
+# No rule that goes by a column's first rows reads more than these.
+FIRST_ROWS = 1000
+
+
+class NotDecimalError(Exception):
+    pass
+
+
+class Decimals:
+    """`markers` has, by the key of each such column, the words found in it for missing values."""
+
+    def __init__(self, head: pl.DataFrame, names: Sequence[str], reading: Reading) -> None:
+        typed = {at for found in find_columns(list(reading.options.types), names) for at in found}
+        self._longest = reading.limits.max_cell_length
+        # The first column stays text, since notes and totals are told by their words there.
+        self.markers: dict[str, set[str]] = {
+            str(at): set()
+            for at, name in enumerate(names)
+            if at and at not in typed and _is_decimal(name, head[str(at)], reading)
+        }
+
+    def converted(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A marker becomes NaN, which is not blank."""
+        numbers = frame.select(pl.col(self.markers).cast(pl.Float64, strict=False))
+        return frame.with_columns(self._checked(one, frame[one.name]) for one in numbers)
+
+    def _checked(self, values: pl.Series, cells: pl.Series) -> pl.Series:
+        if values.is_infinite().any() or (cells.str.len_bytes() > self._longest).any():
+            raise NotDecimalError
+        if values.null_count() == cells.null_count():
+            return values
+        is_word = values.is_null() & cells.is_not_null()
+        if (markers := markers_among(cells.filter(is_word))) is None:
+            raise NotDecimalError
+        self.markers[values.name].update(markers)
+        return values.set(is_word & (cells != ""), math.nan)
+
+
+def suits(reading: Reading) -> bool:
+    """Predictions pass cells through as written, and these options may give them other meanings."""
+    options = reading.options
+    return not (reading.expected_names or options.date_format or options.skip_footer)
+
+
+def _is_decimal(name: str, cells: pl.Series, reading: Reading) -> bool:
+    # A name that could be one of its cells would hide a repeat of the header.
+    if name.lower() in MISSING_NUMBERS or to_floats(pl.Series([name])).count():
+        return False
+    if not name and reading.options.types:
+        return False
+    numbers = as_plain_numbers(cells.head(100), reading)
+    return bool(numbers and numbers.decimal) and not has_fragile_digits(cells)
