@@ -12,7 +12,7 @@ from benchmarks.harness.page import table
 from netfit_engine import Model, Soap, Spec, Split, Stopping, Table, Wide, train
 from netfit_engine.data.frames import as_table
 from netfit_engine.data.rows import Rows
-from netfit_engine.families.wide.backprop import EMBEDDING_RATE, WideLayout
+from netfit_engine.families.wide.backprop import EMBEDDING_RATE, Batch, WideLayout
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.optimize.soap import BASIS_STEPS, FACTOR_STEPS
@@ -79,6 +79,7 @@ def _for_peer(model: Model, table: Table) -> tuple[dict[str, Any], float]:
     layout = WideLayout(network, rows, np.float32)
     layout._first_curves[:] = layout._first_tables[:] = 0
     batch, vector = layout.batch(rows), layout.vector(np.random.default_rng(0)).astype(np.float32)
+    assert isinstance(batch, Batch)
     arrays = {f"block{at}": block for at, block in enumerate(layout._matrices(vector))} | {
         "cosines": layout._cosines,
         "embedding_rate": EMBEDDING_RATE,

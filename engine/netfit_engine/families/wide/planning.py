@@ -27,6 +27,8 @@ USUAL_HIDDEN = (64, 64, 64)
 LONG_TABLE = 100_000
 # A usual run has so many epochs, within the least and most updates; but never fewer than the last.
 EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
+# Except on millions of rows, where fewer epochs reach so many updates, down to the last.
+AMPLE_UPDATES, LEAST_EPOCHS = 12_000, 2
 # The decay times the number of updates, so that long runs forget no more than short ones.
 TOTAL_DECAY, MOST_DECAY = 90, 0.3
 # A generous count of the weight vectors that a method, the loop and a checkpoint hold.
@@ -70,7 +72,8 @@ def usual_soap(rows: int, hidden: Sequence[int]) -> Soap:
 def usual_epochs(rows: int, batch_size: int) -> int:
     batches = math.ceil(rows / batch_size)
     updates = min(max(EPOCHS * batches, FEWEST_UPDATES), MOST_UPDATES)
-    return max(round(updates / batches), FEWEST_EPOCHS)
+    fewest = min(FEWEST_EPOCHS, max(math.ceil(AMPLE_UPDATES / batches), LEAST_EPOCHS))
+    return max(round(updates / batches), fewest)
 
 
 def weight_count(model: Wide, shape: Shape) -> int:
