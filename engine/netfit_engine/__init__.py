@@ -26,7 +26,8 @@ from netfit_engine.families.rbf.options import (
     Smoothness,
 )
 from netfit_engine.families.wide.options import Wide
-from netfit_engine.model.model import Model, Prediction
+from netfit_engine.model.model import Model
+from netfit_engine.model.prediction import Prediction
 from netfit_engine.objective.regularizers import (
     Bayesian,
     NoRegularizer,

@@ -24,7 +24,6 @@ from netfit_engine.data.table import (
     Column,
     ColumnSummary,
     Label,
-    NumberTable,
     as_categorical,
     as_numbers,
     label_text,
@@ -33,6 +32,7 @@ from netfit_engine.data.table import (
     type_of,
 )
 from netfit_engine.data.targets import NumericTargets
+from netfit_engine.model.prediction import Wanted
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.search.schedule import FIRST_SECONDS, Step
 from netfit_engine.search.search import Search
@@ -61,7 +61,6 @@ __all__ = [
     "HeldOutValues",
     "Integers",
     "Label",
-    "NumberTable",
     "NumericFeature",
     "NumericTargets",
     "Operation",
@@ -74,6 +73,7 @@ __all__ = [
     "Step",
     "Tally",
     "Trial",
+    "Wanted",
     "analyze",
     "as_categorical",
     "as_numbers",

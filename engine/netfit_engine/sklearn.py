@@ -21,7 +21,7 @@ from netfit_engine.data.treatments import Treatment
 from netfit_engine.entry import train
 from netfit_engine.families.base import Resources
 from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer
-from netfit_engine.model.model import Prediction
+from netfit_engine.model.prediction import Prediction
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Stopping

@@ -19,7 +19,7 @@ from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import listing
 from netfit_engine.common.program import is_symbol, lookup
 from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.table import NumberTable, Table, row_count
+from netfit_engine.data.table import Table, row_count
 from netfit_engine.data.transforms import ColumnTransforms, Transform
 
 # One-hot inputs are far wider than the table, so they are made this many numbers at a time.
@@ -53,13 +53,14 @@ class Encoding:
         return tuple(feature.name for feature in self.features)
 
     def cells(self, table: Table) -> Floats:
-        """Not to be written to."""
-        if type(table) is NumberTable and table.names == self.names and not self._labels.features:
-            return table.stacked.T
         absent = [feature for feature in self.features if feature.name not in table]
         if needed := [f.name for f in absent if not f.optional or len(absent) == len(self.names)]:
             raise PredictionError("missing_columns", f"The table lacks {listing(needed)}.")
-        empty = np.full(row_count(table), np.nan) if absent else None
+        if (rows := row_count(table)) == 1:
+            return np.array(
+                [[f.cell(table[f.name]) if f.name in table else np.nan for f in self.features]]
+            )
+        empty = np.full(rows, np.nan) if absent else None
         return np.array(
             [f.cells(table[f.name]) if f.name in table else empty for f in self.features]
         ).T
@@ -72,8 +73,7 @@ class Encoding:
         """The `inputs`, with each input's rows contiguous."""
         cells, width = self.cells(table), self.total_width(codes)
         # Where each cell gives one input, those can take the cells' place.
-        is_spare = cells.shape[1] == width and type(table) is not NumberTable
-        inputs = cells if is_spare else np.empty((len(cells), width), order="F")
+        inputs = cells if cells.shape[1] == width else np.empty((len(cells), width), order="F")
         for block in self.blocks(len(cells)):
             inputs[block] = self.inputs(cells[block], codes)
         return inputs

@@ -116,6 +116,12 @@ class NumericFeature:
             raise TypeError(f"The column {listing([self.name])} must be {self.type}, not labels.")
         return np.asarray(truths, np.float64)
 
+    def cell(self, column: Column) -> float:
+        """Of a column of one row, where each NumPy call would cost more than the work."""
+        if isinstance(column, Categorical) or column.dtype.kind not in "iuf":
+            return float(self.cells(column)[0])
+        return float(column.item())
+
     def to_document(self) -> Document:
         document = vars(self) | {"periods": list(self.periods)}
         # Left out at their defaults, so that a release that lacks them can read the model.
@@ -188,6 +194,15 @@ class CategoricalFeature:
     def cells(self, column: Column) -> Floats:
         """Each row's position in `categories`: NaN for a missing label, and -1 for any other."""
         return np.asarray(self._index.positions(column, missing=math.nan, unseen=-1.0))
+
+    def cell(self, column: Column) -> float:
+        """Of a column of one row. The usual one holds a category, or a number that is one."""
+        if isinstance(column, Categorical):
+            label = column.levels[code] if (code := column.codes.item()) >= 0 else None
+        else:
+            label = column.item() if column.dtype.kind in "iuf" else None
+        position = None if label is None or label != label else self._index.position(label)
+        return float(self.cells(column)[0] if position is None or position < 0 else position)
 
     @property
     def spellings(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from netfit_engine.common.notices import listing
-from netfit_engine.data.table import Categorical, Column, NumberTable, Table
+from netfit_engine.data.table import Categorical, Column, Table
 
 
 class Frame(Protocol):
@@ -24,8 +24,6 @@ def as_table(
 
     Those that are `labels` keep what floats would lose: truth values, and digits past 2⁵³.
     """
-    if type(frame) is NumberTable:
-        return frame
     if isinstance(frame, dict) and all(map(_is_ready, frame.values())):
         table: Table = frame
     else:

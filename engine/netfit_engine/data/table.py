@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -54,26 +53,6 @@ class ColumnSummary:
     max: float | None = None
 
 
-class NumberTable(Table):
-    """A table whose columns are the rows of one array, and so need no stacking to be encoded."""
-
-    def __init__(self, names: tuple[str, ...], rows: Floats) -> None:
-        self.names, self.stacked = names, np.ascontiguousarray(rows.T, dtype=np.float64)
-
-    def __getitem__(self, name: str) -> Column:
-        return self._columns[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    @cached_property
-    def _columns(self) -> dict[str, Column]:
-        return dict(zip(self.names, self.stacked, strict=True))
-
-
 class TablePart(Table):
     """Some rows of a table. A column is copied each time that it is asked for, and not kept."""
 
@@ -97,8 +76,6 @@ class TablePart(Table):
 
 
 def row_count(table: Table) -> int:
-    if type(table) is NumberTable:
-        return int(table.stacked.shape[1])
     return len(next(iter(table.values()), ()))
 
 

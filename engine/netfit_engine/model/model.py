@@ -1,8 +1,9 @@
 """A trained model: networks, with all that prediction needs once the table is gone."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
+from netfit_engine.model.prediction import Prediction, Wanted, part_of
 from netfit_engine.model.profile import Profile, background_cells
 from netfit_engine.model.reading import FORMAT_VERSION, read_fields
 from netfit_engine.model.shapley import Explainer
@@ -28,33 +30,6 @@ from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quan
 
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """`values` are the targets (N, K) or, from a classifier, the probabilities (N, C).
-
-    `gradients` (N, K or C, F) are their derivatives by the F numeric features, in the user's units.
-    `sets` are a classifier's form of an interval, and `novelty` (N,) is 1 or more for a row that
-    is unlike those of training. `contributions` (N, K or C, all features) are Shapley values,
-    which sum with the `baseline` (K or C,) to the values. `cells` are the inputs as numbers.
-    """
-
-    values: Floats
-    labels: list[Label] | None
-    lower: Floats | None
-    upper: Floats | None
-    gradients: Floats | None
-    warnings: list[Notice]
-    sets: list[list[Label]] | None = None
-    novelty: Floats | None = None
-    baseline: Floats | None = None
-    contributions: Floats | None = None
-    cells: Floats | None = field(default=None, repr=False)
-
-    @property
-    def unfamiliar_rows(self) -> int:
-        return sum(one.count or 0 for one in self.warnings if one.code == "unfamiliar")
 
 
 @dataclass(frozen=True)
@@ -75,11 +50,11 @@ class Model:
     def feature_names(self) -> tuple[str, ...]:
         return self.encoding.names
 
-    @property
+    @cached_property
     def targets(self) -> tuple[str, ...]:
         return self.output.names
 
-    @property
+    @cached_property
     def classes(self) -> tuple[Label, ...] | None:
         return self.output.classes if isinstance(self.output, ClassTarget) else None
 
@@ -108,8 +83,6 @@ class Model:
         parameters = np.concatenate([member.network.parameters() for member in self.members])
         return {"total": len(parameters), "nonzero": int(np.count_nonzero(parameters))}
 
-    # Absurdly large inputs give infinite answers, and a warning of ours says why.
-    @np.errstate(over="ignore", invalid="ignore")
     def predict(
         self,
         table: Frame,
@@ -125,14 +98,22 @@ class Model:
 
         `threshold` and `positive` take the place of those that the model was trained with.
         """
-        rule = self._threshold(threshold, positive)
-        if novelty and self.novelty is None:
+        cells = self.encoding.cells(as_table(table, self.feature_names, self.label_columns))
+        wanted = Wanted(interval, gradients, novelty, explain, threshold, positive)
+        return self.predict_each([cells], wanted)[0]
+
+    # Absurdly large inputs give infinite answers, and a warning of ours says why.
+    @np.errstate(over="ignore", invalid="ignore")
+    def predict_each(self, groups: Sequence[Floats], wanted: Wanted) -> list[Prediction]:
+        """What each group of cells would get alone, to rounding, from one pass over them all."""
+        rule, interval = self._threshold(wanted.threshold, wanted.positive), wanted.interval
+        if wanted.novelty and self.novelty is None:
             raise PredictionError(
                 "novelty_unavailable",
                 "This model has no figure of novelty. That needs a numeric input and a dozen rows, "
                 "and a model of an earlier release must be trained again.",
             )
-        cells = self.encoding.cells(as_table(table, self.feature_names, self.label_columns))
+        cells = np.asfortranarray(groups[0] if len(groups) == 1 else np.concatenate(groups))
         quantiles = None if interval is None else conformal_quantiles(self.uncertainty, interval)
         novelties, values, *bounds = self._in_blocks(
             lambda block: self._answer(block, quantiles), cells
@@ -140,21 +121,28 @@ class Model:
         classes = self.classes or ()
         lower, upper = bounds if bounds and not classes else (None, None)
         baseline, contributions = (
-            self.explainer.explain(self.values_of_cells, cells) if explain else (None, None)
+            self.explainer.explain(self.values_of_cells, cells) if wanted.explain else (None, None)
         )
-        return Prediction(
+        whole = Prediction(
             values=values,
             labels=self.labels(values, rule) if classes else None,
             lower=lower,
             upper=upper,
-            gradients=self._in_blocks(self._gradients, cells)[0] if gradients else None,
-            warnings=self.review.warnings(cells) + unfamiliar_warnings(novelties),
+            gradients=self._in_blocks(self._gradients, cells)[0] if wanted.gradients else None,
+            warnings=self._warnings(cells, novelties),
             sets=_sets(classes, values, *bounds) if bounds and classes else None,
-            novelty=novelties[:, 0] if novelty else None,
+            novelty=novelties[:, 0] if wanted.novelty else None,
             baseline=baseline,
             contributions=contributions,
             cells=cells,
         )
+        if len(groups) == 1:
+            return [whole]
+        ends = list(accumulate(map(len, groups)))
+        return [
+            part_of(whole, at, own, self._warnings(own, novelties[at]) if whole.warnings else [])
+            for own, at in zip(groups, map(slice, [0, *ends], ends), strict=True)
+        ]
 
     def labels(self, probabilities: Floats, threshold: Threshold | None) -> list[Label]:
         classes = self.classes or ()
@@ -244,6 +232,9 @@ class Model:
         if positive is None and self.classes == (0, 1):
             positive = self.classes[1]
         return Threshold.of(self.output, positive, probability)
+
+    def _warnings(self, cells: Floats, novelties: Floats) -> list[Notice]:
+        return self.review.warnings(cells) + unfamiliar_warnings(novelties)
 
     def _inputs(self, cells: Floats) -> Floats:
         return self.encoding.inputs(cells, self._reads_codes)

@@ -2,10 +2,12 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import metadata
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 from fastapi import FastAPI
 from pydantic import TypeAdapter
+from starlette.applications import Starlette
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
@@ -33,6 +35,7 @@ from netfit_service.models import routes as models
 from netfit_service.models.cache import ModelCache
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import Offloader
+from netfit_service.serving.dispatch import Dispatcher
 from netfit_service.serving.traffic.monitor import Monitor
 from netfit_service.serving.v1 import routes as v1
 from netfit_service.serving.v2 import routes as v2
@@ -50,6 +53,9 @@ _FOR_CHILD_PROCESSES = (
 
 
 class _App(FastAPI):
+    # FastAPI's own adds only its telemetry and `root_path`, and neither is used.
+    __call__ = Starlette.__call__
+
     def build_middleware_stack(self) -> ASGIApp:
         """Our middleware wraps FastAPI's, so that even a 500 gets a request id and CORS headers."""
         app = FastPath(super().build_middleware_stack(), [v1.router, v2.router])
@@ -78,6 +84,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state, settings = app.state, app.state.settings
     state.limits = Limits(settings)
     state.offloader = Offloader(settings.batch_processes)
+    state.dispatcher = Dispatcher(state.offloader)
     state.models = ModelCache(
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
     )
@@ -104,6 +111,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         # The recorder counts and logs. FastAPI would look for OpenTelemetry at every request.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    # Starlette's own finds each attribute only after an ordinary lookup has failed.
+    app.state = cast(Any, SimpleNamespace())
     app.state.settings = settings
     app.state.database = database
     app.state.monitor = Monitor(database)

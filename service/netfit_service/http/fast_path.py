@@ -3,7 +3,7 @@
 It declares no route of its own: without it, FastAPI gives the same answers more slowly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from http import HTTPStatus
 
 from fastapi import APIRouter, Request
@@ -22,13 +22,12 @@ class FastPath:
             if isinstance(route, DirectRoute) and route.methods == {"POST"}
         ]
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         for route in self._routes if scope.get("method") == "POST" else ():
             if match := route.path_regex.fullmatch(scope["path"]):
                 scope["route"], scope["path_params"] = route, match.groupdict()
-                await _answer(route, scope, receive, send)
-                return
-        await self._app(scope, receive, send)
+                return _answer(route, scope, receive, send)
+        return self._app(scope, receive, send)
 
 
 async def _answer(route: DirectRoute, scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,5 +1,7 @@
 """Checks access before routing, so that a new route is covered without any step of its own."""
 
+from collections.abc import Awaitable
+
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -43,7 +45,7 @@ class _Guard:
         self._app = app
         self._check = check
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         app = self._app
         if scope["type"] != "lifespan":
             try:
@@ -51,4 +53,4 @@ class _Guard:
                 scope["predicts_only"] = right is Right.PREDICT
             except ProblemError as refusal:
                 app = problem_response(scope["path"], refusal)
-        await app(scope, receive, send)
+        return app(scope, receive, send)

@@ -1,18 +1,10 @@
 """Prometheus metrics. No label holds a caller's text, so the number of series is bounded."""
 
 from collections.abc import Iterator
-from functools import cache
 from importlib.metadata import version
 from typing import get_args
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Histogram,
-    Info,
-    ProcessCollector,
-    disable_created_metrics,
-)
+from prometheus_client import CollectorRegistry, Info, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
@@ -20,6 +12,7 @@ from sqlalchemy import func, select
 from netfit_service.db import UNAVAILABLE, Database, log_outage, utc_now
 from netfit_service.db.probe import Probe
 from netfit_service.http.model_metrics import ModelMetrics
+from netfit_service.http.request_metrics import RequestMetrics
 from netfit_service.jobs.orm import JobRow, Status, WorkerRow
 from netfit_service.jobs.workers import is_alive
 from netfit_service.serving.traffic.monitor import Monitor
@@ -30,35 +23,17 @@ _SECONDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.
 
 class Metrics:
     def __init__(self, database: Database, max_queued_jobs: int, monitor: Monitor) -> None:
-        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
-        self._requests = Counter(
-            "netfit_http_requests",
-            "Requests that this process has answered.",
-            ["method", "route", "status"],
-            registry=registry,
-        )
-        self._seconds = Histogram(
-            "netfit_http_request_duration_seconds",
-            "The time from a request's headers to the end of its answer.",
-            ["method", "route"],
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self.models = ModelMetrics(registry, monitor)
-        # Looking up labels costs more than counting.
-        self._series = cache(self._find_series)
+        self._requests = RequestMetrics("netfit_http", "request", ["method", "route"], _SECONDS)
+        registry.register(self._requests)
+        self.models = ModelMetrics(monitor)
+        registry.register(self.models)
         Info("netfit", "The release.", registry=registry).info({"version": version("netfit")})
         ProcessCollector(registry=registry)
         registry.register(_JobsCollector(database, max_queued_jobs))
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        requests, duration = self._series(method if method in _METHODS else "other", route, status)
-        requests.inc()
-        duration.observe(seconds)
-
-    def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
-        return self._requests.labels(method, route, status), self._seconds.labels(method, route)
+        self._requests.count((method if method in _METHODS else "other", route), status, seconds)
 
 
 class _JobsCollector(Collector):

@@ -1,12 +1,11 @@
 """Prometheus metrics by model name."""
 
 from collections.abc import Iterator
-from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from netfit_service.http.request_metrics import RequestMetrics
 from netfit_service.serving.traffic.monitor import Monitor
 
 # Names past these share a label that no model can have.
@@ -15,34 +14,19 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.01, 0.05, 0.25, 1, 10)
 
 
 class ModelMetrics(Collector):
-    def __init__(self, registry: CollectorRegistry, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
         self._names: set[str] = set()
-        self._requests = Counter(
-            "netfit_model_requests",
-            "Prediction requests that this process has answered.",
-            ["model", "status"],
-            registry=registry,
-        )
-        self._seconds = Histogram(
-            "netfit_model_request_duration_seconds",
-            "The time from a prediction request's headers to the end of its answer.",
-            ["model"],
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self._series = cache(self._find_series)
-        registry.register(self)
+        self._requests = RequestMetrics("netfit_model", "prediction request", ["model"], _SECONDS)
 
     def count_request(self, name: str, status: int, seconds: float) -> None:
         if name not in self._names and len(self._names) < MOST_NAMES:
             self._names.add(name)
-        requests, duration = self._series(self._label(name), status)
-        requests.inc()
-        duration.observe(seconds)
+        self._requests.count((self._label(name),), status, seconds)
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        """Of a name's versions, the one that has moved furthest."""
+    def collect(self) -> Iterator[Metric]:
+        yield from self._requests.collect()
+        # Of a name's versions, the one that has moved furthest.
         for metric, description, field in (
             ("netfit_model_drifted_columns", "Inputs that drifted in a day.", "drifted_columns"),
             ("netfit_model_unfamiliar_ratio", "A day's share of unfamiliar rows.", "unfamiliar"),
@@ -58,6 +42,3 @@ class ModelMetrics(Collector):
 
     def _label(self, name: str) -> str:
         return name if name in self._names else OTHERS
-
-    def _find_series(self, label: str, status: int) -> tuple[Counter, Histogram]:
-        return self._requests.labels(label, status), self._seconds.labels(label)

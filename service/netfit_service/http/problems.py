@@ -16,6 +16,7 @@ from netfit_service.db import UNAVAILABLE, log_outage
 from netfit_service.db.database import describe_outage, is_disk_full
 from netfit_service.db.engines import SchemaMismatchError
 from netfit_service.errors import MEDIA_TYPE, ProblemError
+from netfit_service.routing.bodies import body_cut_short
 from netfit_service.routing.validation import validation_problem
 
 logger = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
     if isinstance(error, HTTPException):
         return _refused_by_framework(request, error)
     if isinstance(error, ClientDisconnect):
-        return ProblemError(400, "bad_request", "The connection closed before the body ended.")
+        return body_cut_short()
     if isinstance(error, DataError):
         detail = "A value is one that the database cannot hold, such as text with a NUL in it."
         return ProblemError(422, "invalid_request", detail)
@@ -92,8 +93,8 @@ def _database_problem(error: Exception) -> ProblemError:
         return ProblemError(503, "schema_mismatch", detail)
     # The driver's own words may name hosts and users, so they stay in the log.
     detail = (
-        "The database is unreachable, busy or out of disk space; the service's log says which. "
-        "Try again shortly."
+        "The database is unreachable, busy, read-only or out of disk space; the service's log says "
+        "which. Try again shortly."
     )
     if is_disk_full(error):
         detail = (

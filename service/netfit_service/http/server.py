@@ -26,6 +26,7 @@ class ApiServer(uvicorn.Server):
             host=settings.host,
             port=settings.port,
             access_log=False,
+            server_header=False,
             log_config=None,
             timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=_SECONDS_FOR_OPEN_REQUESTS,

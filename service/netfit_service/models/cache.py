@@ -35,9 +35,11 @@ class ModelCache:
     async def get(self, ref: str) -> LoadedModel:
         """The model that `ref` stands for. One in the cache needs no query."""
         if model_id := self.directory.ids.get(ref):
+            if loaded := self._use(model_id):
+                return loaded
             # It may be deleted just before it is loaded, and then `ref` may stand for another.
             with contextlib.suppress(ProblemError):
-                return self._use(model_id) or await self._load_once(model_id)
+                return await self._load_once(model_id)
         parse_reference(ref)
         await asyncio.to_thread(self._refresh)
         if model_id := self.directory.ids.get(ref):

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from netfit_engine import Model
-from netfit_engine.host import Label, Review, RowWidth
+from netfit_engine.host import Feature, Label, Review, RowWidth
 from netfit_service.ingest.features import fewest_values
 
 # Python's own objects, for each layer, feature, encoded input and category.
@@ -46,6 +46,11 @@ class LoadedModel:
         needed = self.model.features[: self.widths[0]]
         are_numbers = all(feature.type == "numeric" for feature in needed)
         return self.feature_names[: len(needed)] if are_numbers else ()
+
+    @cached_property
+    def non_numeric(self) -> list[tuple[int, Feature]]:
+        """The categories, dates and times, each with its position among the features."""
+        return [(at, one) for at, one in enumerate(self.model.features) if one.type != "numeric"]
 
     @cached_property
     def parameters(self) -> int:

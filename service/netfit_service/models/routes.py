@@ -76,7 +76,7 @@ async def import_model(
     """Takes the `json` export, or a document written by hand. Nothing in it is ever run."""
     check_name(name)
     state = request.app.state
-    content = await receive_body(request.headers, request.stream(), state.limits)
+    content = await receive_body(request.headers, request.receive, state.limits)
     packed = await state.offloader.run(partial(pack_import, content), len(content))
     imported = await asyncio.to_thread(
         operations.import_model, database, name, packed, tag or [], idempotency_key

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import AsyncIterator, Mapping
 
 from netfit_service.errors import ProblemError
+from netfit_service.routing.attendance import Receive
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.uploads import spooled
 
@@ -13,16 +14,17 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _LOOP_BYTES = 1024
 
 
-async def receive_body(
-    headers: Mapping[str, str], chunks: AsyncIterator[bytes], limits: Limits
-) -> bytes:
+async def receive_body(headers: Mapping[str, str], receive: Receive, limits: Limits) -> bytes:
     """The body without its Content-Encoding or, of a multipart form, the field `file`."""
     limits.check_bytes(int(headers.get("content-length", 0)))
-    parts, size = [], 0
-    async for chunk in chunks:
-        size += len(chunk)
+    parts, size, has_more = [], 0, True
+    while has_more:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise body_cut_short()
+        parts.append(message["body"])
+        size, has_more = size + len(parts[-1]), message["more_body"]
         limits.check_bytes(size)
-        parts.append(chunk)
     body = b"".join(parts)
     encoding = headers.get("content-encoding", "identity").lower()
     if encoding in ("gzip", "x-gzip", "deflate"):
@@ -35,6 +37,10 @@ async def receive_body(
     if content_type.lower().startswith("multipart/form-data"):
         return await _file_of_form(content_type, body, limits)
     return body
+
+
+def body_cut_short() -> ProblemError:
+    return ProblemError(400, "bad_request", "The connection closed before the body ended.")
 
 
 def _inflate(body: bytes, limits: Limits) -> bytes:

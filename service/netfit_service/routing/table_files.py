@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -29,11 +30,14 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _SHEET_DIGITS = 2**20 - 1, 2**14,
 
 def accepted_file(headers: Mapping[str, str]) -> str | None:
     """The type of file that Accept ranks above JSON, if any. Of equals, the first named wins."""
+    return _preferred_file(headers.get("accept", ""))
+
+
+@lru_cache(maxsize=16)
+def _preferred_file(accept: str) -> str | None:
     ranked = [
         (float(quality or 1), -position, _NAMES[name])
-        for position, (name, quality) in enumerate(
-            _ACCEPTED.findall(headers.get("accept", "").lower())
-        )
+        for position, (name, quality) in enumerate(_ACCEPTED.findall(accept.lower()))
     ]
     quality, _, media_type = max(ranked, default=(0, 0, JSON))
     return media_type if quality > 0 and media_type != JSON else None

@@ -1,21 +1,20 @@
-"""From JSON values to the columns of a table, typed by the model's features."""
+"""From JSON values to cells (N, F): one number for each of the model's features."""
 
 import struct
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from itertools import chain, starmap
 from typing import Any, TypeVar
 
 import numpy as np
 
-from netfit_engine import Categorical, Table
+from netfit_engine import Categorical, PredictionError, Table
 from netfit_engine.host import (
     CategoricalFeature,
     Column,
     Feature,
     Floats,
     Label,
-    NumberTable,
     NumericFeature,
     label_text,
 )
@@ -35,34 +34,53 @@ from netfit_service.models.loaded import LoadedModel
 T = TypeVar("T")
 
 
-def table_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Table:
+def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Floats:
     """Each row holds a value for each feature, in their order, or leaves off optional ones."""
-    if plain := plain_table(loaded, rows):
-        return plain
+    if (cells := cells_of_numbers(loaded, rows)) is not None:
+        return cells
     widths = set(map(len, rows))
     width = max(widths, default=loaded.widths[-1])
     if len(widths) > 1:
         rows = [[*row, *[None] * (width - len(row))] for row in rows]
-    return table_of_cells(loaded, list(chain.from_iterable(rows)), width)
+    return cells_of_values(loaded, list(chain.from_iterable(rows)), width)
 
 
-def plain_table(loaded: LoadedModel, rows: Sequence[Any]) -> Table | None:
+def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Floats | None:
     """The usual case in one pass. None unless each row is just a number for each needed feature."""
-    if not (names := loaded.number_names):
+    if not (width := len(loaded.number_names)):
         return None
     try:
-        packed = b"".join(starmap(struct.Struct(f"{len(names)}d").pack, rows))
+        packed = b"".join(starmap(_packer(width), rows))
     except (struct.error, TypeError):
         return None
-    return NumberTable(names, np.frombuffer(packed).reshape(-1, len(names)))
+    return padded(loaded, np.ndarray((len(packed) // (8 * width), width), np.float64, packed))
 
 
-def table_of_cells(loaded: LoadedModel, cells: Sequence[Any], width: int) -> Table:
-    """`cells` holds rows of the first `width` features one after another, in one flat list."""
-    if width == len(loaded.number_names) and (numbers := plain_numbers(cells)) is not None:
-        return NumberTable(loaded.number_names, numbers.reshape(-1, width))
-    features = loaded.model.features[:width]
-    return {f.name: column_of(f, cells[at::width]) for at, f in enumerate(features)}
+def cells_of_values(loaded: LoadedModel, values: list[Any], width: int) -> Floats:
+    """`values` holds rows of the first `width` features one after another. Overwrites it."""
+    for at, feature in loaded.non_numeric:
+        if at < width:
+            values[at::width] = _cells(feature, values[at::width])
+    if (numbers := plain_numbers(values)) is not None:
+        return padded(loaded, numbers.reshape(-1, width))
+    columns = [
+        column_of(feature, values[at::width]) if feature.type == "numeric" else values[at::width]
+        for at, feature in enumerate(loaded.model.features[:width])
+    ]
+    return padded(loaded, np.array(columns, np.float64).T)
+
+
+def cells_of_table(loaded: LoadedModel, table: Table) -> Floats:
+    try:
+        return loaded.model.encoding.cells(table)
+    except PredictionError as error:
+        raise ProblemError(422, error.code, error.message) from None
+
+
+def padded(loaded: LoadedModel, cells: Floats) -> Floats:
+    """With the optional features that the rows left off, as missing."""
+    absent = len(loaded.feature_names) - cells.shape[1]
+    return np.hstack([cells, np.full((len(cells), absent), np.nan)]) if absent else cells
 
 
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:
@@ -97,6 +115,22 @@ def invalid_values(
 def optional_note(names: Sequence[str], widths: range) -> str:
     """For a message about the length of a row."""
     return f" It may leave off {listed(names[widths[0] :])}." if len(widths) > 1 else ""
+
+
+@lru_cache(maxsize=256)
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}d").pack
+
+
+def _cells(feature: Feature, values: list[Any]) -> Sequence[float]:
+    if isinstance(feature, CategoricalFeature):
+        positions = feature.spellings
+        try:  # The usual case: each is a known label, or a whole number that is one.
+            return [positions[str(value) if type(value) is int else value] for value in values]
+        except (KeyError, TypeError):
+            pass
+    cells: list[float] = feature.cells(column_of(feature, values)).tolist()
+    return cells
 
 
 def _date(feature: NumericFeature, value: object) -> np.datetime64:

@@ -1,9 +1,11 @@
 """What a request for predictions may ask for, beside its rows."""
 
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from netfit_engine.host import Wanted, label_text
 from netfit_service.models.schemas import Label
 
 WarningCode = Literal["imputed", "extrapolation", "unseen_category", "unfamiliar", "overflow"]
@@ -55,6 +57,15 @@ class Options(BaseModel):
         if isinstance(value, str) and not is_boolean(value):
             return [code.strip() for code in value.split(",")]
         return value
+
+    @cached_property
+    def wanted(self) -> Wanted:
+        """Equal for requests that can share a pass."""
+        # As text, since true and 1 are equal.
+        positive = None if self.positive is None else label_text(self.positive)
+        return Wanted(
+            self.interval, self.gradients, self.novelty, self.explain, self.threshold, positive
+        )
 
 
 def is_boolean(text: str) -> bool:

@@ -1,20 +1,18 @@
-"""A prediction that is ready to run, and where it runs."""
+"""A prediction that is ready to run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netfit_engine import Notice as EngineNotice
-from netfit_engine import Prediction, PredictionError, Table
-from netfit_engine.host import MOST_LISTED, Integers, Label, row_count
+from netfit_engine import Prediction, PredictionError
+from netfit_engine.host import MOST_LISTED, Floats, Integers, Label
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
-from netfit_service.routing.offload import THREAD_BYTES, Offloader
 from netfit_service.serving.options import Options
 from netfit_service.serving.strictness import refusal, refused
 from netfit_service.serving.traffic.sample import Asked
@@ -22,10 +20,6 @@ from netfit_service.serving.traffic.sample import Asked
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
 _CALL_OPERATIONS = 2**13
-# The event loop takes up to about 2 ms of work, and a thread up to 20 ms of holding the lock.
-_LOOP_BYTES, _LOOP_VALUES, _LOOP_OPERATIONS = 2**18, 2**13, 2**21
-# A thread cannot be stopped, so it gets about a second of arithmetic at most.
-_THREAD_VALUES, _THREAD_OPERATIONS = 2**17, 2**31
 
 
 @dataclass(slots=True)
@@ -41,7 +35,7 @@ class PredictionTask(ABC):
     """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read."""
 
     loaded: LoadedModel
-    table: Table
+    cells: Floats
     options: Options
     limits: Limits
     lines: Integers | None = None
@@ -49,10 +43,12 @@ class PredictionTask(ABC):
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
+    # Its part of a pass that it shared with other requests, if it did.
+    shared: Prediction | None = field(init=False, default=None)
     _asked: Asked | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        model, rows = self.loaded.model, row_count(self.table)
+        model, rows = self.loaded.model, len(self.cells)
         outputs = model.output.width
         bounds = 0 if self.options.interval is None else 1 if model.classes else 2
         slopes = len(model.gradient_features) if self.options.gradients else 0
@@ -78,53 +74,29 @@ class PredictionTask(ABC):
     def answer(self) -> Reply: ...
 
     def predict(self) -> tuple[Prediction, list[Notice]]:
-        options = self.options
-        try:
-            prediction = self.loaded.model.predict(
-                self.table,
-                interval=options.interval,
-                gradients=options.gradients,
-                novelty=options.novelty,
-                explain=options.explain,
-                threshold=options.threshold,
-                positive=options.positive,
-            )
-        except PredictionError as error:
-            raise ProblemError(422, error.code, error.message) from None
-        if options.monitor and self.loaded.model.profile is not None:
+        prediction = self.shared or self._predict_alone()
+        if self.options.monitor and self.loaded.model.profile is not None:
             self._asked = Asked.of(prediction)
         found = prediction.warnings
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
             found = [_overflow(prediction), *found]
         if not found and not self.warnings:
             return prediction, []
-        if causes := refused(self.loaded, self.table, found, options.strict):
+        if causes := refused(self.loaded, self.cells, found, self.options.strict):
             raise refusal(located(causes, self.lines))
         return prediction, bounded([*self.warnings, *located(found, self.lines)])
+
+    def _predict_alone(self) -> Prediction:
+        try:
+            return self.loaded.model.predict_each([self.cells], self.options.wanted)[0]
+        except PredictionError as error:
+            raise ProblemError(422, error.code, error.message) from None
 
     def _coalitions(self) -> int:
         try:
             return self.loaded.model.explainer.usual_coalitions
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
-
-
-async def answer(
-    offloader: Offloader, read: Callable[[], PredictionTask], size: int, *, quick: bool = True
-) -> Reply:
-    """Read a body of `size` bytes and answer it. A reader that is not `quick` gets a thread."""
-    if size > THREAD_BYTES:
-        return await offloader.in_process(partial(_read_and_answer, read))
-    task = read() if quick and size <= _LOOP_BYTES else await offloader.in_thread(read)
-    if task.values > _THREAD_VALUES or task.operations > _THREAD_OPERATIONS:
-        return await offloader.in_process(task.run)
-    if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
-        return await offloader.in_thread(task.run)
-    return task.run()
-
-
-def _read_and_answer(read: Callable[[], PredictionTask]) -> Reply:
-    return read().run()
 
 
 def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:

@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from netfit_service.db import Database
 from netfit_service.http.metrics import Metrics
+from netfit_service.http.request_metrics import RequestMetrics
 from netfit_service.logs import TextFormatter
 from netfit_service.serving.traffic.monitor import Monitor
 from tests.service.http.keys import FULL, PREDICT, SECOND, bearer
@@ -78,6 +79,21 @@ def test_requests_are_counted_by_route(keyed):
     for number in range(3):
         keyed.client.get(f"/v1/datasets/ds_{number}")
     assert [total(keyed, name, **labels) - 3 for name in names] == before
+
+
+def test_durations_are_summed_over_statuses_into_cumulative_buckets():
+    metrics = RequestMetrics("x", "request", ["route"], (0.5, 1))
+    for status, seconds in [(200, 0.25), (200, 0.5), (404, 1.0), (200, 7.0)]:
+        metrics.count(("/a",), status, seconds)
+    requests, durations = ([one[:3] for one in family.samples] for family in metrics.collect())
+    assert [(labels["status"], value) for _, labels, value in requests] == [("200", 3), ("404", 1)]
+    assert [(name.rpartition("_")[2], labels.get("le"), n) for name, labels, n in durations] == [
+        ("bucket", "0.5", 2),
+        ("bucket", "1.0", 3),
+        ("bucket", "+Inf", 4),
+        ("count", None, 4),
+        ("sum", None, 8.75),
+    ]
 
 
 def test_callers_cannot_add_labels(keyed, stranger):

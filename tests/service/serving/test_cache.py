@@ -12,7 +12,8 @@ from netfit_service.models import cache, operations
 from netfit_service.models.cache import ModelCache
 from netfit_service.models.documents import Packed
 from netfit_service.models.loaded import LoadedModel
-from netfit_service.serving.cells import table_of_rows
+from netfit_service.serving.cells import cells_of_rows
+from netfit_service.serving.options import Options
 from tests.service.serving.zoo import ZOO, blend, document, instances_for, predict, store
 
 
@@ -77,7 +78,7 @@ def test_the_estimate_of_memory_is_from_above(model):
 
     def used_once():
         served = LoadedModel("", "", 1, Model.from_document(content))
-        served.model.predict(table_of_rows(served, rows))
+        served.model.predict_each([cells_of_rows(served, rows)], Options().wanted)
         return served
 
     estimate = used_once().memory_bytes

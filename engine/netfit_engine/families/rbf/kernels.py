@@ -77,7 +77,7 @@ class Distances:
         norms = np.einsum("nd,nd->n", points, points)
         extended = np.column_stack([points, np.ones_like(norms), norms])
         squares: Floats = extended @ self._factor[:, first:]
-        if smooth and not norms.max(initial=0.0) > SMALL_NORM:
+        if smooth and not (norms > SMALL_NORM).any():
             return squares
         close = np.flatnonzero(squares < CANCELLED * norms[:, None])
         for chunk in row_blocks(len(close), max(1, CACHED_NUMBERS // points.shape[1])):

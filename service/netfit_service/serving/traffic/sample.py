@@ -1,7 +1,7 @@
 """A random sample of the rows that were asked, so that counting them costs the same at any load."""
 
 import random
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,8 @@ MOST_ROWS, MOST_CELLS = 4096, 2**17
 _RANDOM = np.random.default_rng()
 
 
-class Asked(NamedTuple):
+@dataclass(slots=True)
+class Asked:
     """One request's rows. `cells` are all of them, or enough for any `Sample`."""
 
     rows: int
@@ -22,9 +23,12 @@ class Asked(NamedTuple):
 
     @classmethod
     def of(cls, prediction: Prediction) -> "Asked":
-        assert prediction.cells is not None
-        cells = _drawn(prediction.cells, MOST_ROWS)
-        return cls(len(prediction.cells), prediction.unfamiliar_rows, cells)
+        cells, unfamiliar = (
+            prediction.cells,
+            prediction.unfamiliar_rows if prediction.warnings else 0,
+        )
+        assert cells is not None
+        return cls(len(cells), unfamiliar, _drawn(cells, MOST_ROWS))
 
 
 class Sample:
@@ -35,22 +39,24 @@ class Sample:
         self._most = min(MOST_ROWS, MOST_CELLS // len(loaded.feature_names))
         self._rows = self._unfamiliar = 0
         self._chance = 1.0
-        self._blocks: list[Floats] = []
+        # As bytes, since thousands of arrays of one row each are slow to keep and to join.
+        self._held = bytearray()
 
     def add(self, asked: Asked) -> None:
         self._rows += asked.rows
         self._unfamiliar += asked.unfamiliar
         while self._rows * self._chance > self._most:
             self._chance /= 2
-            if self._blocks:
-                held = np.concatenate(self._blocks)
-                self._blocks = [_drawn(held, (len(held) + 1) // 2)]
+            held = self._cells()
+            self._held = bytearray(_drawn(held, (len(held) + 1) // 2).tobytes())
         if count := int(asked.rows * self._chance + random.random()):
-            self._blocks.append(_drawn(asked.cells, count))
+            self._held += _drawn(asked.cells, count).tobytes()
 
     def tally(self) -> Tally:
-        cells = np.concatenate(self._blocks)
-        return Tally.of(self.loaded.model, cells, self._rows, self._unfamiliar)
+        return Tally.of(self.loaded.model, self._cells(), self._rows, self._unfamiliar)
+
+    def _cells(self) -> Floats:
+        return np.frombuffer(bytes(self._held)).reshape(-1, len(self.loaded.feature_names))
 
 
 def _drawn(cells: Floats, count: int) -> Floats:

@@ -10,7 +10,7 @@ import orjson
 import polars as pl
 
 from netfit_engine import Model, Prediction
-from netfit_engine.host import Floats, Integers, Label, label_text, row_count
+from netfit_engine.host import Floats, Integers, Label, label_text
 from netfit_service.errors import Notice, invalid_field
 from netfit_service.models.outline import predicts_lists
 from netfit_service.routing.table_files import XLSX, Cells, named_columns, write_file
@@ -34,7 +34,7 @@ class RowsTask(PredictionTask):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.kept or self.gaps or self.file_type:
-            rows = row_count(self.table)
+            rows = len(self.cells)
             if any(len(cells) != rows for _, cells in self.kept):
                 raise invalid_field("keep", "A column to keep must have a value for each row.")
             self.values += rows * len(self.kept)
@@ -77,7 +77,7 @@ class RowsTask(PredictionTask):
             body["classes"] = model.classes
         if prediction.baseline is not None:
             body["baseline"] = _by_output(model, prediction.baseline.tolist())
-        body["warnings"] = [warning.model_dump() for warning in warnings]
+        body["warnings"] = list(map(Notice.model_dump, warnings))
         return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
 
     def _places(self) -> Integers:

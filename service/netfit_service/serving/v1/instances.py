@@ -1,44 +1,64 @@
 """The rows of a JSON request, in each of the shapes that MLflow takes."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from netfit_engine import Table
+from netfit_engine.host import Floats
 from netfit_service.errors import Fault, ProblemError, invalid_field
 from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.problems import listed
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
+from netfit_service.routing.validation import validated
 from netfit_service.serving.cells import (
+    cells_of_numbers,
+    cells_of_rows,
+    cells_of_table,
     column_of,
     invalid_values,
     optional_note,
-    plain_table,
-    table_of_rows,
 )
-from netfit_service.serving.v1.schemas import PredictRequest, Split
+from netfit_service.serving.v1.schemas import AnswerOptions, PredictRequest, Split
 
 FORMS = ("instances", "dataframe_records", "dataframe_split", "inputs")
 _SOURCES = (*FORMS, "dataset_id")
 
 
-def given_form(request: PredictRequest) -> tuple[str, Any]:
-    """The field that holds the rows, or names them, and its value."""
+def read_request(body: dict[str, Any]) -> tuple[AnswerOptions, str, Any]:
+    """The options, the field that holds the rows or names them, and its value."""
+    if (instances := body.pop("instances", None)) is not None:
+        try:
+            return _beside_instances(**body), "instances", instances
+        except TypeError:  # A list among the options cannot be looked up.
+            body["instances"] = instances
+    return _validated(body)
+
+
+@lru_cache(maxsize=16, typed=True)
+def _beside_instances(**options: Any) -> AnswerOptions:
+    """A client's requests mostly differ in their rows alone."""
+    return _validated({"instances": [], **options})[0]
+
+
+def _validated(body: dict[str, Any]) -> tuple[AnswerOptions, str, Any]:
+    request = validated(PredictRequest, body)
     given = [form for form in _SOURCES if getattr(request, form) is not None]
     if len(given) != 1:
         field = given[-1] if given else FORMS[0]
         raise invalid_field(field, f"Give the rows in exactly one of {listed(_SOURCES)}.")
-    return given[0], getattr(request, given[0])
+    return request, given[0], getattr(request, given[0])
 
 
-def read_rows(loaded: LoadedModel, form: str, rows: Any, limits: Limits) -> Table:
+def read_rows(loaded: LoadedModel, form: str, rows: Any, limits: Limits) -> Floats:
     if isinstance(rows, Split):
         return _from_split(loaded, rows, limits)
     if form == "inputs" and isinstance(rows, dict):
         return _from_columns(loaded, rows, limits)
     _check_list(form, rows, limits)
-    return plain_table(loaded, rows) or table_of_rows(loaded, _in_feature_order(loaded, rows))
+    cells = cells_of_numbers(loaded, rows)
+    return cells_of_rows(loaded, _in_feature_order(loaded, rows)) if cells is None else cells
 
 
 def _check_list(field: str, rows: object, limits: Limits) -> None:
@@ -93,7 +113,7 @@ def _checked_list(names: Sequence[str], widths: range, instance: object, row: in
     raise invalid_values([Fault(row=row, message=message + optional_note(names, widths))])
 
 
-def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Table:
+def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Floats:
     _check_list("dataframe_split.data", split.data, limits)
     wanted, widths = loaded.feature_names, loaded.widths
     columns = list(wanted if split.columns is None else map(str, split.columns))
@@ -108,10 +128,10 @@ def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Table:
     if tuple(columns) != wanted[: len(columns)]:
         positions = list(map(found.get, wanted))
         rows = [[None if at is None else values[at] for at in positions] for values in rows]
-    return table_of_rows(loaded, rows)
+    return cells_of_rows(loaded, rows)
 
 
-def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Table:
+def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Floats:
     given = list(columns)
     found = match_columns(loaded.feature_names, given, loaded.optional_names)
     keys = {name: given[position] for name, position in found.items()}
@@ -120,4 +140,4 @@ def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) 
     if len({len(columns[key]) for key in keys.values()}) > 1:
         raise invalid_field("inputs", "Every column must have the same number of values.")
     features = (feature for feature in loaded.model.features if feature.name in keys)
-    return {feature.name: column_of(feature, columns[keys[feature.name]]) for feature in features}
+    return cells_of_table(loaded, {f.name: column_of(f, columns[keys[f.name]]) for f in features})

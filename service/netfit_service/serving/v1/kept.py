@@ -14,8 +14,7 @@ from netfit_service.ingest.problems import listed, quoted
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.table_files import PARQUET, Cells
-from netfit_service.serving.v1.instances import given_form
-from netfit_service.serving.v1.schemas import PredictRequest, Split
+from netfit_service.serving.v1.schemas import Split
 
 Kept = Sequence[tuple[str, Cells]]
 # Excel would show a longer number with an exponent, which spoils a code.
@@ -38,17 +37,16 @@ def kept_positions(keep: Sequence[str], names: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(at for positions in found for at in positions))
 
 
-def kept_of_request(loaded: LoadedModel, request: PredictRequest, limits: Limits) -> Kept:
+def kept_of_request(loaded: LoadedModel, rows: Any, keep: Sequence[str], limits: Limits) -> Kept:
     """Of a request whose rows have been checked."""
-    rows = given_form(request)[1]
     if isinstance(rows, dict):
-        return _of_columns(rows, request.keep)
+        return _of_columns(rows, keep)
     names = list(loaded.feature_names)
     if isinstance(rows, Split):
         names, rows = list(map(str, rows.columns or names)), rows.data
     records = [_record(names, row) for row in rows]
     names = list(dict.fromkeys(name for record in records for name in record))
-    kept = [names[at] for at in kept_positions(request.keep, names)] if records else []
+    kept = [names[at] for at in kept_positions(keep, names)] if records else []
     # Rows that each have keys of their own would else make an answer of their number squared.
     limits.check_values(len(kept) * len(records))
     return [(name, [record.get(name) for record in records]) for name in kept]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from netfit_engine import Table
+from netfit_engine.host import Floats
 from netfit_service.datasets import operations as datasets
 from netfit_service.datasets.chunks import LINE, original_key
 from netfit_service.db import Database
@@ -15,17 +15,18 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.json_body import parse_json
 from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
+from netfit_service.serving.cells import cells_of_table
 from netfit_service.serving.options import is_boolean
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.v1.answers import RowsTask
-from netfit_service.serving.v1.instances import FORMS, given_form, read_rows
+from netfit_service.serving.v1.instances import FORMS, read_request, read_rows
 from netfit_service.serving.v1.kept import (
     kept_of_file,
     kept_of_request,
     kept_positions,
     plain_cells,
 )
-from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery, PredictRequest
+from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery
 
 NO_QUERY = PredictQuery()
 _HEAD_BYTES = 1024
@@ -36,7 +37,7 @@ _JSON_LINES = re.compile(rb"[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 _FORM_ADVICE = 'A JSON request looks like {"instances": [{"column": 1.5}]}.'
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class PredictBody:
     loaded: LoadedModel
     content: bytes
@@ -50,23 +51,23 @@ class PredictBody:
     def looks_like_request(self) -> bool:
         """A guess from the first bytes. It decides only whether a thread reads the body."""
         head = self.content[:_HEAD_BYTES]
-        has_rows = _NAMES_FORM.search(head) and b'"dataset_id"' not in head
+        has_rows = _NAMES_FORM.search(head) and head.find(b'"dataset_id"') < 0
         return bool(_OPENS_OBJECT.match(head) and has_rows)
 
     def read(self) -> RowsTask:
         if (body := self._request_body()) is None:
             return self._read_file()
-        request = validated(PredictRequest, self._with_query(body))
-        form, rows = given_form(request)
+        options, form, rows = read_request(self._with_query(body))
         if form == "dataset_id":
-            return self._read_dataset(rows, request)
-        table = read_rows(self.loaded, form, rows, self.limits)
-        kept = kept_of_request(self.loaded, request, self.limits) if request.keep else ()
-        return self._task(table, request, kept=kept)
+            return self._read_dataset(rows, options)
+        loaded, limits = self.loaded, self.limits
+        cells = read_rows(loaded, form, rows, limits)
+        kept = kept_of_request(loaded, rows, options.keep, limits) if options.keep else ()
+        return RowsTask(loaded, cells, options, limits, file_type=self.file_type, kept=kept)
 
-    def _task(self, table: Table, options: AnswerOptions, **fields: Any) -> RowsTask:
+    def _task(self, cells: Floats, options: AnswerOptions, **fields: Any) -> RowsTask:
         return RowsTask(
-            self.loaded, table, options, self.limits, file_type=self.file_type, **fields
+            self.loaded, cells, options, self.limits, file_type=self.file_type, **fields
         )
 
     def _request_body(self) -> dict[str, Any] | None:
@@ -79,8 +80,9 @@ class PredictBody:
                 return None
             raise
         # A file of one line, whose column is called `inputs`, is still a file.
-        if any(isinstance(body.get(form), list | dict) for form in FORMS):
-            return body
+        for form in FORMS:
+            if isinstance(body.get(form), (list, dict)):
+                return body
         # The reader of files would take an option for an extra column, and ignore it.
         columns = (*self.loaded.feature_names, *self.loaded.model.targets)
         if "dataset_id" in body and "dataset_id" not in columns and not body.keys() & set(columns):
@@ -116,7 +118,8 @@ class PredictBody:
         }
         frame = datasets.load_frame(self.database, dataset, [LINE, *keys.values()])
         kept = [(names[at], plain_cells(frame[key])) for at, key in keys.items()]
-        return self._task(table, options, lines=frame[LINE].to_numpy(), kept=kept)
+        cells = cells_of_table(self.loaded, table)
+        return self._task(cells, options, lines=frame[LINE].to_numpy(), kept=kept)
 
     def _read_file(self) -> RowsTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
@@ -131,8 +134,9 @@ class PredictBody:
         kept = kept_of_file(rows, self.query.keep, self.file_type)
         warnings = [one for one in rows.warnings if not (lines_up and one.code == "empty_rows")]
         gaps = rows.gaps if lines_up else ()
+        cells = cells_of_table(self.loaded, rows.table)
         return self._task(
-            rows.table, self.query, lines=rows.lines, warnings=warnings, kept=kept, gaps=gaps
+            cells, self.query, lines=rows.lines, warnings=warnings, kept=kept, gaps=gaps
         )
 
 

@@ -9,7 +9,6 @@ from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
 from netfit_service.routing.offload import THREAD_BYTES
 from netfit_service.routing.table_files import accepted_file
-from netfit_service.serving.task import answer
 from netfit_service.serving.v1.request import NO_QUERY, PredictBody, read_query
 from netfit_service.serving.v1.schemas import Predictions, PredictQuery, PredictRequest
 
@@ -47,15 +46,15 @@ async def predict(request: Request) -> Response:
     loaded = await state.models.get(request.path_params["ref"])
     request.scope["model_name"] = loaded.name
     query = read_query(request.query_params.multi_items()) if request["query_string"] else NO_QUERY
-    content = await receive_body(headers, request.stream(), state.limits)
+    content = await receive_body(headers, request.receive, state.limits)
     body = PredictBody(loaded, content, query, state.limits, accepted_file(headers))
     if body.looks_like_request:
-        reply = await answer(state.offloader, body.read, len(content))
+        reply = await state.dispatcher.answer(body.read, len(content))
     else:
         size = state.limits.max_request_bytes if is_packed(BytesIO(content)) else len(content)
         # A larger body is read in a process, which has no database.
         if size <= THREAD_BYTES and not request.scope.get("predicts_only"):
             body = replace(body, database=state.database)
-        reply = await answer(state.offloader, body.read, size, quick=False)
+        reply = await state.dispatcher.answer(body.read, size, quick=False)
     state.monitor.add(loaded, reply.asked)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)

@@ -1,15 +1,21 @@
-"""From a request's tensors to a table of the model's features."""
+"""From a request's tensors to the cells of the model's features."""
 
 import numpy as np
 
-from netfit_engine import Table
-from netfit_engine.host import Column, Feature, NumberTable
+from netfit_engine.host import Column, Feature, Floats
 from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.problems import listed
 from netfit_service.ingest.types.values import read_number
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
-from netfit_service.serving.cells import column_of, optional_note, read_each, table_of_cells
+from netfit_service.serving.cells import (
+    cells_of_table,
+    cells_of_values,
+    column_of,
+    optional_note,
+    padded,
+    read_each,
+)
 from netfit_service.serving.v2.schemas import InputTensor
 from netfit_service.serving.v2.tensors import (
     Cells,
@@ -22,7 +28,7 @@ from netfit_service.serving.v2.tensors import (
 
 def read_tensors(
     loaded: LoadedModel, tensors: list[InputTensor], binary: memoryview, limits: Limits
-) -> Table:
+) -> Floats:
     buffers = split_buffers(tensors, binary)
     limits.check_rows(max(tensor.shape[0] for tensor in tensors))
     if len(tensors) == 1:
@@ -38,10 +44,10 @@ def read_tensors(
         if tensors[at].shape[1:] not in ([], [1]):
             raise bad_tensor(tensors[at], "must be [N] or [N, 1], as it is one column")
         table[feature.name] = _column(feature, cells_of(tensors[at], buffers[at]))
-    return table
+    return cells_of_table(loaded, table)
 
 
-def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Table:
+def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Floats:
     names, (width,) = loaded.feature_names, tensor.shape[1:] or [1]
     if width not in loaded.widths:
         note = optional_note(names, loaded.widths)
@@ -52,12 +58,12 @@ def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | 
         )
     cells = cells_of(tensor, buffer)
     if isinstance(cells, list):
-        return table_of_cells(loaded, cells, width)
+        return cells_of_values(loaded, cells, width)
     rows = cells.reshape(-1, width)
     if width == len(loaded.number_names) and not np.count_nonzero(np.isinf(cells)):
-        return NumberTable(loaded.number_names, rows)
+        return padded(loaded, rows.astype(np.float64, order="F"))
     features = zip(loaded.model.features, rows.T, strict=False)
-    return {feature.name: _column(feature, column) for feature, column in features}
+    return cells_of_table(loaded, {f.name: _column(f, column) for f, column in features})
 
 
 def _column(feature: Feature, cells: Cells) -> Column:

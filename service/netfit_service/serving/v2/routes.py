@@ -15,7 +15,6 @@ from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
 from netfit_service.serving.options import Options
-from netfit_service.serving.task import answer
 from netfit_service.serving.v2 import schemas
 from netfit_service.serving.v2.outputs import HEADER_LENGTH, output_metadata
 from netfit_service.serving.v2.request import read_request
@@ -55,10 +54,10 @@ async def infer(request: Request) -> Response:
     ):
         raise bad_request(f"Put `{min(misplaced)}` in the body's `parameters`, not in the query.")
     try:
-        content = await receive_body(headers, request.stream(), state.limits)
+        content = await receive_body(headers, request.receive, state.limits)
         length = headers.get(HEADER_LENGTH.lower())
         read = partial(read_request, loaded, content, length, state.limits)
-        reply = await answer(state.offloader, read, len(content))
+        reply = await state.dispatcher.answer(read, len(content))
     except ProblemError as error:
         # The protocol has no 422.
         raise (bad_request(error.detail) if error.status == 422 else error) from None
