@@ -8,6 +8,7 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import quote
 
@@ -91,8 +92,11 @@ def test_a_database_that_was_read_only_is_written_again(postgres):
             admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {own}")
             assert client.post("/v1/datasets", content="x\n1\n2").status_code == 503
             eventually(lambda: not workers(client))
+            for probe in ("/readyz", "/v2/health/ready"):
+                assert client.get(probe).status_code == 503
             admin.execute("ALTER DATABASE netfit RESET default_transaction_read_only")
 
+            eventually(lambda: client.get("/readyz").is_success, 20)
             eventually(lambda: client.post("/v1/datasets", content="x\n1\n2").is_success, 20)
             ended(client, submit(client, dataset_id, **QUICK))
             assert "Starting another" not in server.log()
@@ -155,11 +159,12 @@ def test_probes_are_answered_while_the_database_is_silent(pooler, pooled):
         idle.request("GET", "/healthz")
         idle.getresponse().read()
         process.send_signal(signal.SIGSTOP)
-        with ThreadPoolExecutor(50) as pool:
+        with ThreadPoolExecutor(52) as pool:
             try:
                 # More than the threads that routes share.
                 waiting = [pool.submit(client.get, "/v1/datasets") for _ in range(50)]
-                assert client.get("/readyz", timeout=10).status_code == 503
+                probes = pool.map(partial(client.get, timeout=10), ("/readyz", "/v2/health/ready"))
+                assert [probe.status_code for probe in probes] == [503, 503]
                 assert "netfit_database_up 0.0" in client.get("/metrics", timeout=10).text
             finally:
                 process.send_signal(signal.SIGCONT)

@@ -104,6 +104,19 @@ def test_a_full_temporary_folder_is_named(cramped):
     upload(client)
 
 
+def test_a_file_that_cannot_be_written_is_not_ready(tmp_path):
+    # In a namespace that maps no user, even root must heed a file's mode.
+    under, path = ["unshare", "--user"], tmp_path / "netfit.db"
+    if not shutil.which("unshare") or subprocess.run([*under, "true"]).returncode:
+        pytest.skip("A process cannot have a user namespace here")
+    with Server(f"sqlite:///{path}", under=under, slots=0) as server:
+        path.chmod(0o444)
+        assert server.client.get("/readyz").json()["code"] == "database_unavailable"
+        assert "netfit.db is read-only" in server.log()
+        path.chmod(0o644)
+        assert server.client.get("/readyz").is_success
+
+
 def test_too_old_a_sqlite_is_refused_by_name(monkeypatch, tmp_path):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")

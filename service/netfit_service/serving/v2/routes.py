@@ -1,4 +1,3 @@
-import asyncio
 from functools import partial
 from typing import Any
 
@@ -6,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from netfit_service.db import UNAVAILABLE
-from netfit_service.db.schema import check_schema
+from netfit_service.db.readiness import check_ready
 from netfit_service.errors import ProblemError, StartupError
 from netfit_service.models.cache import ModelCache
 from netfit_service.models.loaded import LoadedModel
@@ -153,13 +152,13 @@ async def live(request: Request) -> Response:
 
 @router.get(
     "/v2/health/ready",
-    summary="Tell whether the database is reachable and migrated",
+    summary="Tell whether the database is reachable, writable and migrated",
     response_model=schemas.Readiness,
 )
 async def ready(request: Request) -> Response:
     try:
-        await asyncio.to_thread(check_schema, request.app.state.database)
+        await check_ready(request.app.state.database)
     except (StartupError, *UNAVAILABLE):
-        error = "The database is unreachable or not migrated. /readyz has the cause."
+        error = "The database is unreachable, read-only or not migrated. /readyz has the cause."
         return JSONResponse({"live": True, "ready": False, "error": error}, 503)
     return JSONResponse({"live": True, "ready": True})
