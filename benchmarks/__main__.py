@@ -9,7 +9,7 @@ import benchmarks
 from benchmarks.harness.page import write_section
 
 # A benchmark that can be cut short has these as keywords of its `measure`.
-LIMITS = ("tables", "splits", "seconds", "faults", "rows")
+LIMITS = ("tables", "splits", "seconds", "faults", "rows", "rounds")
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
     shorter.add_argument("--seconds", type=int, metavar="S", help="the budget of each search")
     shorter.add_argument("--faults", type=int, metavar="N", help="only N on each database")
     shorter.add_argument("--rows", type=int, metavar="N", help="N rows in the largest table")
+    shorter.add_argument("--rounds", type=int, metavar="N", help="only N of each kind of request")
     shorter.add_argument("--write", action="store_true", help="put it on the page all the same")
     arguments = parser.parse_args()
     limits = {key: value for key in LIMITS if (value := getattr(arguments, key))}
