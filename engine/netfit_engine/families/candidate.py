@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.families.base import Fit, NetworkSpec, Shape
 
 # A modest core. It is not measured, so that all workers size a trial alike.
 OPERATIONS_PER_SECOND = 3e10
@@ -50,10 +50,13 @@ class Candidate(ABC):
     def needs_tuning(self) -> bool:
         return False
 
-    @property
-    def gains_from_restart(self) -> bool:
+    def gains_from_restart(self, fits: Sequence[Fit[Any]]) -> bool:
         """Of one that cannot continue: whether a fresh start with more time would do better."""
         return False
+
+    def longer(self) -> "Candidate":
+        """For such a fresh start, with twice the time."""
+        return self
 
     @property
     def time_exponent(self) -> int:

@@ -259,7 +259,9 @@ class _Fitter:
     ) -> Outcome:
         data, before = self.data, self.source.effort if self.source else Effort()
         if not candidate.can_continue:
-            trend = RESTART_TREND if candidate.gains_from_restart else 1.0
+            trend = RESTART_TREND if candidate.gains_from_restart([o.fit for o in fitted]) else 1.0
+            if self.source and self._family.gains_from_ensemble:
+                trend = max(trend, sum(costs) / sum(self.source.fold_costs))
             per_fit = fitted[-1].seconds
         else:
             trend = fmean(
@@ -271,7 +273,7 @@ class _Fitter:
             per_fit = before.seconds_per_fit + fmean(one.curve.best().seconds for one in fitted)
         further = round(fmean(one.fit.best_iteration for one in fitted))
         # A spec cannot ask for none, though a trial's time may end before its first.
-        iterations = max(1, before.iterations + further)
+        iterations = max(1, further + before.iterations * candidate.can_continue)
         return Outcome(
             trial=replace(self.trial, candidate=candidate),
             members=tuple(one.member for one in fitted),

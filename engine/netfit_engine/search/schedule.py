@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -10,7 +10,6 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.families.base import Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.search.blend import Selection, ranking
@@ -28,6 +27,9 @@ SHORTEST_SHARE = 0.015
 ALL_SOLVES_SHARE = 0.25
 # Whatever the budget: the first model comes soon, and other jobs get a turn between trials.
 FIRST_SECONDS, LONGEST_SECONDS = 1.0, 120.0
+# A short search is best spent on a few whole networks. Up to this share of it, one trial of such a
+# network may take so many seconds; and so may the refit, if there are no folds' networks to keep.
+WHOLE_SECONDS, WHOLE_SHARE = 6.0, 0.6
 # A search ends early after so many trials with no new leader.
 PATIENCE = 100
 # Training goes on while doubling its time still lowers the cost by these factors.
@@ -36,7 +38,7 @@ SOME_GAIN, URGENT_GAIN = 0.985, 0.85
 SAMPLE_ROWS, SAMPLE_SHARE = 5000, 0.9
 SCORED_TRAINING_ROWS = 20_000
 # What calibration, novelty and the baseline take at the end: for each row, and at most.
-CONCLUDING_SECONDS, MOST_CONCLUDING_SECONDS = 2e-4, 1.5
+CONCLUDING_SECONDS, MOST_CONCLUDING_SECONDS = 1e-4, 1.0
 # The factor by which a second network is expected to lower a candidate's cost.
 FIRST_GAIN, MOST_NETWORKS = 0.88, 4
 DRAWS, DRAWS_PER_CHANGE = 200, 25
@@ -51,9 +53,8 @@ class Schedule:
 
     def next_step(self) -> Step:
         if not self.ranked:
-            trial = self._first_candidate(
-                max(self.budget - self.elapsed, FIRST_SHARE * self.budget)
-            )
+            left = max(self.budget - self.elapsed, FIRST_SHARE * self.budget)
+            trial = self._untried(chain(*self._first_candidates), left)
         elif self._is_searching and (trial := self._searching_trial()):
             return trial
         elif any(trial.kind != "refit" for trial in self.running):
@@ -96,11 +97,24 @@ class Schedule:
         partition = self.data.partition
         rows = 2 * len(partition.test) + 1.5 * min(len(partition.train), SCORED_TRAINING_ROWS)
         per_row = sum(
-            outcome.effort.seconds_per_prediction * (2 if _is_solved(outcome.trial) else picks)
+            outcome.effort.seconds_per_prediction * self._final_networks(outcome, picks)
             for outcome, picks in self.blend.picks
         )
         concluding = min(CONCLUDING_SECONDS * len(self.data.examples), MOST_CONCLUDING_SECONDS)
         return self.budget - self.elapsed - rows * per_row - concluding
+
+    @property
+    def _seconds_for_refits(self) -> float:
+        usual = REFIT_SHARE * self.budget
+        return usual if len(self.data.folds) > 1 else max(usual, self._seconds_for_whole)
+
+    @property
+    def _seconds_for_whole(self) -> float:
+        return min(WHOLE_SECONDS, WHOLE_SHARE * self.budget)
+
+    def _final_networks(self, outcome: Outcome, picks: int) -> float:
+        refitted = self._seconds_for_refits / max(outcome.effort.seconds_per_fit, 1e-3)
+        return 2 if _is_solved(outcome.trial) else min(picks, len(outcome.members) + refitted)
 
     @cached_property
     def _seconds_for_solves(self) -> float:
@@ -114,43 +128,54 @@ class Schedule:
     def _searching_trial(self) -> Trial | None:
         wanted = sum(self._refit_seconds(outcome, picks) for outcome, picks in self.blend.picks)
         slots = 1 + len(self.running)
-        left = self._seconds_left - min(wanted / slots, REFIT_SHARE * self.budget)
+        left = self._seconds_left - min(wanted / slots, self._seconds_for_refits)
+        leading, others = self._first_candidates
+        if trial := self._untried(leading, self._seconds_left):
+            return trial
         if left < SHORTEST_SHARE * self.budget:
             return None
         return (
-            self._first_candidate(left)
-            or self._longer(left)
+            self._longer(left)
+            or self._untried(others, left)
             or self._more(left)
             or self._variation(left)
         )
 
-    def _first_candidate(self, left: float) -> Trial | None:
-        # Tuning changes a candidate, so those already tried are known only by their count.
-        candidates = [
-            candidate
-            for index, candidate in enumerate(_first_candidates(self.data.shape))
-            if index == 0 or self._can_afford(candidate, self._usual_seconds(candidate))
-        ]
-        if self.number >= len(candidates):
-            return None
-        candidate = candidates[self.number]
-        seconds = min(self._usual_seconds(candidate), left)
-        if self.number == 0:
-            seconds = min(FIRST_SHARE * self.budget, FIRST_SECONDS)
-        return Trial(self.number, "new", candidate, seconds)
+    @cached_property
+    def _first_candidates(self) -> tuple[list[Candidate], list[Candidate]]:
+        """A quick one and those that a default job would train; then the others, taking turns."""
+        shape, network = self.data.shape, self.data.spec.network
+        rounds = zip_longest(*(family.first_candidates(shape) for family in FAMILIES.values()))
+        quick, *rest = (one for one in chain(*rounds) if one is not None)
+        firsts = rest[: len(FAMILIES) - 1]
+        usual = [one for one in firsts if FAMILIES[one.family].suits_blend(network, shape)]
+        return [quick, *usual], [one for one in rest if one not in usual]
+
+    def _untried(self, candidates: Iterable[Candidate], left: float) -> Trial | None:
+        tried = [trial.candidate for trial in self.trials]
+        for candidate in candidates:
+            if not tried:
+                return Trial(0, "new", candidate, min(FIRST_SHARE * self.budget, FIRST_SECONDS))
+            # Tuning changes a candidate, which is then known only by its family.
+            is_tuned = candidate.needs_tuning and any(o.family == candidate.family for o in tried)
+            seconds = min(self._usual_seconds(candidate), left)
+            if candidate not in tried and not is_tuned and self._can_afford(candidate, seconds):
+                return Trial(self.number, "new", candidate, seconds)
+        return None
+
+    def _sources(self, kind: str) -> set[int | None]:
+        """The trials that have had one of this kind, or that a running one will replace."""
+        return {one.source for one in self.trials if one.kind == kind or one in self.running}
 
     def _longer(self, left: float) -> Trial | None:
         """More time for a network that is still improving, and leads the field or soon might."""
-        taken = {trial.source for trial in self.trials}
+        taken = self._sources("longer")
         hopeful = [
             outcome
             for outcome in self.ranked
             if outcome.trend < SOME_GAIN
             and outcome.trial.number not in taken
-            and (
-                not _is_solved(outcome.trial)
-                or outcome.effort.seconds < min(left, self._seconds_for_solves)
-            )
+            and self._has_time_for_longer(outcome, left)
             and (self.blend.share(outcome) >= 0.1 or _promise(outcome) < self.ranked[0].cost)
         ]
         if not hopeful:
@@ -163,12 +188,20 @@ class Schedule:
         if _is_solved(best.trial):
             # A fresh start needs more time than the last one had.
             seconds *= 2
-        seconds = min(seconds, LONGEST_SHARE * self.budget, LONGEST_SECONDS, left)
-        return Trial(self.number, "longer", best.trial.candidate, seconds, best.trial.number)
+        seconds = min(seconds, self._longest_seconds, left)
+        return Trial(
+            self.number, "longer", best.trial.candidate.longer(), seconds, best.trial.number
+        )
+
+    def _has_time_for_longer(self, outcome: Outcome, left: float) -> bool:
+        if _is_solved(outcome.trial):
+            return outcome.effort.seconds < min(left, self._seconds_for_solves)
+        afresh = 2 * outcome.effort.seconds_per_fit * len(self.data.folds)
+        return outcome.trial.candidate.can_continue or afresh < min(left, self._longest_seconds)
 
     def _more(self, left: float) -> Trial | None:
         """One more network for a candidate whose ensemble may lead, or is in the blend."""
-        taken = {trial.source for trial in self.trials}
+        taken = self._sources("more")
         kinds = Counter(trial.kind for trial in self.trials)
         if kinds["more"] >= kinds["new"]:
             return None
@@ -252,20 +285,22 @@ class Schedule:
 
     def _usual_seconds(self, candidate: Candidate) -> float:
         share = USUAL_SHARE if candidate.can_continue else RESTART_SHARE
-        if candidate.needs_validation or not candidate.stops_early:
-            # It ends on a schedule of its own, and must not be cut short.
-            share = LONGEST_SHARE
-        return min(share * self.budget, LONGEST_SECONDS)
+        # These end on a schedule of their own, and must not be cut short.
+        if candidate.needs_validation:
+            return max(self._longest_seconds, self._seconds_for_whole)
+        return (
+            min(share * self.budget, LONGEST_SECONDS)
+            if candidate.stops_early
+            else self._longest_seconds
+        )
+
+    @property
+    def _longest_seconds(self) -> float:
+        return min(LONGEST_SHARE * self.budget, LONGEST_SECONDS)
 
     def _can_afford(self, candidate: Candidate, seconds: float) -> bool:
         rows = self.data.affordable_rows(candidate, seconds / len(self.data.folds))
         return rows >= min(SAMPLE_SHARE * self.data.shape.rows, SAMPLE_ROWS)
-
-
-def _first_candidates(shape: Shape) -> list[Candidate]:
-    """Those of all families, taking turns."""
-    rounds = zip_longest(*(family.first_candidates(shape) for family in FAMILIES.values()))
-    return [candidate for candidate in chain(*rounds) if candidate is not None]
 
 
 def _is_solved(trial: Trial) -> bool:

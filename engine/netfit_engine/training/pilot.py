@@ -22,7 +22,7 @@ from netfit_engine.training.spec import Blend
 
 MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
 # A step takes the square of the inputs, so a category of more levels enters by its effects.
-MOST_ONE_HOT = 12
+MOST_ONE_HOT = 6
 
 
 @dataclass(frozen=True)

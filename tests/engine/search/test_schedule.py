@@ -136,3 +136,15 @@ def test_planning_a_planned_search_changes_nothing(search):
     spec = search.data.spec
     assert (spec.split.folds, spec.split.validation) == (5, 0)
     assert plan_for_table(spec, wave(80), Resources(), None).spec == spec
+
+
+def test_a_short_search_gives_a_wide_network_its_time_and_doubles_it_while_that_helps(first):
+    spec = spec_of(target="y", model={"type": "auto"}, stopping={"max_seconds": 10})
+    search = Search.of(wave(40_000), spec, Resources())
+    quick = pretended(search, first, search.next_step([], [], 0), 1)
+    trial = search.next_step([quick], [], 0.3)
+    assert (trial.candidate.family, trial.seconds) == ("wide", 6)
+    effort = Effort(0.5, 12, 30_000, 0.5)
+    wide = replace(pretended(search, first, trial, 0.1), trend=0.85, effort=effort)
+    longer = search.next_step([quick, wide], [], 0.8)
+    assert (longer.kind, longer.candidate.length) == ("longer", 2)

@@ -1,11 +1,12 @@
 """The RBF networks that a search can try."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from netfit_engine.common.options import Auto
-from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.rbf.kernels import KernelName
 from netfit_engine.families.rbf.options import AllCenters, AutoCenters, Rbf, Smoothness
@@ -64,8 +65,7 @@ class RbfCandidate(Candidate):
     def needs_tuning(self) -> bool:
         return self.width == "auto"
 
-    @property
-    def gains_from_restart(self) -> bool:
+    def gains_from_restart(self, fits: Sequence[Fit[Any]]) -> bool:
         """More time buys more centres."""
         return not self.on_all_points
 

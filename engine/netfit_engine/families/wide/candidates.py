@@ -2,11 +2,12 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from netfit_engine.common.options import Auto, settled
-from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.candidate import OPERATIONS_PER_SECOND, Candidate
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.planning import (
@@ -23,7 +24,7 @@ from netfit_engine.optimize.soap import Soap
 from netfit_engine.optimize.stopping import Stopping
 
 # What an update costs beside its arithmetic.
-OPERATIONS_PER_UPDATE = 1.5e7
+OPERATIONS_PER_UPDATE = 1e7
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,17 @@ class WideCandidate(Candidate):
         allowed = (
             seconds
             * OPERATIONS_PER_SECOND
-            / (updates * (OPERATIONS_PER_UPDATE + 7 * size * weights))
+            / (updates * (OPERATIONS_PER_UPDATE + 4 * size * weights))
         )
         return sys.maxsize if allowed >= 1 else int(allowed * shape.rows) * (updates > MOST_UPDATES)
+
+    def gains_from_restart(self, fits: Sequence[Fit[Any]]) -> bool:
+        """If the held-out cost fell until the end."""
+        epochs = sum(settled(fit.spec.stopping.max_iterations) or 0 for fit in fits)
+        return sum(fit.best_iteration for fit in fits) >= 0.9 * epochs
+
+    def longer(self) -> "WideCandidate":
+        return replace(self, length=2 * self.length)
 
     def variations(self, shape: Shape) -> list["WideCandidate"]:
         units = self.hidden[0]
