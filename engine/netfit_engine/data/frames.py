@@ -80,6 +80,8 @@ def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
         raise ValueError(f"The column {listing([name])} must be a list, with a value for each row.")
     if _is_ready(array):
         return array
+    if set(map(type, array)) - {type(None)} == {str}:
+        return Categorical.of(array)
     cells = [None if _is_missing(cell) else cell for cell in array]
     kinds = set(map(type, cells)) - {type(None)}
     if is_labels and all(issubclass(kind, Integral | np.bool_) for kind in kinds):

@@ -33,11 +33,36 @@ HEAPED = 0.02
 NO_LIMIT = sys.float_info.max
 
 
-def learn_uncertainty(
+def learn_noise(
     model: Model,
     examples: Examples,
     trained_on: Predicted,
     held_out: Predicted,
+    calibration: Predicted,
+) -> tuple[Noise, ...]:
+    """Of each numeric target, from other rows than those of the `calibration`."""
+    targets = model.output
+    if isinstance(targets, ClassTarget) or not len(calibration.rows):
+        return ()
+    calibration, y = calibration.sample(MOST_SCORES), targets.actual(examples.table)
+    y = y.astype(np.float64, copy=False)
+    shown = _showing_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
+    if len(held_out.rows):
+        shown = Predicted.pooled([held_out, shown.without(held_out.rows)])
+    shown = shown.without(calibration.rows).sample(MOST_FOR_NOISE)
+    answers, free = _answers(model, examples, shown), targets.unbounded()
+    predicted = free.scaled(shown.values)
+    errors = free.scaled(y[shown.rows]) - predicted
+    return tuple(
+        _noise_of(model, answers, predicted[:, [k]], errors[:, k], k) for k in range(targets.width)
+    )
+
+
+def learn_uncertainty(
+    model: Model,
+    examples: Examples,
+    noise: tuple[Noise, ...],
+    trained_on: Predicted,
     calibration: Predicted,
 ) -> Uncertainty | None:
     """The rows of `calibration` must have shaped nothing, or the guarantee would not hold."""
@@ -52,19 +77,8 @@ def learn_uncertainty(
         )
         return ClassSets(_ascending((1 - of_truth).clip(0, 1)))
     y = actual.astype(np.float64)
-    shown = _showing_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
-    if len(held_out.rows):
-        shown = Predicted.pooled([held_out, shown.without(held_out.rows)])
-    shown = shown.without(calibration.rows).sample(MOST_FOR_NOISE)
-    answers, free = _answers(model, examples, shown), targets.unbounded()
-    predicted = free.scaled(shown.values)
-    errors = free.scaled(y[shown.rows]) - predicted
-    noise = (
-        _learn_noise(model, answers, predicted[:, [k]], errors[:, k], k)
-        for k in range(targets.width)
-    )
     limits = np.array([_limits(column[trained_on.rows]) for column in y.T]).T
-    blank = RowWidth(np.empty((0, 0)), targets, tuple(noise), limits)
+    blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
     with np.errstate(all="ignore"):
         scores = blank.scores_of(_answers(model, examples, calibration), y[calibration.rows])
         absolute = np.abs(calibration.values - y[calibration.rows])
@@ -105,7 +119,7 @@ def _showing_noise(
     return trained_on.sample(MOST_FOR_NOISE if (own > HONEST_SHARE * fair).all() else 0)
 
 
-def _learn_noise(
+def _noise_of(
     model: Model, answers: Answers, predicted: Floats, errors: Floats, target: int
 ) -> Noise:
     is_finite = np.isfinite(errors)

@@ -1,7 +1,7 @@
 """Under `scaling: auto`, chooses each column's treatment from the training rows alone."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from netfit_engine.data.effects import binned, spread_of_means
 from netfit_engine.data.table import as_numbers, summarize, type_of
 from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatment
 from netfit_engine.objective.losses import LOG_LINKED
+from netfit_engine.training.cores import Cores
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.pilot import Pilot, PilotErrors
 from netfit_engine.training.splits import Partition
@@ -37,7 +38,7 @@ BEYOND_LUCK = 4.0
 
 
 def choose_treatments(
-    examples: Examples, partition: Partition
+    examples: Examples, partition: Partition, cores: Cores
 ) -> tuple[dict[str, Treatment], list[Notice]]:
     """For every input and numeric target. Those that the spec names stay as they are."""
     spec, train = examples.spec, partition.train
@@ -51,7 +52,7 @@ def choose_treatments(
         # A validation row with no logarithm would decide alone when training stops.
         chosen |= {
             name: treatment
-            for name, treatment in _log_targets(shuffled, part, chosen).items()
+            for name, treatment in _log_targets(shuffled, part, chosen, cores).items()
             if (as_numbers(examples.table[name])[partition.validation] > 0).all()
         }
     notices = [
@@ -66,7 +67,8 @@ def choose_treatments(
         times = as_numbers(part.table[name])
         in_time = train[np.argsort(times, kind="stable")][: np.count_nonzero(~np.isnan(times))]
         if len(in_time) >= FEWEST_FOR_TIME:
-            chosen[name], found = _judge_date(name, chosen, shuffled, Pilot.on(examples, in_time))
+            later = Pilot.on(examples, in_time)
+            chosen[name], found = _judge_date(name, chosen, shuffled, later, cores)
             notices += found
     return chosen, notices
 
@@ -87,7 +89,7 @@ def _of_input(part: Examples, name: str) -> Treatment:
 
 
 def _log_targets(
-    pilot: Pilot, part: Examples, chosen: dict[str, Treatment]
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment], cores: Cores
 ) -> dict[str, Treatment]:
     """Those that are likelier with errors of one size in the logarithm (Box and Cox's test)."""
     spec = part.spec
@@ -102,7 +104,8 @@ def _log_targets(
     logged: dict[str, Treatment] = {name: "log" for name in spans if spans[name] > WIDE_SPAN}
     if not logged:
         return {}
-    plain, of_log = pilot.errors(chosen), pilot.errors(chosen | logged)
+    works = [partial(pilot.errors, one) for one in (chosen, chosen | logged)]
+    plain, of_log = cores.each(works, len(part))
 
     def is_better(name: str) -> bool:
         k, logs = spec.targets.index(name), np.log(values[name])
@@ -116,13 +119,23 @@ def _log_targets(
 
 
 def _judge_date(
-    name: str, chosen: dict[str, Treatment], shuffled: Pilot, later: Pilot
+    name: str, chosen: dict[str, Treatment], shuffled: Pilot, later: Pilot, cores: Cores
 ) -> tuple[Treatment, list[Notice]]:
     spec = later.examples.spec
 
+    def pilot(is_later: bool, treatment: Treatment) -> PilotErrors:
+        return (later if is_later else shuffled).errors(chosen | {name: treatment})
+
+    # Those that most tables need can go side by side.
+    usual: list[tuple[bool, Treatment]] = [(True, "none"), (True, "clip"), (True, "cycles")]
+    usual += [] if spec.split.is_ordered else [(False, "cycles")]
+    usual = [] if name in (spec.transforms or {}) else usual
+    found = cores.each([partial(pilot, *one) for one in usual], len(later.examples))
+    known = dict(zip(usual, found, strict=True))
+
     @cache
     def tried(is_later: bool, treatment: Treatment) -> PilotErrors:
-        return (later if is_later else shuffled).errors(chosen | {name: treatment})
+        return known.get((is_later, treatment)) or pilot(is_later, treatment)
 
     def error(is_later: bool, treatment: Treatment) -> float:
         return float(np.exp(np.log(tried(is_later, treatment).costs.clip(min=1e-300)).mean()))

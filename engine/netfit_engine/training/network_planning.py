@@ -21,8 +21,8 @@ ROWS_FOR_BLEND = 600
 ROWS_WITHOUT_FOLDS, FOLDS = 130, 5
 # From so many rows on, a tenth of them is enough to validate, and to test.
 SMALLER_SHARE, ROWS_FOR_SMALLER_SHARE = 0.1, (2000, 5000)
-# The most rows for which a blend has so many bags.
-BAGS = {10_000: 5, 200_000: 4, 1_000_000: 2}
+# The most rows for which a blend has so many bags. Two cores share an even number evenly.
+BAGS = {200_000: 4, 1_000_000: 2}
 
 
 @dataclass(frozen=True)

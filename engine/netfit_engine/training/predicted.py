@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.common.blocks import row_blocks
+from netfit_engine.common.threads import in_order
 from netfit_engine.data.table import TablePart
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.model import Model
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.metrics import Metrics, score
+
+BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,13 @@ class Predicted:
     values: Floats
 
     @classmethod
-    def of(cls, model: Model, examples: Examples, rows: Integers) -> "Predicted":
+    def of(cls, model: Model, examples: Examples, rows: Integers, threads: int = 1) -> "Predicted":
         values = np.empty((len(rows), model.output.width))
-        for block in model.encoding.blocks(len(rows)):
+
+        def predict(block: slice) -> None:
             values[block] = model.values(TablePart(examples.table, rows[block]))
+
+        list(in_order(predict, row_blocks(len(rows), BLOCK_ROWS), threads))
         return cls(rows, values)
 
     @classmethod

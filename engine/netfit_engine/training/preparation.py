@@ -12,6 +12,7 @@ from netfit_engine.data.treatments import Treatment
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import Run
 from netfit_engine.training.choices import choose_treatments
+from netfit_engine.training.cores import ONE_CORE, Cores
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.log_scales import choose_logs
 from netfit_engine.training.process_planning import trains_process
@@ -41,6 +42,7 @@ class Prepared:
         parent: Model | None,
         row_numbers: Integers | None,
         run: Run | None = None,
+        cores: Cores = ONE_CORE,
     ) -> "Prepared":
         examples, notices = Examples.gather(table, spec, parent, row_numbers)
         order = examples.row_order()
@@ -50,7 +52,7 @@ class Prepared:
         partition = partition.only(usable)
         notices += [_outliers_notice(examples, name, rows) for name, rows in outlying.items()]
         if spec.scaling == "auto" and parent is None:
-            transforms, found = _treatments(examples, partition, run or Run())
+            transforms, found = _treatments(examples, partition, run or Run(), cores)
             transforms |= {name: "trim" for name in outlying if transforms[name] == "none"}
             examples = replace(examples, spec=replace(spec, transforms=transforms))
             notices += found
@@ -68,13 +70,13 @@ class Prepared:
 
 
 def _treatments(
-    examples: Examples, partition: Partition, run: Run
+    examples: Examples, partition: Partition, run: Run, cores: Cores
 ) -> tuple[dict[str, Treatment], list[Notice]]:
     spec, by_evidence = examples.spec, trains_process(examples.spec)
     # Named, they need no pilot.
     plain: dict[str, Treatment] = dict.fromkeys(spec.targets if by_evidence else (), "none")
     settled = replace(spec, transforms=plain | (spec.transforms or {}))
-    usual, notices = choose_treatments(replace(examples, spec=settled), partition)
+    usual, notices = choose_treatments(replace(examples, spec=settled), partition, cores)
     return choose_logs(examples, partition.train, usual, run) if by_evidence else usual, notices
 
 

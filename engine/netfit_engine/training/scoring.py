@@ -1,6 +1,9 @@
 """The end of training: a model's last parts, and its scores beside a baseline's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +12,8 @@ from netfit_engine.common.notices import Notice
 from netfit_engine.common.positions import union
 from netfit_engine.families.registry import LINEAR_MODEL
 from netfit_engine.model.model import Model
-from netfit_engine.training.calibration import calibrate_process, learn_uncertainty
+from netfit_engine.training.calibration import calibrate_process, learn_noise, learn_uncertainty
+from netfit_engine.training.cores import ONE_CORE, Cores
 from netfit_engine.training.familiarity import learn_novelty
 from netfit_engine.training.leaks import leak_warnings
 from netfit_engine.training.metrics import BY_CLASS, Metrics
@@ -46,6 +50,7 @@ def conclude(
     held_out: Predicted,
     calibration: Predicted,
     left_out: LeftOut | None = None,
+    cores: Cores = ONE_CORE,
 ) -> Conclusion:
     """Gives the final model all that it has beside its networks, and scores it.
 
@@ -57,24 +62,25 @@ def conclude(
     decision, threshold, doubts = examples.spec.decision, None, list[Notice]()
     if decision is not None:
         threshold, doubts = choose_threshold(decision, final.output, examples, held_out)
-    deciding = replace(scored, threshold=threshold)
-    metrics = {part: found.metrics(deciding, examples) for part, found in predicted.items()}
-    _add_baseline(prepared, deciding, metrics)
+    deciding, trained_on = replace(scored, threshold=threshold), predicted["train"]
     learned = union(partition.train, partition.validation)
-    novelty = learn_novelty(
-        final.encoding, examples, learned if final is scored else prepared.everything.train
-    )
-    model = replace(
-        final, novelty=novelty, threshold=threshold, profile=learn_profile(final, examples)
-    )
+    learned = learned if final is scored else prepared.everything.train
+    works: list[Callable[[], Any]] = [
+        partial(learn_novelty, final.encoding, examples, learned),
+        lambda: () if left_out else learn_noise(final, examples, trained_on, held_out, calibration),
+        partial(_metrics, prepared, deciding, predicted),
+        lambda: (learn_profile(final, examples), leak_warnings(examples, partition.train)),
+    ]
+    novelty, noise, metrics, (profile, leaks) = cores.each(works, len(examples))
+    model = replace(final, novelty=novelty, threshold=threshold, profile=profile)
     uncertainty = (
         calibrate_process(model, examples, left_out)
         if left_out
-        else learn_uncertainty(model, examples, predicted["train"], held_out, calibration)
+        else learn_uncertainty(model, examples, noise, trained_on, calibration)
     )
     warnings = [
         *capped_category_warnings(final, examples),
-        *leak_warnings(examples, partition.train),
+        *leaks,
         *score_warnings(model, metrics),
         *doubts,
         *([_REFITTED] if final is not scored else []),
@@ -84,6 +90,14 @@ def conclude(
     return Conclusion(
         model, metrics, warnings, HeldOutValues(examples.positions[unseen.rows], unseen.values)
     )
+
+
+def _metrics(
+    prepared: Prepared, model: Model, predicted: dict[str, Predicted]
+) -> dict[str, Metrics | None]:
+    metrics = {part: found.metrics(model, prepared.examples) for part, found in predicted.items()}
+    _add_baseline(prepared, model, metrics)
+    return metrics
 
 
 def _add_baseline(prepared: Prepared, model: Model, metrics: dict[str, Metrics | None]) -> None:

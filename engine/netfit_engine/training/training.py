@@ -16,7 +16,7 @@ from netfit_engine.training.preparation import Prepared
 from netfit_engine.training.result import Result
 from netfit_engine.training.scoring import check_finite, conclude
 from netfit_engine.training.spec import Blend, Spec
-from netfit_engine.training.splits import PARTS, Partition
+from netfit_engine.training.splits import Partition
 from netfit_engine.training.stages import Stages, encoding_parent, most_fits
 
 
@@ -35,8 +35,8 @@ def train_model(
     assert networks is not None
     fits = most_fits(spec, networks, row_count(table), parent)
     run = Run(observer, fits=fits, max_seconds=spec.stopping.max_seconds, checkpoint=checkpoint)
-    prepared = Prepared.of(table, spec, encoding_parent(spec, parent), row_numbers, run)
     cores = Cores.of(resources, planned.memory_bytes)
+    prepared = Prepared.of(table, spec, encoding_parent(spec, parent), row_numbers, run, cores)
     stages = Stages(prepared, networks, run, cores, parent)
     examples, partition = prepared.examples, prepared.partition
 
@@ -45,9 +45,10 @@ def train_model(
         observer.spec_chosen(chosen := stages.chosen_spec(scored))
         out_of_fold = stages.cross_validate(trainings) if spec.split.folds else None
     predicted = {
-        part: Predicted.of(scored.model, examples, getattr(partition, part)) for part in PARTS
+        "train": Predicted.of(scored.model, examples, partition.train, resources.threads),
+        "validation": scored.held_out.only(partition.validation),
+        "test": Predicted.of(scored.model, examples, partition.test, resources.threads),
     }
-    predicted["validation"] = scored.held_out.only(partition.validation)
     if spec.split.leave_one_out and (left_out := scored.left_out):
         predicted["test"] = Predicted(left_out.rows, scored.model.output.decode(left_out.outputs))
         partition = Partition(left_out.rows[:0], left_out.rows[:0], left_out.rows)
@@ -70,6 +71,7 @@ def train_model(
         scored.held_out,
         calibration,
         scored.left_out,
+        cores,
     )
     of_fits = (notice for fit in final.fits for notice in fit.warnings)
     return Result(

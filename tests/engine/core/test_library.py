@@ -23,7 +23,7 @@ from netfit_engine import (
     train,
 )
 from netfit_engine.families.mlp import family
-from netfit_engine.training.calibration import learn_uncertainty
+from netfit_engine.training.calibration import learn_noise, learn_uncertainty
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.predicted import Predicted
 from tests.engine.tables import NO_SPLIT, fit, spec_of, wave
@@ -151,9 +151,7 @@ def test_a_prediction_that_is_no_number_counts_as_the_worst_error():
     result = fit(table, **SMALL)
     examples = Examples.gather(table, result.spec, None, None)[0]
     predicted = Predicted(np.arange(2), np.array([[np.nan], [table["y"][1]]]))
-    nothing = predicted.sample(0)
-    scores = learn_uncertainty(
-        result.model, examples, predicted.only([1]), nothing, predicted
-    ).scores
+    noise = learn_noise(result.model, examples, predicted.only([1]), predicted.sample(0), predicted)
+    scores = learn_uncertainty(result.model, examples, noise, predicted.only([1]), predicted).scores
     assert scores[0, 0] == 0
     assert scores[0, 1] > 1e300

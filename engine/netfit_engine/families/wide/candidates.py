@@ -27,6 +27,12 @@ from netfit_engine.optimize.stopping import Stopping
 OPERATIONS_PER_UPDATE = 1e7
 
 
+def gained_to_the_end(fits: Sequence[Fit[Any]]) -> bool:
+    """Whether the held-out cost fell until their last epochs."""
+    epochs = sum(settled(fit.spec.stopping.max_iterations) or 0 for fit in fits)
+    return sum(fit.best_iteration for fit in fits) >= 0.9 * epochs
+
+
 @dataclass(frozen=True)
 class WideCandidate(Candidate):
     """`length` and `decay` are multiples of the usual number of epochs and the usual decay."""
@@ -69,9 +75,7 @@ class WideCandidate(Candidate):
         return sys.maxsize if allowed >= 1 else int(allowed * shape.rows) * (updates > MOST_UPDATES)
 
     def gains_from_restart(self, fits: Sequence[Fit[Any]]) -> bool:
-        """If the held-out cost fell until the end."""
-        epochs = sum(settled(fit.spec.stopping.max_iterations) or 0 for fit in fits)
-        return sum(fit.best_iteration for fit in fits) >= 0.9 * epochs
+        return gained_to_the_end(fits)
 
     def longer(self) -> "WideCandidate":
         return replace(self, length=2 * self.length)

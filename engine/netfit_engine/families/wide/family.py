@@ -12,10 +12,12 @@ from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
 from netfit_engine.families.wide import fitting, planning
-from netfit_engine.families.wide.candidates import WideCandidate
+from netfit_engine.families.wide.candidates import WideCandidate, gained_to_the_end
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.stack import Stack
+
+LONGER = 1.5
 
 
 class WideFamily(Family[Wide]):
@@ -29,9 +31,13 @@ class WideFamily(Family[Wide]):
         return replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
 
     def after(self, spec: NetworkSpec[Wide], earlier: Sequence[Fit[Wide]]) -> NetworkSpec[Wide]:
-        """If they overfitted early, a shorter schedule lets the rate fall in time."""
+        """Longer if they gained until the end. If they overfitted early, shorter: the rate must
+        fall in time."""
         best = geometric_mean(max(fit.best_iteration, 1) for fit in earlier)
-        epochs = min(round(2 * best), settled(spec.stopping.max_iterations) or 0)
+        usual = settled(spec.stopping.max_iterations) or 0
+        epochs = (
+            round(LONGER * usual) if gained_to_the_end(earlier) else min(round(2 * best), usual)
+        )
         return replace(spec, stopping=replace(spec.stopping, max_iterations=epochs))
 
     def suits_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> bool:
