@@ -18,6 +18,8 @@ FEWEST_ROWS, MOST_ROWS = 12, 8000
 MOST_FEATURES, MOST_DEVIATIONS, MOST_COMPONENTS = 40, 400, 64
 ROWS_PER_PARAMETER = 3
 FOLDS, ROUNDS = 3, 6
+# A row with a smaller share in a component is left out of it, which spares most of the sums.
+LEAST_SHARE = 1e-3
 # No component is narrower than this, in deviations of the whole table.
 NARROWEST = 0.03
 # The share of ordinary rows that may count as unfamiliar.
@@ -39,7 +41,7 @@ def learn_novelty(encoding: Encoding, examples: Examples, rows: Integers) -> Nov
     variety = np.array([len(np.unique(column)) for column in x.T])
     kept = np.sort(np.argsort(-variety, kind="stable")[: min(MOST_FEATURES, len(rows) // 3)])
     lines = np.array([learn_scaling(column, None, "standard") for column in x.T[kept]])
-    z = (x[:, kept] - lines[:, 0]) / lines[:, 1]
+    z = np.ascontiguousarray((x[:, kept] - lines[:, 0]) / lines[:, 1])
     size = z.shape[1]
     count = max(
         1,
@@ -88,9 +90,10 @@ class _Mixture:
 
     @classmethod
     def _of(cls, z: Floats, shares: Floats) -> "_Mixture":
+        shares = np.where(shares > LEAST_SHARE, shares, 0)
         counts, size = shares.sum(axis=0), z.shape[1]
         means = shares.T @ z / counts[:, None]
-        scatters = np.array([(z.T * share) @ z for share in shares.T])
+        scatters = np.array([_scatter(z, share) for share in np.ascontiguousarray(shares.T)])
         scatters -= counts[:, None, None] * means[:, :, None] * means[:, None]
         # Each leans on the mean of all, as if it had so many more rows.
         leaning = size + 2
@@ -105,14 +108,20 @@ class _Mixture:
 
     def costs(self, z: Floats) -> Floats:
         """Twice the negative log density (N, C) in each component, but for a constant."""
-        return map_blocks(self._costs_of_block, z, self.means.size)
+        shifts = self.whitening @ self.means[:, :, None]
+        affine = np.concatenate([self.whitening, -shifts], axis=2).reshape(self.means.size, -1)
 
-    def _costs_of_block(self, z: Floats) -> Floats:
-        deviations = z @ self.whitening.reshape(-1, z.shape[1]).T
-        deviations = deviations.reshape(len(z), *self.means.shape) - np.einsum(
-            "cij,cj->ci", self.whitening, self.means
-        )
-        return np.asarray(np.einsum("nci,nci->nc", deviations, deviations) + self.offsets)
+        def of_block(block: Floats) -> Floats:
+            deviations = (affine @ block.T).reshape(*self.means.shape, -1)
+            return np.asarray(np.einsum("cin,cin->nc", deviations, deviations) + self.offsets)
+
+        return map_blocks(of_block, np.column_stack([z, np.ones(len(z))]), self.means.size)
+
+
+def _scatter(z: Floats, shares: Floats) -> Floats:
+    rows = np.flatnonzero(shares)
+    weighted = z[rows] * np.sqrt(shares[rows, None])
+    return weighted.T @ weighted
 
 
 def _limit(costs: Floats) -> float:
