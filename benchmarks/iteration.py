@@ -17,6 +17,7 @@ from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.threads import in_order
 from netfit_engine.data.rows import Rows
 from netfit_engine.families.mlp.backprop import Layout
+from netfit_engine.families.mlp.misfit import PerceptronMisfit
 from netfit_engine.families.mlp.options import Mlp
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.objective.misfit import JACOBIAN_ROWS, Misfit
@@ -58,7 +59,7 @@ class Case:
         weights = model.members[0].network.parameters()
         hidden, output = layout.matrices(weights)
         for_peer = {"x": x, "y": y, "hidden": hidden, "output": output}
-        return cls(rows, spec, Misfit(layout, ErrorLoss(), Rows(x, y)), weights, for_peer)
+        return cls(rows, spec, PerceptronMisfit(layout, ErrorLoss(), Rows(x, y)), weights, for_peer)
 
     def iteration_seconds(self, threads: int = 1) -> float:
         history = History()
@@ -102,9 +103,10 @@ Bare `syrk` calls, shared out in the same way, gain
 solve are short calls, between which threads would wait for Python's lock.
 
 Of an iteration, JᵀJ takes three quarters or more on the long sets, and under half on yacht.
-Its own time is about three quarters `syrk`, in the memory order that NumPy fills quickly and BLAS
-reads an eighth more slowly. The rest is the forward and backward pass and the writing of the
-Jacobian, which the bare `syrk` is spared, and which weigh most with few weights or rows."""
+On kin8nm and naval it is formed from pairs of inputs and of deltas, with fewer operations than
+`syrk`. Elsewhere about three quarters of it is `syrk` itself. The rest is the forward and backward
+pass and the writing of the Jacobian, which the bare `syrk` is spared, and which weigh most with few
+weights or rows."""
 
 
 def _measure_set(name: str, ask: Ask) -> list[tuple[float, float]]:

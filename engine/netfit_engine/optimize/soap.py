@@ -38,8 +38,8 @@ THREADED_WORK = 20_000_000
 class SoapState(State):
     """The updates move `latest`, and `weights` are its running mean.
 
-    `mean` and `square` are Adam's moments, in the eigenbases. `factors` and `bases` hold the
-    square matrices of all layers, end to end.
+    `mean` and `square` are Adam's moments as sums, in the eigenbases. `factors` and `bases` hold
+    the square matrices of all layers, end to end.
     """
 
     seed: int
@@ -112,9 +112,11 @@ class Soap(Method[SoapState]):
             move = self._direction(gradient.astype(latest.dtype), mean, square, each, updates)
             for layer in layers:
                 latest[layer.span] *= 1 - rate * given(self.decay, 0.0)
-            move *= rate
+            move *= rate * math.sqrt(_terms(self.beta2, updates)) / _terms(self.beta1, updates)
             latest -= move
-            average += (latest - average) * (1 / (1 + self.averaging * (updates - 1)))
+            move = np.subtract(latest, average, out=move)
+            move *= 1 / (1 + self.averaging * (updates - 1))
+            average += move
         weights = average.astype(np.float64)
         cost, gradient = problem.cost_and_gradient(weights)
         counts = state.seed, state.epoch + 1, updates
@@ -138,14 +140,14 @@ class Soap(Method[SoapState]):
 
         each(into_basis)
         mean *= self.beta1
-        mean += (1 - self.beta1) * gradient
+        mean += gradient
         gradient *= gradient
-        square *= self.beta2
         # The floor also keeps an idle weight's moments from the slow subnormal range.
-        square += (1 - self.beta2) * gradient + FLOOR**2
-        direction: Floats = mean / np.sqrt(square)
-        direction *= math.sqrt(1 - self.beta2**updates) / (1 - self.beta1**updates)
-        each(lambda layer: layer.rotate_back(direction))
+        gradient += FLOOR**2 / (1 - self.beta2)
+        square *= self.beta2
+        square += gradient
+        direction: Floats = np.divide(mean, np.sqrt(square, out=gradient), out=gradient)
+        each(lambda layer: layer.rotate(direction, back=True))
         return direction
 
 
@@ -185,21 +187,23 @@ class _Layer:
                 along[:] = carry @ along
             basis[:] = vectors
 
-    def rotate(self, vector: Floats) -> None:
+    def rotate(self, vector: Floats, *, back: bool = False) -> None:
         matrix = result = self._along(0, vector)
         for axis, (_, basis) in self.sides.items():
-            result = result @ basis if axis else basis.T @ result
-        matrix[:] = result
-
-    def rotate_back(self, vector: Floats) -> None:
-        matrix = result = self._along(0, vector)
-        for axis, (_, basis) in self.sides.items():
-            result = result @ basis.T if axis else basis @ result
-        matrix[:] = result
+            into = matrix if result is not matrix else None
+            basis = basis.T if back else basis
+            result = np.matmul(*((result, basis) if axis else (basis.T, result)), out=into)
+        if result is not matrix:
+            matrix[:] = result
 
     def _along(self, axis: int, vector: Floats) -> Floats:
         matrix = vector[self.span].reshape(self.shape)
         return matrix.T if axis else matrix
+
+
+def _terms(memory: float, updates: int) -> float:
+    """The sum of the weights in a running sum, by which it differs from a mean."""
+    return (1 - memory**updates) / (1 - memory)
 
 
 _ForEach = Callable[[Callable[[_Layer], None]], None]

@@ -10,7 +10,7 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.blocks import map_blocks
 from netfit_engine.data.document import Document, Section
 from netfit_engine.families.wide.embeddings import Category, Embeddings, Number
-from netfit_engine.objective.activations import ACTIVATIONS, softmax, softmax_gradients
+from netfit_engine.objective.activations import softmax, softmax_gradients
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,10 @@ def silu(sums: Floats) -> Floats:
 
 def silu_and_slope(sums: Floats) -> tuple[Floats, Floats]:
     """Overwrites its argument."""
-    gates = ACTIVATIONS["logistic"].apply(sums.copy())
+    gates: Floats = sums * 0.5
+    np.tanh(gates, out=gates)
+    gates *= 0.5
+    gates += 0.5
     units: Floats = sums * gates
     sums -= units
     sums += 1
