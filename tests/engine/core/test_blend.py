@@ -186,3 +186,19 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost():
         assert cost(weights)[1] @ step == pytest.approx(change, rel=1e-4)
     trained = layout.network(weights).predict(rows.x)
     np.testing.assert_allclose(trained, layout.outputs(weights, layout.batch(rows)), atol=1e-4)
+
+
+@pytest.mark.parametrize("telling", [2, 70])
+def test_among_many_numbers_a_few_strong_ones_and_many_weak_ones_are_found(telling):
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (70, 700))
+    y = np.cos(3 * x[:2]).sum(axis=0) if telling == 2 else x.sum(axis=0)
+    table = {f"x{at}": column for at, column in enumerate(x)} | {"y": y}
+    result = fit(table, model={"type": "blend", "networks": ["mlp", "wide"]})
+    assert result.metrics["test"]["r2"] > 0.9
+    leader = result.model.members[0].network
+    if telling == 2:
+        assert [number.input for number in leader.numbers if number.knots is not None][:2] == [0, 1]
+        assert sum(number.knots is not None for number in leader.numbers) < 5
+    else:
+        assert (leader.family, leader.hidden) == ("mlp", ())

@@ -1,5 +1,6 @@
 """An untrained wide network, laid out for the training rows."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +20,7 @@ from netfit_engine.families.wide.embeddings import (
 )
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
+from netfit_engine.families.wide.screening import screen
 
 # The most knots of a curve.
 SLOTS = 128
@@ -33,7 +35,16 @@ def first_network(
     model: Wide, encoding: Encoding, rows: Rows, is_classifier: bool, random: np.random.Generator
 ) -> WideNetwork:
     """Its embeddings are all zero; training adds its own random start to them."""
-    x = rows.inputs[:: 1 + len(rows) // SAMPLED_ROWS]
+    sample = slice(None, None, 1 + len(rows) // SAMPLED_ROWS)
+    x = rows.inputs[sample]
+    varying = [
+        span.start
+        for feature, span in zip(encoding.features, encoding.spans, strict=True)
+        if not isinstance(feature, CategoricalFeature) and np.ptp(x[:, span.start]) > 0
+    ]
+    screened = dict(
+        zip(varying, zip(*screen(x, varying, rows.y[sample]), strict=True), strict=True)
+    )
     numbers, categories, code = [], [], encoding.width
     for feature, span in zip(encoding.features, encoding.spans, strict=True):
         inputs = range(span.start, span.stop)
@@ -42,8 +53,10 @@ def first_network(
                 categories.append(Category(code, np.zeros((1 + feature.levels, CATEGORY_WIDTH))))
                 inputs = range(0) if feature.effects is None else inputs
             code += 1
-        elif np.ptp(x[:, span.start]) > 0:
-            numbers.append(_number(span.start, x[:, span.start], model.embedding))
+        elif span.start in screened:
+            is_curved, size = screened[span.start]
+            number = _number(span.start, x[:, span.start], model.embedding if is_curved else 0)
+            numbers.append(number if is_curved else replace(number, scale=number.scale / size))
             inputs = inputs[1:]
         numbers += [Number(at) for at in inputs if np.ptp(x[:, at]) > 0]
     numbers = numbers or [Number(0)]
