@@ -69,7 +69,7 @@ def _check_list(field: str, rows: object, limits: Limits) -> None:
 
 def _in_feature_order(loaded: LoadedModel, instances: list[Any]) -> Sequence[Sequence[Any]]:
     names, kinds = loaded.feature_names, set(map(type, instances))
-    if kinds == {list} and set(map(len, instances)).issubset(loaded.widths):
+    if kinds <= {list, tuple} and set(map(len, instances)).issubset(loaded.widths):
         return instances
     if kinds == {dict}:
         # Objects with no more keys than the needed ones have no optional ones.

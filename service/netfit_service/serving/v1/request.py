@@ -26,6 +26,7 @@ from netfit_service.serving.v1.kept import (
     kept_positions,
     plain_cells,
 )
+from netfit_service.serving.v1.objects import FEWEST_BYTES, parse_objects
 from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery
 
 NO_QUERY = PredictQuery()
@@ -73,6 +74,9 @@ class PredictBody:
     def _request_body(self) -> dict[str, Any] | None:
         if self.query.format or not _OPENS_OBJECT.match(self.content):
             return None
+        is_long = len(self.content) >= FEWEST_BYTES and not self.query.keep
+        if is_long and (parsed := parse_objects(self.loaded.feature_names, self.content)):
+            return parsed
         try:
             body: dict[str, Any] = parse_json(self.content)
         except ProblemError:
