@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# Compiling every library takes longer than installing it, so Python keeps bytecode of what it uses.
+unexport PYTHONDONTWRITEBYTECODE
 # The programs that generate clients. They need other versions of our libraries, so live apart.
 GENERATORS := .venv/generators
 PINS := tests/service/openapi/generators
@@ -10,9 +12,9 @@ PINS := tests/service/openapi/generators
 serve: .venv/runtime
 	exec $(BIN)/netfit serve $(ARGS)
 
-# Tests start hundreds of processes, which should not each compile the source.
+# No test should wait for the compiler.
 test: .venv/development $(GENERATORS)/python $(if $(shell command -v npm),$(GENERATORS)/typescript)
-	$(BIN)/python -m compileall -q engine service
+	$(BIN)/python -m compileall -qq -j0 engine service .venv/lib
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/development
@@ -30,9 +32,11 @@ lock:
 	$(COMPILE) --extra dev --output-file requirements-dev.txt
 	$(COMPILE) --constraint requirements-dev.txt --output-file requirements.txt
 
+# The pip that comes with Python 3.11 takes over twice as long to find the pinned files.
 .venv/runtime: pyproject.toml requirements.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(PIP) --requirement requirements.txt --editable .
+	$(PIP) 'pip>=26'
+	$(PIP) --no-deps --requirement requirements.txt --editable .
 	touch $@
 
 .venv/development: .venv/runtime requirements-dev.txt
