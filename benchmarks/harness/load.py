@@ -23,7 +23,9 @@ _SCRIPT = """
 local requests, sent = {}, 0
 function init(files)
   for at = 1, #files do
-    requests[at] = wrk.format("POST", nil, nil, io.open(files[at], "rb"):read("*a"))
+    local file = io.open(files[at], "rb")
+    requests[at] = wrk.format("POST", nil, nil, file:read("*a"))
+    file:close()
   end
 end
 function request()
