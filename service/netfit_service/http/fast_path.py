@@ -1,4 +1,4 @@
-"""Takes predictions straight to their routes, which saves a quarter of a one-row request's time.
+"""Takes predictions straight to their routes, since routing is slow beside a one-row request.
 
 It declares no route of its own: without it, FastAPI gives the same answers more slowly.
 """

@@ -1,4 +1,4 @@
-"""Parses many rows that are objects without making a dict of each, which halves the time."""
+"""Parses many rows that are objects without making a dict of each, which saves a third."""
 
 from functools import lru_cache
 from typing import Any
