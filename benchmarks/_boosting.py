@@ -6,7 +6,7 @@ import time
 import timeit
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from statistics import geometric_mean, mean, median
 from typing import Any
@@ -24,6 +24,8 @@ from netfit_engine import Categorical, Model, Spec, Table, train
 PEERS = ("CatBoost", "LightGBM")
 PROCESSES = 2
 PREDICTIONS_TIMED = 200
+# By its name, each job's fields beyond its target and categories.
+Jobs = dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Run:
     listed_row_seconds: float
 
 
-def compare(tables: Sequence[str] | None, splits: int, **fields: Any) -> str:
-    """The tables of results, for a job with these fields beyond its target and categories."""
+def compare(tables: Sequence[str] | None, splits: int, jobs: Jobs) -> str:
+    """The tables of results. Those of each table's ratios and costs are for the first job."""
     known = index()
     if unknown := set(tables or ()) - known.keys():
         raise SystemExit(f"There is no table {min(unknown)}. Choose from {', '.join(known)}.")
@@ -47,27 +49,28 @@ def compare(tables: Sequence[str] | None, splits: int, **fields: Any) -> str:
     with ProcessPoolExecutor(PROCESSES, get_context("spawn")) as pool:
         # The long runs go first, so that the processes finish together.
         pending = {
-            name: [pool.submit(_run, name, seed, fields) for seed in range(splits)]
+            name: [pool.submit(_run, name, seed, jobs) for seed in range(splits)]
             for name in sorted(names, key=lambda name: -known[name]["rows"])
         }
         runs = {name: [run.result() for run in pending[name]] for name in names}
-    return "\n\n".join([_summary(runs), _by_table(runs, known), _costs(runs)])
+    return "\n\n".join([_summary(runs, *jobs), _by_table(runs, known, *jobs), _costs(runs, *jobs)])
 
 
-def _run(name: str, seed: int, fields: dict[str, Any]) -> Run:
+def _run(name: str, seed: int, jobs: Jobs) -> Run:
     split = EverydaySplit.of(name, seed)
     spec = Spec(
         target=split.target,
         categorical=split.categorical,
         task="classification" if split.classes else "regression",
-        **fields,
     )
     training, test = split.training, split.test_inputs
+    seconds, errors = {}, {}
     with threadpool_limits(1):
-        began = time.process_time()
-        model = train(training, spec).model
-        seconds = {"netfit": time.process_time() - began}
-        errors = {"netfit": split.error(_predictions(model, split))}
+        for job, fields in reversed(jobs.items()):
+            began = time.process_time()
+            model = train(training, replace(spec, **fields)).model
+            seconds[job] = time.process_time() - began
+            errors[job] = split.error(_predictions(model, split))
         row_seconds = _latency(model, _own_form(test.head(1)))
         listed_row_seconds = _latency(model, test.head(1).to_dict(as_series=False))
     with peer("boosted_trees.py") as ask:
@@ -112,7 +115,7 @@ def _seconds(runs: Sequence[Run], learner: str) -> float:
     return mean(run.seconds[learner] for run in runs)
 
 
-def _summary(by_table: dict[str, list[Run]]) -> str:
+def _summary(by_table: dict[str, list[Run]], *jobs: str) -> str:
     def row(learner: str, other: str) -> list[str]:
         errors = {
             name: _error(runs, learner) / _error(runs, other) for name, runs in by_table.items()
@@ -127,45 +130,49 @@ def _summary(by_table: dict[str, list[Run]]) -> str:
             f"{geometric_mean(times):.2f}",
         ]
 
-    pairs = [*(("netfit", other) for other in PEERS), PEERS[::-1]]
+    pairs = [*((job, other) for job in jobs for other in PEERS), PEERS[::-1]]
     header = ["Ratio", "Error", "Worst error", "Tables won", "CPU time"]
     return table(header, (row(*pair) for pair in pairs))
 
 
-def _by_table(by_table: dict[str, list[Run]], known: dict[str, dict[str, Any]]) -> str:
+def _by_table(
+    by_table: dict[str, list[Run]], known: dict[str, dict[str, Any]], job: str, *more: str
+) -> str:
+    others = (*more, *PEERS)
+
     def row(name: str, runs: list[Run]) -> list[str]:
-        ours = _error(runs, "netfit")
-        by_split = [run.errors["netfit"] / run.errors["CatBoost"] for run in runs]
+        ours = _error(runs, job)
+        by_split = [run.errors[job] / run.errors["CatBoost"] for run in runs]
         return [
             name,
             f"{known[name]['rows']:,}",
             "RMSE" if known[name]["task"] == "regression" else "Log loss",
             _figure(ours),
-            *(f"{_figure(_error(runs, p))} ({ours / _error(runs, p):.2f})" for p in PEERS),
+            *(f"{_figure(_error(runs, p))} ({ours / _error(runs, p):.2f})" for p in others),
             f"{min(by_split):.2f} to {max(by_split):.2f}",
         ]
 
-    header = ["Table", "Rows", "Error", "netfit", *PEERS, "Over CatBoost, by split"]
+    header = ["Table", "Rows", "Error", job, *others, "Over CatBoost, by split"]
     rows = table(header, (row(*item) for item in by_table.items()))
-    return f"Mean test errors. In brackets is netfit's over the peer's.\n\n{rows}"
+    return f"Mean test errors. In brackets is the first over that one.\n\n{rows}"
 
 
 def _figure(error: float) -> str:
     return f"{error:,.0f}" if error >= 1000 else f"{error:#.4g}"
 
 
-def _costs(by_table: dict[str, list[Run]]) -> str:
+def _costs(by_table: dict[str, list[Run]], job: str, *_: str) -> str:
     rows = [
         [
             name,
-            *(f"{_seconds(runs, learner):.2f} s" for learner in ("netfit", *PEERS)),
+            *(f"{_seconds(runs, learner):.2f} s" for learner in (job, *PEERS)),
             f"{max(run.stored_bytes for run in runs) / 1e6:.2f} MB",
             f"{max(run.row_seconds for run in runs) * 1e3:.2f} ms",
             f"{max(run.listed_row_seconds for run in runs) * 1e3:.2f} ms",
         ]
         for name, runs in by_table.items()
     ]
-    header = ["Table", "netfit", *PEERS, "Stored", "One row", "One row, from lists"]
+    header = ["Table", job, *PEERS, "Stored", "One row", "One row, from lists"]
     return f"""Mean CPU time to train, then the costs of netfit's model on its worst split.
 *Stored* is its JSON document. *One row* is the median of {PREDICTIONS_TIMED} calls of `predict`,
 on the engine's [own form of table](engine.md#tables) and on a dict of lists.

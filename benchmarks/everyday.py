@@ -6,6 +6,7 @@ from benchmarks._boosting import PROCESSES, compare
 
 
 def measure(tables: Sequence[str] | None = None, splits: int = 3) -> str:
+    results = compare(tables, splits, {"netfit": {}})
     return f"""## The default job against boosted trees
 
 Public tables with skewed amounts, counts, categories, dates and classes, each in {splits} shuffled
@@ -22,4 +23,4 @@ by the lower mean error, however small the margin.
 The defaults were developed on these tables, with an inner split of the first split's 80%. Those
 rows are among the other splits' test rows, so other tables may show a smaller lead.
 
-{compare(tables, splits)}"""
+{results}"""

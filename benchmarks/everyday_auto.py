@@ -7,12 +7,16 @@ from netfit_engine import AutoModel, Stopping
 
 
 def measure(tables: Sequence[str] | None = None, splits: int = 3, seconds: int = 60) -> str:
-    results = compare(tables, splits, model=AutoModel(), stopping=Stopping(max_seconds=seconds))
+    """`seconds` is the longer of two budgets, and six times the other."""
+    jobs = {
+        f"{budget:g} s": {"model": AutoModel(), "stopping": Stopping(max_seconds=budget)}
+        for budget in (seconds, seconds / 6)
+    }
     return f"""## `auto` against boosted trees
 
-The method of the section above, on its first {splits} splits, with `"model": {{"type": "auto"}}`
-and a budget of {seconds} s on one thread. The budget is time on the clock, while {PROCESSES}
+The method of the section above, on {splits} of its splits, with `"model": {{"type": "auto"}}`
+and two budgets, on one thread. A budget is time on the clock, while {PROCESSES}
 single-threaded processes run side by side. The peers are fitted again in this run, at their
 defaults: they are not tuned, and have no time limit.
 
-{results}"""
+{compare(tables, splits, jobs)}"""
