@@ -90,8 +90,6 @@ class Branches:
         later = max(0, self._run.fits - self._run.fits_begun - waiting)
         self._run.fits_begun += branch.fits
         branch.has_begun = True
-        if not branch.fits:
-            return math.inf
         turns = math.ceil(waiting / branch.fits / self.processes) + later / branch.fits
         return max((self._run.max_seconds - self._run.seconds) / turns, 1e-9)
 

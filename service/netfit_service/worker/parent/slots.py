@@ -72,17 +72,26 @@ class Slot(ChildProcess):
         return None
 
     def check_memory(self) -> None:
-        if self.memory_growth() + self._memory_of_helpers() > self._memory_bytes:
+        left, helpers = self._memory_bytes - self.memory_growth(), self._helpers()
+        with suppress(psutil.Error):
+            if sum(helper.memory_full_info().uss for helper in helpers) > left:
+                _kill(helpers)  # The job goes on with one fit at a time.
+        if left < 0:
             self._process.kill()
             limit = f"{self._memory_bytes / 2**20:,.0f} MiB"
             raise CrashError("out_of_memory", f"Training needed over {limit}. {_SMALLER}")
 
-    def _memory_of_helpers(self) -> int:
-        """What the engine's copies of the process do not share with it."""
+    def close(self) -> None:
+        # They would end by themselves, but not in the middle of a long factorisation.
+        _kill(self._helpers())
+        super().close()
+
+    def _helpers(self) -> list[psutil.Process]:
+        """The copies of the process in which the engine trains members and folds."""
         with suppress(psutil.Error):
-            helpers = psutil.Process(self._process.pid).children(recursive=True)
-            return sum(helper.memory_full_info().uss for helper in helpers)
-        return 0
+            if self._process.is_alive():
+                return psutil.Process(self._process.pid).children(recursive=True)
+        return []
 
     def _cause_of_death(self) -> Exception:
         death = super()._cause_of_death()
@@ -90,3 +99,9 @@ class Slot(ChildProcess):
             detail = "The system ran out of memory; fewer --slots leave each job more."
             return CrashError("out_of_memory", f"{detail} {_SMALLER}")
         return CrashError("process_died", f"The training process ended with {death}.")
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
