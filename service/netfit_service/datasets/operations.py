@@ -1,7 +1,7 @@
 """Storing, finding, loading and deleting datasets."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -179,11 +179,21 @@ def load_table(
     dataset = describe(database, dataset_id)
     given = [column.name for column in dataset.columns]
     found = match_columns(list(dict.fromkeys(columns)), given, optional)
-    frame = load_frame(database, dataset, list(map(str, found.values())), rows)
+    types = {at: _type_of(dataset.columns[at], name in labels) for name, at in found.items()}
+    count = len(range(dataset.rows)[rows] if isinstance(rows, slice) else rows)
+    # Numbers go straight to their arrays, or the table would be in memory twice.
+    numbers = {str(at): np.empty(count) for at, kind in types.items() if kind == "numeric"}
+    others, done = [], 0
+    for part in _parts(database, dataset, list(map(str, types)), rows):
+        for key, array in numbers.items():
+            array[done : done + part.height] = part[key].to_numpy()
+        others.append(part.drop(numbers))
+        done += part.height
+    frame = pl.concat(others)
     return {
-        name: engine_column(
-            frame.drop_in_place(str(at)), _type_of(dataset.columns[at], name in labels)
-        )
+        name: numbers[str(at)]
+        if str(at) in numbers
+        else engine_column(frame.drop_in_place(str(at)), types[at])
         for name, at in found.items()
     }
 
@@ -202,6 +212,12 @@ def load_frame(
     database: Database, dataset: Dataset, keys: Sequence[str], rows: Rows = ALL_ROWS
 ) -> pl.DataFrame:
     """The stored columns that have these keys. Only the chunks that hold the rows are fetched."""
+    return pl.concat(_parts(database, dataset, keys, rows))
+
+
+def _parts(
+    database: Database, dataset: Dataset, keys: Sequence[str], rows: Rows
+) -> Iterator[pl.DataFrame]:
     span = rows if isinstance(rows, slice) else slice(rows[0], rows[-1] + 1)
     start, stop, _ = span.indices(dataset.rows)
     # An empty run of rows still needs one chunk, for the types.
@@ -212,19 +228,18 @@ def load_frame(
         .order_by(ChunkRow.first_row)
         .execution_options(yield_per=1)
     )
-    parts = []
+    part = None
     with database.reading() as session:
         for first_row, parquet in session.execute(query):
             stop_if_abandoned()
             part = pl.read_parquet(parquet, columns=list(keys))
             if isinstance(rows, slice):
-                parts.append(part[max(0, start - first_row) : stop - first_row])
+                yield part[max(0, start - first_row) : stop - first_row]
             else:
                 within = rows - first_row
-                parts.append(part[within[(within >= 0) & (within < part.height)]])
-    if not parts:
+                yield part[within[(within >= 0) & (within < part.height)]]
+    if part is None:
         raise _not_found(dataset.id)
-    return pl.concat(parts)
 
 
 def page_of_rows(database: Database, dataset_id: str, page: PageRequest) -> RowsPage:

@@ -57,6 +57,12 @@ def test_an_odd_row_is_read_alike(check, line):
         check([*ROWS[:row], line, *ROWS[row:]])
 
 
+@pytest.mark.parametrize("delimiter", [",", "\t", " "])
+def test_a_padded_number_far_from_a_nan_is_read_alike(check, delimiter):
+    lines = ["k1,nan,1.5,2", *ROWS, 'k1," 2.5",1.5,2']
+    check([line.replace(",", delimiter) for line in lines], header=False, skip_rows=1)
+
+
 @pytest.mark.parametrize("options", OPTIONS)
 def test_options_apply_alike(check, options):
     check([*ROWS, "k1,NA,1.234567,2"], **options)

@@ -8,6 +8,7 @@ a doubt has the file read again as text.
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from netfit_service.ingest.grid import Reading
@@ -39,19 +40,23 @@ class Decimals:
 
     def converted(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A marker becomes NaN, which is not blank."""
-        numbers = frame.select(pl.col(self.markers).cast(pl.Float64, strict=False))
-        return frame.with_columns(self._checked(one, frame[one.name]) for one in numbers)
+        return pl.DataFrame(
+            [self._numbers(cells) if cells.name in self.markers else cells for cells in frame]
+        )
 
-    def _checked(self, values: pl.Series, cells: pl.Series) -> pl.Series:
-        if values.is_infinite().any() or (cells.str.len_bytes() > self._longest).any():
+    def _numbers(self, cells: pl.Series) -> pl.Series:
+        values, lengths = to_floats(cells), cells.str.len_bytes().to_numpy()
+        if (lengths > self._longest).any() or np.isinf(values.to_numpy()).any():
             raise NotDecimalError
         if values.null_count() == cells.null_count():
             return values
-        is_word = values.is_null() & cells.is_not_null()
-        if (markers := markers_among(cells.filter(is_word))) is None:
-            raise NotDecimalError
-        self.markers[values.name].update(markers)
-        return values.set(is_word & (cells != ""), math.nan)
+        rows = values.is_null().arg_true()
+        words = cells.gather(rows)
+        if not set(words.unique()) <= {None, *self.markers[cells.name]}:
+            if (markers := markers_among(words)) is None:
+                raise NotDecimalError
+            self.markers[cells.name].update(markers)
+        return values.scatter(rows.filter(words != ""), math.nan)
 
 
 def suits(reading: Reading) -> bool:

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain, islice, takewhile
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
 from netfit_service.errors import Fault, ProblemError
@@ -173,7 +174,8 @@ class _Rows:
             frame = pl.read_csv(data, separator=delimiter, infer_schema=False)
         except pl.exceptions.PolarsError:
             return 0
-        unexplained = data.count(delimiter.encode()) - (frame.height + 1) * (self.fields - 1)
+        marks = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
+        unexplained = marks - (frame.height + 1) * (self.fields - 1)
         if '"' in block:
             quoted_marks = pl.all().str.count_matches(delimiter, literal=True).sum()
             unexplained -= sum(frame.select(quoted_marks).row(0))
