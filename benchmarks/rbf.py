@@ -19,7 +19,7 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.kernels import KernelName, kernel_blocks
-from netfit_engine.families.rbf.options import AllCenters, KMeansCenters, Rbf
+from netfit_engine.families.rbf.options import AllCenters, Rbf
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.solvers.interpolation import interpolate
 from netfit_engine.objective.regularizers import NoRegularizer
@@ -34,7 +34,7 @@ CASES: list[tuple[KernelName, str, float, int, int]] = [
     ("thin_plate", "thin_plate_spline", 1.0, 1, 8),
     ("gaussian", "gaussian", 0.5**0.5, 0, 32),
 ]
-ROWS, STREAMED_CENTERS = (125_000, 250_000, 1_000_000), 1000
+ROWS, FRESH_ROWS = (10_000, 125_000, 1_000_000), 50_000
 ALL_ROWS = Split(validation=0, test=0)
 
 
@@ -68,11 +68,12 @@ near to singular needs a factorisation in float64, and its fit takes 1.5 to 2 ti
 values, mostly in NumPy's float64 `exp`, `log` or `sqrt`. NumPy vectorises the first two only with
 AVX-512, so the ratio depends on the processor. Float32 would lose the agreement with SciPy.
 
-`{{"type": "rbf"}}` with {STREAMED_CENTERS:,} k-means centres, on 8 inputs with noise of deviation
-0.1, one thread and one run. The time includes learning widths and scoring every row. The peak is
-the whole process's, with Python and the table.
+`{{"type": "rbf"}}` with every default, on 8 inputs with noise of deviation 0.1, one thread and one
+run. The RMSE is of {FRESH_ROWS:,} fresh rows. The number of centres bounds it, far above the noise:
+in 8 dimensions, three times as many lower it by a sixth. The time includes learning widths and
+scoring every row. The peak is the whole process's, with Python and the table.
 
-{table(["Rows", "Seconds", "Peak memory", "Kernel chosen", "Training RMSE"], streamed)}"""
+{table(["Rows", "Seconds", "Peak memory", "Kernel chosen", "Centres", "RMSE"], streamed)}"""
 
 
 def _against_scipy(
@@ -116,13 +117,12 @@ def _kernel_seconds(basis: Basis, x: Floats) -> float:
 
 def _streamed(rows: int) -> list[object]:
     x, y = _sample(rows, 8, 0)
-    spec = Spec(
-        target="y", model=Rbf(centers=KMeansCenters(count=STREAMED_CENTERS)), split=ALL_ROWS
-    )
+    spec = Spec(target="y", model=Rbf(), split=ALL_ROWS)
     with threadpool_limits(1):
         result = train({**_columns(x), "y": y}, spec)
     assert isinstance(result.spec.model, Rbf)
-    metrics = result.metrics["train"] or {}
+    fresh_x, fresh_y = _sample(FRESH_ROWS, 8, 1)
+    errors = result.model.predict(_columns(fresh_x)).values[:, 0] - fresh_y
     # Unlike getrusage's, this peak does not start at that of the parent process.
     peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     return [
@@ -130,7 +130,8 @@ def _streamed(rows: int) -> list[object]:
         f"{result.seconds:.1f}",
         f"{peak / 1e6:,.0f} MB",
         f"`{result.spec.model.kernel}`",
-        f"{metrics['rmse']:.3f}",
+        f"{result.details['centers']:,}",
+        f"{np.sqrt(np.mean(errors**2)):.3f}",
     ]
 
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical
+from netfit_engine.families.rbf import sizing
 from netfit_engine.families.wide import backprop
 from netfit_engine.training import encoder
+from tests.engine.rbf.support import counted, rbf, smoothness
 from tests.engine.tables import fit, wave, weights_of
 
 JOBS = [
@@ -32,3 +34,19 @@ def test_blocks_train_the_same_weights(monkeypatch, job):
     in_blocks = fit(table, sample_weight="w", **job)
     np.testing.assert_allclose(weights_of(in_blocks), weights_of(whole), atol=1e-4)
     assert in_blocks.metrics["test"]["rmse"] == pytest.approx(whole.metrics["test"]["rmse"], 1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["matern32", "multiquadric", "gaussian"])
+@pytest.mark.parametrize(("noise", "strength"), [(0.1, 0.01), (0, 1e-6)])
+def test_conjugate_gradients_reach_the_error_of_a_factorisation(
+    monkeypatch, kernel, noise, strength
+):
+    table = wave(6000, noise) | {"z": wave(6000)["a"] ** 3, "w": np.linspace(0.5, 2, 6000)}
+    model = {"kernel": kernel, "width": 0.5, "centers": counted("kmeans", 60)}
+    job = {"target": ["y", "z"], "regularizer": smoothness(strength), "sample_weight": "w"}
+    exact = rbf(table, model, **job).metrics["train"]["per_target"]
+    monkeypatch.setattr(sizing, "MOST_FOR_GCV", 0)
+    stepped = rbf(table, model, **job).metrics["train"]["per_target"]
+    for name in job["target"]:
+        assert stepped[name]["rmse"] != exact[name]["rmse"]
+        assert stepped[name]["rmse"] == pytest.approx(exact[name]["rmse"], rel=0.005)

@@ -125,6 +125,8 @@ class _Fitter:
             return self._interpolation(basis, ridge.strength), True
         exact = count <= FEW_CENTERS or self.task.spec.precision == "double"
         problem = self._least_squares(basis, ridge, exact=exact)
+        if is_known and ridge.strength and self.placer.sizes.solves_by_steps(count):
+            return problem.solve_by_steps(), problem.share_seen == 1
         by_gcv = not is_known or (self._chooses_strength and count <= MOST_FOR_GCV)
         return problem.solve_by_gcv() if by_gcv else problem.solve(), problem.share_seen == 1
 

@@ -65,11 +65,11 @@ class Placer:
         if centers is None:
             count = self._count(SHARE_AFTER_TUNING)
             if isinstance(self.model.centers, OlsCenters):
-                to_select, count = count, self._sizes.candidates(count)
+                to_select, count = count, self.sizes.candidates(count)
             if isinstance(self.model.centers, RandomCenters | OlsCenters):
                 centers = self.points.sample(count, self.random).x
             else:
-                ends = self._once_spent(1.0 if self._sizes.is_iterative else CLUSTERING_SHARE)
+                ends = self._once_spent(1.0 if self.sizes.is_iterative else CLUSTERING_SHARE)
                 centers = k_means(self.points, tuned.widths, count, self.random, ends)
         basis = Basis(tuned.kernel, centers, tuned.widths, settled(self.model.degree))
         return Placed(basis, smoothing, centers is self.points.x and not to_select, to_select)
@@ -81,7 +81,7 @@ class Placer:
         """Whether a pass over the rows must end, to leave time for the factorisations after it."""
         if not 0 < (left := self.run.seconds_left) < math.inf:
             return self.is_out_of_time
-        needed = self.pace.timer()(Work(self._sizes.factorising(count)))
+        needed = self.pace.timer()(Work(self.sizes.factorising(count)))
         return self._once_spent(max(0.5, 1 - needed / left))
 
     @property
@@ -89,7 +89,7 @@ class Placer:
         return self.task.start if isinstance(self.task.start, RbfNetwork) else None
 
     @cached_property
-    def _sizes(self) -> Sizes:
+    def sizes(self) -> Sizes:
         points = self.points
         return Sizes(self.task.spec, len(points), points.x.shape[1], points.y.shape[1])
 
@@ -108,7 +108,7 @@ class Placer:
         if isinstance(self.model.centers, CountedCenters) and self.model.centers.count != "auto":
             return min(self.model.centers.count, len(self.points))
         memory_bytes = self.task.resources.memory_bytes
-        return self._sizes.usual_count(memory_bytes, self._allowance(time_share))
+        return self.sizes.usual_count(memory_bytes, self._allowance(time_share))
 
     def _once_spent(self, time_share: float) -> Callable[[], bool]:
         """Whether the run is stopped, or this share of the time that is left now has passed."""
@@ -119,7 +119,7 @@ class Placer:
         """Whether work fits in this share of the time that is left now."""
         seconds = max(time_share * self.run.seconds_left, LEAST_SECONDS)
         # A checkpoint's weights must find the same centres again, so those ignore the clock.
-        if self._sizes.is_iterative:
+        if self.sizes.is_iterative:
             seconds = math.inf
         if self.run.stopped:
             seconds = min(seconds, SECONDS_ONCE_STOPPED)

@@ -9,7 +9,7 @@ from netfit_engine.common.options import given
 from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.rbf.options import AutoCenters, OlsCenters, Rbf, Smoothness
 from netfit_engine.families.rbf.pace import Work
-from netfit_engine.families.rbf.solvers.least_squares import BLOCK_ROWS
+from netfit_engine.families.rbf.solvers.least_squares import BLOCK_ROWS, SAMPLED_PER_CENTER
 from netfit_engine.families.rbf.tuning.tuner import FEW_CENTERS, REFINING
 from netfit_engine.objective.misfit import JACOBIAN_ROWS
 from netfit_engine.objective.regularizers import Bayesian, NoRegularizer
@@ -17,6 +17,10 @@ from netfit_engine.optimize.method import Method
 
 # The floating-point operations that a fit may take by default: about half a minute on one core.
 USUAL_WORK = 1.3e12
+# A longer table may take as much for each so many points, or more rows would get fewer centres.
+POINTS_PER_USUAL_WORK = 250_000
+# From so many points for each centre, a few passes over them cost less than their factorisation.
+POINTS_FOR_STEPS, USUAL_PASSES = 60, 4
 # What a kernel value counts for in that. It is fixed, so that all machines choose alike.
 KERNEL_WORK = 150
 # GCV takes a singular value decomposition, which beyond this size costs more than the fit.
@@ -51,6 +55,13 @@ class Sizes:
         suits = isinstance(self.spec.regularizer, Smoothness | NoRegularizer)
         return suits and count >= self.points and not isinstance(self.model.centers, OlsCenters)
 
+    def solves_by_steps(self, count: int) -> bool:
+        """Whether least squares goes by conjugate gradients, which need the smoothing known."""
+        is_plain = isinstance(self.spec.regularizer, Smoothness) and self._terms == 1
+        suits = is_plain and self.spec.precision == "mixed" and not self.is_iterative
+        is_long = MOST_FOR_GCV < count <= self.points / POINTS_FOR_STEPS
+        return suits and is_long and not isinstance(self.model.centers, OlsCenters)
+
     def candidates(self, count: int) -> int:
         """How many points orthogonal least squares chooses `count` from."""
         affordable = math.isqrt(int(USUAL_WORK / 4 / self.points))
@@ -65,7 +76,7 @@ class Sizes:
         if self.interpolates(count):
             numbers = count**2 + 8 * count * (self._terms + self.outputs)
         else:
-            numbers = 5 * columns**2 + BLOCK_ROWS * columns
+            numbers = (5 + self.solves_by_steps(count)) * columns**2 + BLOCK_ROWS * columns
         if isinstance(method := self.spec.optimizer, Method):
             size = self.parameters(count)
             is_bayesian = isinstance(self.spec.regularizer, Bayesian)
@@ -87,8 +98,11 @@ class Sizes:
             return Work(count**3 / 3 + 2 * per_value * count**2, 2 * count**2)
         solved = self._solved(count)
         by_qr = count <= FEW_CENTERS or not isinstance(self.spec.regularizer, Smoothness)
-        products = (3 if by_qr else 1) * self.points * solved**2 + self.factorising(solved)
-        values = solved * (2.5 * self.points + 20 * count)
+        factorised, passes = self.points, 1
+        if self.solves_by_steps(count):
+            factorised, passes = SAMPLED_PER_CENTER * count, USUAL_PASSES
+        products = (3 if by_qr else 1) * factorised * solved**2 + self.factorising(solved)
+        values = solved * ((passes + 1.5) * self.points + 20 * count)
         return Work(products + per_value * values, values)
 
     def factorising(self, count: int) -> float:
@@ -103,7 +117,10 @@ class Sizes:
 
         def allows(count: int) -> bool:
             work = self.work(count)
-            is_usual = work.operations + KERNEL_WORK * work.values <= USUAL_WORK
+            most = USUAL_WORK
+            if self.solves_by_steps(count):
+                most *= max(1, self.points / POINTS_PER_USUAL_WORK)
+            is_usual = work.operations + KERNEL_WORK * work.values <= most
             return is_usual and is_in_time(work) and self.memory_bytes(count) <= memory_bytes
 
         wanted = self._wanted()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg
@@ -13,11 +13,14 @@ from netfit_engine.families.rbf.basis import EPSILON, Basis, Ridge, Solution, st
 from netfit_engine.families.rbf.kernels import kernel_blocks
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.polynomial import Polynomial, confine, spanned, without
+from netfit_engine.families.rbf.solvers.conjugate import descend
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS, CACHED_ROWS = 2048, 64
 PANEL = 64
 # Normal equations are used where what matters to the fit stands this far above their rounding.
 GRAM_MARGIN = 100.0
+# Conjugate gradients start from so many points for each centre.
+SAMPLED_PER_CENTER = 15
 
 
 @dataclass
@@ -76,6 +79,27 @@ class LeastSquares:
         self.ridge = replace(self.ridge, strength=float(strengths[best]))
         return replace(self.solve(), effective_parameters=float(parameters[best]))
 
+    def solve_by_steps(self) -> Solution:
+        """For many points and a polynomial of at most a constant, at M operations a point, not M².
+
+        Conjugate gradients on all points, preconditioned by the triangle of a sample. Falkon
+        (Rudi, Carratino and Rosasco, 2017) does so with the centres for its sample.
+        """
+        terms, count = self._polynomial.size, len(self.basis.centers)
+        stride = len(self.points) // (SAMPLED_PER_CENTER * count)
+        sample = replace(self, points=self.points[::stride])
+        start = sample.solve()
+        if start.stabilized:
+            return self.solve()
+        triangle = sample._triangle
+        triangle[terms:, terms:] = sample.penalized()
+        ended = descend(partial(self._product, sample._penalty_root), triangle[: terms + count])
+        if ended is None:
+            return start
+        weights, constant = without(self._tied, ended[0][terms:]), ended[0][:terms]
+        network = self.basis.network(weights, self._polynomial, constant)
+        return Solution(network, self.points.cost_of(ended[1]), self.ridge.strength, False)
+
     def penalized(self) -> Floats:
         """The triangle (M + K, M + K) of [Φ d], the polynomial taken out and the penalty put in."""
         terms = self._polynomial.size
@@ -120,6 +144,19 @@ class LeastSquares:
         triangle /= np.sqrt(self.share_seen)
         return triangle
 
+    def _product(self, root: Floats, vectors: Floats) -> tuple[Floats, Floats] | None:
+        """As `descend` wants it, with the rows of the penalty's `root` below those of A."""
+        terms, product = self._polynomial.size, np.zeros(vectors.shape)
+        radial = slice(terms, terms + len(root))
+        rough = root @ vectors[radial]
+        product[radial] = self.ridge.strength * (root.T @ rough)
+        squares = self.ridge.strength * (rough**2).sum(axis=0)
+        for block in self._blocks(len(vectors), CACHED_ROWS):
+            outputs = block @ vectors
+            product += block.T @ outputs
+            squares += (outputs**2).sum(axis=0)
+        return (product[: radial.stop], squares) if self.share_seen == 1 else None
+
     def _tolerates_squaring(self) -> bool:
         """A direction of Φ counts only if its eigenvalue among the centres is above s·M/N."""
         if self.exact or not self.ridge.smoothness:
@@ -137,11 +174,11 @@ class LeastSquares:
         triangle, failed = lapack.dpotrf(gram, overwrite_a=True)
         return None if failed else triangle
 
-    def _blocks(self, size: int) -> Iterator[Floats]:
+    def _blocks(self, size: int, rows: int = BLOCK_ROWS) -> Iterator[Floats]:
         """The rows of A. Each block strides over all points, which may be sorted."""
         count, terms = len(self.basis.centers), self._polynomial.size
-        blocks = -(-len(self.points) // BLOCK_ROWS)
-        buffer = np.empty((min(BLOCK_ROWS, len(self.points)), size))
+        blocks = -(-len(self.points) // rows)
+        buffer = np.empty((min(rows, len(self.points)), size))
         for index in range(blocks):
             points = self.points[index::blocks]
             block, x = buffer[: len(points)], np.ascontiguousarray(points.x)
@@ -153,7 +190,7 @@ class LeastSquares:
                 block *= np.sqrt(points.weights)[:, None]
             yield block
             self.share_seen = (index + 1) / blocks
-            if (index + 1) * BLOCK_ROWS >= 2 * count and self.interrupted():
+            if (index + 1) * rows >= 2 * count and self.interrupted():
                 return
 
 
