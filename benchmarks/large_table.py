@@ -59,10 +59,10 @@ answer of the first prediction. The target is Friedman's first function, plus st
 steps, the effects of two categories, and noise of deviation {NOISE:g}, which is the least RMSE to
 be had. Two inputs are skewed, one has gaps, and four say nothing.
 
-Memory is the largest sum of the resident sizes of all the server's processes, read ten times a
-second. Pages that they share count once for each, and the system's cache of files not at all.
-Both learners are scored on {TEST_ROWS:,} fresh rows. LightGBM has its defaults, and learns from
-the rows that netfit holds out too. Its time is that of `fit` alone, on one thread.
+Memory is the largest sum of the proportional set sizes of all the server's processes, read twice a
+second: each resident page counts once, however many share it, and the system's cache of files not
+at all. Both learners are scored on {TEST_ROWS:,} fresh rows. LightGBM has its defaults, and learns
+from the rows that netfit holds out too. Its time is that of `fit` alone, on one thread.
 
 {table([*header, "LightGBM's fit"], lines)}
 
@@ -96,7 +96,10 @@ def _netfit(rows: int, test: pl.DataFrame) -> Served:
         with (path := Path(folder, "table.csv")).open("wb") as file:
             for at, block in enumerate(_blocks(rows)):
                 block.write_csv(file, include_header=at == 0)
-        with Server(f"sqlite:///{folder}/netfit.db") as server, watching_memory(server) as samples:
+        with (
+            Server(f"sqlite:///{folder}/netfit.db") as server,
+            watching_memory(server, lambda one: one.memory_full_info().pss, 0.5) as samples,
+        ):
             server.client.timeout, began = None, time.perf_counter()
             dataset = upload(server, path)
             uploaded = time.perf_counter()

@@ -118,7 +118,7 @@ def _row(
             start = time.perf_counter()
             pl.read_csv(path, **peer_options).write_parquet(path.with_suffix(".parquet"))
             theirs.append(time.perf_counter() - start)
-        with watching_memory(server) as samples:
+        with watching_memory(server, lambda one: one.memory_info().rss, 0.1) as samples:
             start = time.perf_counter()
             dataset = upload(server, path)
             ours.append(time.perf_counter() - start)

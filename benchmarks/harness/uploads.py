@@ -1,7 +1,7 @@
 """Sending a file to a real server, and watching its memory meanwhile."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,18 @@ def upload(server: Server, path: Path) -> Any:
 
 
 @contextmanager
-def watching_memory(server: Server) -> Iterator[list[list[int]]]:
-    """Ten times a second, the resident bytes of the server and then of each process under it."""
+def watching_memory(
+    server: Server, size: Callable[[psutil.Process], int], seconds: float
+) -> Iterator[list[list[int]]]:
+    """Every so many seconds, the `size` of the server and then of each process under it."""
     samples: list[list[int]] = []
     done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.1):
+        while not done.wait(seconds):
             with suppress(psutil.Error):
                 processes = [psutil.Process(server.process.pid), *server.descendants()]
-                samples.append([process.memory_info().rss for process in processes])
+                samples.append(list(map(size, processes)))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
