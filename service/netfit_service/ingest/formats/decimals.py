@@ -7,6 +7,7 @@ a doubt has the file read again as text.
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,8 @@ class Decimals:
     def __init__(self, head: pl.DataFrame, names: Sequence[str], reading: Reading) -> None:
         typed = {at for found in find_columns(list(reading.options.types), names) for at in found}
         self._longest = reading.limits.max_cell_length
+        self._thread = ThreadPoolExecutor(1)
+        self._frames: list[Future[pl.DataFrame]] = []
         # The first column stays text, since notes and totals are told by their words there.
         self.markers: dict[str, set[str]] = {
             str(at): set()
@@ -38,7 +41,16 @@ class Decimals:
             if at and at not in typed and _is_decimal(name, head[str(at)], reading)
         }
 
-    def converted(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def add(self, frame: pl.DataFrame) -> None:
+        """It is converted on another core while the next is read."""
+        for previous in self._frames[-1:]:
+            previous.result()
+        self._frames.append(self._thread.submit(self._converted, frame))
+
+    def frames(self) -> list[pl.DataFrame]:
+        return [frame.result() for frame in self._frames]
+
+    def _converted(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A marker becomes NaN, which is not blank."""
         return pl.DataFrame(
             [self._numbers(cells) if cells.name in self.markers else cells for cells in frame]

@@ -221,8 +221,9 @@ class _Rows:
         if self.converts and not self.decimals and self.count >= FIRST_ROWS:
             names = self.layout.names[: self.width]
             self.decimals = Decimals(pl.concat(self.frames), names, self.reading)
-            self.frames = [self.decimals.converted(earlier) for earlier in self.frames]
-        self.frames.append(self.decimals.converted(frame) if self.decimals else frame)
+        self.frames.append(frame)
+        while self.decimals and self.frames:
+            self.decimals.add(self.frames.pop(0))
         self.count += frame.height
 
     def _note_empty(self, lines: Iterable[int]) -> None:
@@ -237,7 +238,7 @@ class _Rows:
             raise self._ragged_refusal(self.ragged, rows_after=None)
 
     def grid(self) -> Grid:
-        frame = pl.concat(self.frames, rechunk=False)
+        frame = pl.concat(self.decimals.frames() if self.decimals else self.frames, rechunk=False)
         ragged = self.ragged
         if footer := self.reading.options.skip_footer:
             ends = sorted([*frame["line"].tail(footer), *(record.line for record in ragged)])
