@@ -139,7 +139,7 @@ class LeastSquares:
         triangle = self._by_normal_equations(size) if self._tolerates_squaring() else None
         if triangle is None:
             triangle = np.zeros((size, size), order="F")
-            for block in self._blocks(size):
+            for block in self._blocks(size, BLOCK_ROWS):
                 lapack.dtpqrt(0, min(PANEL, size), triangle, block, overwrite_a=True)
         triangle /= np.sqrt(self.share_seen)
         return triangle
@@ -167,14 +167,14 @@ class LeastSquares:
 
     def _by_normal_equations(self, size: int) -> Floats | None:
         gram = np.zeros((size, size), order="F")
-        for block in self._blocks(size):
+        for block in self._blocks(size, BLOCK_ROWS):
             blas.dsyrk(1.0, block.T, beta=1.0, c=gram, overwrite_c=True)
         diagonal = gram.diagonal()
         np.fill_diagonal(gram, np.where(diagonal > 0, diagonal * (1 + _rounding(size)), EPSILON))
         triangle, failed = lapack.dpotrf(gram, overwrite_a=True)
         return None if failed else triangle
 
-    def _blocks(self, size: int, rows: int = BLOCK_ROWS) -> Iterator[Floats]:
+    def _blocks(self, size: int, rows: int) -> Iterator[Floats]:
         """The rows of A. Each block strides over all points, which may be sorted."""
         count, terms = len(self.basis.centers), self._polynomial.size
         blocks = -(-len(self.points) // rows)
