@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical
-from netfit_engine.families.rbf import sizing
+from netfit_engine.families.rbf import placement, sizing
+from netfit_engine.families.rbf.tuning.tuner import Tuned, Tuner
 from netfit_engine.families.wide import backprop
 from netfit_engine.training import encoder
-from tests.engine.rbf.support import counted, rbf, smoothness
+from tests.engine.rbf.support import counted, error_on, rbf, smoothness
 from tests.engine.tables import fit, wave, weights_of
 
 JOBS = [
@@ -50,3 +51,12 @@ def test_conjugate_gradients_reach_the_error_of_a_factorisation(
     for name in job["target"]:
         assert stepped[name]["rmse"] != exact[name]["rmse"]
         assert stepped[name]["rmse"] == pytest.approx(exact[name]["rmse"], rel=0.005)
+
+
+def test_a_long_table_keeps_the_best_of_several_tunings(monkeypatch):
+    tunings = (Tuned("gaussian", np.full(2, width), 0.01) for width in (0.02, 0.7, 50.0))
+    monkeypatch.setattr(Tuner, "tune", lambda *_: next(tunings))
+    monkeypatch.setattr(sizing, "MOST_FOR_GCV", 0)
+    monkeypatch.setattr(placement, "TRIAL_CENTERS", 40)
+    result = rbf(wave(6000), {"centers": counted("kmeans", 80)})
+    assert error_on(result, wave(seed=1)) < 0.06

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.options import given, settled
 from netfit_engine.families.base import Task
-from netfit_engine.families.rbf.basis import Basis
+from netfit_engine.families.rbf.basis import Basis, Ridge
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
     AllCenters,
@@ -24,6 +24,7 @@ from netfit_engine.families.rbf.options import (
 from netfit_engine.families.rbf.pace import Pace, Work
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.sizing import Sizes
+from netfit_engine.families.rbf.solvers.least_squares import SAMPLED_PER_CENTER, LeastSquares
 from netfit_engine.families.rbf.tuning.clustering import k_means
 from netfit_engine.families.rbf.tuning.tuner import FEW_CENTERS, USUAL_KERNELS, Tuned, Tuner
 from netfit_engine.families.rbf.units import encoded_points, input_columns, input_widths
@@ -35,6 +36,7 @@ SHARE_BEFORE_TUNING, SHARE_AFTER_TUNING = 0.55, 0.8
 # The later rounds of k-means gain little, and end when they have had this share of it.
 CLUSTERING_SHARE = 0.12
 LEAST_SECONDS, SECONDS_ONCE_STOPPED = 0.05, 0.5
+RETRIES, TRIAL_CENTERS = 2, 1000
 
 
 @dataclass(frozen=True)
@@ -161,4 +163,18 @@ class Placer:
         if widths is not None and (tuner.has_few_centers or not needs_smoothing):
             return Tuned(kernels[0], widths, 0.0), None
         tuned = tuner.tune(kernels)
+        has_time = math.isinf(self.run.seconds_left) and not self.run.stopped
+        if widths is None and has_time and self.sizes.solves_by_steps(count):
+            # A few neighbourhoods of a long table can mislead, and more tries cost it little.
+            others = [replace(tuner, count=TRIAL_CENTERS).tune(kernels) for _ in range(RETRIES)]
+            trial = self.points.sample(2 * SAMPLED_PER_CENTER * TRIAL_CENTERS, self.random)
+            tuned = min(tuned, *others, key=partial(self._trial_error, trial))
         return tuned, None if tuner.has_few_centers else tuned.smoothing
+
+    def _trial_error(self, points: Points, tuned: Tuned) -> float:
+        """Of a smaller network that learns from half of these points, on the others."""
+        known, fresh = points[::2], points[1::2]
+        centers = k_means(known, tuned.widths, TRIAL_CENTERS, np.random.default_rng(0))
+        basis = Basis(tuned.kernel, centers, tuned.widths, settled(self.model.degree))
+        network = LeastSquares(basis, known, Ridge(tuned.smoothing), exact=False).solve().network
+        return float(fresh.weights @ ((network.predict(fresh.x) - fresh.y) ** 2).sum(axis=1))
