@@ -56,7 +56,6 @@ def test_conjugate_gradients_reach_the_error_of_a_factorisation(
 def test_a_long_table_keeps_the_best_of_several_tunings(monkeypatch):
     tunings = (Tuned("gaussian", np.full(2, width), 0.01) for width in (0.02, 0.7, 50.0))
     monkeypatch.setattr(Tuner, "tune", lambda *_: next(tunings))
-    monkeypatch.setattr(sizing, "MOST_FOR_GCV", 0)
     monkeypatch.setattr(placement, "TRIAL_CENTERS", 40)
     result = rbf(wave(6000), {"centers": counted("kmeans", 80)})
     assert error_on(result, wave(seed=1)) < 0.06

@@ -23,7 +23,7 @@ from netfit_engine.families.rbf.options import (
 )
 from netfit_engine.families.rbf.pace import Pace, Work
 from netfit_engine.families.rbf.points import Points
-from netfit_engine.families.rbf.sizing import Sizes
+from netfit_engine.families.rbf.sizing import POINTS_FOR_STEPS, Sizes
 from netfit_engine.families.rbf.solvers.least_squares import SAMPLED_PER_CENTER, LeastSquares
 from netfit_engine.families.rbf.tuning.clustering import k_means
 from netfit_engine.families.rbf.tuning.tuner import FEW_CENTERS, USUAL_KERNELS, Tuned, Tuner
@@ -164,7 +164,8 @@ class Placer:
             return Tuned(kernels[0], widths, 0.0), None
         tuned = tuner.tune(kernels)
         has_time = math.isinf(self.run.seconds_left) and not self.run.stopped
-        if widths is None and has_time and self.sizes.solves_by_steps(count):
+        is_long = count > TRIAL_CENTERS and len(self.points) >= POINTS_FOR_STEPS * TRIAL_CENTERS
+        if widths is None and needs_smoothing and has_time and is_long:
             # A few neighbourhoods of a long table can mislead, and more tries cost it little.
             others = [replace(tuner, count=TRIAL_CENTERS).tune(kernels) for _ in range(RETRIES)]
             trial = self.points.sample(2 * SAMPLED_PER_CENTER * TRIAL_CENTERS, self.random)
