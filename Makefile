@@ -12,9 +12,7 @@ PINS := tests/service/openapi/generators
 serve: .venv/runtime
 	exec $(BIN)/netfit serve $(ARGS)
 
-# No test should wait for the compiler.
 test: .venv/development $(GENERATORS)/python $(if $(shell command -v npm),$(GENERATORS)/typescript)
-	$(BIN)/python -m compileall -qq -j0 engine service .venv/lib
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/development

@@ -65,8 +65,9 @@ def test_it_learns(trained, family):
 def test_its_gradients_are_those_of_its_predictions(trained):
     gradients = trained.model.predict(FRESH, gradients=True).gradients
     for index, name in enumerate("ab"):
-        up, down = (trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-4, -1e-4))
-        np.testing.assert_allclose(gradients[:, :, index], (up - down) / 2e-4, rtol=1e-3, atol=1e-3)
+        # A longer step may cross a kink: a curve's knot, or where the model levels off.
+        up, down = (trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-6, -1e-6))
+        np.testing.assert_allclose(gradients[:, :, index], (up - down) / 2e-6, rtol=1e-3, atol=1e-3)
 
 
 def test_its_document_predicts_to_the_last_bit(trained):
