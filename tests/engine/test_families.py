@@ -65,9 +65,12 @@ def test_it_learns(trained, family):
 def test_its_gradients_are_those_of_its_predictions(trained):
     gradients = trained.model.predict(FRESH, gradients=True).gradients
     for index, name in enumerate("ab"):
-        # A longer step may cross a kink: a curve's knot, or where the model levels off.
-        up, down = (trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-6, -1e-6))
-        np.testing.assert_allclose(gradients[:, :, index], (up - down) / 2e-6, rtol=1e-3, atol=1e-3)
+        up, here, down = (
+            trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-4, 0, -1e-4)
+        )
+        # A step may cross a kink, such as where the model levels off. Then the other side holds.
+        slopes = np.array([(up - down) / 2, up - here, here - down]) / 1e-4
+        assert np.isclose(slopes, gradients[:, :, index], rtol=1e-3, atol=1e-3).any(axis=0).all()
 
 
 def test_its_document_predicts_to_the_last_bit(trained):
