@@ -15,8 +15,8 @@ _MIB = 2**20
 # Room to log a delete, and to move into the file what the log held when the disk filled.
 _RESERVE_BYTES = 16 * _MIB
 _STEP = "PRAGMA incremental_vacuum(512); PRAGMA wal_checkpoint"
-# Waiting long for readers would hold up every writer.
-_EMPTY_LOG = "PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)"
+# The file shrinks only once its log is emptied, which any reader can prevent for a moment.
+_TRIES, _SECONDS_BETWEEN_TRIES = 30, 0.5
 _INCREMENTAL = 2
 
 
@@ -57,22 +57,34 @@ class SqliteFile:
         else:
             self.shrink()
 
-    def shrink(self) -> None:
+    def shrink(self, tries: int = _TRIES) -> None:
         """Give free pages back to the disk, and then take the reserve again."""
         try:
-            with self._shrinking, closing(self._connect()) as connection:
-                # Each step needs little disk, and lets other writers in after it.
-                while _can_shrink(connection):
-                    began = time.monotonic()
-                    self.release_reserve_if_full()
-                    connection.executescript(_STEP)
-                    time.sleep(min(time.monotonic() - began, 0.1))
-                connection.executescript(_EMPTY_LOG)
-            with closing(self._connect()) as connection:
-                connection.execute("BEGIN IMMEDIATE")  # So that no delete is using the room.
-                self._fill_reserve(leaving=0)
+            self._shrink()
         except sqlite3.Error as error:
-            logger.warning("%s did not shrink, and will at the next delete: %s", self.path, error)
+            if tries > 1:
+                again = threading.Timer(_SECONDS_BETWEEN_TRIES, self.shrink, [tries - 1])
+                again.daemon = True
+                again.start()
+            else:
+                message = "%s did not shrink, and will at the next delete: %s"
+                logger.warning(message, self.path, error)
+
+    def _shrink(self) -> None:
+        with self._shrinking, closing(self._connect()) as connection:
+            # Each step needs little disk, and lets other writers in after it.
+            while _can_shrink(connection):
+                began = time.monotonic()
+                self.release_reserve_if_full()
+                connection.executescript(_STEP)
+                time.sleep(min(time.monotonic() - began, 0.1))
+            # Waiting long for readers would hold up every writer.
+            connection.execute("PRAGMA busy_timeout = 100")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("another connection is still using the log")
+        with closing(self._connect()) as connection:
+            connection.execute("BEGIN IMMEDIATE")  # So that no delete is using the room.
+            self._fill_reserve(leaving=0)
 
     def _fill_reserve(self, leaving: int) -> None:
         """It grows with the database, so that a small one stays small."""

@@ -14,6 +14,7 @@ import pytest
 
 from netfit_service.db import Database
 from netfit_service.db.schema import migrate
+from netfit_service.db.sqlite_file import SqliteFile
 from netfit_service.errors import StartupError
 from tests.service.jobs.support import ended, submit, upload
 from tests.service.processes import Server, eventually
@@ -71,9 +72,14 @@ def test_a_file_from_a_newer_sqlite_takes_jobs(cramped):
 def test_a_full_disk_is_named_and_deleting_frees_it(cramped):
     client, disk = cramped[0].client, cramped[1] / "data"
     file, stored = noise(10), []
-    while (answer := client.post("/v1/datasets", content=file)).is_success:
-        stored.append(answer.json()["id"])
-    assert (answer.status_code, answer.json()["code"]) == (503, "database_unavailable")
+    # While a reader holds the log, that may fill the disk first. A refusal empties it.
+    for _ in range(20):
+        if (answer := client.post("/v1/datasets", content=file)).is_success:
+            stored.append(answer.json()["id"])
+        elif len(stored) >= 4:
+            break
+    assert answer.status_code == 503, cramped[0].log()
+    assert answer.json()["code"] == "database_unavailable"
     assert "database's disk is full" in answer.json()["detail"]
     fill(disk)
     # Small writes use up what room is left in the log and in the file.
@@ -90,6 +96,21 @@ def test_a_full_disk_is_named_and_deleting_frees_it(cramped):
     eventually(lambda: (disk / "netfit.db").stat().st_size < size - 20 * MIB, 20)
     assert client.get(f"/v1/datasets/{kept}/rows").json() == rows
     assert client.post("/v1/datasets", content=file).status_code == 201
+
+
+def test_the_file_shrinks_once_a_reader_has_left(tmp_path):
+    file = SqliteFile(path := tmp_path / "netfit.db", 1)
+    file.set_modes()
+    with closing(sqlite3.connect(path)) as writer, closing(sqlite3.connect(path)) as reader:
+        writer.executescript(
+            f"CREATE TABLE t AS SELECT randomblob({8 * MIB}); PRAGMA wal_checkpoint"
+        )
+        reader.executescript("BEGIN; SELECT count(*) FROM t")
+        writer.executescript("DELETE FROM t")
+        file.shrink()
+        assert path.stat().st_size > 8 * MIB
+        reader.rollback()
+        eventually(lambda: path.stat().st_size < MIB, 20)
 
 
 def test_a_full_temporary_folder_is_named(cramped):
