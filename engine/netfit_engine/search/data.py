@@ -7,6 +7,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import SpecError
+from netfit_engine.common.positions import union
 from netfit_engine.families.base import Resources, Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
@@ -46,7 +47,7 @@ class SearchData:
         if any(len(part) == 0 for pair in pairs for part in pair):
             raise SpecError("split", "Too few rows are left to judge networks by. Use mlp or rbf.")
         folds = tuple(Fold(random.permutation(train), held_out) for train, held_out in pairs)
-        seen = np.union1d(partition.train, partition.validation)
+        seen = union(partition.train, partition.validation)
         final_rows = random.permutation(
             prepared.everything.train if examples.spec.split.refit else seen
         )

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-
+from netfit_engine.common.positions import union
 from netfit_engine.families.base import NetworkSpec
 from netfit_engine.families.family import Family
 from netfit_engine.families.registry import FAMILIES
@@ -139,7 +138,7 @@ class _Blender:
         if self.trainer.run.stopped:
             return contender.fitted[:1]
         bag = self.trainer.bags[0]
-        rows = np.union1d(bag.train, bag.validation)
+        rows = union(bag.train, bag.validation)
         whole = self.branches.result(self._add(contender, Partition(rows, rows[:0], bag.test)))
         return [whole] if whole.fit.stop_reason == "solved" else contender.fitted[:1]
 

@@ -1,7 +1,7 @@
 """Under `scaling: auto`, chooses each column's treatment from the training rows alone."""
 
 import math
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -131,11 +131,12 @@ def _judge_date(
     usual += [] if spec.split.is_ordered else [(False, "cycles")]
     usual = [] if name in (spec.transforms or {}) else usual
     found = cores.each([partial(pilot, *one) for one in usual], len(later.examples))
-    known = dict(zip(usual, found, strict=True))
+    known: dict[tuple[bool, Treatment], PilotErrors] = dict(zip(usual, found, strict=True))
 
-    @cache
     def tried(is_later: bool, treatment: Treatment) -> PilotErrors:
-        return known.get((is_later, treatment)) or pilot(is_later, treatment)
+        if (is_later, treatment) not in known:
+            known[is_later, treatment] = pilot(is_later, treatment)
+        return known[is_later, treatment]
 
     def error(is_later: bool, treatment: Treatment) -> float:
         return float(np.exp(np.log(tried(is_later, treatment).costs.clip(min=1e-300)).mean()))

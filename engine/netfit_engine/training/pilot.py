@@ -22,7 +22,7 @@ from netfit_engine.training.spec import Blend
 
 MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
 # A step takes the square of the inputs, so a category of more levels enters by its effects.
-MOST_ONE_HOT = 6
+MOST_PLAIN_LEVELS = 6
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Pilot:
         table = self.examples.part(self.train).table
         transforms = transforms and {
             name: "effects"
-            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_ONE_HOT
+            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_PLAIN_LEVELS
             else treatment
             for name, treatment in transforms.items()
         }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netfit_engine.common.positions import union
 from netfit_engine.model.model import Model
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.predicted import Predicted
@@ -17,7 +18,7 @@ def ridge_out_of_fold(model: Model, examples: Examples, folds: Sequence[Partitio
     """On the model's own inputs and scaled targets."""
     rows, predicted = examples.rows(model.encoding.encode(examples.table), model.output), []
     for fold in folds:
-        train = np.union1d(fold.train, fold.validation)
+        train = union(fold.train, fold.validation)
         weights = np.ones(len(train)) if rows.weights is None else rows.weights[train]
         origin, mean = (np.average(one[train], axis=0, weights=weights) for one in (rows.x, rows.y))
         x = rows.x[train] - origin
