@@ -1,13 +1,11 @@
 """The default job on a table that is large enough for a blend."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, Model, train
 from netfit_engine.data.rows import Rows
-from netfit_engine.families.wide.backprop import WideLayout
+from netfit_engine.families.wide.backprop import Dropout, WideLayout
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.training.preparation import Prepared
 from tests.engine.tables import Recorder, fit, spec_of, wave, weights_of
@@ -145,6 +143,7 @@ def test_folds_and_a_refit_work_on_a_blend_of_classes():
     "fields",
     [
         {"model": {"type": "wide", "dropout": 0.2, "hidden": [16, 16]}},
+        {"model": {"type": "wide", "input_dropout": 0.05, "curve_damping": 2.5}},
         {
             "optimizer": {"type": "adam", "batch_size": 32},
             "regularizer": {"type": "weight_elimination"},
@@ -169,7 +168,8 @@ def test_a_wide_network_learns_and_resumes_with_each_option(fields):
     )
 
 
-def test_the_gradient_of_a_wide_network_is_that_of_its_cost():
+@pytest.mark.parametrize("dropped", [(0, 0), (0.3, 0), (0.2, 0.3)])
+def test_the_gradient_of_a_wide_network_is_that_of_its_cost(dropped):
     random = np.random.default_rng(0)
     table = wave(200) | {"c": Categorical.of(random.integers(30, size=200).tolist())}
     model = fit(
@@ -177,7 +177,11 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost():
     ).model
     rows = Rows(model.encoding.encode(table, codes=True), model.output.encode(table))
     layout = WideLayout(model.members[0].network, rows, np.float64)
-    cost = partial(layout.cost_and_gradient, batch=layout.batch(rows), loss=ErrorLoss())
+
+    def cost(weights):
+        dropout = Dropout(*dropped, np.random.default_rng(0))
+        return layout.cost_and_gradient(weights, layout.batch(rows), ErrorLoss(), dropout)
+
     weights = layout.vector(random)
     for start, shape in layout.blocks:
         step = np.zeros(layout.size)
@@ -186,6 +190,30 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost():
         assert cost(weights)[1] @ step == pytest.approx(change, rel=1e-4)
     trained = layout.network(weights).predict(rows.x)
     np.testing.assert_allclose(trained, layout.outputs(weights, layout.batch(rows)), atol=1e-4)
+
+
+def test_damping_smooths_the_curves():
+    def roughness(damping):
+        options = {"type": "wide", "curve_damping": damping}
+        network = (
+            fit(TABLE, model=options, stopping={"max_iterations": 10}).model.members[0].network
+        )
+        return np.abs(np.diff(network.numbers[0].values, 2, axis=0)).mean()
+
+    assert roughness(3) < roughness(1) / 5
+
+
+def test_input_dropout_spreads_the_weight_over_inputs_that_say_the_same():
+    random = np.random.default_rng(0)
+    signal = random.normal(size=600)
+    table = {"exact": signal, "y": signal}
+    table |= {f"near{at}": signal + random.normal(0, 0.2, 600) for at in range(4)}
+
+    def reliance(share):
+        model = fit(table, model={"type": "wide", "input_dropout": share}).model
+        return model.predict(table, gradients=True).gradients[:, 0, 0].mean()
+
+    assert reliance(0.4) < 0.75 * reliance(0)
 
 
 @pytest.mark.parametrize("telling", [2, 70])

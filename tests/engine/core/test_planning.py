@@ -146,6 +146,16 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
             "model.dropout",
             "soap",
         ),
+        (
+            {"model": {"type": "wide", "input_dropout": 0.1}, "optimizer": {"type": "lbfgs"}},
+            "model.input_dropout",
+            "soap",
+        ),
+        (
+            {"model": {"type": "wide", "embedding": 0, "curve_damping": 2}},
+            "model.curve_damping",
+            "no curves",
+        ),
         ({"huber_delta": 1}, "huber_delta", "huber"),
         ({"optimizer": {"type": "direct"}}, "optimizer.type", "levenberg_marquardt"),
         ({"regularizer": {"type": "smoothness"}}, "regularizer.type", "bayesian"),

@@ -6,7 +6,7 @@ its slots, the quick ones damped, so that it is smooth unless many rows ask for 
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,10 +23,10 @@ from netfit_engine.data.rows import Rows
 from netfit_engine.families.wide.embeddings import softly_limited
 from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS, slots_of
 from netfit_engine.families.wide.network import WideNetwork, silu_and_slope
+from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.losses import Loss
 
-DAMPING = 1.5
 # Embeddings move at this share of the layers' rate, and start at this size.
 EMBEDDING_RATE, FIRST_SIZE = 0.5, 0.1
 # Levels with fewer rows are trained as one, and stand in for the levels that were never seen.
@@ -109,10 +109,32 @@ def _mixing(before: Integers, after: Floats, last_knot: int) -> tuple[Integers, 
     return knots, np.stack([1 - after, after], axis=2)
 
 
+@dataclass(frozen=True)
+class Dropout:
+    """The shares of the embedded inputs and of the hidden units that an update leaves out."""
+
+    of_inputs: float
+    of_units: float
+    random: np.random.Generator
+
+    def thin(self, units: Floats, share: float) -> Floats:
+        """Overwrites the units, keeping their mean. Gives the factors that it applied."""
+        is_kept = self.random.random(units.shape, np.float32) >= share
+        factors: Floats = is_kept * units.dtype.type(1 / (1 - share))
+        units *= factors
+        return factors
+
+
 class WideLayout:
     """Trains on from `start`, on rows like these."""
 
-    def __init__(self, start: WideNetwork, rows: Rows, precision: Precision) -> None:
+    def __init__(
+        self,
+        start: WideNetwork,
+        rows: Rows,
+        precision: Precision,
+        damping: float = Wide.curve_damping,
+    ) -> None:
         self._start, self.precision = start, precision
         curves = [
             (n.knots, n.values)
@@ -126,7 +148,7 @@ class WideLayout:
         self._slots = self._slots_of_knots([knots for knots, _ in curves], rows)
         orders = np.arange(1, SLOTS)
         cosines = np.cos(np.pi * np.outer((np.arange(SLOTS) + 0.5) / SLOTS, orders))
-        self._cosines = (EMBEDDING_RATE * cosines / orders**DAMPING).astype(precision)
+        self._cosines = (EMBEDDING_RATE * cosines / orders**damping).astype(precision)
         self._first_curves = np.concatenate(
             [values for _, values in curves] or [np.empty((0, 0))]
         ).astype(precision)
@@ -202,13 +224,9 @@ class WideLayout:
         return np.concatenate([self._forward(*parts, block, None)[0] for block in batch.blocks()])
 
     def cost_and_gradient(
-        self,
-        vector: Floats,
-        batch: Batch,
-        loss: Loss,
-        dropout: Callable[[Floats], Floats] | None = None,
+        self, vector: Floats, batch: Batch, loss: Loss, dropout: Dropout | None = None
     ) -> tuple[float, Floats]:
-        """Summed over the rows. `dropout` gives the factors for a layer's units."""
+        """Summed over the rows."""
         curves, tables, layers = self._parts(vector.astype(self.precision, copy=False))
         outputs, inputs, slopes = self._forward(curves, tables, layers, batch, dropout)
         values, pulls = loss.value_and_slopes(outputs.T, batch.y.T)
@@ -221,17 +239,22 @@ class WideLayout:
                 # With one output this is an outer product, at which BLAS is slow.
                 back = layers[index][:-1].T
                 deltas = deltas * back if len(back) == 1 else deltas @ back
-                deltas *= slopes[index - 1]
+                deltas *= slopes[index]
         first, last = batch.numbers.shape[1], batch.numbers.shape[1] + by_curves.shape[1]
+
+        def by_inputs(span: slice) -> Floats:
+            pulls: Floats = deltas @ layers[0][:-1][span].T
+            return pulls if slopes[0] is None else pulls * slopes[0][:, span]
+
         if by_curves.size:
             by_slots = np.zeros((SLOTS * self._curves, self._depth), self.precision)
-            by_values = (deltas @ layers[0][first:last].T).reshape(-1, self._depth)
+            by_values = by_inputs(slice(first, last)).reshape(-1, self._depth)
             by_slots[self._slots] = batch.mixing(len(curves), transposed=True) @ by_values
             np.matmul(self._cosines.T, by_slots.reshape(SLOTS, -1), out=by_curves)
         if by_tables.size:
             width = by_tables.shape[1]
             places = self._trained_codes[batch.codes][:, :, None] * width + np.arange(width)
-            by_rows = EMBEDDING_RATE * (deltas @ layers[0][last:-1].T)
+            by_rows = EMBEDDING_RATE * by_inputs(slice(last, None))
             by_tables[:] = np.bincount(places.ravel(), by_rows.ravel(), by_tables.size).reshape(
                 -1, width
             )
@@ -243,21 +266,23 @@ class WideLayout:
         tables: Floats,
         layers: list[Floats],
         batch: Batch,
-        dropout: Callable[[Floats], Floats] | None,
-    ) -> tuple[Floats, list[Floats], list[Floats]]:
-        """The outputs, each layer's inputs, and each hidden layer's slopes."""
+        dropout: Dropout | None,
+    ) -> tuple[Floats, list[Floats], list[Any]]:
+        """The outputs, each layer's inputs, and their slopes: None for embeddings left whole."""
         rows = len(batch)
         parts, ones = [batch.numbers], np.ones((rows, 1), self.precision)
         if self._curves:
             parts.append((batch.mixing(len(curves)) @ curves).reshape(rows, -1))
         if tables.size:
             parts.append(tables.take(batch.codes, axis=0).reshape(rows, -1))
-        inputs, slopes = [np.concatenate([*parts, ones], axis=1)], []
+        inputs = [np.concatenate([*parts, ones], axis=1)]
+        slopes: list[Any] = [None]
+        if dropout and dropout.of_inputs:
+            slopes[0] = dropout.thin(inputs[0][:, :-1], dropout.of_inputs)
         for matrix in layers[:-1]:
             units, slope = silu_and_slope(inputs[-1] @ matrix)
-            if dropout is not None:
-                units *= (factors := dropout(units))
-                slope *= factors
+            if dropout and dropout.of_units:
+                slope *= dropout.thin(units, dropout.of_units)
             inputs.append(np.concatenate([units, ones], axis=1))
             slopes.append(slope)
         return inputs[-1] @ layers[-1], inputs, slopes

@@ -1,6 +1,5 @@
 """Trains one wide network to a planned spec."""
 
-from collections.abc import Callable
 from functools import partial, reduce
 from operator import iadd
 
@@ -11,7 +10,7 @@ from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.options import settled
 from netfit_engine.common.threads import in_order
 from netfit_engine.families.base import Fit, Task
-from netfit_engine.families.wide.backprop import Batch, PackedBatch, WideLayout
+from netfit_engine.families.wide.backprop import Batch, Dropout, PackedBatch, WideLayout
 from netfit_engine.families.wide.initial import first_network
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
@@ -40,7 +39,8 @@ def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
         if isinstance(task.start, WideNetwork)
         else first_network(spec.model, task.encoding, task.train, is_classifier, random)
     )
-    layout = WideLayout(start, task.train, np.float32 if spec.precision == "mixed" else np.float64)
+    precision = np.float32 if spec.precision == "mixed" else np.float64
+    layout = WideLayout(start, task.train, precision, spec.model.curve_damping)
     problem = _Objective(layout, task, loss_named(settled(spec.loss), spec.huber_delta))
     held_out = None if task.validation is None else layout.batch(task.validation)
     outcome = run.minimize(
@@ -113,13 +113,13 @@ class _Objective(Problem):
         losses = (self._loss.value_and_slopes(factor * outputs, batch.y.T)[0] for factor in factors)
         return min(float(np.average(values, weights=batch.weights)) for values in losses)
 
-    def _dropout(self, weights: Floats, rows: Integers) -> Callable[[Floats], Floats] | None:
-        if not (share := self._task.spec.model.dropout):
+    def _dropout(self, weights: Floats, rows: Integers) -> Dropout | None:
+        model = self._task.spec.model
+        if not (model.input_dropout or model.dropout):
             return None
         # Seeded by the update itself, so that a resumed run drops the same units.
         random = np.random.default_rng([self._task.seed, int(rows[0]), *weights[-2:].tobytes()])
-        kept = self.precision(1 / (1 - share))
-        return lambda units: (random.random(units.shape, np.float32) >= share) * kept
+        return Dropout(model.input_dropout, model.dropout, random)
 
 
 def _calibrating_factor(scores: Floats, batch: Batch | PackedBatch) -> float:

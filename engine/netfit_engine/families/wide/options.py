@@ -18,7 +18,13 @@ class Wide(Options):
     embedding: int = option(
         4, "How many learned curves each number passes through. 0 gives it none.", ge=0, le=64
     )
+    curve_damping: float = option(
+        1.5, "The higher, the more rows it takes to put a kink in a curve.", ge=0, le=4
+    )
     dropout: float = option(0.0, "The share of hidden units that each update drops.", ge=0, le=0.9)
+    input_dropout: float = option(
+        0.0, "The same for the embedded inputs. It helps where many say the same.", ge=0, le=0.9
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

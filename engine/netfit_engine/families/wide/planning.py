@@ -49,8 +49,13 @@ def plan(
     model = _inherited(spec.model, networks, spec.task) if networks else spec.model
     model = replace(model, hidden=tuple(given(model.hidden, usual_hidden(shape))))
     spec = _with_optimizer(_with_regularizer(replace(spec, model=model)), shape)
-    if model.dropout and not takes_batches(spec.optimizer, shape.rows):
-        raise SpecError("model.dropout", "dropout needs small batches. Use the optimizer soap.")
+    for name in "dropout", "input_dropout":
+        if getattr(model, name) and not takes_batches(spec.optimizer, shape.rows):
+            raise SpecError(f"model.{name}", f"{name} needs small batches. Use the optimizer soap.")
+    if not model.embedding and model.curve_damping != Wide.curve_damping:
+        raise SpecError(
+            "model.curve_damping", "With an embedding of 0 there are no curves to damp."
+        )
     if (memory := _memory_bytes(model, shape, spec.precision)) > resources.memory_bytes:
         raise SpecError(
             "model.hidden",
