@@ -69,7 +69,8 @@ class Shape:
     """The size of a job as known at submission. `outputs` counts targets, or classes.
 
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
-    `has_amounts` tells, once training has begun, of skewed targets that suit a log link.
+    `has_classes` and `has_amounts`, skewed targets that suit a log link, are told once training
+    has begun.
     """
 
     rows: int
@@ -78,6 +79,7 @@ class Shape:
     features: Mapping[str, str]
     inputs: int
     outputs: int
+    has_classes: bool = False
     has_amounts: bool = False
 
 

@@ -40,6 +40,8 @@ TUNING_SHARE = 0.75
 SPOILT = 1.03
 # A refit that needs validation rows holds out one part in so many.
 REFIT_PARTS, MOST_VALIDATED = 12, 5000
+# Short of time, a solved refit is smaller than its source. Down to this, its rows make up for it.
+LEAST_SIZE = 0.75
 # The trend that is assumed where a fresh start with twice the time would do better.
 RESTART_TREND = 0.85
 
@@ -123,13 +125,17 @@ class _Fitter:
             if index and (is_behind or self.should_stop()):
                 return Outcome(self.trial, effort=Effort(self.seconds))
             share = 1 / (len(data.folds) - index)
-            if candidate.needs_tuning:
+            # What the first fold tuned has seen the rows that the others hold out, and flatters.
+            has_time = not fitted or fitted[0].seconds < share * (self.trial.seconds - self.seconds)
+            own = self.trial.candidate if has_time else candidate
+            if own.needs_tuning:
                 share = max(share, TUNING_SHARE)
             judges = data.judges(fold.held_out, self._family.embeds_categories)
             held_out = judges.rows
             start = self.source.members[index] if self.source and candidate.can_continue else None
-            one = self._fit(candidate, fold.train, share, index, held_out=held_out, start=start)
-            candidate = candidate.tuned(one.fit.spec, saw_all_rows=one.rows == len(fold.train))
+            one = self._fit(own, fold.train, share, index, held_out=held_out, start=start)
+            if not fitted:
+                candidate = own.tuned(one.fit.spec, saw_all_rows=one.rows == len(fold.train))
             before = self.seconds
             values.append(one.member.predict(held_out.x))
             per_prediction = (self.seconds - before) / len(held_out)
@@ -184,9 +190,8 @@ class _Fitter:
         if not self._family.gains_from_ensemble:
             one = self._fit(trial.candidate, rows, 1.0, 0, earlier=first)
             is_whole = one.fit.stop_reason == "solved"
-            # Short of time, it may be smaller than its source, and so be worse.
-            is_as_large = len(one.member.network.parameters()) >= len(first.network.parameters())
-            return self._refitted([one] if is_whole and is_as_large else [])
+            size = len(one.member.network.parameters()) / len(first.network.parameters())
+            return self._refitted([one] if is_whole and size >= LEAST_SIZE else [])
         needed = effort.seconds_per_fit * len(rows) / effort.rows
         fitted: list[_Fitted] = []
         while len(fitted) < trial.picks and self.seconds + needed <= trial.seconds:
@@ -260,7 +265,7 @@ class _Fitter:
         data, before = self.data, self.source.effort if self.source else Effort()
         if not candidate.can_continue:
             trend = RESTART_TREND if candidate.gains_from_restart([o.fit for o in fitted]) else 1.0
-            if self.source and self._family.gains_from_ensemble:
+            if self.source:
                 trend = max(trend, sum(costs) / sum(self.source.fold_costs))
             per_fit = fitted[-1].seconds
         else:

@@ -25,6 +25,10 @@ FIRST_SHARE, USUAL_SHARE, RESTART_SHARE, LONGEST_SHARE, REFIT_SHARE = 0.02, 0.05
 SHORTEST_SHARE = 0.015
 # Candidates that tune themselves gain little from variations, and together get this share.
 ALL_SOLVES_SHARE = 0.25
+# They plan to take only a part of their time, so they need this much more to keep their size.
+SOLVE_SLACK = 1.3
+# A fresh start with more time is costly, and is for one with this share of the blend.
+SHARE_FOR_RESTART = 0.25
 # Whatever the budget: the first model comes soon, and other jobs get a turn between trials.
 FIRST_SECONDS, LONGEST_SECONDS = 1.0, 120.0
 # A short search is best spent on a few whole networks. Up to this share of it, one trial of such a
@@ -39,9 +43,9 @@ SAMPLE_ROWS, SAMPLE_SHARE = 5000, 0.9
 SCORED_TRAINING_ROWS = 20_000
 # What calibration, novelty and the baseline take at the end: for each row, and at most.
 CONCLUDING_SECONDS, MOST_CONCLUDING_SECONDS = 1e-4, 1.0
-# The factor by which a second network is expected to lower a candidate's cost.
+# The factor by which a second network is expected to lower a cost, until one has shown it.
 FIRST_GAIN, MOST_NETWORKS = 0.88, 4
-DRAWS, DRAWS_PER_CHANGE = 200, 25
+DRAWS, DRAWS_PER_CHANGE, LEADING_PARENTS = 200, 25, 4
 
 
 @dataclass(frozen=True)
@@ -152,7 +156,7 @@ class Schedule:
         return [quick, *usual], [one for one in rest if one not in usual]
 
     def _untried(self, candidates: Iterable[Candidate], left: float) -> Trial | None:
-        tried = [trial.candidate for trial in self.trials]
+        tried = self._tried
         for candidate in candidates:
             if not tried:
                 return Trial(0, "new", candidate, min(FIRST_SHARE * self.budget, FIRST_SECONDS))
@@ -162,6 +166,12 @@ class Schedule:
             if candidate not in tried and not is_tuned and self._can_afford(candidate, seconds):
                 return Trial(self.number, "new", candidate, seconds)
         return None
+
+    @cached_property
+    def _tried(self) -> list[Candidate]:
+        return [
+            one for trial in self.trials for one in (trial.candidate, trial.candidate.untuned())
+        ]
 
     def _sources(self, kind: str) -> set[int | None]:
         """The trials that have had one of this kind, or that a running one will replace."""
@@ -195,7 +205,8 @@ class Schedule:
 
     def _has_time_for_longer(self, outcome: Outcome, left: float) -> bool:
         if _is_solved(outcome.trial):
-            return outcome.effort.seconds < min(left, self._seconds_for_solves)
+            has_time = outcome.effort.seconds < min(left, self._seconds_for_solves)
+            return has_time and self.blend.share(outcome) >= SHARE_FOR_RESTART
         afresh = 2 * outcome.effort.seconds_per_fit * len(self.data.folds)
         return outcome.trial.candidate.can_continue or afresh < min(left, self._longest_seconds)
 
@@ -205,11 +216,11 @@ class Schedule:
         kinds = Counter(trial.kind for trial in self.trials)
         if kinds["more"] >= kinds["new"]:
             return None
-        for outcome in sorted(self.ranked, key=_as_ensemble):
+        for outcome in sorted(self.ranked, key=self._as_ensemble):
             effort, number = outcome.effort, outcome.trial.number
             seconds = 1.5 * effort.seconds / effort.networks
             is_hopeful = (
-                _as_ensemble(outcome) < self.ranked[0].cost or self.blend.share(outcome) >= 0.1
+                self._as_ensemble(outcome) < self.ranked[0].cost or self.blend.share(outcome) >= 0.1
             )
             is_growing = effort.networks == 1 or (
                 effort.networks < MOST_NETWORKS and effort.last_gain < SOME_GAIN
@@ -224,13 +235,24 @@ class Schedule:
                 return Trial(self.number, "more", outcome.trial.candidate, seconds, number)
         return None
 
+    def _as_ensemble(self, outcome: Outcome) -> float:
+        """The cost to hope for from one more network: each gains about half as much as the last."""
+        candidate, effort = outcome.trial.candidate, outcome.effort
+        if effort.networks > 1:
+            return outcome.cost * math.sqrt(effort.last_gain)
+        if not candidate.stops_early:
+            return outcome.cost * FIRST_GAIN / OVERFITTED
+        pairs = (one for one in self.done if one.effort.networks == 2)
+        gains = [
+            one.effort.last_gain for one in pairs if one.trial.candidate.family == candidate.family
+        ]
+        return outcome.cost * min(gains, default=FIRST_GAIN)
+
     def _variation(self, left: float) -> Trial | None:
         random = np.random.default_rng([self.data.spec.seed, 4, self.number])
         parents = [outcome for outcome, picks in self.blend.picks for _ in range(picks)]
-        parents += self.ranked[: PICKS // 2]
+        parents += self.ranked[:LEADING_PARENTS]
         parents += [outcome for outcome in self.ranked if not _is_solved(outcome.trial)][:2]
-        tried = [trial.candidate for trial in self.trials]
-        tuned = [one.untuned() for one in tried]
         for draw in range(DRAWS):
             parent = parents[random.integers(len(parents))]
             candidate = parent.trial.candidate
@@ -243,7 +265,7 @@ class Schedule:
             is_cramped = _is_solved(parent.trial) and parent.effort.seconds > min(
                 left, self._seconds_for_solves
             )
-            is_new = candidate not in tried and candidate not in tuned
+            is_new = candidate not in self._tried
             if is_new and not is_cramped and self._can_afford(candidate, seconds):
                 return Trial(self.number, "new", candidate, seconds)
         return None
@@ -281,7 +303,8 @@ class Schedule:
         if candidate.can_continue:
             return effort.seconds_per_fit * FURTHER / 2
         growth = len(self.data.final_rows) / len(self.data.folds[0].train)
-        return effort.seconds_per_fit * growth**candidate.time_exponent
+        slack = SOLVE_SLACK if _is_solved(outcome.trial) else 1
+        return slack * effort.seconds_per_fit * growth**candidate.time_exponent
 
     def _usual_seconds(self, candidate: Candidate) -> float:
         share = USUAL_SHARE if candidate.can_continue else RESTART_SHARE
@@ -306,13 +329,6 @@ class Schedule:
 def _is_solved(trial: Trial) -> bool:
     """Whether one network of it is as good as many. Such a one also tunes itself."""
     return not FAMILIES[trial.candidate.family].gains_from_ensemble
-
-
-def _as_ensemble(outcome: Outcome) -> float:
-    """The cost to hope for from one more network: each gains about half as much as the last."""
-    effort = outcome.effort
-    first_gain = FIRST_GAIN / (1 if outcome.trial.candidate.stops_early else OVERFITTED)
-    return outcome.cost * (first_gain if effort.networks == 1 else math.sqrt(effort.last_gain))
 
 
 def _promise(outcome: Outcome) -> float:

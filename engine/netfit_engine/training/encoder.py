@@ -71,7 +71,8 @@ class Encoder:
         model = self.template
         types = {feature.name: feature.type for feature in model.features}
         inputs, outputs = model.encoding.width, model.output.width
-        return Shape(rows, rows, has_validation, types, inputs, outputs, self.has_amounts)
+        kinds = model.classes is not None, self.has_amounts
+        return Shape(rows, rows, has_validation, types, inputs, outputs, *kinds)
 
     def _inputs(self, positions: Integers, codes: bool) -> Floats:
         encoding = self.template.encoding

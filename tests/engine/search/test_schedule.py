@@ -1,5 +1,6 @@
 """The steps of a search, on a clock that the test holds."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,14 @@ import pytest
 
 from netfit_engine import Resources
 from netfit_engine.families.mlp.candidates import MlpCandidate
+from netfit_engine.families.rbf.candidates import RbfCandidate
+from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.wide.candidates import WideCandidate
 from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Effort, Outcome, Trial
 from netfit_engine.training.planning import plan_for_table
-from tests.engine.tables import spec_of, wave
+from tests.engine.tables import blobs, spec_of, wave
 
 BUDGET = 100
 
@@ -148,3 +152,33 @@ def test_a_short_search_gives_a_wide_network_its_time_and_doubles_it_while_that_
     wide = replace(pretended(search, first, trial, 0.1), trend=0.85, effort=effort)
     longer = search.next_step([quick, wide], [], 0.8)
     assert (longer.kind, longer.candidate.length) == ("longer", 2)
+
+
+def test_widths_that_were_tuned_on_noise_do_not_flatter_an_rbf_network():
+    random = np.random.default_rng(0)
+    search = new_search({name: random.normal(size=100) for name in "abcdefghijklmnopqrsty"})
+    outcome = search.run(Trial(1, "new", RbfCandidate("gaussian"), 600), [], go_on)
+    assert outcome.cost > search.data.held_out.cost(0 * outcome.values)
+    assert not outcome.trial.candidate.needs_tuning
+
+
+def test_a_classifier_is_always_stopped_early():
+    shape = new_search(blobs(60)).data.shape
+    first = [one for family in FAMILIES.values() for one in family.first_candidates(shape)]
+    assert all(one.stops_early for parent in first for one in (parent, *parent.variations(shape)))
+
+
+def test_every_candidate_near_the_first_ones_can_be_planned_and_stored(search):
+    shape = search.data.shape
+    first = [one for family in FAMILIES.values() for one in family.first_candidates(shape)]
+    for candidate in (one for parent in first for one in (parent, *parent.variations(shape))):
+        assert search.data.spec_of(candidate).model.type == candidate.family
+        trial = Trial(1, "new", candidate, 1)
+        assert Trial.from_json(json.loads(json.dumps(trial.to_json()))) == trial
+
+
+def test_a_wide_network_that_only_overfits_gives_its_time_back(search):
+    data = search.data
+    judged, refitted = data.spec_of(WideCandidate()), data.spec_of(WideCandidate(), 200)
+    assert judged.stopping.patience < judged.stopping.max_iterations / 2
+    assert refitted.stopping.patience is None

@@ -20,6 +20,7 @@ from netfit_engine.optimize.stopping import Stopping
 LONG_TABLE = 3000
 QUICK_FOR_LM = 500
 # Under Bayesian decay, a network may run on so long without overfitting an ensemble.
+# A classifier may not, as it grows overconfident.
 CONVERGED = 100
 MOST_LAYERS, FEWEST_UNITS, MOST_UNITS = 4, 2, 512
 # Levenberg-Marquardt takes its curvature from a sample of about this size.
@@ -105,7 +106,7 @@ def first_candidates(shape: Shape) -> list[Candidate]:
         return [first, MlpCandidate((16, 12)), MlpCandidate((32, 16)), linear]
     return [
         first,
-        MlpCandidate((16, 12), iterations=CONVERGED),
+        *([] if shape.has_classes else [MlpCandidate((16, 12), iterations=CONVERGED)]),
         MlpCandidate((64, 64), "relu", "lbfgs", decay),
         linear,
         MlpCandidate((100,), "relu", "lbfgs", decay),
@@ -136,11 +137,12 @@ def _training_variations(parent: MlpCandidate, shape: Shape) -> list[MlpCandidat
     other = replace(parent, activation="relu" if parent.activation == "tanh" else "tanh")
     options = [other] if parent.hidden else []
     if isinstance(decay, str):
+        if not shape.has_classes:
+            options.append(replace(parent, iterations=None if parent.iterations else CONVERGED))
         return [
             *options,
             replace(parent, decay="input" if decay == "layer" else "layer"),
             replace(parent, decay=_rounded(usual / 3), iterations=None),
-            replace(parent, iterations=None if parent.iterations else CONVERGED),
         ]
     options += [replace(parent, decay=_rounded(min(decay * f, 1.0))) for f in (0.1, 0.4, 2.5)]
     if parent.method != "levenberg_marquardt":

@@ -1,5 +1,6 @@
 """The RBF networks that a search can try."""
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +16,13 @@ from netfit_engine.optimize.stopping import Stopping
 # From rough to smooth.
 KERNELS: tuple[KernelName, ...] = ("exponential", "matern32", "matern52", "gaussian")
 ROWS_PER_SECOND = 20_000
+# With fewer rows for each column, a width of its own for each may only fit their noise.
+ROWS_PER_WIDTH = 100
 
 
 @dataclass(frozen=True)
 class RbfCandidate(Candidate):
-    """What is "auto" here is learned by the first fit, and kept for the others."""
+    """What is "auto" here is learned by the first fit, which others follow if time is short."""
 
     family = "rbf"
     can_continue = False
@@ -42,15 +45,15 @@ class RbfCandidate(Candidate):
         return sys.maxsize if self.on_all_points else int(ROWS_PER_SECOND * seconds)
 
     def variations(self, shape: Shape) -> list["RbfCandidate"]:
-        """Neighbouring kernels, or other widths and smoothing than leave-one-out found."""
+        """Neighbouring kernels, and other widths that all columns have in common."""
+        plain = self.untuned()
         place = KERNELS.index(self.kernel) if self.kernel in KERNELS else -1
-        found = [RbfCandidate(kernel) for i, kernel in enumerate(KERNELS) if abs(i - place) == 1]
-        if isinstance(self.width, dict) and self.smoothing != "auto":
-            for factor in (0.6, 1.6):
-                widths = {column: factor * width for column, width in self.width.items()}
-                found.append(replace(self, width=widths))
-                found.append(replace(self, smoothing=self.smoothing * factor**2))
-        return found
+        found = [
+            replace(plain, kernel=one) for at, one in enumerate(KERNELS) if abs(at - place) == 1
+        ]
+        if isinstance(plain.width, float):
+            return found + [replace(plain, width=factor * plain.width) for factor in (0.5, 2)]
+        return found + [replace(plain, width=width) for width in _common_widths(shape)]
 
     def tuned(self, chosen: NetworkSpec[Rbf], *, saw_all_rows: bool) -> "RbfCandidate":
         assert isinstance(chosen.regularizer, Smoothness)
@@ -59,7 +62,7 @@ class RbfCandidate(Candidate):
         return RbfCandidate(model.kernel, model.width, chosen.regularizer.strength, on_all_points)
 
     def untuned(self) -> "RbfCandidate":
-        return RbfCandidate(self.kernel)
+        return RbfCandidate(self.kernel, self.width if isinstance(self.width, float) else "auto")
 
     @property
     def needs_tuning(self) -> bool:
@@ -72,3 +75,13 @@ class RbfCandidate(Candidate):
     @property
     def time_exponent(self) -> int:
         return 3 if self.on_all_points else 1
+
+
+def first_candidates(shape: Shape) -> list[Candidate]:
+    return [RbfCandidate(), *(RbfCandidate("matern52", width) for width in _common_widths(shape))]
+
+
+def _common_widths(shape: Shape) -> list[float]:
+    """About the distance between two rows in scaled units, if the table is short."""
+    columns = len(shape.features)
+    return [round(math.sqrt(2 * columns), 1)] if shape.rows < ROWS_PER_WIDTH * columns else []

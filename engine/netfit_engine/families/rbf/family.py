@@ -18,7 +18,7 @@ from netfit_engine.families.base import (
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
-from netfit_engine.families.rbf import fitting, planning
+from netfit_engine.families.rbf import candidates, fitting, planning
 from netfit_engine.families.rbf.candidates import RbfCandidate
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork
@@ -37,6 +37,7 @@ BLEND_ROWS, BLEND_NUMBERS = 3000, 60_000
 class RbfFamily(Family[Rbf]):
     options = Rbf
     gains_from_ensemble = False
+    first_candidates = staticmethod(candidates.first_candidates)
 
     def plan(
         self, spec: NetworkSpec[Rbf], shape: Shape, resources: Resources, parent: Sequence[Network]
@@ -73,9 +74,6 @@ class RbfFamily(Family[Rbf]):
     def suits_blend(self, spec: NetworkSpec[Rbf], shape: Shape) -> bool:
         is_small = shape.rows <= BLEND_ROWS and shape.rows * shape.inputs <= BLEND_NUMBERS
         return is_small and spec.loss == "auto"
-
-    def first_candidates(self, shape: Shape) -> list[Candidate]:
-        return [RbfCandidate()]
 
     def read_candidate(self, values: dict[str, Any]) -> Candidate:
         return RbfCandidate(**values)

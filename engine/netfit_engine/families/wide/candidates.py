@@ -16,6 +16,7 @@ from netfit_engine.families.wide.planning import (
     TOTAL_DECAY,
     USUAL_HIDDEN,
     usual_epochs,
+    usual_hidden,
     usual_soap,
     weight_count,
 )
@@ -25,6 +26,10 @@ from netfit_engine.optimize.stopping import Stopping
 
 # What an update costs beside its arithmetic.
 OPERATIONS_PER_UPDATE = 1e7
+# A run that has not gained for this share of its epochs is overfitting, and ends.
+PATIENT_SHARE, FEWEST_WAITED = 0.35, 4
+# Multiples of the usual decay.
+LIGHT_DECAY, HEAVY_DECAY = 0.3, 3.0
 
 
 def gained_to_the_end(fits: Sequence[Fit[Any]]) -> bool:
@@ -35,7 +40,7 @@ def gained_to_the_end(fits: Sequence[Fit[Any]]) -> bool:
 
 @dataclass(frozen=True)
 class WideCandidate(Candidate):
-    """`length` and `decay` are multiples of the usual number of epochs and the usual decay."""
+    """`length`, `decay` and `rate` are multiples of the usual epochs, decay and learning rate."""
 
     family = "wide"
     can_continue, needs_validation = False, True
@@ -46,6 +51,9 @@ class WideCandidate(Candidate):
     length: float = 1.0
     decay: float = 1.0
     loss: LossName | Auto = "auto"
+    curve_damping: float = Wide.curve_damping
+    input_dropout: float = 0.0
+    rate: float = 1.0
 
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Wide]:
         soap = usual_soap(rows, self.hidden)
@@ -54,12 +62,20 @@ class WideCandidate(Candidate):
         decay = round(self.decay * min(MOST_DECAY, TOTAL_DECAY / updates), 4)
         # Twice what was found best leaves the rate time to fall.
         epochs = min(epochs, 2 * (iterations or epochs))
+        patience = None if iterations else max(math.ceil(PATIENT_SHARE * epochs), FEWEST_WAITED)
+        model = Wide(
+            hidden=self.hidden,
+            embedding=self.embedding,
+            curve_damping=self.curve_damping if self.embedding else Wide.curve_damping,
+            dropout=self.dropout,
+            input_dropout=self.input_dropout,
+        )
         return replace(
             base,
-            model=Wide(hidden=self.hidden, embedding=self.embedding, dropout=self.dropout),
+            model=model,
             loss=self.loss,
-            optimizer=replace(soap, decay=decay),
-            stopping=Stopping(epsilon=None, max_iterations=epochs),
+            optimizer=replace(soap, learning_rate=self.rate * soap.learning_rate, decay=decay),
+            stopping=Stopping(epsilon=None, patience=patience, max_iterations=epochs),
         )
 
     def affordable_rows(self, planned: NetworkSpec[Wide], shape: Shape, seconds: float) -> int:
@@ -78,20 +94,49 @@ class WideCandidate(Candidate):
         return gained_to_the_end(fits)
 
     def longer(self) -> "WideCandidate":
-        return replace(self, length=2 * self.length)
+        """A network that still gains is not overfitting, so it also needs less decay."""
+        decay = max(self.decay / 2, min(self.decay, LIGHT_DECAY))
+        return replace(self, length=2 * self.length, decay=decay)
 
     def variations(self, shape: Shape) -> list["WideCandidate"]:
         units = self.hidden[0]
         changes: list[dict[str, Any]] = [
             {"length": self.length * 2},
             {"length": self.length / 2},
-            {"decay": min(self.decay * 3, 9)},
-            {"decay": self.decay / 3},
-            {"dropout": 0.0 if self.dropout else 0.15},
+            {"rate": 2.0 if self.rate == 1 else 1.0},
+            {"decay": min(self.decay * 2.5, 9)},
+            {"decay": self.decay / 2.5},
+            {"dropout": 0.0 if self.dropout else 0.1},
+            {"input_dropout": min(2 * self.input_dropout, 0.4) or 0.03},
             {"embedding": 0 if self.embedding else 4},
             {"hidden": (min(2 * units, 256),) * len(self.hidden)},
             {"hidden": (units,) * (5 - len(self.hidden))},
         ]
+        if self.embedding:
+            changes += [
+                {"curve_damping": min(max(self.curve_damping + step, 1.0), 3.0)}
+                for step in (-0.5, 0.5)
+            ]
         if shape.has_amounts:
             changes.append({"loss": "poisson" if self.loss == "auto" else "auto"})
         return [replace(self, **change) for change in changes]
+
+
+def first_candidates(shape: Shape) -> list[Candidate]:
+    """The usual network, and then one for each kind of table on which another does better."""
+    usual = WideCandidate(usual_hidden(shape), loss="poisson" if shape.has_amounts else "auto")
+    for_little_noise = replace(usual, length=4.0, decay=LIGHT_DECAY, curve_damping=2.0)
+    for_much_noise = replace(usual, length=2.0, decay=HEAVY_DECAY)
+    for_redundant_inputs = replace(
+        for_little_noise, length=2.0, curve_damping=2.5, input_dropout=0.1
+    )
+    for_telling_values = replace(usual, curve_damping=1.0)
+    larger = replace(usual, hidden=(128, 128, 128), length=2.0, curve_damping=2.0, dropout=0.1)
+    return [
+        usual,
+        for_little_noise,
+        for_redundant_inputs,
+        for_much_noise,
+        for_telling_values,
+        larger,
+    ]

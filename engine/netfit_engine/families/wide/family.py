@@ -11,7 +11,7 @@ from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
-from netfit_engine.families.wide import fitting, planning
+from netfit_engine.families.wide import candidates, fitting, planning
 from netfit_engine.families.wide.candidates import WideCandidate, gained_to_the_end
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
@@ -26,6 +26,7 @@ class WideFamily(Family[Wide]):
     plan = staticmethod(planning.plan)
     fit = staticmethod(fitting.fit)
     read_network = staticmethod(WideNetwork.from_document)
+    first_candidates = staticmethod(candidates.first_candidates)
 
     def in_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
         return replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
@@ -46,12 +47,6 @@ class WideFamily(Family[Wide]):
     def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
         wide = [network for network in networks if isinstance(network, WideNetwork)]
         return Stack(wide) if len(set(map(Stack.shape, wide))) == 1 else super().stack(networks)
-
-    def first_candidates(self, shape: Shape) -> list[Candidate]:
-        usual = WideCandidate(
-            planning.usual_hidden(shape), loss="poisson" if shape.has_amounts else "auto"
-        )
-        return [usual, replace(usual, hidden=(128, 128, 128), length=2.0, dropout=0.15)]
 
     def read_candidate(self, values: dict[str, Any]) -> Candidate:
         return replace(WideCandidate(**values), hidden=tuple(values["hidden"]))
