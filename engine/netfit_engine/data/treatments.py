@@ -37,17 +37,21 @@ def usual_treatment(values: Floats) -> Treatment:
         return "none"
     if 0 < np.ptp(kept / 2) < ROUNDING * abs(kept[0] / 2) and (kept != np.round(kept)).any():
         return "constant"
-    plain: Treatment = "none" if len(kept) == len(values) else "clip"
     # A heap of equal values, such as zeros, says nothing of how the others are spread.
     distinct, counts = np.unique(kept, return_counts=True)
     spread = kept[kept != distinct[counts.argmax()]] if counts.max() > len(kept) / 3 else kept
     if len(distinct) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
-        return plain
+        return straight_treatment(values)
     candidates: tuple[Treatment, ...] = ("log", "asinh") if kept.min() > 0 else ("asinh",)
     for name in candidates:
         if _tail(TRANSFORMS[name].fit(kept).apply(spread)) < SHORTENED * tail:
             return name
-    return plain
+    return straight_treatment(values)
+
+
+def straight_treatment(values: Floats) -> Treatment:
+    """For such an input, if it is to keep its own scale."""
+    return "none" if len(inliers(values)) == len(values) else "clip"
 
 
 def fit_transform(treatment: Treatment, values: Floats) -> Transform:

@@ -8,11 +8,17 @@ import numpy as np
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.effects import binned, spread_of_means
 from netfit_engine.data.table import as_numbers, summarize, type_of
-from netfit_engine.data.treatments import MOST_ONE_HOT, Treatment, usual_treatment
+from netfit_engine.data.treatments import (
+    MOST_ONE_HOT,
+    Treatment,
+    straight_treatment,
+    usual_treatment,
+)
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.training.cores import Cores
 from netfit_engine.training.examples import Examples
 from netfit_engine.training.pilot import Pilot, PilotErrors
+from netfit_engine.training.spec import AutoModel
 from netfit_engine.training.splits import Partition
 
 # With fewer rows, a pilot's errors say too little.
@@ -33,6 +39,8 @@ ESSENTIAL_TREND = 0.6
 FLATTERED, LUCK = 1.4, 6.0
 # It also does if the errors of rows close in time are this alike: a network learns each day's luck.
 PERSISTENT = 0.05
+# Skewed inputs stay straight if reshaping them raises the error by this factor, more for few rows.
+DISTORTED = 1.1
 MOST_JUDGED_DATES = 3
 BEYOND_LUCK = 4.0
 
@@ -55,6 +63,9 @@ def choose_treatments(
             for name, treatment in _log_targets(shuffled, part, chosen, cores).items()
             if (as_numbers(examples.table[name])[partition.validation] > 0).all()
         }
+        # Only a search has time to spare for these pilots.
+        if isinstance(spec.model, AutoModel):
+            chosen |= _straight_inputs(shuffled, part, chosen)
     notices = [
         _ignored(name) for name in chosen if chosen[name] == "constant" and name not in named
     ]
@@ -86,6 +97,22 @@ def _of_input(part: Examples, name: str) -> Treatment:
         y = part.classes.encode(part.table) if part.classes else np.column_stack(numbers)
         return "clip" if spread_of_means(binned(values) // 4, y) > BEYOND_LUCK else treatment
     return treatment
+
+
+def _straight_inputs(
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment]
+) -> dict[str, Treatment]:
+    """All the reshaped inputs or none, since amounts in one unit may act by their differences."""
+    straight: dict[str, Treatment] = {}
+    for name in part.spec.features or ():
+        if chosen[name] in ("log", "asinh") and name not in (part.spec.transforms or {}):
+            values = as_numbers(part.table[name])
+            straight[name] = straight_treatment(values[~np.isnan(values)])
+    if not straight:
+        return {}
+    reshaped, plain = (pilot.errors(one).cost for one in (chosen, chosen | straight))
+    margin = DISTORTED + LUCK / 2 / math.sqrt(len(pilot.judging))
+    return straight if reshaped > margin * plain else {}
 
 
 def _log_targets(
@@ -139,7 +166,7 @@ def _judge_date(
         return known[is_later, treatment]
 
     def error(is_later: bool, treatment: Treatment) -> float:
-        return float(np.exp(np.log(tried(is_later, treatment).costs.clip(min=1e-300)).mean()))
+        return tried(is_later, treatment).cost
 
     if name in (spec.transforms or {}):
         treatment = chosen[name]

@@ -36,6 +36,11 @@ class PilotErrors:
     costs: Floats
     plain_costs: Floats
 
+    @property
+    def cost(self) -> float:
+        """The geometric mean of the `costs`."""
+        return float(np.exp(np.log(self.costs.clip(min=1e-300)).mean()))
+
     def persistence(self, order: Integers) -> float:
         """The correlation between the errors of neighbours in this order."""
         centred = (self.residuals - self.residuals.mean(axis=0))[order]

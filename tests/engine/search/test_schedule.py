@@ -182,3 +182,17 @@ def test_a_wide_network_that_only_overfits_gives_its_time_back(search):
     judged, refitted = data.spec_of(WideCandidate()), data.spec_of(WideCandidate(), 200)
     assert judged.stopping.patience < judged.stopping.max_iterations / 2
     assert refitted.stopping.patience is None
+
+
+@pytest.mark.parametrize(
+    ("law", "reshaped"), [(np.subtract, False), (lambda a, b: np.log(a / b), True)]
+)
+def test_skewed_amounts_stay_straight_where_the_target_goes_by_their_difference(law, reshaped):
+    a, b = np.random.default_rng(0).lognormal(size=(2, 600))
+    transforms = new_search({"a": a, "b": b, "y": law(a, b)}).data.spec.transforms
+    assert [transforms[name] == "log" for name in "ab"] == [reshaped] * 2
+
+
+def test_a_long_table_gets_a_relu_perceptron_before_any_variation():
+    shape = new_search(wave(6000)).data.shape
+    assert "relu" in {one.activation for one in FAMILIES["mlp"].first_candidates(shape)}

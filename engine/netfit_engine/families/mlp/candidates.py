@@ -16,7 +16,7 @@ from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
 from netfit_engine.optimize.stopping import Stopping
 
-# From here on, wide networks do what relu perceptrons would, and better.
+# From here on, a relu perceptron learns faster from small batches.
 LONG_TABLE = 3000
 QUICK_FOR_LM = 500
 # Under Bayesian decay, a network may run on so long without overfitting an ensemble.
@@ -103,7 +103,8 @@ def first_candidates(shape: Shape) -> list[Candidate]:
     first = MlpCandidate((units,)) if is_narrow else MlpCandidate((units,), "tanh", "lbfgs", decay)
     linear = MlpCandidate((), "tanh", "lbfgs", decay)
     if is_large:
-        return [first, MlpCandidate((16, 12)), MlpCandidate((32, 16)), linear]
+        kinked = MlpCandidate((64, 64, 64), "relu", "adam", decay)
+        return [first, kinked, MlpCandidate((16, 12)), MlpCandidate((32, 16)), linear]
     return [
         first,
         *([] if shape.has_classes else [MlpCandidate((16, 12), iterations=CONVERGED)]),
