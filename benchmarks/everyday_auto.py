@@ -18,5 +18,6 @@ The method of the section above, on {splits} of its splits, with `"model": {{"ty
 and two budgets, on one thread. A budget is time on the clock, while {PROCESSES}
 single-threaded processes run side by side. The peers are fitted again in this run, at their
 defaults: they are not tuned, and have no time limit.
+The search, too, was developed on these tables.
 
 {compare(tables, splits, jobs)}"""
