@@ -41,17 +41,21 @@ def usual_treatment(values: Floats) -> Treatment:
     distinct, counts = np.unique(kept, return_counts=True)
     spread = kept[kept != distinct[counts.argmax()]] if counts.max() > len(kept) / 3 else kept
     if len(distinct) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
-        return straight_treatment(values)
+        return _straight(values, kept)
     candidates: tuple[Treatment, ...] = ("log", "asinh") if kept.min() > 0 else ("asinh",)
     for name in candidates:
         if _tail(TRANSFORMS[name].fit(kept).apply(spread)) < SHORTENED * tail:
             return name
-    return straight_treatment(values)
+    return _straight(values, kept)
 
 
 def straight_treatment(values: Floats) -> Treatment:
     """For such an input, if it is to keep its own scale."""
-    return "none" if len(inliers(values)) == len(values) else "clip"
+    return _straight(values, inliers(values))
+
+
+def _straight(values: Floats, kept: Floats) -> Treatment:
+    return "none" if len(kept) == len(values) else "clip"
 
 
 def fit_transform(treatment: Treatment, values: Floats) -> Transform:

@@ -22,7 +22,7 @@ from netfit_engine.training.spec import Blend
 
 MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
 # A step takes the square of the inputs, so a category of more levels enters by its effects.
-MOST_PLAIN_LEVELS = 6
+MOST_PILOT_LEVELS = 6
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Pilot:
         table = self.examples.part(self.train).table
         transforms = transforms and {
             name: "effects"
-            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_PLAIN_LEVELS
+            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_PILOT_LEVELS
             else treatment
             for name, treatment in transforms.items()
         }
