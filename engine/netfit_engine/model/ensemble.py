@@ -5,38 +5,76 @@ from functools import cached_property, reduce
 from itertools import groupby
 from operator import add, mul
 
+import numpy as np
+
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.program import is_symbol
 from netfit_engine.families.registry import FAMILIES
+from netfit_engine.model.correction import Correction
 from netfit_engine.model.member import Member
+from netfit_engine.objective.activations import softmax, softmax_gradients
 
 # Up to so many rows, the NumPy calls cost more than their arithmetic.
 FEW_ROWS = 16
+# Added to a probability, so that it has a logarithm.
+FLOOR = 1e-12
+
+
+def adjusted(mean: Floats, sharpness: float | None, shifts: Floats | float = 0.0) -> Floats:
+    """Probabilities have a sharpness, and shift by their logarithms. Scaled targets have none."""
+    if sharpness is None:
+        return mean + shifts
+    return softmax(sharpness * np.log(mean + FLOOR) + shifts)
 
 
 class Ensemble:
-    def __init__(self, members: Sequence[Member]) -> None:
-        self._members = members
+    """Gives scaled targets or probabilities: the members' mean, `adjusted` if the model says so."""
+
+    def __init__(
+        self,
+        members: Sequence[Member],
+        sharpness: float | None = None,
+        correction: Correction | None = None,
+    ) -> None:
+        self._members, self._sharpness, self._correction = members, sharpness, correction
         total = sum(member.weight for member in members)
         self.shares = tuple(member.weight / total for member in members)
 
-    def outputs(self, x: Floats) -> Iterator[Floats]:
-        """Each member's scaled targets or probabilities."""
+    def __call__(self, x: Floats) -> Floats:
+        return self._adjusted(self._mean(self._outputs(x)), x)
+
+    def with_variance(self, x: Floats) -> tuple[Floats, Floats]:
+        """The outputs, and the variance among the members'."""
+        outputs = list(self._outputs(x))
+        mean = self._mean(outputs)
+        return self._adjusted(mean, x), self._mean((one - mean) * (one - mean) for one in outputs)
+
+    def input_gradients(self, x: Floats, inputs: Sequence[int]) -> Floats:
+        """(N, K, inputs), by those at these positions."""
+        gradients = self._mean(one.input_gradients(x)[:, :, inputs] for one in self._members)
+        of_shifts = self._correction.input_gradients(x)[:, :, inputs] if self._correction else 0.0
+        if self._sharpness is None:
+            return gradients + of_shifts
+        mean = self._mean(self._outputs(x))
+        of_logs = gradients / (mean[:, :, None] + FLOOR)
+        return softmax_gradients(self._adjusted(mean, x), self._sharpness * of_logs + of_shifts)
+
+    def _outputs(self, x: Floats) -> Iterator[Floats]:
         if len(self._members) == 1 or is_symbol(x) or not 0 < len(x) <= FEW_ROWS:
             yield from (member.predict(x) for member in self._members)
             return
         for members, predict in self._stacks:
             yield from map(Member.linked, members, predict(members[0].own_inputs(x)))
 
-    def mean(self, of_members: Iterable[Floats]) -> Floats:
+    def _mean(self, of_members: Iterable[Floats]) -> Floats:
         if len(self._members) == 1:
             return next(iter(of_members))
         return reduce(add, map(mul, self.shares, of_members))
 
-    def mean_and_variance(self, x: Floats) -> tuple[Floats, Floats]:
-        outputs = list(self.outputs(x))
-        mean = self.mean(outputs)
-        return mean, self.mean((one - mean) * (one - mean) for one in outputs)
+    def _adjusted(self, mean: Floats, x: Floats) -> Floats:
+        if self._correction is not None:
+            return adjusted(mean, self._sharpness, self._correction(x))
+        return mean if self._sharpness is None else adjusted(mean, self._sharpness)
 
     @cached_property
     def _stacks(self) -> list[tuple[list[Member], Callable[[Floats], Sequence[Floats]]]]:

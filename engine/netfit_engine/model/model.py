@@ -18,6 +18,7 @@ from netfit_engine.data.frames import Frame, as_table
 from netfit_engine.data.review import Review, unfamiliar_warnings
 from netfit_engine.data.table import Label, Table
 from netfit_engine.data.targets import ClassTarget, Targets
+from netfit_engine.model.correction import Correction
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
@@ -41,6 +42,8 @@ class Model:
     novelty: Novelty | None = None
     threshold: Threshold | None = None
     profile: Profile | None = None
+    sharpness: float | None = None
+    correction: Correction | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -72,7 +75,8 @@ class Model:
 
     @cached_property
     def ensemble(self) -> Ensemble:
-        return Ensemble(self.members)
+        sharpness = self.sharpness or (1.0 if self.classes and self.correction else None)
+        return Ensemble(self.members, sharpness, self.correction)
 
     @property
     def shares(self) -> tuple[float, ...]:
@@ -80,7 +84,9 @@ class Model:
         return self.ensemble.shares
 
     def parameter_counts(self) -> dict[str, int]:
-        parameters = np.concatenate([member.network.parameters() for member in self.members])
+        networks = [member.network for member in self.members]
+        networks += [self.correction.network] if self.correction else []
+        parameters = np.concatenate([network.parameters() for network in networks])
         return {"total": len(parameters), "nonzero": int(np.count_nonzero(parameters))}
 
     def predict(
@@ -160,7 +166,7 @@ class Model:
     def answers(self, cells: Floats) -> Answers:
         """All that its uncertainty goes by."""
         x = self._inputs(cells)
-        outputs, disagreement = self.ensemble.mean_and_variance(x)
+        outputs, disagreement = self.ensemble.with_variance(x)
         return Answers(x, self.output.decode(outputs), disagreement, self._novelty(cells, x))
 
     @cached_property
@@ -188,6 +194,7 @@ class Model:
             members=tuple(members),
             uncertainty=uncertainty,
             novelty=novelty,
+            correction=self.correction.reordered(inputs) if self.correction else None,
         )
 
     def to_document(self) -> Document:
@@ -197,6 +204,8 @@ class Model:
             "features": [feature.to_document() for feature in self.features],
             **self.output.to_document(),
             "members": [member.to_document() for member in self.members],
+            **({"sharpness": self.sharpness} if self.sharpness else {}),
+            **({"correction": self.correction.to_document()} if self.correction else {}),
             "held_out_errors": None,
             **(self.uncertainty.to_document() if self.uncertainty else {}),
             **({"novelty": self.novelty.to_document()} if self.novelty else {}),
@@ -240,7 +249,7 @@ class Model:
         return self.encoding.inputs(cells, self._reads_codes)
 
     def _values(self, x: Floats) -> Floats:
-        return self.output.decode(self.ensemble.mean(self.ensemble.outputs(x)))
+        return self.output.decode(self.ensemble(x))
 
     def _novelty(self, cells: Floats, x: Floats) -> Floats:
         return np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
@@ -264,12 +273,9 @@ class Model:
             self._inputs(cells),
             [self.encoding.spans[at].start for at in numeric],
         )
-        gradients = self.ensemble.mean(
-            one.input_gradients(x)[:, :, first_inputs] for one in self.members
-        )
+        gradients = self.ensemble.input_gradients(x, first_inputs)
         gradients *= self.encoding.slopes(cells)[:, None, numeric]
-        outputs = self.ensemble.mean(self.ensemble.outputs(x))
-        return [gradients * self.output.slopes(outputs)[:, :, None]]
+        return [gradients * self.output.slopes(self.ensemble(x))[:, :, None]]
 
     def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:
         blocks = self.encoding.blocks(len(cells))

@@ -9,7 +9,8 @@ from netfit_engine.common.notices import listing
 from netfit_engine.data.document import Section
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.features import feature_from_document
-from netfit_engine.data.targets import Targets, targets_from_document
+from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
+from netfit_engine.model.correction import Correction
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.posterior_width import PosteriorWidth
@@ -40,6 +41,8 @@ def read_fields(document: object) -> dict[str, Any]:
         "as_list",
         "classes",
         "members",
+        "sharpness",
+        "correction",
         "held_out_errors",
         "uncertainty",
         "novelty",
@@ -58,6 +61,13 @@ def read_fields(document: object) -> dict[str, Any]:
         raise section.error("members", "must have weights with a finite sum.")
     fields: dict[str, Any] = {"encoding": encoding, "output": output, "members": members}
     fields["uncertainty"] = _read_uncertainty(section, encoding, output, members)
+    if section.has("sharpness"):
+        if not isinstance(output, ClassTarget):
+            raise section.error("sharpness", "is for classifiers.")
+        fields["sharpness"] = section.number("sharpness", positive=True)
+    if section.has("correction"):
+        described = section.section("correction")
+        fields["correction"] = Correction.from_document(described, encoding.width, output.width)
     if section.has("novelty"):
         fields["novelty"] = Novelty.from_document(section.section("novelty"), encoding)
     if section.has("decision"):

@@ -38,8 +38,11 @@ class Noise:
     def sizes(self, x: Floats, predicted: Floats) -> Floats:
         if not self.members:
             return predicted * 0 + self.size
-        own, ensemble = self.own_inputs(x, predicted), Ensemble(self.members)
-        return self.size * ensemble.mean(member.predict(own) for member in self.members)
+        return self.size * self._ensemble(self.own_inputs(x, predicted))
+
+    @cached_property
+    def _ensemble(self) -> Ensemble:
+        return Ensemble(self.members)
 
     def own_inputs(self, x: Floats, predicted: Floats) -> Floats:
         own = (

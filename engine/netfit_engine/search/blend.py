@@ -1,12 +1,13 @@
 """Ranks candidates, and chooses the mix of them with the least held-out error."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.families.registry import FAMILIES
+from netfit_engine.model.member import Member
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Outcome
 from netfit_engine.training.selection import PICKS
@@ -47,6 +48,14 @@ class Selection:
         mean = np.sum([values[index] * (count / PICKS) for index, count in picks.items()], axis=0)
         picked = tuple((contenders[index], count) for index, count in picks.most_common())
         return cls(picked, mean, data.held_out.cost(mean))
+
+    def members_of(self, fold: int) -> list[Member]:
+        """The networks that learned from that fold's training rows."""
+        return [
+            replace(member, weight=count / outcome.effort.networks)
+            for outcome, count in self.picks
+            for member in outcome.members[fold :: len(outcome.fold_costs)]
+        ]
 
     def share(self, outcome: Outcome) -> float:
         return sum(count for picked, count in self.picks if picked is outcome) / PICKS

@@ -13,16 +13,18 @@ import numpy as np
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.search.blend import Selection, ranking
+from netfit_engine.search.correcting import correcting_seconds
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import FURTHER, OVERFITTED
 from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.training.selection import PICKS
+from netfit_engine.training.spec import AutoModel
 
 Step = Trial | Literal["wait", "finish"]
 
 # Shares of the budget.
 FIRST_SHARE, USUAL_SHARE, RESTART_SHARE, LONGEST_SHARE, REFIT_SHARE = 0.02, 0.05, 0.12, 0.15, 0.3
-SHORTEST_SHARE = 0.015
+SHORTEST_SHARE, CORRECTING_SHARE = 0.015, 0.1
 # Candidates that tune themselves gain little from variations, and together get this share.
 ALL_SOLVES_SHARE = 0.25
 # They plan to take only a part of their time, so they need this much more to keep their size.
@@ -95,17 +97,39 @@ class Schedule:
     def _is_searching(self) -> bool:
         return not self.is_exhausted and all(trial.kind != "refit" for trial in self.trials)
 
+    @property
+    def corrects(self) -> bool:
+        model = self.data.spec.model
+        assert isinstance(model, AutoModel)
+        return model.correction and self._correcting_seconds < CORRECTING_SHARE * self.budget
+
     @cached_property
     def _seconds_left(self) -> float:
-        """For training, once the scoring of the finished model is set aside."""
+        """For training, once the correcting and scoring of the finished model are set aside."""
+        ending = self._scored_rows * self._seconds_per_row
+        ending += min(CONCLUDING_SECONDS * len(self.data.examples), MOST_CONCLUDING_SECONDS)
+        return (
+            self.budget - self.elapsed - ending - (self._correcting_seconds if self.corrects else 0)
+        )
+
+    @property
+    def _correcting_seconds(self) -> float:
+        return correcting_seconds(self.data, self._seconds_per_row, self._scored_rows)
+
+    @property
+    def _scored_rows(self) -> int:
         partition = self.data.partition
-        rows = 2 * len(partition.test) + 1.5 * min(len(partition.train), SCORED_TRAINING_ROWS)
-        per_row = sum(
+        return 2 * len(partition.test) + round(
+            1.5 * min(len(partition.train), SCORED_TRAINING_ROWS)
+        )
+
+    @cached_property
+    def _seconds_per_row(self) -> float:
+        """For the finished model to predict."""
+        return sum(
             outcome.effort.seconds_per_prediction * self._final_networks(outcome, picks)
             for outcome, picks in self.blend.picks
         )
-        concluding = min(CONCLUDING_SECONDS * len(self.data.examples), MOST_CONCLUDING_SECONDS)
-        return self.budget - self.elapsed - rows * per_row - concluding
 
     @property
     def _seconds_for_refits(self) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import Notice
+from netfit_engine.common.positions import union
 from netfit_engine.data.table import Table
 from netfit_engine.data.targets import ClassTarget
 from netfit_engine.families.base import Resources
@@ -17,6 +18,7 @@ from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.stopping import StopReason
 from netfit_engine.search.blend import Selection, ranking
+from netfit_engine.search.correcting import Corrector
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import run_trial
 from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
@@ -95,17 +97,16 @@ class Search:
             )
         blend, spec, examples = schedule.blend, data.spec, data.examples
         refits = [one for one in done if one.trial.kind == "refit" and one.members]
-        judged = Predicted(data.held_out_rows, data.template.output.decode(blend.values))
+        corrector = Corrector.of(data, blend, may_correct=schedule.corrects and not stopped)
+        judged = Predicted(data.held_out_rows, data.template.output.decode(corrector.values))
         members = self._members(blend, refits)
         unfinished = replace(data.template, members=members)
         extrapolation = usual_extrapolation(unfinished, examples, data.final_rows, judged)
         template = finished(data.template, examples, data.final_rows, judged, extrapolation)
-        final = replace(template, members=members)
-        scored = (
-            replace(final, members=self._members(blend, []))
-            if spec.split.refit and refits
-            else final
-        )
+        scored = final = corrector.mended(replace(template, members=members), data.final_rows)
+        if spec.split.refit and refits:
+            seen = union(data.partition.train, data.partition.validation)
+            scored = corrector.mended(replace(template, members=self._members(blend, [])), seen)
         sample = np.random.default_rng(0).permutation(data.partition.train)[:SCORED_TRAINING_ROWS]
         held_out = judged.as_from(data.template, template)
         predicted = {
@@ -131,7 +132,11 @@ class Search:
             metrics=found.metrics,
             warnings=(*self.warnings, *warnings, *self._sample_warnings(blend, refits)),
             parts=examples.parts(data.partition),
-            details={"trials": len(done), "members": len(model.members)},
+            details={
+                "trials": len(done),
+                "members": len(model.members),
+                "correction_centers": len(model.correction.centers) if model.correction else 0,
+            },
             leaderboard=self.leaderboard(done),
             held_out=found.held_out,
         )

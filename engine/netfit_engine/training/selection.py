@@ -26,6 +26,11 @@ class HeldOut:
         """The mean of ½‖e‖², or the log loss."""
         return float(self._costs(self._residuals(outputs)))
 
+    def losses(self, outputs: Floats) -> Floats:
+        """Each row's, times its weight."""
+        losses = self._losses(self._residuals(outputs))
+        return losses if self.rows.weights is None else losses * self.rows.weights
+
     def picks(self, candidates: Sequence[Floats], most_tied: int = 0) -> Counter[int]:
         """Each pick is the candidate that helps most (Caruana's ensemble selection).
 

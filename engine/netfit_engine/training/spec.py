@@ -39,6 +39,9 @@ class AutoModel(Options):
     """The best blend of networks that a search finds in `stopping.max_seconds`: 60 by default."""
 
     type: Literal["auto"] = "auto"
+    correction: bool = option(
+        True, "Whether it may add the errors of nearby training rows, where close rows err alike."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

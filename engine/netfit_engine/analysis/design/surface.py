@@ -36,17 +36,15 @@ class Surface:
     def outputs(self, points: Floats) -> Floats:
         """(N, K)."""
         ensemble, blocks = self.model.ensemble, self.model.encoding.blocks(len(points))
-        parts = [ensemble.mean(ensemble.outputs(self.inputs(points[one]))) for one in blocks]
+        parts = [ensemble(self.inputs(points[one])) for one in blocks]
         return np.concatenate([np.empty((0, self.targets.width)), *parts])
 
     def tangent(self, points: Floats) -> Floats:
         """The outputs of points close to the first, from its exact gradients."""
         x, ensemble, width = self.inputs(points), self.model.ensemble, self.model.encoding.width
-        gradients = ensemble.mean(
-            member.input_gradients(x[:1])[0, :, :width] for member in self.model.members
-        )
+        gradients = ensemble.input_gradients(x[:1], range(width))[0]
         changes: Floats = (x - x[0])[:, :width] @ gradients.T
-        return ensemble.mean(ensemble.outputs(x[:1])) + changes
+        return ensemble(x[:1]) + changes
 
     def bounds(self, points: Floats) -> list[Floats]:
         """The lower and upper ends (N, K) of the interval, in the user's units."""
