@@ -16,6 +16,8 @@ from netfit_engine.training.selection import PICKS
 CONTENDERS_PER_FAMILY = 10
 # So many picks go first to candidates that the held-out rows cannot tell from the best.
 MOST_TIED = 8
+# More would make the model larger for next to no gain.
+NETWORKS_PER_PICK = 2
 
 
 def ranking(outcomes: Iterable[Outcome]) -> list[Outcome]:

@@ -22,7 +22,7 @@ from netfit_engine.search.data import Fold, SearchData
 from netfit_engine.training.selection import HeldOut
 
 SHARPNESSES = (0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
-# An input's width is its sensitivity to the minus one of these powers, times one of the reaches.
+# An input's width falls as one of these powers of how much it moves the prediction.
 POWERS = (0.0, 0.5, 1.0)
 # Shares of the usual distance to the nearest centre. The first reaches only a row's repeats.
 REACHES = (0.1, 0.25, 0.5, 0.7, 1.0)
@@ -46,10 +46,10 @@ def correcting_seconds(data: SearchData, seconds_per_row: float, scored_rows: in
     rows = len(data.final_rows)
     if rows > MOST_ROWS:
         return math.inf
-    pairs = min(rows, MOST_CENTERS) * (
-        len(POWERS) * min(len(data.held_out_rows), MOST_JUDGED) + scored_rows
-    )
-    return (len(data.folds) + 1) / 2 * 1.5 * rows * seconds_per_row + pairs * SECONDS_PER_PAIR
+    # A fold has about half as many networks as the finished model.
+    predicted = rows + sum(len(fold.train) for fold in data.folds) / 2
+    corrected = len(POWERS) * min(len(data.held_out_rows), MOST_JUDGED) + scored_rows
+    return predicted * seconds_per_row + corrected * min(rows, MOST_CENTERS) * SECONDS_PER_PAIR
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.search.blend import Selection, ranking
+from netfit_engine.search.blend import NETWORKS_PER_PICK, Selection, ranking
 from netfit_engine.search.correcting import correcting_seconds
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import FURTHER, OVERFITTED
@@ -142,7 +142,8 @@ class Schedule:
 
     def _final_networks(self, outcome: Outcome, picks: int) -> float:
         refitted = self._seconds_for_refits / max(outcome.effort.seconds_per_fit, 1e-3)
-        return 2 if _is_solved(outcome.trial) else min(picks, len(outcome.members) + refitted)
+        networks = min(NETWORKS_PER_PICK * picks, len(outcome.members) + min(picks, refitted))
+        return 2 if _is_solved(outcome.trial) else networks
 
     @cached_property
     def _seconds_for_solves(self) -> float:

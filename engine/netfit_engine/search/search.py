@@ -17,7 +17,7 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.stopping import StopReason
-from netfit_engine.search.blend import Selection, ranking
+from netfit_engine.search.blend import NETWORKS_PER_PICK, Selection, ranking
 from netfit_engine.search.correcting import Corrector
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import run_trial
@@ -148,7 +148,9 @@ class Search:
         for outcome, picks in blend.picks:
             own = refitted.get(outcome.trial.number, ())
             if not own or FAMILIES[outcome.trial.candidate.family].gains_from_ensemble:
-                own = (*own, *outcome.members)[: max(picks, outcome.effort.networks)]
+                own = (*own, *outcome.members)[
+                    : max(NETWORKS_PER_PICK * picks, outcome.effort.networks)
+                ]
             members += [replace(member, weight=picks / PICKS / len(own)) for member in own]
         return tuple(members)
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from netfit_engine.data.rows import Rows
 PICKS = 16
 # Keeps one confidently wrong row from deciding a choice.
 LEAST_PROBABILITY = 1e-6
+# A row whose squared error is this many times the mean counts half in choosing a mix.
+FAR_LOSS = 10
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ class HeldOut:
         Before those, up to `most_tied` that are within a standard error of the best get one each.
         """
         residuals = np.array([self._residuals(outputs) for outputs in candidates])
-        tied = self._tied(residuals)[:most_tied]
+        judges = self._tempered(residuals)
+        tied = judges._tied(residuals)[:most_tied]
         total, picks = residuals[tied].sum(axis=0), Counter[int](tied)
         for taken in range(len(tied) + 1, PICKS + 1):
             chosen = int(
-                np.nan_to_num(self._costs((total + residuals) / taken), nan=np.inf).argmin()
+                np.nan_to_num(judges._costs((total + residuals) / taken), nan=np.inf).argmin()
             )
             total += residuals[chosen]
             picks[chosen] += 1
@@ -53,10 +56,22 @@ class HeldOut:
             return outputs - self.rows.y
         return np.asarray((outputs * self.rows.y).sum(axis=1, keepdims=True))
 
+    def _tempered(self, residuals: Floats) -> "HeldOut":
+        """With less weight on rows that all candidates miss by far, lest one row choose alone."""
+        losses = np.median(self._losses(residuals), axis=0)
+        if self.is_classifier or not 0 < losses.mean() < math.inf:
+            return self
+        weights = 1 / (1 + losses / (FAR_LOSS * losses.mean()))
+        weights *= 1 if self.rows.weights is None else self.rows.weights
+        return replace(self, rows=replace(self.rows, weights=weights))
+
     def _tied(self, residuals: Floats) -> list[int]:
         """The best first."""
         losses, costs = self._losses(residuals), np.nan_to_num(self._costs(residuals), nan=np.inf)
-        errors = (losses - losses[costs.argmin()]).std(axis=1) / math.sqrt(len(self.rows))
+        weights = 1 if self.rows.weights is None else self.rows.weights / self.rows.weights.mean()
+        errors = (weights * (losses - losses[costs.argmin()])).std(axis=1) / math.sqrt(
+            len(self.rows)
+        )
         return [at for at in np.argsort(costs).tolist() if costs[at] - costs.min() <= errors[at]]
 
     def _costs(self, residuals: Floats) -> Floats:

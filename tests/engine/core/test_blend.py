@@ -176,7 +176,7 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost(dropped):
         table, model={"type": "wide", "hidden": [5, 4]}, stopping={"max_iterations": 1}
     ).model
     rows = Rows(model.encoding.encode(table, codes=True), model.output.encode(table))
-    layout = WideLayout(model.members[0].network, rows, np.float64)
+    layout = WideLayout(model.members[0].network, rows, np.float64, steepness=3.0)
 
     def cost(weights):
         dropout = Dropout(*dropped, np.random.default_rng(0))
@@ -190,6 +190,27 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost(dropped):
         assert cost(weights)[1] @ step == pytest.approx(change, rel=1e-4)
     trained = layout.network(weights).predict(rows.x)
     np.testing.assert_allclose(trained, layout.outputs(weights, layout.batch(rows)), atol=1e-4)
+
+
+def test_steep_units_learn_a_kink_in_fewer_updates():
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 2000))
+    table = {"a": a, "b": b, "y": np.abs(np.abs(a - b) - 0.5)}
+
+    def error(steepness):
+        model = {"type": "wide", "steepness": steepness, "embedding": 0}
+        return fit(table, model=model, stopping={"max_iterations": 10}).metrics["test"]["rmse"]
+
+    assert error("auto") < error(1) / 2
+
+
+@pytest.mark.parametrize("steepness", [1, 20])
+def test_a_wide_network_is_continued_from_what_it_predicts_at_any_steepness(steepness):
+    model = fit(TABLE, model={"type": "wide"}, stopping={"max_iterations": 3}).model
+    rows = Rows(model.encoding.encode(TABLE, codes=True), model.output.encode(TABLE))
+    network = model.members[0].network
+    layout = WideLayout(network, rows, np.float64, steepness=steepness)
+    start = layout.network(layout.vector(None))
+    np.testing.assert_allclose(start.predict(rows.x), network.predict(rows.x), atol=1e-9)
 
 
 def test_damping_smooths_the_curves():

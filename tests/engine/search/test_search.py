@@ -30,7 +30,7 @@ def searched():
 def test_it_tries_both_families_and_blends_no_worse_than_the_best(searched):
     result, recorder = searched
     board = result.leaderboard
-    assert {row.spec.model.type for row in board} == {"mlp", "rbf"}
+    assert {row.spec.model.type for row in board} >= {"mlp", "rbf"}
     assert [row.score for row in board] == sorted(row.score for row in board)
     assert sum(row.share for row in board) == 1
     assert result.metrics["cross_validation"]["rmse"] <= 1.001 * board[0].score
@@ -68,7 +68,7 @@ def test_a_stop_at_the_very_start_still_gives_a_model():
 
 def test_a_candidate_that_had_no_time_for_a_step_trains_as_it_is():
     (row,) = search(wave(100), seconds=1e-6).leaderboard
-    assert train(wave(100), row.spec).iterations == 1
+    assert train(wave(100), row.spec).iterations == row.spec.stopping.max_iterations >= 1
 
 
 def test_classes_are_judged_by_log_loss():

@@ -3,6 +3,9 @@
 The vector holds what training adds to the curves, then to the categories, then each layer as a
 matrix (inputs + 1, units) whose last row is the bias. A curve is trained as a sum of cosines over
 its slots, the quick ones damped, so that it is smooth unless many rows ask for a kink.
+
+A unit is trained as a·logistic(steepness·a), which is SiLU(steepness·a) / steepness. Those factors
+go into the network's weights, so that its own units are plain SiLU.
 """
 
 import math
@@ -20,7 +23,6 @@ from netfit_engine.common.arrays import Floats, Integers, Precision, rounded
 from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.errors import SpecError
 from netfit_engine.data.rows import Rows
-from netfit_engine.families.wide.embeddings import softly_limited
 from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS, slots_of
 from netfit_engine.families.wide.network import WideNetwork, silu_and_slope
 from netfit_engine.families.wide.options import Wide
@@ -134,6 +136,7 @@ class WideLayout:
         rows: Rows,
         precision: Precision,
         damping: float = Wide.curve_damping,
+        steepness: float = 1.0,
     ) -> None:
         self._start, self.precision = start, precision
         curves = [
@@ -163,18 +166,22 @@ class WideLayout:
             (first, (shape[0], shape[1])) for first, shape in zip([0, *ends], shapes, strict=False)
         ]
         self.size = ends[-1]
+        self._factors = np.ones(self.size, precision)
+        first, *middle, last = self._matrices(self._factors)[2:]
+        first[:], last[:-1] = steepness, 1 / steepness
+        for matrix in middle:
+            matrix[-1] = steepness
 
     def vector(self, random: np.random.Generator | None) -> Floats:
-        """The start's. With `random`, its embeddings are given random values."""
+        """The start's. With `random`, it is untrained, and its embeddings are drawn."""
         count = self.blocks[2][0]
         added = (
             np.zeros(count)
             if random is None
             else random.normal(0, FIRST_SIZE / EMBEDDING_RATE, count)
         )
-        return np.concatenate(
-            [added, *(np.vstack([w.T, b]).ravel() for w, b in self._start.layers)]
-        )
+        layers = (np.vstack([w.T, b]).ravel() for w, b in self._start.layers)
+        return np.concatenate([added, *layers]) / (self._factors if random is None else 1)
 
     def layer_of_weights(self) -> Integers:
         """Embeddings and biases bear no penalty."""
@@ -258,6 +265,7 @@ class WideLayout:
             by_tables[:] = np.bincount(places.ravel(), by_rows.ravel(), by_tables.size).reshape(
                 -1, width
             )
+        gradient *= self._factors
         return float(values @ batch.weights), gradient
 
     def _forward(
@@ -292,7 +300,7 @@ class WideLayout:
 
     def _parts(self, vector: Floats) -> tuple[Floats, Floats, list[Floats]]:
         """The values at all knots, those of all codes, and the layers."""
-        of_cosines, of_codes, *layers = self._matrices(vector)
+        of_cosines, of_codes, *layers = self._matrices(vector * self._factors)
         at_slots = (self._cosines @ of_cosines).reshape(SLOTS * self._curves, self._depth)
         curves = self._first_curves + at_slots.take(self._slots, axis=0)
         return curves, self._first_tables + EMBEDDING_RATE * of_codes[self._trained_codes], layers
@@ -303,7 +311,7 @@ class WideLayout:
         pieces, offsets = embeddings.pieces(z) if self._curves else (z[:, :0], z[:, :0])
         before = np.ascontiguousarray(pieces, np.int32)
         return (
-            np.ascontiguousarray(softly_limited(z), self.precision),
+            np.ascontiguousarray(embeddings.limited(z), self.precision),
             before,
             np.ascontiguousarray(offsets / self._gaps[before]),
             np.ascontiguousarray(embeddings.codes(x), np.int32),

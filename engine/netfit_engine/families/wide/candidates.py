@@ -11,13 +11,16 @@ from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.candidate import OPERATIONS_PER_SECOND, Candidate
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.planning import (
+    GENTLE,
     MOST_DECAY,
     MOST_UPDATES,
+    STEEP,
     TOTAL_DECAY,
     USUAL_HIDDEN,
     usual_epochs,
     usual_hidden,
     usual_soap,
+    usual_steepness,
     weight_count,
 )
 from netfit_engine.objective.losses import LossName
@@ -54,6 +57,7 @@ class WideCandidate(Candidate):
     curve_damping: float = Wide.curve_damping
     input_dropout: float = 0.0
     rate: float = 1.0
+    steepness: float = GENTLE
 
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Wide]:
         soap = usual_soap(rows, self.hidden)
@@ -65,6 +69,7 @@ class WideCandidate(Candidate):
         patience = None if iterations else max(math.ceil(PATIENT_SHARE * epochs), FEWEST_WAITED)
         model = Wide(
             hidden=self.hidden,
+            steepness=self.steepness,
             embedding=self.embedding,
             curve_damping=self.curve_damping if self.embedding else Wide.curve_damping,
             dropout=self.dropout,
@@ -93,6 +98,10 @@ class WideCandidate(Candidate):
     def gains_from_restart(self, fits: Sequence[Fit[Any]]) -> bool:
         return gained_to_the_end(fits)
 
+    @property
+    def other_steepness(self) -> float:
+        return STEEP if self.steepness == GENTLE else GENTLE
+
     def longer(self) -> "WideCandidate":
         """A network that still gains is not overfitting, so it also needs less decay."""
         decay = max(self.decay / 2, min(self.decay, LIGHT_DECAY))
@@ -108,7 +117,8 @@ class WideCandidate(Candidate):
             {"decay": self.decay / 2.5},
             {"dropout": 0.0 if self.dropout else 0.1},
             {"input_dropout": min(2 * self.input_dropout, 0.4) or 0.03},
-            {"embedding": 0 if self.embedding else 4},
+            {"embedding": 0 if self.embedding else 4, "curve_damping": Wide.curve_damping},
+            {"steepness": self.other_steepness},
             {"hidden": (min(2 * units, 256),) * len(self.hidden)},
             {"hidden": (units,) * (5 - len(self.hidden))},
         ]
@@ -124,8 +134,10 @@ class WideCandidate(Candidate):
 
 def first_candidates(shape: Shape) -> list[Candidate]:
     """The usual network, and then one for each kind of table on which another does better."""
-    usual = WideCandidate(usual_hidden(shape), loss="poisson" if shape.has_amounts else "auto")
+    usual = WideCandidate(usual_hidden(shape), steepness=usual_steepness(shape))
+    usual = replace(usual, loss="poisson" if shape.has_amounts else "auto")
     for_little_noise = replace(usual, length=4.0, decay=LIGHT_DECAY, curve_damping=2.0)
+    otherwise_steep = replace(for_little_noise, steepness=usual.other_steepness)
     for_much_noise = replace(usual, length=2.0, decay=HEAVY_DECAY)
     for_redundant_inputs = replace(
         for_little_noise, length=2.0, curve_damping=2.5, input_dropout=0.1
@@ -136,6 +148,7 @@ def first_candidates(shape: Shape) -> list[Candidate]:
         usual,
         for_little_noise,
         for_redundant_inputs,
+        otherwise_steep,
         for_much_noise,
         for_telling_values,
         larger,

@@ -9,15 +9,13 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.common.program import last_at_most, lookup
 from netfit_engine.data.document import Document, Section
 
-# A scaled input bends towards this limit, so that no far value can run away with the output.
-SOFT_LIMIT = 3.0
 # Of knots. Within these, laying curves end to end loses no digit that matters.
 LEAST_GAP, LARGEST_Z = 1e-5, 1e4
 
 
 @dataclass(frozen=True)
 class Number:
-    """An input that enters as z = (x − center) / scale, softly limited.
+    """An input that enters as z = (x − center) / scale, and bends towards ± its `limit`.
 
     With `knots`, ascending values of z, it also enters as curves that are straight between their
     `values` (knots, E) and level beyond them.
@@ -28,9 +26,15 @@ class Number:
     scale: float = 1.0
     knots: Floats | None = None
     values: Floats | None = None
+    limit: float = 3.0
 
     def to_document(self) -> Document:
-        line = {"input": self.input, "center": self.center, "scale": self.scale}
+        line = {
+            "input": self.input,
+            "center": self.center,
+            "scale": self.scale,
+            "limit": self.limit,
+        }
         if self.knots is None or self.values is None:
             return line
         return line | {"knots": self.knots.tolist(), "values": self.values.tolist()}
@@ -39,7 +43,8 @@ class Number:
     def from_document(cls, section: Section, inputs: int) -> "Number":
         section.allow_only(*cls.__dataclass_fields__)
         center, scale = section.number("center", 0.0), section.number("scale", 1.0, positive=True)
-        number = cls(section.position("input", inputs), center, scale)
+        limit = section.number("limit", cls.limit, positive=True)
+        number = cls(section.position("input", inputs), center, scale, limit=limit)
         if not section.has("knots") and not section.has("values"):
             return number
         knots = section.array("knots", (None,))
@@ -78,6 +83,7 @@ class Embeddings:
         self._inputs = np.array([number.input for number in numbers], np.intp)
         self._centers = np.array([number.center for number in numbers])
         self._scales = np.array([number.scale for number in numbers])
+        self._bends = np.array([number.limit for number in numbers]) ** -2.0
         self.curved = np.flatnonzero([number.knots is not None for number in numbers])
         knots = [number.knots for number in numbers if number.knots is not None]
         values = [number.values for number in numbers if number.values is not None]
@@ -103,7 +109,7 @@ class Embeddings:
 
     def parts(self, x: Floats) -> list[Floats]:
         z = self.scaled(x)
-        parts = [softly_limited(z)]
+        parts = [self.limited(z)]
         if len(self.curved):
             pieces, offsets = self.pieces(z)
             parts.append(
@@ -117,6 +123,10 @@ class Embeddings:
     def scaled(self, x: Floats) -> Floats:
         z: Floats = (x[:, self._inputs] - self._centers) / self._scales
         return np.minimum(np.maximum(z, -LARGEST_Z), LARGEST_Z)
+
+    def limited(self, z: Floats) -> Floats:
+        limited: Floats = z / np.sqrt(z * z * self._bends + 1)
+        return limited
 
     def pieces(self, z: Floats) -> tuple[Floats, Floats]:
         """For each curve, the knot before the value, counted through all curves, and how far."""
@@ -133,7 +143,7 @@ class Embeddings:
     def input_gradients(self, x: Floats, gradients: Floats) -> Floats:
         """From derivatives (N, K, width) by the embeddings to those (N, K, D) by the inputs."""
         z, count = self.scaled(x), len(self._inputs)
-        by_z = gradients[:, :, :count] * ((1 + (z / SOFT_LIMIT) ** 2) ** -1.5)[:, None]
+        by_z = gradients[:, :, :count] * ((z * z * self._bends + 1) ** -1.5)[:, None]
         if len(self.curved):
             slopes = lookup(self._slopes, self.pieces(z)[0])
             by_curves = gradients[:, :, count : count + len(self._repeats)] * slopes[:, None]
@@ -144,8 +154,3 @@ class Embeddings:
         by_inputs = np.zeros((*by_z.shape[:2], x.shape[1]))
         np.add.at(by_inputs.T, self._inputs, (by_z / self._scales).T)
         return by_inputs
-
-
-def softly_limited(z: Floats) -> Floats:
-    limited: Floats = z / np.sqrt(z * z * SOFT_LIMIT**-2 + 1)
-    return limited

@@ -40,7 +40,8 @@ def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
         else first_network(spec.model, task.encoding, task.train, is_classifier, random)
     )
     precision = np.float32 if spec.precision == "mixed" else np.float64
-    layout = WideLayout(start, task.train, precision, spec.model.curve_damping)
+    model = spec.model
+    layout = WideLayout(start, task.train, precision, model.curve_damping, settled(model.steepness))
     problem = _Objective(layout, task, loss_named(settled(spec.loss), spec.huber_delta))
     held_out = None if task.validation is None else layout.batch(task.validation)
     outcome = run.minimize(

@@ -28,6 +28,8 @@ SLOTS = 128
 MOST_PLAIN_LEVELS, CATEGORY_WIDTH = 12, 6
 # The mean and the deviation of an input leave out this share of its values at each end.
 TRIMMED = 0.01
+# In deviations. It keeps a far value from running away with the output, and bends others little.
+LIMIT = 10.0
 SAMPLED_ROWS = 100_000
 
 
@@ -59,7 +61,7 @@ def first_network(
             numbers.append(number if is_curved else replace(number, scale=number.scale / size))
             inputs = inputs[1:]
         numbers += [Number(at) for at in inputs if np.ptp(x[:, at]) > 0]
-    numbers = numbers or [Number(0)]
+    numbers = [replace(number, limit=LIMIT) for number in numbers or [Number(0)]]
     sizes = [Embeddings(numbers, categories).width, *settled(model.hidden), rows.y.shape[1]]
     layers = [
         (random.normal(0, before**-0.5, (units, before)), np.zeros(units))

@@ -15,6 +15,13 @@ class Wide(Options):
 
     type: Literal["wide"] = "wide"
     hidden: tuple[int, ...] | Auto = option("auto", "Units in each hidden layer.", ge=1, le=4096)
+    steepness: float | Auto = option(
+        "auto",
+        "Units are a·logistic(steepness·a): the higher, the nearer to relu. By default 8, or 1 in "
+        "a classifier.",
+        ge=0.1,
+        le=100,
+    )
     embedding: int = option(
         4, "How many learned curves each number passes through. 0 gives it none.", ge=0, le=64
     )

@@ -24,6 +24,7 @@ from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.soap import LONGEST_SIDE, Soap
 
 USUAL_HIDDEN = (64, 64, 64)
+GENTLE, STEEP = 1.0, 8.0
 LONG_TABLE = 100_000
 # A usual run has so many epochs, within the least and most updates; but never fewer than the last.
 EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
@@ -47,7 +48,11 @@ def plan(
         raise SpecError("loss", "A wide network classifies by cross_entropy. Leave loss out.")
     networks = [network for network in parent if isinstance(network, WideNetwork)]
     model = _inherited(spec.model, networks, spec.task) if networks else spec.model
-    model = replace(model, hidden=tuple(given(model.hidden, usual_hidden(shape))))
+    model = replace(
+        model,
+        hidden=tuple(given(model.hidden, usual_hidden(shape))),
+        steepness=given(model.steepness, usual_steepness(shape)),
+    )
     spec = _with_optimizer(_with_regularizer(replace(spec, model=model)), shape)
     for name in "dropout", "input_dropout":
         if getattr(model, name) and not takes_batches(spec.optimizer, shape.rows):
@@ -92,6 +97,11 @@ def usual_hidden(shape: Shape) -> tuple[int, ...]:
     if shape.rows >= LONG_TABLE:
         return (128, 128, 128)
     return USUAL_HIDDEN if shape.outputs <= 2 else (128, 128)
+
+
+def usual_steepness(shape: Shape) -> float:
+    """Steep units learn detail in far fewer updates. In a classifier that is mostly noise."""
+    return GENTLE if shape.has_classes else STEEP
 
 
 def _inherited(model: Wide, parent: list[WideNetwork], task: TaskName) -> Wide:
