@@ -6,6 +6,7 @@ from netfit_engine.common.options import Automatic
 from netfit_engine.families.family import Family
 from netfit_engine.families.mlp.family import MlpFamily
 from netfit_engine.families.mlp.options import Mlp
+from netfit_engine.families.rbf.correction import Correction as Correction
 from netfit_engine.families.rbf.family import RbfFamily
 from netfit_engine.families.rbf.options import Direct, Rbf, Smoothness
 from netfit_engine.families.wide.family import WideFamily

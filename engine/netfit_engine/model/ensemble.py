@@ -9,8 +9,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.program import is_symbol
-from netfit_engine.families.registry import FAMILIES
-from netfit_engine.model.correction import Correction
+from netfit_engine.families.registry import FAMILIES, Correction
 from netfit_engine.model.member import Member
 from netfit_engine.objective.activations import softmax, softmax_gradients
 

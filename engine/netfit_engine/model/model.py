@@ -18,7 +18,7 @@ from netfit_engine.data.frames import Frame, as_table
 from netfit_engine.data.review import Review, unfamiliar_warnings
 from netfit_engine.data.table import Label, Table
 from netfit_engine.data.targets import ClassTarget, Targets
-from netfit_engine.model.correction import Correction
+from netfit_engine.families.registry import Correction
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty

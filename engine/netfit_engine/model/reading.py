@@ -10,7 +10,7 @@ from netfit_engine.data.document import Section
 from netfit_engine.data.encoding import Encoding
 from netfit_engine.data.features import feature_from_document
 from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
-from netfit_engine.model.correction import Correction
+from netfit_engine.families.registry import Correction
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.posterior_width import PosteriorWidth

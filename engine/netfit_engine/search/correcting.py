@@ -13,9 +13,8 @@ from itertools import product
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, rounded
-from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
-from netfit_engine.model.correction import Correction
-from netfit_engine.model.ensemble import Ensemble, adjusted
+from netfit_engine.families.registry import Correction
+from netfit_engine.model.ensemble import FLOOR, Ensemble, adjusted
 from netfit_engine.model.model import Model
 from netfit_engine.search.blend import Selection
 from netfit_engine.search.data import Fold, SearchData
@@ -71,6 +70,9 @@ class Errors:
         kept = order[: min(MOST_CENTERS, MOST_NUMBERS // (width + errors.shape[1]))]
         return cls(rows[kept], data.encoder.rows(rows[kept]).x, errors[kept], weights[kept])
 
+    def correction(self, widths: Floats) -> Correction:
+        return Correction(self.x, widths, self.weights, self.errors.T, prior=1.0)
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -81,7 +83,7 @@ class Setting:
     step: float
 
     def on(self, found: Errors) -> Correction:
-        # Rounded in widths, so that a row still meets its own centre.
+        # Rounding keeps the JSON short, and moves no centre by a hundredth of a width.
         places = np.ceil(-np.log10(self.widths.min() / 100)).clip(max=300)
         centers, shifts = found.x.round(int(places)), rounded(self.step * found.errors.T, 4)
         return Correction(centers, self.widths, found.weights, shifts, self.prior)
@@ -124,14 +126,18 @@ class Corrector:
 
 
 def _sharpness(judges: HeldOut, probabilities: Floats) -> float | None:
+    """It allows for one more error than was seen, or rows that are all right would ask for any."""
     if not judges.is_classifier:
         return None
-    before = judges.losses(probabilities)
-    gains = {
-        one: _sure_gain(before - judges.losses(adjusted(probabilities, one)), SHARPNESS_DOUBT)
-        for one in SHARPNESSES
-    }
-    return max(gains, key=lambda one: gains[one])
+    rows, doubt = judges.rows, 1 / (len(judges.rows) + 2)
+    shares = (1 - doubt) * rows.y + doubt / rows.y.shape[1]
+    shares *= 1 if rows.weights is None else rows.weights[:, None]
+
+    def gain(sharpness: float) -> float:
+        ratios = (adjusted(probabilities, sharpness) + FLOOR) / (probabilities + FLOOR)
+        return _sure_gain((shares * np.log(ratios)).sum(axis=1), SHARPNESS_DOUBT)
+
+    return max(SHARPNESSES, key=gain)
 
 
 def _sure_gain(gains: Floats, doubt: float) -> float:
@@ -146,7 +152,7 @@ def _best_setting(
     steps = CLASS_STEPS if data.held_out.is_classifier else STEPS
     best, most = None, LEAST_GAIN * before.mean()
     for unit in _units(data, ensembles[0], judged[0]):
-        sums = [one.kernel_sums(unit) for one in judged]
+        sums = [one.sums_by_reach(unit) for one in judged]
         for (at, reach), prior, step in product(enumerate(REACHES), PRIORS, steps):
             after = [
                 one.losses(step * own[:, at, :-1] / (own[:, at, -1:] + prior))
@@ -169,7 +175,7 @@ def _units(data: SearchData, ensemble: Ensemble, judged: "_Judged") -> Iterator[
         nearest = judged.nearest(widths)
         # Rows of a few coarse columns mostly have a centre at the very spot.
         if (apart := nearest[nearest > 0]).size:
-            yield widths * math.sqrt(np.median(apart))
+            yield widths * np.median(apart)
 
 
 @dataclass(frozen=True)
@@ -197,26 +203,10 @@ class _Judged:
         return self.judges.losses(adjusted(self.outputs, sharpness, shifts))
 
     def nearest(self, widths: Floats) -> Floats:
-        """For some of the rows, the squared distance to the nearest centre."""
-        distances = Distances(self.found.x, widths)
-        return np.asarray(distances.squares(self._x[:SENSED_ROWS]).min(axis=1))
+        return self.found.correction(widths).nearest(self.judges.rows.x[:SENSED_ROWS])
 
-    def kernel_sums(self, widths: Floats) -> Floats:
-        """(N, reaches, K + 1): the numerators of a correction, and its denominator."""
-        found, distances = self.found, Distances(self.found.x, widths)
-        terms = np.column_stack([found.errors, np.ones(len(found.x))]) * found.weights[:, None]
-        terms = terms.astype(np.float32)
-        sums = np.empty((len(self.rows), len(REACHES), terms.shape[1]))
-        for block in kernel_blocks(len(self.rows), len(terms)):
-            squares = distances.squares(self._x[block], smooth=True).astype(np.float32)
-            # A repeat is judged by its twins, and not by itself.
-            squares[self.rows[block, None] == found.rows] = np.inf
-            for at, reach in enumerate(REACHES):
-                # The floor keeps the kernel out of the slow subnormal range.
-                exponents = np.maximum(squares * (-0.5 / reach**2), -40)
-                sums[block, at] = np.exp(exponents, out=exponents) @ terms
-        return sums
-
-    @property
-    def _x(self) -> Floats:
-        return self.judges.rows.x[:, : self.found.x.shape[1]]
+    def sums_by_reach(self, widths: Floats) -> Floats:
+        """A repeat is judged by its twins, and not by itself."""
+        centers = {row: at for at, row in enumerate(self.found.rows.tolist())}
+        own = np.array([centers.get(row, -1) for row in self.rows.tolist()])
+        return self.found.correction(widths).sums_by_reach(self.judges.rows.x, REACHES, own)

@@ -189,6 +189,12 @@ def test_a_blend_that_is_too_unsure_is_sharpened():
     assert (sure > unsure).all()
 
 
+def test_rows_that_are_all_right_do_not_make_it_certain():
+    result = searched(blobs(90), MlpCandidate((), "tanh", "lbfgs", 1e-4))
+    assert result.metrics["cross_validation"]["accuracy"] == 1
+    assert (result.model.sharpness or 1) <= 1
+
+
 def test_one_far_row_does_not_choose_the_mix():
     random = np.random.default_rng(0)
     y = np.append(np.zeros(499), 60.0)[:, None]

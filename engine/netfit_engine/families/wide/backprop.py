@@ -181,7 +181,8 @@ class WideLayout:
             else random.normal(0, FIRST_SIZE / EMBEDDING_RATE, count)
         )
         layers = (np.vstack([w.T, b]).ravel() for w, b in self._start.layers)
-        return np.concatenate([added, *layers]) / (self._factors if random is None else 1)
+        vector = np.concatenate([added, *layers])
+        return vector / self._factors if random is None else vector
 
     def layer_of_weights(self) -> Integers:
         """Embeddings and biases bear no penalty."""

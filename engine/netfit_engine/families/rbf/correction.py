@@ -1,5 +1,6 @@
 """What a model adds to its members' mean near the rows that they learned from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.data.document import Document, Section
+from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
 from netfit_engine.families.rbf.network import RbfNetwork
 
 
@@ -39,6 +41,29 @@ class Correction:
         weights = np.vstack([self.shifts * self.weights, self.weights])
         biases = np.append(np.zeros(len(self.shifts)), self.prior)
         return RbfNetwork("gaussian", self.centers, self.widths, weights, biases)
+
+    def nearest(self, x: Floats) -> Floats:
+        """The distance, in widths, from each row to its nearest centre."""
+        squares = Distances(self.centers, self.widths).squares(self._own_inputs(x))
+        return np.asarray(np.sqrt(squares.min(axis=1)))
+
+    def sums_by_reach(self, x: Floats, reaches: Sequence[float], own_centers: Integers) -> Floats:
+        """(N, reaches, K + 1): the network's sums without the prior, at multiples of the widths.
+
+        Each row leaves out the centre that `own_centers` gives it, unless that is −1.
+        """
+        x, distances = self._own_inputs(x), Distances(self.centers, self.widths)
+        terms = self.network.weights.T.astype(np.float32)
+        sums = np.empty((len(x), len(reaches), terms.shape[1]))
+        for block in kernel_blocks(len(x), len(terms)):
+            squares = distances.squares(x[block], smooth=True).astype(np.float32)
+            own = own_centers[block]
+            squares[own >= 0, own[own >= 0]] = np.inf
+            for at, reach in enumerate(reaches):
+                # The floor keeps the kernel out of the slow subnormal range.
+                exponents = np.maximum(squares * (-0.5 / reach**2), -40)
+                sums[block, at] = np.exp(exponents, out=exponents) @ terms
+        return sums
 
     def reordered(self, inputs: Integers) -> "Correction":
         inputs = inputs[: len(self.widths)]
