@@ -23,9 +23,10 @@ from netfit_engine.training.selection import HeldOut
 SHARPNESSES = (0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
 # An input's width falls as one of these powers of how much it moves the prediction.
 POWERS = (0.0, 0.5, 1.0)
-# Shares of the usual distance to the nearest centre. The first reaches only a row's repeats.
-REACHES = (0.1, 0.25, 0.5, 0.7, 1.0)
-PRIORS = (0.001, 0.01, 0.1, 1.0, 10.0)
+# Shares of the usual distance to the nearest centre. The first reaches only a row's repeats, even
+# where rows lie dense.
+REACHES = (0.01, 0.25, 0.5, 0.7, 1.0)
+PRIORS = (0.01, 0.1, 1.0, 10.0)
 # The share of the mean error that is added: to scaled targets, or to log probabilities.
 STEPS, CLASS_STEPS = (0.5, 1.0), (2.0, 4.0, 8.0)
 # A gain counts less so many standard errors: more where there are more settings to be lucky.

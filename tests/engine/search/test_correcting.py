@@ -102,6 +102,19 @@ def test_rows_that_repeat_with_their_target_are_recalled_at_no_cost_to_new_ones(
     assert result.metrics["test"]["rmse"] > 0.4
 
 
+def test_recalling_repeats_spares_their_neighbours_where_rows_lie_dense():
+    def coins(rows, seed):
+        random = np.random.default_rng(seed)
+        spread = np.where(random.random(rows) < 0.2, 0.2, 1.0)
+        table = {name: spread * random.normal(size=rows) for name in "abcd"}
+        return table | {"y": random.integers(2, size=rows).astype(float)}
+
+    table = {name: np.append(column, column[:200]) for name, column in coins(800, 0).items()}
+    model = searched(table, MlpCandidate((), "tanh", "lbfgs", 0.01), task="classification").model
+    assert model.correction is not None
+    assert model.values(coins(3000, 1)).max() < 0.7
+
+
 def test_repeats_with_noise_of_their_own_are_not_recalled():
     assert searched(with_repeats(agree=False), MlpCandidate((12,))).model.correction is None
 
