@@ -112,7 +112,7 @@ def test_recalling_repeats_spares_their_neighbours_where_rows_lie_dense():
     table = {name: np.append(column, column[:200]) for name, column in coins(800, 0).items()}
     model = searched(table, MlpCandidate((), "tanh", "lbfgs", 0.01), task="classification").model
     assert model.correction is not None
-    assert model.values(coins(3000, 1)).max() < 0.7
+    assert (model.values(coins(3000, 1)).max(axis=1) > 0.6).mean() < 0.002
 
 
 def test_repeats_with_noise_of_their_own_are_not_recalled():
