@@ -1,6 +1,8 @@
 """What a program that calls the engine in its own process may rely on."""
 
 import multiprocessing
+import pickle
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from netfit_engine import (
     Bayesian,
+    DocumentError,
     LevenbergMarquardt,
     Mlp,
     Observer,
+    PredictionError,
     Rbf,
     Resources,
     Spec,
@@ -62,6 +66,22 @@ def test_a_fork_can_train_on_threads_after_its_parent_did():
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+def test_a_pool_of_processes_hands_back_a_refusal_and_then_a_model():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with pytest.raises(SpecError) as refused:
+            pool.submit(train, wave(), Spec(target="absent")).result()
+        result = pool.submit(train, wave(), spec_of(target="y", **SMALL)).result()
+    assert refused.value.field == "target"
+    assert result.metrics == fit(wave(), **SMALL).metrics
+
+
+@pytest.mark.parametrize("kind", [SpecError, TrainingError, DocumentError, PredictionError])
+def test_an_error_is_the_same_after_pickling(kind):
+    error = kind("where", "is wrong")
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), str(copy), vars(copy)) == (kind, str(error), vars(error))
 
 
 @pytest.mark.parametrize(
