@@ -148,9 +148,8 @@ class Search:
         for outcome, picks in blend.picks:
             own = refitted.get(outcome.trial.number, ())
             if not own or FAMILIES[outcome.trial.candidate.family].gains_from_ensemble:
-                own = (*own, *outcome.members)[
-                    : max(NETWORKS_PER_PICK * picks, outcome.effort.networks)
-                ]
+                places = max(NETWORKS_PER_PICK * picks, outcome.effort.networks)
+                own = (*own, *outcome.members)[:places]
             members += [replace(member, weight=picks / PICKS / len(own)) for member in own]
         return tuple(members)
 

@@ -43,9 +43,8 @@ class HeldOut:
         tied = judges._tied(residuals)[:most_tied]
         total, picks = residuals[tied].sum(axis=0), Counter[int](tied)
         for taken in range(len(tied) + 1, PICKS + 1):
-            chosen = int(
-                np.nan_to_num(judges._costs((total + residuals) / taken), nan=np.inf).argmin()
-            )
+            costs = judges._costs((total + residuals) / taken)
+            chosen = int(np.nan_to_num(costs, nan=np.inf).argmin())
             total += residuals[chosen]
             picks[chosen] += 1
         return picks
@@ -69,9 +68,8 @@ class HeldOut:
         """The best first."""
         losses, costs = self._losses(residuals), np.nan_to_num(self._costs(residuals), nan=np.inf)
         weights = 1 if self.rows.weights is None else self.rows.weights / self.rows.weights.mean()
-        errors = (weights * (losses - losses[costs.argmin()])).std(axis=1) / math.sqrt(
-            len(self.rows)
-        )
+        behind = weights * (losses - losses[costs.argmin()])
+        errors = behind.std(axis=1) / math.sqrt(len(self.rows))
         return [at for at in np.argsort(costs).tolist() if costs[at] - costs.min() <= errors[at]]
 
     def _costs(self, residuals: Floats) -> Floats:

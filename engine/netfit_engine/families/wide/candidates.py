@@ -33,6 +33,8 @@ OPERATIONS_PER_UPDATE = 1e7
 PATIENT_SHARE, FEWEST_WAITED = 0.35, 4
 # Multiples of the usual decay.
 LIGHT_DECAY, HEAVY_DECAY = 0.3, 3.0
+# For classifiers alone: in a regression, dropping hidden units costs up to a quarter more error.
+DROPOUT = 0.1
 
 
 def gained_to_the_end(fits: Sequence[Fit[Any]]) -> bool:
@@ -115,13 +117,14 @@ class WideCandidate(Candidate):
             {"rate": 2.0 if self.rate == 1 else 1.0},
             {"decay": min(self.decay * 2.5, 9)},
             {"decay": self.decay / 2.5},
-            {"dropout": 0.0 if self.dropout else 0.1},
             {"input_dropout": min(2 * self.input_dropout, 0.4) or 0.03},
             {"embedding": 0 if self.embedding else 4, "curve_damping": Wide.curve_damping},
             {"steepness": self.other_steepness},
             {"hidden": (min(2 * units, 256),) * len(self.hidden)},
             {"hidden": (units,) * (5 - len(self.hidden))},
         ]
+        if shape.has_classes:
+            changes.append({"dropout": 0.0 if self.dropout else DROPOUT})
         if self.embedding:
             changes += [
                 {"curve_damping": min(max(self.curve_damping + step, 1.0), 3.0)}
@@ -143,7 +146,8 @@ def first_candidates(shape: Shape) -> list[Candidate]:
         for_little_noise, length=2.0, curve_damping=2.5, input_dropout=0.1
     )
     for_telling_values = replace(usual, curve_damping=1.0)
-    larger = replace(usual, hidden=(128, 128, 128), length=2.0, curve_damping=2.0, dropout=0.1)
+    larger = replace(usual, hidden=(128, 128, 128), length=2.0, curve_damping=2.0)
+    larger = replace(larger, dropout=DROPOUT if shape.has_classes else 0.0)
     return [
         usual,
         for_little_noise,
