@@ -11,6 +11,8 @@ from netfit_engine.data.table import Categorical, Column, as_numbers
 # In a table of a few coarse columns, rows are equal by chance, and new rows will be as well.
 MOST_BY_CHANCE = 0.1
 FEWEST_DISTINCT = 10
+# Copies are told from chance by so many standard errors, up to so many of each row.
+BEYOND_LUCK, MOST_COPIES = 5.0, 20
 
 
 def repeated_rows(inputs: Sequence[Column], targets: Sequence[Column]) -> Integers | None:
@@ -23,9 +25,23 @@ def repeated_rows(inputs: Sequence[Column], targets: Sequence[Column]) -> Intege
         if (count := len(distinct(hashes))) == len(hashes):
             return None
         by_chance = 1 - len(distinct(_hashes(columns, _firsts(hashes)))) / count
-        if by_chance < MOST_BY_CHANCE and count >= FEWEST_DISTINCT:
+        are_repeats = by_chance < MOST_BY_CHANCE or (columns is not inputs and _are_copied(hashes))
+        if are_repeats and count >= FEWEST_DISTINCT:
             return np.unique(hashes, return_inverse=True)[1]
     return None
+
+
+def _are_copied(hashes: Integers) -> bool:
+    """Whether too many rows occur just k times, as in a table that was appended to itself.
+
+    Among independent draws from any distribution, the number n(k) of rows that occur k times has
+    k·n(k)² ≤ (k + 1)·n(k − 1)·n(k + 1), up to luck.
+    """
+    n = np.bincount(np.unique(hashes, return_counts=True)[1], minlength=MOST_COPIES + 2)
+    k = np.arange(2, MOST_COPIES + 1)
+    # A count of 0 may be a mean of 3.
+    most = np.sqrt((k + 1) / k * (n[k - 1] + 3) * (n[k + 1] + 3))
+    return bool((n[k] > most + BEYOND_LUCK * np.sqrt(n[k])).any())
 
 
 def _firsts(hashes: Integers) -> Integers:

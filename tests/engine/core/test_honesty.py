@@ -6,6 +6,7 @@ import pytest
 from netfit_engine import Categorical, Model, PredictionError
 from netfit_engine.data.review import Review
 from netfit_engine.training.metrics import score
+from netfit_engine.training.repeats import repeated_rows
 from tests.engine.tables import blobs, fit, wave
 
 MLP = {"model": {"type": "mlp"}}
@@ -145,6 +146,25 @@ def test_rows_that_are_equal_by_chance_are_split_freely():
     random = np.random.default_rng(0)
     table = {name: random.integers(4, size=1000).astype(float) for name in ("a", "b", "y")}
     assert np.bincount(fit(table, **QUICK).parts).tolist() == [700, 150, 150]
+
+
+def coarse(rows, seed):
+    random = np.random.default_rng(seed)
+    table = {name: random.integers(10, size=rows).astype(float) for name in "abc"}
+    return table | {"y": 1.0 * (random.random(rows) < 0.2 + table["a"] / 15)}
+
+
+@pytest.mark.parametrize("copies", [2, 3, 10])
+def test_copies_stay_on_one_side_even_where_rows_are_also_equal_by_chance(copies):
+    table = {name: np.tile(column, copies) for name, column in coarse(700, 0).items()}
+    assert (np.ptp(fit(table, **QUICK).parts.reshape(copies, 700), axis=0) == 0).all()
+
+
+@pytest.mark.parametrize("rows", [1000, 3000, 20_000])
+def test_independent_rows_are_not_taken_for_copies(rows):
+    for seed in range(20):
+        *inputs, target = coarse(rows, seed).values()
+        assert repeated_rows(inputs, [target]) is None
 
 
 def prices(rows=400):
