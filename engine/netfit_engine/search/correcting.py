@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers, rounded
+from netfit_engine.common.arrays import Floats, Integers, Mask, rounded
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.ensemble import FLOOR, Ensemble, adjusted
 from netfit_engine.model.model import Model
@@ -33,6 +33,7 @@ STEPS, CLASS_STEPS = (0.5, 1.0), (2.0, 4.0, 8.0)
 SHARPNESS_DOUBT, CORRECTION_DOUBT = 0.5, 1.0
 # A correction makes a model larger and slower, so it must lower the cost by this share.
 LEAST_GAIN = 0.005
+MOST_HARM = 0.01
 # The centres are the rows with the largest errors, up to so many, or so many numbers.
 MOST_CENTERS, MOST_NUMBERS = 8000, 400_000
 # Among more rows, so few centres would mend little.
@@ -151,6 +152,7 @@ def _best_setting(
     judged = [_Judged.of(data, *one) for one in zip(data.folds, ensembles, errors, strict=True)]
     before = np.concatenate([one.losses(0.0) for one in judged])
     steps = CLASS_STEPS if data.held_out.is_classifier else STEPS
+    is_new = np.concatenate([one.is_new for one in judged])
     best, most = None, LEAST_GAIN * before.mean()
     for unit in _units(data, ensembles[0], judged[0]):
         sums = [one.sums_by_reach(unit) for one in judged]
@@ -159,7 +161,10 @@ def _best_setting(
                 one.losses(step * own[:, at, :-1] / (own[:, at, -1:] + prior))
                 for one, own in zip(judged, sums, strict=True)
             ]
-            if (gain := _sure_gain(before - np.concatenate(after), CORRECTION_DOUBT)) > most:
+            gains = before - np.concatenate(after)
+            # Later rows may not repeat, so recalling repeats must not come at the cost of new rows.
+            harms = gains[is_new].mean() < -MOST_HARM * before[is_new].mean()
+            if not harms and (gain := _sure_gain(gains, CORRECTION_DOUBT)) > most:
                 best, most = Setting(reach * unit, prior, step), gain
     return best
 
@@ -184,6 +189,7 @@ class _Judged:
     """The rows of one fold that judge a correction on these errors, with the blend's outputs."""
 
     rows: Integers
+    is_new: Mask
     judges: HeldOut
     outputs: Floats
     found: Errors
@@ -197,7 +203,7 @@ class _Judged:
             sample = fold.train[:count]
             rows = np.append(rows, sample[np.bincount(groups[fold.train])[groups[sample]] > 1])
         judges = data.judges(rows, codes=True)
-        return cls(rows, judges, ensemble(judges.rows.x), found)
+        return cls(rows, np.arange(len(rows)) < count, judges, ensemble(judges.rows.x), found)
 
     def losses(self, shifts: Floats | float) -> Floats:
         sharpness = 1.0 if self.judges.is_classifier else None

@@ -115,6 +115,17 @@ def test_recalling_repeats_spares_their_neighbours_where_rows_lie_dense():
     assert (model.values(coins(3000, 1)).max(axis=1) > 0.6).mean() < 0.002
 
 
+def test_recalling_repeats_spares_new_rows_that_share_their_inputs_by_chance():
+    def coarse(rows, seed):
+        random = np.random.default_rng(seed)
+        table = {name: random.integers(10, size=rows).astype(float) for name in "abc"}
+        return table | {"y": table["a"] / 5 + random.normal(0, 0.5, rows)}
+
+    model = searched({name: np.tile(one, 2) for name, one in coarse(800, 0).items()}).model
+    fresh = coarse(5000, 1)
+    assert error_on(fresh, model) < 1.015 * error_on(fresh, replace(model, correction=None))
+
+
 def test_repeats_with_noise_of_their_own_are_not_recalled():
     assert searched(with_repeats(agree=False), MlpCandidate((12,))).model.correction is None
 
