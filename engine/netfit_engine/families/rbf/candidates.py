@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from netfit_engine.common.options import Auto
 from netfit_engine.families.base import Fit, NetworkSpec, Shape
@@ -18,6 +18,8 @@ KERNELS: tuple[KernelName, ...] = ("exponential", "matern32", "matern52", "gauss
 ROWS_PER_SECOND = 20_000
 # With fewer rows for each column, a width of its own for each may only fit their noise.
 ROWS_PER_WIDTH = 100
+# A linear term has no penalty, so with fewer rows it would fit their noise.
+ROWS_PER_SLOPE = 50
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,13 @@ class RbfCandidate(Candidate):
     width: float | dict[str, float] | Auto = "auto"
     smoothing: float | Auto = "auto"
     on_all_points: bool = False
+    degree: Literal[0, 1] = 0
 
     def spec(self, base: NetworkSpec[Any], rows: int, iterations: int | None) -> NetworkSpec[Rbf]:
         centers = AllCenters() if self.on_all_points else AutoCenters()
         return replace(
             base,
-            model=Rbf(kernel=self.kernel, width=self.width, centers=centers),
+            model=Rbf(kernel=self.kernel, width=self.width, centers=centers, degree=self.degree),
             regularizer=Smoothness(strength=self.smoothing),
             stopping=Stopping(),
         )
@@ -59,10 +62,12 @@ class RbfCandidate(Candidate):
         assert isinstance(chosen.regularizer, Smoothness)
         model = chosen.model
         on_all_points = saw_all_rows and isinstance(model.centers, AllCenters)
-        return RbfCandidate(model.kernel, model.width, chosen.regularizer.strength, on_all_points)
+        smoothing = chosen.regularizer.strength
+        return RbfCandidate(model.kernel, model.width, smoothing, on_all_points, self.degree)
 
     def untuned(self) -> "RbfCandidate":
-        return RbfCandidate(self.kernel, self.width if isinstance(self.width, float) else "auto")
+        width: float | Auto = self.width if isinstance(self.width, float) else "auto"
+        return RbfCandidate(self.kernel, width, degree=self.degree)
 
     @property
     def needs_tuning(self) -> bool:
@@ -78,7 +83,13 @@ class RbfCandidate(Candidate):
 
 
 def first_candidates(shape: Shape) -> list[Candidate]:
-    return [RbfCandidate(), *(RbfCandidate("matern52", width) for width in _common_widths(shape))]
+    usual = RbfCandidate(degree=usual_degree(shape))
+    return [usual, *(replace(usual, kernel="matern52", width=w) for w in _common_widths(shape))]
+
+
+def usual_degree(shape: Shape) -> Literal[0, 1]:
+    """Radial functions fade beyond the data, where only a linear term keeps a law's trend."""
+    return 1 if not shape.has_classes and shape.rows >= ROWS_PER_SLOPE * shape.inputs else 0
 
 
 def _common_widths(shape: Shape) -> list[float]:

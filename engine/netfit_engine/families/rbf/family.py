@@ -71,6 +71,9 @@ class RbfFamily(Family[Rbf]):
             or isinstance(spec.regularizer, NoRegularizer)
         )
 
+    def in_blend(self, spec: NetworkSpec[Rbf], shape: Shape) -> NetworkSpec[Rbf]:
+        return replace(spec, model=Rbf(degree=candidates.usual_degree(shape)))
+
     def suits_blend(self, spec: NetworkSpec[Rbf], shape: Shape) -> bool:
         is_small = shape.rows <= BLEND_ROWS and shape.rows * shape.inputs <= BLEND_NUMBERS
         return is_small and spec.loss == "auto"
