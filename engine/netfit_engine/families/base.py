@@ -148,6 +148,8 @@ class Task(Generic[M]):
 
     A Gaussian process cross-validates itself over the `folds`. It learns its encoding anew, so
     its `start` comes with the parent's `start_encoding`.
+
+    Targets that are amounts are not centred, but scaled to a mean of 1.
     """
 
     spec: NetworkSpec[M]
@@ -161,6 +163,7 @@ class Task(Generic[M]):
     iterations: int | None = None
     folds: Folds | None = None
     start_encoding: Encoding | None = None
+    has_amounts: bool = False
 
     def rules(self) -> Rules:
         rules = self.spec.stopping.rules()

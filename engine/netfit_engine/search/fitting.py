@@ -250,6 +250,7 @@ class _Fitter:
             resources=data.resources,
             start=None if start is None else start.network,
             earlier=None if earlier is None else Fit(earlier.network, spec.network, "solved"),
+            has_amounts=data.encoder.has_amounts,
         )
         member, fit = fit_member(task, run, earlier)
         return _Fitted(member, fit, curve, len(rows), self.seconds - began)

@@ -95,6 +95,7 @@ class Trainer:
             iterations=iterations,
             folds=folds,
             start_encoding=parent.encoding if parent else None,
+            has_amounts=self.encoder.has_amounts,
         )
         member, fit = fit_member(task, self.run, earlier and earlier[0])
         with np.errstate(over="ignore", invalid="ignore"):

@@ -19,6 +19,7 @@ from netfit_engine.objective.activations import ACTIVATIONS, OUTPUT_LIMITS
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.evidence import Evidence
 from netfit_engine.objective.losses import (
+    LOG_LINKED,
     BinaryCrossEntropy,
     Loss,
     SoftmaxCrossEntropy,
@@ -111,6 +112,9 @@ class _Fitter:
             weights: Floats = random.uniform(-alpha, alpha, layout.size)
         else:
             weights = _scaled_weights(layout, random)
+            if self.task.has_amounts and self.task.spec.loss not in LOG_LINKED:
+                # At the mean, since validation rows with no large amount may keep these weights.
+                layout.matrices(weights)[-1][:, -1] += 1
         return layout.network(weights, settled(self.model.output_activation))
 
     def train(
