@@ -40,6 +40,11 @@ class NumericTargets:
     def width(self) -> int:
         return len(self.names)
 
+    @property
+    def logged(self) -> tuple[str, ...]:
+        pairs = zip(self.names, self.transforms, strict=True)
+        return tuple(name for name, transform in pairs if transform.name == "log")
+
     def actual(self, table: Table) -> Floats:
         """The true values (N, K), in the user's units."""
         return np.array([as_numbers(table[name]) for name in self.names]).T

@@ -7,6 +7,7 @@ import numpy as np
 
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.data.effects import binned, spread_of_means
+from netfit_engine.data.outliers import VAST_SPAN
 from netfit_engine.data.table import as_numbers, summarize, type_of
 from netfit_engine.data.treatments import (
     MOST_ONE_HOT,
@@ -26,7 +27,7 @@ FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
 # A positive target is tried on a log scale if its range is this many times its smallest values.
 WIDE_SPAN = 300
 # Short of a vast span, it must also bring the error in its own units down to this share.
-VAST_SPAN, SPARES_LARGE = 10_000, 0.5
+SPARES_LARGE = 0.5
 # Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
 MOST_LOG_ERROR = 0.25
 # Beyond this share of its variance, the large rows would pay too much for the small ones.

@@ -5,7 +5,6 @@ from typing import cast
 
 import numpy as np
 
-from netfit_engine.common.arrays import Integers
 from netfit_engine.data.table import as_numbers, type_of
 from netfit_engine.data.targets import NumericTargets
 from netfit_engine.data.treatments import Treatment
@@ -14,6 +13,7 @@ from netfit_engine.families.registry import FAMILIES, PROCESS_BLEND
 from netfit_engine.optimize.run import Run
 from netfit_engine.training.encoder import Encoder
 from netfit_engine.training.examples import Examples
+from netfit_engine.training.splits import Partition
 
 # Over a narrower range than this ratio, a logarithm is all but a straight line.
 LEAST_RATIO = 1.1
@@ -21,16 +21,16 @@ FEWEST_ROWS = 8
 
 
 def choose_logs(
-    examples: Examples, train: Integers, usual: dict[str, Treatment], run: Run
+    examples: Examples, partition: Partition, usual: dict[str, Treatment], run: Run
 ) -> dict[str, Treatment]:
     """`usual` has every column's treatment. Those that the spec names stay as they are."""
-    spec = examples.spec
+    spec, train = examples.spec, partition.train
     offered = [
         name
         for name, treatment in usual.items()
         if name not in (spec.transforms or {})
         and treatment in ("none", "log")
-        and _can_take_log(examples, name, train)
+        and _can_take_log(examples, name, partition)
     ]
     if not offered or len(train) < FEWEST_ROWS:
         return usual
@@ -52,11 +52,13 @@ def choose_logs(
     return usual | {name: "log" if is_log[name] else "none" for name in offered}
 
 
-def _can_take_log(examples: Examples, name: str, train: Integers) -> bool:
+def _can_take_log(examples: Examples, name: str, partition: Partition) -> bool:
     """Held-out rows must be positive too, or the finished spec would be refused."""
     column = examples.table[name]
     if type_of(column) != "numeric":
         return False
-    values = as_numbers(column)
+    values, train = as_numbers(column), partition.train
+    is_target = name in examples.spec.targets
+    used = values[np.r_[train, partition.validation, partition.test]] if is_target else values
     seen = np.unique(values[train][~np.isnan(values[train])])
-    return len(seen) > 2 and not (values <= 0).any() and seen[-1] / LEAST_RATIO > seen[0]
+    return len(seen) > 2 and not (used <= 0).any() and seen[-1] / LEAST_RATIO > seen[0]

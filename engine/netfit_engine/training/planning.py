@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
 from netfit_engine.data.calendar import MOST_PERIODS, PERIODS
 from netfit_engine.data.effects import MOST_EFFECTS
+from netfit_engine.data.outliers import far_targets, targets_without_logarithm
 from netfit_engine.data.table import (
-    Column,
     ColumnSummary,
     Table,
     as_numbers,
-    is_missing,
     row_count,
     summarize,
 )
@@ -182,14 +184,13 @@ def _check_logarithms(
 ) -> None:
     """By the values that the default goes by, so that a finished job's spec is never refused."""
     logged = [name for name in spec.transforms or () if spec.treatment(name) == "log"]
-    if parent is not None and isinstance(targets := parent.output, NumericTargets):
-        pairs = zip(targets.names, targets.transforms, strict=True)
-        logged = [name for name, transform in pairs if transform.name == "log"]
+    if parent is not None and isinstance(parent.output, NumericTargets):
+        logged = list(parent.output.logged)
     doubted = [name for name in logged if (columns[name].min or 0) <= 0]
     if doubted and read is not None:
         examples = Examples.gather(read(spec.columns), spec, parent, None)[0]
-        train = examples.part(examples.row_order().divide(spec.split).train).table
-        doubted = [name for name in doubted if not _is_positive(train[name], name in spec.targets)]
+        train = examples.row_order().divide(spec.split).train
+        doubted = [name for name in doubted if not _is_positive(examples, name, train)]
     if not doubted:
         return
     need = f"log needs all of {listing(doubted[:1])} above 0"
@@ -199,10 +200,14 @@ def _check_logarithms(
     raise SpecError("transforms", f"{need}. Use {instead}.")
 
 
-def _is_positive(column: Column, is_target: bool) -> bool:
-    """An input's outliers do not count, since they are clipped."""
-    values = as_numbers(column[~is_missing(column)])
-    return bool(((values if is_target else inliers(values)) > 0).all())
+def _is_positive(examples: Examples, name: str, train: Integers) -> bool:
+    """Outliers do not count, since an input's are clipped and a target's are left out."""
+    values = as_numbers(examples.table[name])
+    if name in examples.spec.targets:
+        is_left_out = targets_without_logarithm(values, train)
+        is_left_out |= far_targets(values, train) & (examples.spec.scaling == "auto")
+        return bool(((values > 0) | is_left_out)[train].all())
+    return bool((inliers(values[train][~np.isnan(values[train])]) > 0).all())
 
 
 def _check_bounded_output(spec: Spec, columns: Columns) -> None:

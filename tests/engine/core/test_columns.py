@@ -1,5 +1,6 @@
 """No ordinary column ruins a default job."""
 
+from dataclasses import replace
 from datetime import time
 
 import numpy as np
@@ -96,6 +97,15 @@ def test_real_heavy_tails_count_toward_the_mean(claiming, seed):
     assert result.spec.transforms["y"] == "none"
     learned = table["y"][result.parts == 0].mean()
     assert result.model.values(table).mean() == pytest.approx(learned, rel=0.25)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_perceptron_keeps_the_mean_of_rare_large_claims(seed):
+    table, random = clean(1000, seed), np.random.default_rng(seed + 10)
+    table["y"] = (random.random(1000) < 0.1) * random.lognormal(7, 1.8, 1000)
+    result = fit(table, model={"type": "blend", "networks": ["mlp"]})
+    means = [replace(result.model, members=(m,)).values(table).mean() for m in result.model.members]
+    assert min(means) > 0.4 * table["y"][result.parts < 2].mean()
 
 
 def test_a_skewed_input_gets_a_logarithm_that_holds_in_the_gradients():
@@ -206,6 +216,13 @@ def test_a_noisy_table_levels_off_and_an_exact_law_keeps_its_trend(noise, extrap
     near, far = result.model.predict({"a": [1.1, 1.3], "b": [0.5, 0.5]}).values[:, 0]
     assert result.spec.extrapolation == extrapolation
     assert far - near == pytest.approx(0 if noise else 0.6, abs=0.05)
+
+
+def test_the_rbf_network_of_a_blend_does_not_turn_back_beyond_an_exact_law():
+    table = clean(700)
+    result = fit(table | {"y": 3 * table["a"] + table["b"]})
+    assert result.details["shares"] == {"rbf": 1}
+    assert result.model.predict({"a": [3], "b": [0.5]}).values[0, 0] == pytest.approx(9.5)
 
 
 def test_a_continued_model_learns_beyond_where_its_parent_levelled_off():
@@ -333,10 +350,41 @@ def test_a_target_over_decades_keeps_its_logarithm_beside_markers():
     assert result.metrics["test"]["relative_error"] < 0.01
 
 
-def test_a_zero_among_the_validation_rows_rules_a_logarithm_out():
-    table = over_decades(clean(600))
-    table["y"][np.flatnonzero(small(table).parts == PARTS.index("validation"))[0]] = 0
-    assert small(table).spec.transforms["y"] == "none"
+@pytest.mark.parametrize("marker", [0, -9999])
+@pytest.mark.parametrize(("rows", "train_on"), [(1000, small), (100, fit)])
+def test_a_few_targets_with_no_logarithm_do_not_cost_the_others_theirs(rows, train_on, marker):
+    table, fresh = over_decades(clean(rows, noise=0)), over_decades(clean(seed=9, noise=0))
+    table["y"][[5, 50, 90]] = marker
+    result = train_on(table)
+    assert [(one.code, one.rows) for one in result.warnings] == [("outlying_targets", (5, 50, 90))]
+    assert np.median(np.abs(result.model.values(fresh)[:, 0] / fresh["y"] - 1)) < 0.01
+    assert train(table, result.spec).model.to_document() == result.model.to_document()
+    child = train(table, spec_of(target="y"), parent=result.model)
+    assert np.flatnonzero(child.parts == -1).tolist() == [5, 50, 90]
+
+
+def test_a_few_zeros_stay_where_a_logarithm_would_not_help():
+    table = clean(1000)
+    table["y"] = np.exp(table["a"] + 2.5 * np.random.default_rng(1).normal(size=1000))
+    result = small(with_cells(table, "y", 0))
+    assert result.spec.transforms["y"] == "none"
+    assert (result.parts >= 0).all()
+
+
+def test_a_finished_spec_keeps_the_logarithm_of_a_target_with_far_markers():
+    table = clean(1000, noise=0)
+    table = with_cells(table | {"y": np.exp(table["y"])}, "y", -9999)
+    result = small(table, transforms={"y": "log"})
+    assert result.metrics["test"]["r2"] > 0.999
+    assert train(table, result.spec).model.to_document() == result.model.to_document()
+
+
+def test_a_zero_among_the_validation_rows_rules_a_modest_logarithm_out():
+    table = clean(600)
+    table["y"] = 10 ** (1.4 * (np.sin(4 * table["a"]) + table["b"] ** 2))
+    result = small(table)
+    table["y"][np.flatnonzero(result.parts == PARTS.index("validation"))[0]] = 0
+    assert (result.spec.transforms["y"], small(table).spec.transforms["y"]) == ("log", "none")
 
 
 def test_a_later_date_is_no_extrapolation_where_only_its_cycles_count():
