@@ -37,7 +37,9 @@ def far_targets(values: Floats, train: Integers) -> Mask:
 
 def targets_without_logarithm(values: Floats, train: Integers) -> Mask:
     """The values of 0 or less, if they are few among others that span decades in `train`."""
-    is_low, positive = _if_few(values <= 0), values[train][values[train] > 0]
+    if not (is_low := _if_few(values <= 0)).any():
+        return is_low
+    positive = values[train][values[train] > 0]
     if len(positive) < FEWEST_VALUES or len(np.unique(values[is_low])) > MOST_DISTINCT:
         return np.zeros_like(is_low)
     first, last = np.quantile(positive, [0.01, 0.99])
