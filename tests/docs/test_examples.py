@@ -1,6 +1,7 @@
 """Runs the manual's `bash` and `python` blocks against a real server. `sh` blocks are only shown.
 
 Every page starts where the README's lines end: with $api, $dataset, $job and the model `pipes`.
+The examples of the released manual are run too, since programs that follow it must keep working.
 """
 
 import json
@@ -17,12 +18,13 @@ from types import SimpleNamespace
 import pytest
 
 from netfit_service.jobs.request import JobRequest, parse_request
-from tests.docs.pages import PAGES, README, ROOT, blocks, page_name, prose
+from tests.docs.pages import PAGES, RELEASED_PAGES, ROOT, blocks, prose
 from tests.service.jobs.support import ended
 from tests.service.processes import Server
 
 STRICT_SHELL = 'set -euo pipefail; curl() { command curl --fail-with-body "$@"; }'
 EXAMPLE = ROOT / "examples" / "pipes.csv"
+MANUALS = {"present": PAGES, "released": RELEASED_PAGES}
 COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
 # What a guide tells its reader to expect.
 PROMISES = {
@@ -35,8 +37,23 @@ PROMISES = {
 }
 
 
-def pages_with(*languages):
-    return [page for page in PAGES if any(blocks(page, language) for language in languages)]
+def pages_with(manual, *languages):
+    """A released page is left out while the present one has the same examples."""
+
+    def examples(page):
+        return [blocks(page, language) for language in languages]
+
+    present = [examples(page) for page in PAGES] if manual is RELEASED_PAGES else []
+    return [page for page in manual if any(examples(page)) and examples(page) not in present]
+
+
+def each_page_with(*languages):
+    cases = [
+        pytest.param(manual, page, id=f"{manual}-{page.name}")
+        for manual, pages in MANUALS.items()
+        for page in pages_with(pages, *languages)
+    ]
+    return pytest.mark.parametrize(("manual", "page"), cases, scope="module")
 
 
 def run(program, pieces, server, folder):
@@ -64,7 +81,8 @@ def run(program, pieces, server, folder):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(manual, tmp_path_factory):
+    """Each manual has its own, since its examples count on the numbers of their versions."""
     if not shutil.which("curl"):
         pytest.skip("curl is not installed")
     database = tmp_path_factory.mktemp("database") / "netfit.db"
@@ -73,17 +91,19 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def first_steps(server, tmp_path_factory):
+def first_steps(manual, server, tmp_path_factory):
     """The variables that the README's lines set, and the prediction that they end with."""
     ending = "echo; declare -p api dataset job > variables"
     folder = tmp_path_factory.mktemp("readme")
-    printed = run("bash", [STRICT_SHELL, blocks(README, "bash")[0], ending], server, folder)
+    first_block = blocks(MANUALS[manual][0], "bash")[0]
+    printed = run("bash", [STRICT_SHELL, first_block, ending], server, folder)
     job, end = json.JSONDecoder().raw_decode(printed)
     return SimpleNamespace(
         variables=(folder / "variables").read_text(), job=job, answer=json.loads(printed[end:])
     )
 
 
+@pytest.mark.parametrize("manual", MANUALS, scope="module")
 def test_the_readme_goes_from_the_example_to_the_right_prediction(first_steps):
     exact = runpy.run_path(str(EXAMPLE.with_suffix(".py")))["loss_kpa"]("steel", 50, 2, 20)
     answer = first_steps.answer
@@ -99,13 +119,13 @@ def test_the_example_tables_are_what_their_scripts_write(tmp_path):
         assert (tmp_path / table.name).read_text() == table.read_text()
 
 
-@pytest.mark.parametrize("page", pages_with("bash", "python"), ids=page_name)
+@each_page_with("bash", "python")
 def test_the_examples_run(page, server, first_steps, tmp_path):
     def jobs(*statuses):
         return server.client.get("/v1/jobs", params={"status": statuses}).json()["items"]
 
     failed_before = jobs("failed")
-    shell = blocks(page, "bash")[page == README :]
+    shell = blocks(page, "bash")[page.name == "README.md" :]
     printed = run("bash", [STRICT_SHELL, first_steps.variables, *shell], server, tmp_path)
     printed += run(sys.executable, blocks(page, "python"), server, tmp_path)
     for promised in PROMISES.get(page.name, ()):
@@ -115,7 +135,7 @@ def test_the_examples_run(page, server, first_steps, tmp_path):
     assert jobs("failed") == failed_before
 
 
-@pytest.mark.parametrize("page", pages_with("json"), ids=page_name)
+@each_page_with("json")
 def test_json_parses_and_jobs_on_the_example_train(page, server, first_steps):
     for body in map(json.loads, blocks(page, "json")):
         if not isinstance(body, dict) or body.get("target") not in COLUMNS or "maps" in body:

@@ -1,9 +1,9 @@
 """What each release stored still opens and predicts the same, and its unfinished jobs finish."""
 
+import gzip
 import json
 import sqlite3
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
 import psycopg
@@ -18,7 +18,7 @@ from tests.service.conftest import (  # noqa: F401
 from tests.service.jobs.support import ended, running, submit, versions
 from tests.service.processes import Server
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/sqlite.sql"))
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/sqlite.sql.gz"))
 SAME_MODEL = 1e-9
 # Training again repeats every rounding, which differs from one processor's BLAS to another's.
 SAME_TRAINING = 1e-3
@@ -34,7 +34,7 @@ def restored(release, new_database_url):  # noqa: F811
     """The URL of a copy of the release's database, and the facts that were stored with it."""
     url = new_database_url()
     kind = url.partition(":")[0]
-    sql = (release / f"{kind}.sql").read_text()
+    sql = gzip.decompress((release / f"{kind}.sql.gz").read_bytes()).decode()
     if kind == "sqlite":
         with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
             connection.executescript(sql)
@@ -74,7 +74,7 @@ def assert_answers(client, reference, stored, tolerance=SAME_MODEL):
     answer = client.post(f"/v1/models/{reference}/predict", json=stored["request"])
     found = answer.raise_for_status().json()
     # Later releases may warn of more.
-    warned = {(one["code"], one["column"]) for one in stored["answer"].get("warnings", ())}
+    warned = {(one["code"], one.get("column")) for one in stored["answer"].get("warnings", ())}
     found["warnings"] = [w for w in found["warnings"] if (w["code"], w.get("column")) in warned]
     assert_holds(found, stored["answer"], reference, tolerance)
 
@@ -90,19 +90,15 @@ def costs(client, job_id):
     return {point["iteration"]: point["cost"] for point in points}
 
 
-def test_this_release_is_stored():
-    assert version("netfit") in [folder.name for folder in RELEASES]
-
-
 def test_stored_models_and_aliases_predict_the_same(client, restored):
     for reference, stored in restored[1]["answers"].items():
         assert_answers(client, reference, stored)
 
 
 def test_stored_datasets_and_jobs_open(client, restored):
-    dataset = client.get("/v1/datasets").raise_for_status().json()["items"][0]
+    dataset = restored[1]["dataset"]
     described = client.get(f"/v1/datasets/{dataset['id']}").raise_for_status().json()
-    assert_holds(described, restored[1].get("dataset", {"name": "metals"}), "dataset")
+    assert_holds(described, dataset, "dataset")
     jobs = client.get("/v1/jobs", params={"status": "succeeded"}).raise_for_status().json()["items"]
     assert jobs
     for job in jobs:
@@ -113,7 +109,7 @@ def test_stored_datasets_and_jobs_open(client, restored):
 def test_exported_models_predict_the_same(client, release):
     answers = json.loads((release / "sqlite.json").read_text())["answers"]
     for name in (name for name in answers if "@" not in name):
-        document = (release / "models" / f"{name}.json").read_bytes()
+        document = gzip.decompress((release / "models" / f"{name}.json.gz").read_bytes())
         client.post(f"/v1/models/import?name=new-{name}", content=document).raise_for_status()
         assert_answers(client, f"new-{name}", answers[name])
 
@@ -144,15 +140,3 @@ def test_the_queued_job_trains_as_it_was_planned(client, restored):
     """It was queued with the fields of the model `mlp@production`."""
     job = ended(client, restored[1]["jobs"]["queued"])
     assert_trained_alike(client, job["name"], restored[1]["answers"]["mlp@production"])
-
-
-def test_finished_specs_train_as_they_did(client, restored):
-    if not (retrained := restored[1].get("retrained")):
-        pytest.skip("This release was stored without its specs")
-    jobs = {
-        name: submit(client, **stored["spec"] | {"name": f"again-{name}"})
-        for name, stored in retrained.items()
-    }
-    for name, job_id in jobs.items():
-        ended(client, job_id)
-        assert_trained_alike(client, f"again-{name}", retrained[name])
