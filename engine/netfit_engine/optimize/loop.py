@@ -114,12 +114,15 @@ class _Loop:
         return Outcome(progress.best_weights, reason, progress.iteration, progress.best_iteration)
 
     def _ended_worse(self, progress: Progress) -> bool:
-        def is_above(reference: float) -> bool:
-            return progress.state.cost - reference > max(WORSE_SHARE * reference, JITTER)
+        def is_above(cost: float, reference: float) -> bool:
+            return cost - reference > max(WORSE_SHARE * reference, JITTER)
 
+        if not is_above(progress.state.cost, progress.first_cost):
+            return False
         # Noisy steps may end above a start that was already trained, yet far below no training.
-        untrained = np.zeros_like(progress.state.weights)
-        return is_above(progress.first_cost) and is_above(self.problem.cost(untrained))
+        # All rows decide this, since a sample may miss the few rows that dominate the cost.
+        weights, full_cost = progress.state.weights, self.problem.full_cost
+        return is_above(full_cost(weights), full_cost(np.zeros_like(weights)))
 
     def _fresh_state(self, weights: Floats) -> State:
         point = State(weights, *self.problem.cost_and_gradient(weights))

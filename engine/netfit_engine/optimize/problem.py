@@ -31,6 +31,10 @@ class Problem(ABC):
     def cost(self, weights: Floats) -> float:
         return self.cost_and_gradient(weights)[0]
 
+    def full_cost(self, weights: Floats) -> float:
+        """The cost over all rows, for a problem whose `cost` is estimated from a sample of them."""
+        return self.cost(weights)
+
     def batch_gradient(self, weights: Floats, rows: Integers) -> Floats:
         """An unbiased estimate of the gradient from some of the `rows`.
 

@@ -141,6 +141,10 @@ class Run:
             self._last_reported = iteration
             self.observer.iteration(replace(point, iteration=iteration, seconds=self.seconds))
 
+    def abandon_fit(self) -> None:
+        """Keep the points of a fit that failed, so that the next fit's are numbered after them."""
+        self.points = max(self.points, self._last_reported + 1)
+
     def advance(self, fits_done: float) -> None:
         of_fits = fits_done / max(self.fits, 1)
         self._fraction = max(self._fraction, of_fits, self.seconds / self.max_seconds)

@@ -59,7 +59,7 @@ def run_trial(
             return fitter.enlarge()
         leader = min(earlier.values(), key=lambda outcome: outcome.cost, default=None)
         return fitter.compete(leader.fold_costs if leader and leader.values is not None else ())
-    except (SpecError, TrainingError):
+    except (SpecError, TrainingError, np.linalg.LinAlgError):
         return Outcome(trial)
 
 

@@ -17,7 +17,14 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.optimize.branches import Branch, Branches
 from netfit_engine.training.selection import PICKS, HeldOut
 from netfit_engine.training.splits import Partition
-from netfit_engine.training.trainer import Fitted, Trained, Trainer, mean_held_out, weighted
+from netfit_engine.training.trainer import (
+    Fitted,
+    Trained,
+    Trainer,
+    all_failed,
+    mean_held_out,
+    weighted,
+)
 
 # With fewer picks a family trains no more networks, and with fewer still it loses those it has.
 PICKS_TO_GO_ON, PICKS_TO_STAY = 6, 2
@@ -33,7 +40,7 @@ class _Contender:
 
     network: NetworkSpec[Any]
     fitted: list[Fitted] = field(default_factory=list)
-    coming: deque[Branch[Fitted]] = field(default_factory=deque)
+    coming: deque[Branch[Fitted | None]] = field(default_factory=deque)
     picks: int = PICKS
     cost: float = math.inf
     goes_on: bool = True
@@ -73,6 +80,8 @@ class _Blender:
                 one.coming.append(self._add(one, others[0]))
         for one in self.contenders:
             self._take(one)
+        if not self.taken:
+            raise all_failed()
         self._select()
         for one in self.contenders:
             is_cut_short = one.fitted[0].fit.stop_reason == "max_iterations"
@@ -108,11 +117,22 @@ class _Blender:
         return self.trainer.joined(members, judged)
 
     def _take(self, contender: _Contender) -> None:
-        """A network that a stop cuts short is kept only if there is no other."""
-        if not (self.taken and self.trainer.run.stopped):
-            one = self.branches.result(contender.coming.popleft())
-            contender.fitted += [] if self.taken and one.fit.stop_reason == "stopped" else [one]
-            self.taken += 1
+        """Take the contender's next fit. If that failed, the contender trains no more networks.
+
+        A network that a stop cuts short is kept only if there is no other.
+        """
+        if self.taken and self.trainer.run.stopped:
+            return
+        if (one := self.branches.result(contender.coming.popleft())) is None:
+            self._retire(contender)
+            return
+        contender.fitted += [] if self.taken and one.fit.stop_reason == "stopped" else [one]
+        self.taken += 1
+
+    def _retire(self, contender: _Contender) -> None:
+        contender.goes_on = False
+        while contender.coming:
+            self.branches.drop(contender.coming.pop())
 
     def _select(self) -> None:
         """Share the picks by the rows that all contenders have held out."""
@@ -126,9 +146,8 @@ class _Blender:
             contender.picks, contender.cost = picks[index], costs[index]
             is_in_doubt = len(judges.rows) < ROWS_TO_JUDGE and costs[index] < HOPELESS * min(costs)
             is_leader = picks[index] >= min(PICKS_TO_GO_ON, max(picks.values()))
-            contender.goes_on &= is_leader or is_in_doubt
-            while contender.coming and not contender.goes_on:
-                self.branches.drop(contender.coming.pop())
+            if not (is_leader or is_in_doubt):
+                self._retire(contender)
         self.contenders = [one for one in trained if one.goes_on or one.picks >= PICKS_TO_STAY]
 
     def _final(self, contender: _Contender) -> list[Fitted]:
@@ -140,9 +159,9 @@ class _Blender:
         bag = self.trainer.bags[0]
         rows = union(bag.train, bag.validation)
         whole = self.branches.result(self._add(contender, Partition(rows, rows[:0], bag.test)))
-        return [whole] if whole.fit.stop_reason == "solved" else contender.fitted[:1]
+        return [whole] if whole and whole.fit.stop_reason == "solved" else contender.fitted[:1]
 
-    def _add(self, contender: _Contender, bag: Partition, **options: Any) -> Branch[Fitted]:
+    def _add(self, contender: _Contender, bag: Partition, **options: Any) -> Branch[Fitted | None]:
         network, family = contender.network, contender.family
         if contender.fitted:
             network = family.after(network, [one.fit for one in contender.fitted])

@@ -6,6 +6,7 @@ kink, so one is trained without each fold, for as long as those keep up with it 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,10 @@ def _with_rivals(
     for fold, most in zip(folds, BEHIND, strict=False):
         if trainer.run.should_stop() or trainer.run.is_out_of_time:
             return alone
-        rivals.append(trainer.fit(network, fold, 1 + len(rivals)))
+        fit = partial(Trainer.fit, network=network, bag=fold, index=1 + len(rivals))
+        if (rival := trainer.attempt(fit)) is None:
+            return alone
+        rivals.append(rival)
         places = np.searchsorted(rows, fold.test)
         outputs[places] = rivals[-1].member.predict(encoded.x[places])
         is_judged = ~np.isnan(outputs[:, 0])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.positions import distinct
 from netfit_engine.families.base import Fit, Folds, NetworkSpec, Task
 from netfit_engine.families.registry import FAMILIES
@@ -19,6 +20,7 @@ from netfit_engine.training.cores import Cores
 from netfit_engine.training.encoder import Encoder
 from netfit_engine.training.members import fit_member, seed_of
 from netfit_engine.training.predicted import Predicted
+from netfit_engine.training.spec import Blend
 from netfit_engine.training.splits import Partition
 
 
@@ -30,6 +32,11 @@ class Fitted:
     fit: Fit[Any]
     held_out: Integers
     outputs: Floats
+
+    @property
+    def is_finite(self) -> bool:
+        arrays = self.member.network.parameters(), self.outputs
+        return all(np.isfinite(array).all() for array in arrays)
 
 
 @dataclass(frozen=True)
@@ -102,12 +109,26 @@ class Trainer:
             outputs = task.train.y[:0] if validation is None else member.predict(validation.x)
         return Fitted(member, fit, bag.validation, outputs)
 
+    def attempt(self, work: Callable[["Trainer"], Fitted]) -> Fitted | None:
+        """Run one fit. In a blend, a fit that fails gives None, and the others go on without it.
+
+        A job that names its network gets the error instead, since it says which setting to change.
+        """
+        if not isinstance(self.encoder.examples.spec.model, Blend):
+            return work(self)
+        try:
+            fitted = work(self)
+        except (TrainingError, np.linalg.LinAlgError):
+            self.run.abandon_fit()
+            return None
+        return fitted if fitted.is_finite else None
+
     def add(
         self, branches: Branches, count: int, work: Callable[["Trainer"], Fitted]
-    ) -> Branch[Fitted]:
-        """Adds one of `count` fits that can go on side by side."""
+    ) -> Branch[Fitted | None]:
+        """Add an attempt at one of `count` fits that can go on side by side."""
         cores = self.cores.shared_by(count)
-        return branches.add(lambda run: work(replace(self, run=run, cores=cores)))
+        return branches.add(lambda run: replace(self, run=run, cores=cores).attempt(work))
 
     def ensemble(self, networks: Sequence[NetworkSpec[Any]], starts: Sequence[Member]) -> Trained:
         """A member for each of the networks. `starts` are a parent's members, or none."""
@@ -153,16 +174,27 @@ class Trainer:
         return Trained(model, [one.fit for one in members], held_out)
 
     def _members(self, count: int, member: Callable[[int, "Trainer"], Fitted]) -> list[Fitted]:
-        """Up to the one during which the run is stopped."""
+        """The members that could be fitted, up to the one during which the run is stopped."""
+        fitted: list[Fitted] = []
         if count == 1:
-            return [member(0, self)]
-        fitted = []
-        with Branches(self.run, self.cores.processes) as branches:
-            for branch in [self.add(branches, count, partial(member, i)) for i in range(count)]:
-                fitted.append(branches.result(branch))
-                if self.run.should_stop():
-                    break
+            fitted += filter(None, [self.attempt(partial(member, 0))])
+        else:
+            with Branches(self.run, self.cores.processes) as branches:
+                for branch in [self.add(branches, count, partial(member, i)) for i in range(count)]:
+                    fitted += filter(None, [branches.result(branch)])
+                    if fitted and self.run.should_stop():
+                        break
+        if not fitted:
+            raise all_failed()
         return fitted
+
+
+def all_failed() -> TrainingError:
+    return TrainingError(
+        "diverged",
+        "Every network that was tried failed to train. Look for extreme values in the table, and "
+        "keep the default scaling.",
+    )
 
 
 def weighted(fitted: Fitted, weight: float) -> Fitted:

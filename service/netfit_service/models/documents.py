@@ -21,7 +21,7 @@ class Packed:
 
     @classmethod
     def of(cls, model: Model) -> "Packed":
-        return cls(orjson.dumps(model.to_document()), outline_of(model))
+        return cls(pack(model), outline_of(model))
 
     @property
     def feature_names(self) -> list[str]:
@@ -50,6 +50,10 @@ def pack_import(content: bytes) -> Packed:
     except DocumentError as error:
         fault = Fault(field=error.field, message=error.message)
         raise ProblemError(422, "invalid_model", str(error), errors=[fault]) from None
+
+
+def pack(model: Model) -> bytes:
+    return orjson.dumps(model.to_document(), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def unpack(document: bytes) -> Model:

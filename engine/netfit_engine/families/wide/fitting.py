@@ -95,6 +95,11 @@ class _Objective(Problem):
         gradient = gradient / len(self._watched) + self._penalty.stiffness(weights) * weights
         return cost / len(self._watched) + self._penalty.cost(weights), gradient
 
+    def full_cost(self, weights: Floats) -> float:
+        blocks = self._all.blocks()
+        cost = sum(self._layout.cost_and_gradient(weights, one, self._loss)[0] for one in blocks)
+        return cost / self.rows + self._penalty.cost(weights)
+
     def batch_gradient(self, weights: Floats, rows: Integers) -> Floats:
         def of_block(block: slice) -> Floats:
             batch, dropout = self._all.take(rows[block]), self._dropout(weights, rows[block])

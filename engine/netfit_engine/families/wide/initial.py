@@ -58,7 +58,8 @@ def first_network(
         elif span.start in screened:
             is_curved, size = screened[span.start]
             number = _number(span.start, x[:, span.start], model.embedding if is_curved else 0)
-            numbers.append(number if is_curved else replace(number, scale=number.scale / size))
+            shrunk = replace(number, scale=number.scale / float(size))
+            numbers.append(number if is_curved else shrunk)
             inputs = inputs[1:]
         numbers += [Number(at) for at in inputs if np.ptp(x[:, at]) > 0]
     numbers = [replace(number, limit=LIMIT) for number in numbers or [Number(0)]]

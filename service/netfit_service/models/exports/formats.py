@@ -1,9 +1,8 @@
 from importlib import import_module
 from typing import Literal, NamedTuple
 
-import orjson
-
 from netfit_service.ingest.types.values import MISSING_LABELS
+from netfit_service.models.documents import pack
 from netfit_service.models.loaded import LoadedModel
 
 ExportFormat = Literal["json", "onnx", "python", "c"]
@@ -31,7 +30,7 @@ def file_name(loaded: LoadedModel, kind: ExportFormat) -> str:
 
 def export(loaded: LoadedModel, kind: ExportFormat) -> bytes:
     if kind == "json":
-        return orjson.dumps(loaded.model.to_document())
+        return pack(loaded.model)
     # Imported late, so that starting the service does not wait for onnx and Jinja.
     content: bytes = import_module(f"netfit_service.models.exports.to_{kind}").export(loaded)
     return content
