@@ -19,7 +19,6 @@ from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
 from netfit_engine.common.program import Operation, Program
 from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.review import Review
 from netfit_engine.data.table import (
     Column,
     ColumnSummary,
@@ -67,7 +66,6 @@ __all__ = [
     "Outcome",
     "Program",
     "Question",
-    "Review",
     "RowWidth",
     "Search",
     "Step",

@@ -30,7 +30,7 @@ def test_only_the_user_s_own_ticks_outlast_a_change_of_target(page, dataset):
     option(page, "Split column").select_option(SHELL)
     expect(option(page, SHELL)).not_to_be_checked()
     job = sent_job(page)
-    assert (job["features"], job["optional_features"]) == (["id", MARKUP, "day", "y"], ["day"])
+    assert job["features"] == ["id", MARKUP, "day", "y"]
 
 
 def test_an_almost_empty_column_is_not_offered_as_the_target(page, server):

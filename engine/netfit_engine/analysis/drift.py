@@ -183,12 +183,11 @@ class _Shift:
 
 
 def _shifts(model: Model, tally: Tally) -> dict[int, _Shift]:
-    """By the feature's position. An optional one counts only in the rows that give it."""
+    """By the feature's position."""
     profile, independent, shifts = profile_of(model), tally.rows / tally.squared_weights, {}
     for at, feature in enumerate(model.features):
         recent = np.multiply(tally.counts[feature.name], independent)
         counts = np.array([profile[feature.name].counts, recent])
-        counts[:, -1] *= not feature.optional
         if counts.any(axis=1).all():
             shifts[at] = _Shift(counts, FALSE_ALARMS / len(profile))
     return shifts

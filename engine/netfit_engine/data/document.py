@@ -41,6 +41,9 @@ class Section:
             raise self.error(key, "must be text that is not empty.")
         return value
 
+    def optional_text(self, key: str) -> str | None:
+        return self.text(key) if self.has(key) else None
+
     def one_of(self, key: str, choices: Collection[T], default: T | None = None) -> T:
         value = self._get(key, default)
         for choice in choices:

@@ -53,17 +53,19 @@ class Encoding:
         return tuple(feature.name for feature in self.features)
 
     def cells(self, table: Table) -> Floats:
-        absent = [feature for feature in self.features if feature.name not in table]
-        if needed := [f.name for f in absent if not f.optional or len(absent) == len(self.names)]:
-            raise PredictionError("missing_columns", f"The table lacks {listing(needed)}.")
-        if (rows := row_count(table)) == 1:
-            return np.array(
-                [[f.cell(table[f.name]) if f.name in table else np.nan for f in self.features]]
-            )
-        empty = np.full(rows, np.nan) if absent else None
-        return np.array(
-            [f.cells(table[f.name]) if f.name in table else empty for f in self.features]
-        ).T
+        if absent := [name for name in self.names if name not in table]:
+            raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
+        if row_count(table) == 1:
+            cells = np.array([[feature.cell(table[feature.name]) for feature in self.features]])
+        else:
+            cells = np.array([feature.cells(table[feature.name]) for feature in self.features]).T
+        return self.without_markers(cells)
+
+    def without_markers(self, cells: Floats) -> Floats:
+        """Return the cells with NaN for each number that marked a missing value in training."""
+        for marker, is_used in self._markers.items():
+            cells = np.where((cells == marker) & is_used, np.nan, cells)
+        return cells
 
     def blocks(self, rows: int) -> list[slice]:
         """Blocks of rows whose inputs take little memory."""
@@ -98,6 +100,12 @@ class Encoding:
         codes = [self.width + labels.index(index) for index in order if index in labels]
         inputs = np.array([*np.r_[tuple(self.spans[index] for index in order)], *codes])
         return Encoding(tuple(self.features[index] for index in order)), inputs
+
+    @cached_property
+    def _markers(self) -> dict[float, Mask]:
+        """For each number that marks missing values, the features in which it does."""
+        each = [f.missing_numbers if isinstance(f, NumericFeature) else [] for f in self.features]
+        return {one: np.array([one in own for own in each]) for one in set().union(*each)}
 
     @cached_property
     def _numbers(self) -> "_Numbers":
@@ -136,7 +144,7 @@ class _Numbers:
         ]
         waving, self._periods, self._phases = np.array(waves).reshape(-1, 3).T
         self._waving = waving.astype(np.intp)
-        self._optional = np.array([self.features[i].optional for i in self._waving], np.float64)
+        self._fades = np.array([self.features[i].fade_missing for i in self._waving], np.float64)
         own = [(spans[at].start, one) for at, one in found.items()]
         self.places = [
             *(start for start, _ in own),
@@ -154,7 +162,7 @@ class _Numbers:
         if len(self._waving):
             turns = values[:, self._waving] / self._periods
             waves = np.sin(2 * np.pi * (turns - np.floor(turns) + self._phases))
-            parts.append(waves * (1 - missing[:, self._waving] * self._optional))
+            parts.append(waves * (1 - missing[:, self._waving] * self._fades))
         if len(self._flagged):
             parts.append(missing[:, self._flagged])
         return parts

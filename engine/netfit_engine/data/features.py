@@ -1,6 +1,7 @@
 """How one column becomes network inputs, learned from the training rows alone."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal, cast, get_args
@@ -36,8 +37,9 @@ class NumericFeature:
 
     Its inputs are (transform(value) − center) / scale; then the sine and cosine of
     2π·value / period for each of `periods`; then, under `flag_missing`, 1 for a missing value.
-    A missing value becomes `fill`. An `optional` column may be absent, and where it has no value
-    its sines and cosines are 0. `format` is how its dates were written, for the reader of files.
+    A missing value becomes `fill`, and under `fade_missing` its sines and cosines are 0, which is
+    their mean over a period. `format` is how the training table spelt the values, and `missing`
+    are its markers of a missing one. A number that equals a marker is missing too.
     """
 
     name: str
@@ -50,8 +52,9 @@ class NumericFeature:
     periods: tuple[float, ...] = ()
     flag_missing: bool = False
     transform: Transform = Transform()
-    optional: bool = False
+    fade_missing: bool = False
     format: str | None = None
+    missing: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
@@ -87,7 +90,17 @@ class NumericFeature:
             periods=with_overtones(periods, values) if periods and scaling == "auto" else periods,
             flag_missing=not present.all(),
             transform=transform,
+            fade_missing=bool(periods),
         )
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The markers that are numbers, such as -999."""
+        numbers = []
+        for marker in self.missing if self.type == "numeric" else ():
+            with suppress(ValueError):
+                numbers.append(float(marker.replace(",", ".")))
+        return numbers
 
     def levelled(self) -> "NumericFeature":
         """With its first input level from just beyond the training range on."""
@@ -123,11 +136,10 @@ class NumericFeature:
         return float(column.item())
 
     def to_document(self) -> Document:
-        document = vars(self) | {"periods": list(self.periods)}
-        # Left out at their defaults, so that a release that lacks them can read the model.
-        later = {name: document.pop(name) for name in ("transform", "optional", "format")}
-        later["transform"] = transform_field(self.transform).get("transform")
-        return document | {name: value for name, value in later.items() if value}
+        document = vars(self) | {"periods": list(self.periods), "missing": list(self.missing)}
+        document["transform"] = transform_field(self.transform).get("transform")
+        optional = ("transform", "fade_missing", "format", "missing")
+        return {name: value for name, value in document.items() if value or name not in optional}
 
     @classmethod
     def from_document(cls, section: Section) -> "NumericFeature":
@@ -150,8 +162,9 @@ class NumericFeature:
             periods=tuple(map(float, periods)),
             flag_missing=section.flag("flag_missing"),
             transform=read_transform(section),
-            optional=section.flag("optional"),
-            format=section.text("format") if section.has("format") else None,
+            fade_missing=section.flag("fade_missing"),
+            format=section.optional_text("format"),
+            missing=_read_markers(section),
         )
 
 
@@ -160,7 +173,8 @@ class CategoricalFeature:
     """A label. Its inputs are one for each of `categories`, all 0 for any other label.
 
     A missing label has a last input of its own under `flag_missing`, and else becomes `fill`.
-    With `effects`, a row for each of those, its inputs are that row instead.
+    With `effects`, a row for each of those, its inputs are that row instead. `format` is how the
+    training table spelt labels that are numbers, and `missing` are its markers of a missing one.
     """
 
     name: str
@@ -168,8 +182,9 @@ class CategoricalFeature:
     fill: str | None = None
     flag_missing: bool = False
     effects: Floats | None = field(default=None, repr=False)
+    format: str | None = None
+    missing: tuple[str, ...] = ()
     type: ClassVar[Literal["categorical"]] = "categorical"
-    optional: ClassVar[bool] = False
 
     @property
     def levels(self) -> int:
@@ -223,14 +238,23 @@ class CategoricalFeature:
             "fill": self.fill,
             "flag_missing": self.flag_missing,
             **({} if self.effects is None else {"effects": self.effects.tolist()}),
+            **({"format": self.format} if self.format else {}),
+            **({"missing": list(self.missing)} if self.missing else {}),
         }
 
     @classmethod
     def from_document(cls, section: Section) -> "CategoricalFeature":
-        section.allow_only("name", "type", "categories", "fill", "flag_missing", "effects")
+        section.allow_only(*cls.__dataclass_fields__)
         categories = tuple(map(label_text, section.labels("categories")))
         fill = section.one_of("fill", categories) if section.has("fill") else None
-        feature = cls(section.text("name"), categories, fill, section.flag("flag_missing"))
+        feature = cls(
+            section.text("name"),
+            categories,
+            fill,
+            section.flag("flag_missing"),
+            format=section.optional_text("format"),
+            missing=_read_markers(section),
+        )
         if feature.width == 0:
             raise section.error("categories", "must not be empty.")
         if section.has("effects"):
@@ -243,6 +267,10 @@ class CategoricalFeature:
 
 
 Feature = NumericFeature | CategoricalFeature
+
+
+def _read_markers(section: Section) -> tuple[str, ...]:
+    return tuple(map(label_text, section.labels("missing"))) if section.has("missing") else ()
 
 
 def feature_from_document(section: Section) -> Feature:

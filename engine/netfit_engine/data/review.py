@@ -12,17 +12,16 @@ from netfit_engine.data.features import CategoricalFeature, Feature
 # A value is far outside the training range when beyond it by this share of the range.
 FAR = 0.25
 _IMPUTED = "imputed", "Missing values of {} were filled in as in training."
-_ABSENT = "imputed", "The optional column {} is absent or empty, so predictions are less exact."
 _EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
 _UNSEEN = "unseen_category", "Some categories of {} were absent from training, or too rare there."
 
 
 class Review:
-    """Judges extrapolation on each column's own scale or, if `plain`, on a straight one."""
+    """Judges extrapolation on each column's own scale."""
 
-    def __init__(self, features: Sequence[Feature], *, plain: bool = False) -> None:
+    def __init__(self, features: Sequence[Feature]) -> None:
         self._features = features
-        self._low, self._high = np.array([_trusted_range(f, plain) for f in features]).T
+        self._low, self._high = np.array([_trusted_range(f) for f in features]).T
 
     def warnings(self, cells: Floats) -> list[Notice]:
         is_trusted = (cells >= self._low) & (cells <= self._high)
@@ -33,12 +32,12 @@ class Review:
         for at in sorted(doubted, key=lambda at: self._features[at].type == "categorical"):
             feature, is_missing = self._features[at], np.isnan(cells[:, at])
             beyond = _UNSEEN if feature.type == "categorical" else _EXTRAPOLATED
-            notices += _notices(_ABSENT if feature.optional else _IMPUTED, feature, is_missing)
+            notices += _notices(_IMPUTED, feature, is_missing)
             notices += _notices(beyond, feature, ~is_trusted[:, at] & ~is_missing)
         return notices
 
 
-def _trusted_range(feature: Feature, plain: bool) -> tuple[float, float]:
+def _trusted_range(feature: Feature) -> tuple[float, float]:
     if isinstance(feature, CategoricalFeature):
         return 0.0, math.inf
     if feature.type != "numeric" and feature.transform.is_constant:
@@ -46,7 +45,7 @@ def _trusted_range(feature: Feature, plain: bool) -> tuple[float, float]:
     low = -math.inf if feature.min is None else feature.min
     high = math.inf if feature.max is None else feature.max
     margin = FAR * high - FAR * low if math.isfinite(low) and math.isfinite(high) else 0.0
-    if plain or not margin or feature.type != "numeric":
+    if not margin or feature.type != "numeric":
         return low - margin, high + margin
     # What was never negative may be unable to be, however near to 0 it came.
     least, most = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin

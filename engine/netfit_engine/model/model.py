@@ -206,7 +206,6 @@ class Model:
             "members": [member.to_document() for member in self.members],
             **({"sharpness": self.sharpness} if self.sharpness else {}),
             **({"correction": self.correction.to_document()} if self.correction else {}),
-            "held_out_errors": None,
             **(self.uncertainty.to_document() if self.uncertainty else {}),
             **({"novelty": self.novelty.to_document()} if self.novelty else {}),
             **({"decision": self.threshold.to_document()} if self.threshold else {}),

@@ -15,7 +15,6 @@ from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.row_width import MOST_NOVELTY, within_limits
 from netfit_engine.model.uncertainty import (
     Answers,
-    ConstantWidth,
     Posterior,
     Uncertainty,
     read_scores,
@@ -26,14 +25,12 @@ from netfit_engine.model.uncertainty import (
 class PosteriorWidth(Uncertainty):
     """The score is the error in scaled units, over the deviation that was expected of it.
 
-    No bound passes the `limits` (2, K) of a target, unless the prediction itself does. `errors`
-    are the absolute errors of the same rows, for programs that read those.
+    No bound passes the `limits` (2, K) of a target, unless the prediction itself does.
     """
 
     targets: NumericTargets
     process: GaussianProcess
     limits: Floats
-    errors: Floats | None = None
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         variances = self.process.variance(answers.x[:, : self.process.inputs])
@@ -52,8 +49,7 @@ class PosteriorWidth(Uncertainty):
 
     def to_document(self) -> Document:
         own = {"type": "posterior", "scores": self.scores.tolist(), "limits": self.limits.tolist()}
-        errors = None if self.errors is None else self.errors.tolist()
-        return {"uncertainty": own, "held_out_errors": errors}
+        return {"uncertainty": own}
 
     @classmethod
     def from_document(
@@ -64,12 +60,7 @@ class PosteriorWidth(Uncertainty):
         assert isinstance(targets, NumericTargets)
         if (process := process_among(members)) is None:
             raise section.error("type", "posterior needs a member that is a Gaussian process.")
-        errors = (
-            ConstantWidth.from_document(model, inputs, targets).scores
-            if model.has("held_out_errors")
-            else None
-        )
-        return cls(scores, targets, process, section.array("limits", (2, targets.width)), errors)
+        return cls(scores, targets, process, section.array("limits", (2, targets.width)))
 
     @cached_property
     def _free(self) -> NumericTargets:

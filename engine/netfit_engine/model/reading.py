@@ -18,6 +18,7 @@ from netfit_engine.model.profile import read_profile
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.threshold import Threshold
 from netfit_engine.model.uncertainty import ClassSets, ConstantWidth, Uncertainty
+from netfit_engine.upgrades import upgrade_document
 
 FORMAT_VERSION = 1
 UNCERTAINTIES: dict[str, type[Uncertainty]] = {
@@ -29,7 +30,7 @@ UNCERTAINTIES: dict[str, type[Uncertainty]] = {
 
 def read_fields(document: object) -> dict[str, Any]:
     """The fields of a `Model`, by name."""
-    section = Section(document)
+    section = Section(upgrade_document(document))
     if section.number("format_version") != FORMAT_VERSION:
         raise section.error(
             "format_version", f"must be {FORMAT_VERSION}; a later one needs a later netfit."

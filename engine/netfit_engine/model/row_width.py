@@ -13,7 +13,7 @@ from netfit_engine.data.targets import NumericTargets, Targets
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
-from netfit_engine.model.uncertainty import Answers, ConstantWidth, Uncertainty, read_scores
+from netfit_engine.model.uncertainty import Answers, Uncertainty, read_scores
 
 # In scaled units, what a novelty of 2 adds to each side. It grows as the square, up to a limit.
 UNFAMILIAR_WIDTH, MOST_NOVELTY = 1.5, 3.0
@@ -96,14 +96,12 @@ class Noise:
 class RowWidth(Uncertainty):
     """The score is the error in scaled units, over the row's spread on that side.
 
-    No bound passes the `limits` (2, K) of a target, unless the prediction itself does. `errors`
-    are the absolute errors of the same rows, for programs that read those.
+    No bound passes the `limits` (2, K) of a target, unless the prediction itself does.
     """
 
     targets: NumericTargets
     noise: tuple[Noise, ...]
     limits: Floats
-    errors: Floats | None = None
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         predicted, below, above = self.spreads(answers)
@@ -140,8 +138,7 @@ class RowWidth(Uncertainty):
             "noise": [noise.to_document() for noise in self.noise],
             "limits": self.limits.tolist(),
         }
-        errors = None if self.errors is None else self.errors.tolist()
-        return {"uncertainty": own, "held_out_errors": errors}
+        return {"uncertainty": own}
 
     @classmethod
     def from_document(
@@ -153,12 +150,7 @@ class RowWidth(Uncertainty):
         noise = tuple(Noise.from_document(one, inputs) for one in section.sections("noise"))
         if len(noise) != targets.width:
             raise section.error("noise", "must have an entry for each target.")
-        errors = (
-            ConstantWidth.from_document(model, inputs, targets).scores
-            if model.has("held_out_errors")
-            else None
-        )
-        return cls(scores, targets, noise, section.array("limits", (2, targets.width)), errors)
+        return cls(scores, targets, noise, section.array("limits", (2, targets.width)))
 
     @cached_property
     def _free(self) -> NumericTargets:

@@ -16,6 +16,7 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.run import UnreadableCheckpointError
+from netfit_engine.upgrades import upgrade_trial
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,7 @@ class Trial:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Trial":
-        values = dict(values)
-        if "family" not in values:
-            # As the first release stored it.
-            values["family"] = "rbf" if "kernel" in values["candidate"] else "mlp"
-            values["picks"] = values.pop("seats")
+        values = upgrade_trial(values)
         candidate = FAMILIES[values.pop("family")].read_candidate(values.pop("candidate"))
         return cls(candidate=candidate, **values)
 

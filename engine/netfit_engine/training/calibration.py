@@ -81,8 +81,7 @@ def learn_uncertainty(
     blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
     with np.errstate(all="ignore"):
         scores = blank.scores_of(_answers(model, examples, calibration), y[calibration.rows])
-        absolute = np.abs(calibration.values - y[calibration.rows])
-    return replace(blank, scores=_ascending(scores), errors=_ascending(absolute))
+    return replace(blank, scores=_ascending(scores))
 
 
 def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Uncertainty:
@@ -95,7 +94,7 @@ def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Un
         values = targets.decode(left_out.outputs)
         scores = np.abs(free.scaled(y) - free.scaled(values)) / np.sqrt(left_out.variances)
     limits = np.array([_limits(column) for column in y.T]).T
-    return PosteriorWidth(_ascending(scores), targets, process, limits, _ascending(abs(values - y)))
+    return PosteriorWidth(_ascending(scores), targets, process, limits)
 
 
 def _answers(model: Model, examples: Examples, predicted: Predicted) -> Answers:

@@ -89,8 +89,7 @@ def _learn_feature(part: Examples, name: str) -> Feature:
     if name in spec.categorical or isinstance(column, Categorical):
         most = MOST_LEVELS if treatment == "effects" else MOST_ONE_HOT
         return CategoricalFeature.learn(name, column, part.weights, most)
-    feature = NumericFeature.learn(name, column, part.weights, spec.scaling, treatment)
-    return replace(feature, optional=name in (spec.optional_features or ()))
+    return NumericFeature.learn(name, column, part.weights, spec.scaling, treatment)
 
 
 def _learn_targets(part: Examples) -> NumericTargets:
@@ -146,9 +145,7 @@ def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[
 def _inherited(part: Examples, parent: Model) -> tuple[list[Feature], Targets]:
     """The parent's, with room for rows beyond those at which it levels off."""
     features = [
-        one.widened(part.table[one.name])
-        if isinstance(one, NumericFeature) and one.name in part.table
-        else one
+        one.widened(part.table[one.name]) if isinstance(one, NumericFeature) else one
         for one in parent.features
     ]
     targets = parent.output

@@ -13,7 +13,6 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import NumericFeature
 from netfit_engine.families.base import Folds, NetworkSpec
 from netfit_engine.model.model import Model
 from netfit_engine.training.selection import PICKS, HeldOut
@@ -55,10 +54,10 @@ def train_process(
 
 
 def _with_formats(model: Model, parent: Model) -> Model:
-    """A parent's callers go on writing their dates as they did."""
-    formats = {f.name: f.format for f in parent.features if isinstance(f, NumericFeature)}
+    """A parent's callers go on writing their dates and numbers as they did."""
+    earlier = {feature.name: feature for feature in parent.features}
     features = tuple(
-        replace(one, format=formats.get(one.name)) if isinstance(one, NumericFeature) else one
+        replace(one, format=earlier[one.name].format, missing=earlier[one.name].missing)
         for one in model.features
     )
     return replace(model, encoding=Encoding(features))

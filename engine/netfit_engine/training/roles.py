@@ -51,12 +51,6 @@ def assign_roles(
 def check_treatments(spec: Spec, columns: Columns) -> None:
     """Of a spec whose roles are assigned."""
     types = {name: _input_type(columns[name], spec) for name in spec.features or ()}
-    if odd := [name for name in spec.optional_features or () if types.get(name) not in _MOMENTS]:
-        raise SpecError(
-            "optional_features", f"{listing(odd)} is not among the inputs of dates or times."
-        )
-    if len(spec.optional_features or ()) >= len(types):
-        raise SpecError("optional_features", "At least one input must be required.")
     types |= dict.fromkeys(spec.targets if spec.task == "regression" else (), "target")
     for name, treatment in (spec.transforms or {}).items():
         quoted, allowed = listing([name]), TREATMENTS.get(types.get(name, ""))
@@ -190,13 +184,7 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
     if not features:
         left_out = " ".join(notice.message for notice in notices)
         raise SpecError("features", f"No column is left as an input. {left_out}".strip())
-    # A program that sends no dates, or sends its rows as lists, can leave off the end.
-    optional = spec.optional_features
-    if optional is None:
-        moments = tuple(name for name in features if _input_type(columns[name], spec) in _MOMENTS)
-        optional = moments if len(moments) < len(features) else ()
-    features = tuple(sorted(features, key=lambda name: name in optional))
-    return replace(spec, features=features, optional_features=optional or None), notices
+    return replace(spec, features=features), notices
 
 
 def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
@@ -217,15 +205,11 @@ def _with_inherited_features(spec: Spec, columns: Columns, parent: Model) -> Spe
         raise SpecError(
             "target", f"The init_from model {kind} {listing(parent.targets)}; do the same."
         )
-    required = {feature.name for feature in parent.features if not feature.optional}
-    if not required <= set(spec.features or names) <= set(names) or set(spec.exclude) & set(names):
+    if set(spec.features or names) != set(names) or set(spec.exclude) & set(names):
         raise SpecError(
             "features", f"init_from fixes the inputs at {listing(names)}. Leave them so."
         )
     for feature in parent.features:
-        if feature.name not in columns and feature.optional:
-            names = tuple(name for name in names if name != feature.name)
-            continue
         if feature.name not in columns:
             raise SpecError("init_from", f"That model needs the column {listing([feature.name])}.")
         kind = "categorical" if feature.name in spec.categorical else columns[feature.name].type

@@ -52,9 +52,6 @@ class Spec(Options):
     features: tuple[str, ...] | None = option(
         None, "The inputs. By default all other columns but text and constant ones."
     )
-    optional_features: tuple[str, ...] | None = option(
-        None, "Dates and times that a prediction may leave out: all, unless `features` is given."
-    )
     exclude: tuple[str, ...] = option((), "Columns to leave out of the inputs.")
     categorical: tuple[str, ...] = option((), "Columns whose values are labels, not amounts.")
     task: TaskName | Auto = option(

@@ -25,10 +25,6 @@ class PlannedAnalysis:
     @classmethod
     def of(cls, database: Database, dataset_id: str, question: Question) -> "PlannedAnalysis":
         dataset = datasets.describe(database, dataset_id)
-        if question.features is None:
-            # The analysis takes no times by default, but it does take labels.
-            labels = dict.fromkeys((*question.categorical, *datasets.repeating_times(dataset)))
-            question = replace(question, categorical=tuple(labels))
         columns = datasets.column_summaries(dataset, (*question.categorical, question.target))
         with spec_errors_as_problems():
             spec, left_out = plan_columns(question, columns, dataset.rows)

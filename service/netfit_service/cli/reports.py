@@ -84,10 +84,7 @@ def print_model(client: Client, model: Json) -> None:
     parameters = model["parameters"]["total"]
     display.line(f"Predicts {', '.join(model['targets'])}{classes} with {parameters:,} parameters")
     display.line()
-    rows = [
-        (one["name"], one["type"] + ", optional" * one.get("optional", False), _values(one))
-        for one in model["features"]
-    ]
+    rows = [(one["name"], one["type"], _values(one)) for one in model["features"]]
     display.table(("Input", "Type", "In training"), rows)
     _print_scores(model["metrics"] or {})
     _print_decision(model)

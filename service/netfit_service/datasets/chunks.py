@@ -65,6 +65,8 @@ def _describe(column: Column) -> ColumnDescription:
         description.has_original = True
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
+    if column.number_format and not column.number_format.is_plain:
+        description.number_format = str(column.number_format)
     if column.type == "time" and cells.count():
         seconds = as_seconds(cells.drop_nulls().unique()).sort()
         description.min, description.max = clock_text(seconds[0]), clock_text(seconds[-1])

@@ -1,24 +1,26 @@
 """Stacking datasets whose columns have the same names."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import polars as pl
 
 from netfit_service.datasets.chunks import chunks_of, contents_of
 from netfit_service.datasets.operations import (
     Filing,
-    date_formats,
     describe,
     load_frame,
     store,
     stored_before,
 )
 from netfit_service.datasets.schemas import ColumnDescription, Concat, Dataset
+from netfit_service.datasets.spelling import date_format_of, markers_of, number_format_of
 from netfit_service.db import Database
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.grid import Column, Grid, Reading, ReadTable, line_numbers
 from netfit_service.ingest.limits import TableLimits, check_bytes, check_shape
 from netfit_service.ingest.names import find_columns
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import ReadAs, ReadOptions
 from netfit_service.ingest.problems import LISTED, listed, refusal
 from netfit_service.ingest.types.columns import as_text
@@ -53,7 +55,8 @@ def _concat(database: Database, request: Concat, limits: TableLimits, claim: Cla
         for pieces, position in zip(parts, order, strict=True):
             pieces.append((dataset, dataset.columns[position], frame[str(position)]))
 
-    read_as = ReadAs(format="concat", dataset_ids=request.dataset_ids)
+    markers = sorted({marker for dataset in datasets for marker in markers_of(dataset)})
+    read_as = ReadAs(format="concat", dataset_ids=request.dataset_ids, missing=markers or None)
     reading = Reading(ReadOptions(), limits, read_as)
     columns = [_stack(name, pieces, reading) for name, pieces in zip(names, parts, strict=True)]
     table = ReadTable(Grid(columns, line_numbers(1, rows)), read_as, reading.warnings)
@@ -99,12 +102,23 @@ def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
     elif len(types) > 1:
         # If any dataset has these numbers as labels or identifiers, they are not a quantity.
         column.type = "categorical" if "categorical" in types else "text"
-    formats = {date_formats(dataset).get(described.name) for dataset, described, _ in filled}
+    formats = {date_format_of(dataset, described) for dataset, described, _ in filled}
     if len(formats := formats - {None}) == 1:
         column.date_format = formats.pop()
+    if cells.dtype == pl.Float64:
+        column.number_format = _merged([number_format_of(*part[:2]) for part in filled])
     if column.type == "categorical" and cells.dtype == pl.String:
         labels = cells.drop_nulls().unique().sort()
         if len(alike := labels.filter(labels.str.to_lowercase().is_duplicated())):
             message = f"These labels differ only by letter case, and stay apart: {listed(alike)}."
             reading.warn("labels_differ_by_case", message, name)
     return column
+
+
+def _merged(formats: list[NumberFormat]) -> NumberFormat:
+    """Keep each mark and symbol on which the datasets that show one agree."""
+    shown = (set(marks) - {None} for marks in zip(*map(astuple, formats), strict=True))
+    decimal, thousands, symbol = (marks.pop() if len(marks) == 1 else None for marks in shown)
+    # A mark that one dataset has between thousands and another before fractions tells nothing.
+    is_contested = any(one.decimal == thousands for one in formats)
+    return NumberFormat(decimal, None if is_contested else thousands, symbol)

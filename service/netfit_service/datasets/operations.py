@@ -26,9 +26,7 @@ from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import quoted
-from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
-from netfit_service.ingest.types.labels import seldom_repeat
 from netfit_service.routing.attendance import stop_if_abandoned
 from netfit_service.routing.idempotency import Claim
 from netfit_service.routing.listing import Filters
@@ -143,24 +141,6 @@ def column_summaries(dataset: Dataset, labels: Container[str] = ()) -> list[Colu
         )
         for column in dataset.columns
     ]
-
-
-def repeating_times(dataset: Dataset) -> list[str]:
-    """The columns of times that are few enough to serve as labels."""
-    times = (column for column in dataset.columns if column.type == "time")
-    return [
-        one.name for one in times if not seldom_repeat(one.distinct, dataset.rows - one.missing)
-    ]
-
-
-def date_formats(dataset: Dataset) -> dict[str, str]:
-    """By column, for dates that were not written in ISO 8601."""
-    dates = [column for column in dataset.columns if column.type == "datetime"]
-    formats = {column.name: column.date_format for column in dates if column.date_format}
-    # A dataset of an earlier release knows only the format of its first column of dates.
-    if len(dates) == 1 and (first := dataset.read_as.date_format) and not is_iso(first):
-        formats.setdefault(dates[0].name, first)
-    return formats
 
 
 def load_table(

@@ -48,6 +48,7 @@ class ColumnDescription(BaseModel):
     max: float | str | None = omitted()
     mean: float | None = omitted()
     date_format: str | None = omitted("How its dates were written, unless in ISO 8601.")
+    number_format: str | None = omitted("How its numbers were written, unless like `1234.5`.")
     has_original: bool | None = omitted("`keep` gives back its leading zeros or long digits.")
 
 

@@ -18,12 +18,12 @@ from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.formats.detection import read_grid
 from netfit_service.ingest.grid import Column, Grid, Reading, where
 from netfit_service.ingest.limits import TableLimits
-from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.names import match_columns, tidy
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.reader import apply_types, naming_sheet
 from netfit_service.ingest.types.columns import ColumnReader, as_text
-from netfit_service.ingest.types.dates import as_remembered_dates
 from netfit_service.ingest.types.numbers import as_numbers, to_floats
 from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS, read_category
 
@@ -38,11 +38,6 @@ class FeatureRows:
     given: list[Column]
     gaps: list[int]
     format: str
-
-
-def fewest_values(features: Sequence[Feature]) -> int:
-    """How short a row without names may be: it can leave off the optional features at its end."""
-    return max((at for at, one in enumerate(features, 1) if not one.optional), default=1)
 
 
 def is_flag(feature: Feature) -> bool:
@@ -64,6 +59,8 @@ def read_features(
 
     With `skips_nulls`, records of nothing but nulls are gaps, as the blank rows of other files are.
     """
+    markers = (*options.missing, *(marker for one in features for marker in one.missing))
+    options = options.model_copy(update={"missing": list(dict.fromkeys(markers))})
     reading = Reading.start(options, limits)
     reading.expected_names = [feature.name for feature in features]
     with naming_sheet(reading):
@@ -76,17 +73,34 @@ def read_features(
         return _typed_rows(grid, features, reading)
 
 
+def read_formatted(values: Sequence[object], feature: Feature) -> dict[str, float | None]:
+    """Read the texts with digits among JSON values as a file's cells of this feature are read.
+
+    A text that is no number gives None. The answer is empty if the feature's numbers were plain.
+    """
+    remembered = NumberFormat.parse(feature.format)
+    if remembered is None or remembered.is_plain:
+        return {}
+    texts = list({one for one in values if isinstance(one, str) and any(map(str.isdigit, one))})
+    if not texts:
+        return {}
+    reading = Reading.start(ReadOptions(), TableLimits())
+    readings = as_numbers(pl.Series(map(tidy, texts)), reading, remembered=remembered).readings
+    rows = zip(texts, *readings.values(), strict=True)
+    return {text: found[0] if len(set(found)) == 1 else None for text, *found in rows}
+
+
 def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> FeatureRows:
     given = [replace(column, cells=column.cells.alias("")) for column in grid.columns]
     apply_types(grid, reading)
     pairs = _matching_columns(features, grid, reading)
-    pairs = [pair for pair in pairs if not _has_serial_dates(*pair, reading.options)] or pairs
     for feature, column in pairs:
         if reading.types.get(column.name, feature.type) != feature.type:
             message = f"The model takes {quoted(feature.name)} as {feature.type}."
             raise invalid_field("type", message)
         if isinstance(feature, NumericFeature):
             column.type, column.date_format = feature.type, feature.format
+        column.number_format = NumberFormat.parse(feature.format)
         if is_flag(feature) and column.cells.dtype == pl.String:
             column.cells = _with_truths_as_digits(column.cells)
     reader = ColumnReader(grid.lines, reading)
@@ -111,23 +125,10 @@ def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> Fe
 def _matching_columns(
     features: Sequence[Feature], grid: Grid, reading: Reading
 ) -> list[tuple[Feature, Column]]:
-    fits = fewest_values(features) <= len(grid.columns) <= len(features)
-    if reading.read_as.header is False and fits:
-        return list(zip(features, grid.columns, strict=False))
-    names = [column.name for column in grid.columns]
-    found = match_columns(reading.expected_names, names, {f.name for f in features if f.optional})
-    return [(one, grid.columns[found[one.name]]) for one in features if one.name in found]
-
-
-def _has_serial_dates(feature: Feature, column: Column, options: ReadOptions) -> bool:
-    """Optional dates as numbers of no stated unit, such as Excel's, count as left out."""
-    if not (feature.type == "datetime" and feature.optional) or column.cells.dtype.is_temporal():
-        return False
-    cells = as_text(column.cells).replace("", None).drop_nulls()
-    if not cells.str.contains(r"^[0-9]+(\.[0-9]+)?$").all():
-        return False
-    date_format = options.date_format or feature.format
-    return not (date_format and as_remembered_dates(cells, date_format))
+    if reading.read_as.header is False and len(grid.columns) == len(features):
+        return list(zip(features, grid.columns, strict=True))
+    found = match_columns(reading.expected_names, [column.name for column in grid.columns])
+    return [(feature, grid.columns[found[feature.name]]) for feature in features]
 
 
 def _with_truths_as_digits(cells: pl.Series) -> pl.Series:
@@ -150,7 +151,9 @@ def _labels(column: Column, categories: Sequence[Label], reader: ColumnReader) -
         if not known_numbers.has_nulls():
             labels = [None if str(label).lower() in MISSING_NUMBERS else label for label in labels]
         unknown = [None if label is None or label in known else str(label) for label in labels]
-        numbers = as_numbers(pl.Series(unknown, dtype=pl.String), reader.reading)
+        numbers = as_numbers(
+            pl.Series(unknown, dtype=pl.String), reader.reading, remembered=column.number_format
+        )
         if len(numbers.readings) == 1:
             is_known = numbers.values.is_in(known_numbers.drop_nulls().to_list())
             matches = where(~is_known, None, numbers.values)

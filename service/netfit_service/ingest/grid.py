@@ -10,6 +10,7 @@ import polars as pl
 
 from netfit_service.errors import Notice
 from netfit_service.ingest.limits import TableLimits
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import ColumnType, ReadAs, ReadOptions
 from netfit_service.ingest.problems import LISTED
 
@@ -66,6 +67,8 @@ class Column:
     has_stored_fractions: bool = False
     # How its dates are written: as a model remembers at first, and as found once it is read.
     date_format: str | None = None
+    # The same for its numbers.
+    number_format: NumberFormat | None = None
     # As the file has them, where `cells` lose something that an answer should pass through.
     original: pl.Series | None = None
     # Set if its text was plain decimals, which are numbers already: the words that became NaN.

@@ -113,6 +113,9 @@ class ReadAs(BaseModel):
     encoding: str | None = omitted()
     delimiter: str | None = omitted()
     decimal: Decimal | None = omitted()
+    decimal_assumed: list[str] | None = omitted(
+        "Columns such as `1.234` whose point nothing showed to be a decimal mark."
+    )
     thousands: str | None = omitted()
     header: bool | None = omitted()
     skip_rows: int | None = omitted()

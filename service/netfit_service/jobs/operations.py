@@ -13,6 +13,7 @@ from netfit_service.jobs.schemas import History, HistoryPoint, Job
 from netfit_service.models.names import variant_name
 from netfit_service.routing.listing import Filters, brief_metrics
 from netfit_service.routing.paging import Page, PageRequest
+from netfit_service.upgrades import upgrade_spec
 
 
 def find_job(session: Session, job_id: str, *, lock: bool = False) -> JobRow:
@@ -32,7 +33,7 @@ def description_of(job: JobRow) -> Job:
     # Under the search's name, a candidate trained alone would replace the search's own model.
     named = {"name": variant_name(job.name, "candidate")}
     leaderboard = job.leaderboard and [
-        row | {"spec": row["spec"] | named} for row in job.leaderboard
+        row | {"spec": upgrade_spec(row["spec"]) | named} for row in job.leaderboard
     ]
     return _description(job, result=job.result, leaderboard=leaderboard)
 
@@ -49,6 +50,7 @@ def _brief_description(job: JobRow) -> Job:
 
 
 def _description(job: JobRow, **given: Any) -> Job:
+    given["spec"] = upgrade_spec(job.spec)
     stored = {name: getattr(job, name) for name in Job.model_fields if name not in given}
     return Job(**stored, **given)
 

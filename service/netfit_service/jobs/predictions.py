@@ -22,6 +22,7 @@ from netfit_service.models.outline import predicts_lists
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.paging import MAX_LIMIT
 from netfit_service.routing.table_files import Cells, named_columns, write_file
+from netfit_service.serving.stored import load_for
 
 USUAL_INTERVAL = 0.9
 
@@ -37,12 +38,17 @@ def unpack_parts(packed: bytes) -> Integers:
 
 @dataclass(frozen=True)
 class JobRows:
-    """Some of the `total` rows that were asked for. `held_out` are the values stored of some."""
+    """Some of the `total` rows that were asked for.
+
+    `held_out` are the stored predictions of some, and `errors` all held-out errors of a Gaussian
+    process.
+    """
 
     model: Model
     about: dict[str, list[Any]]
     table: Table
     held_out: Floats
+    errors: Floats | None
     interval: float | None
     total: int
 
@@ -70,17 +76,16 @@ class JobRows:
             limits.check_rows(len(rows))
             limits.check_values(len(rows) * model.output.width)
         wanted = rows if len(rows) else slice(0)
-        columns = [*model.feature_names, *model.targets]
-        optional = {feature.name for feature in model.features if feature.optional}
-        table = datasets.load_table(
-            database, job.dataset_id, columns, wanted, labels=model.label_columns, optional=optional
-        )
+        table = load_for(database, model, job.dataset_id, wanted, fills_inputs=True)
         values: Floats = np.empty((0, model.output.width))
-        is_held_out = np.zeros(len(rows), dtype=bool)
+        is_held_out, errors = np.zeros(len(rows), dtype=bool), None
         if scored is not None:
             held_out = unpack_held_out(scored.content)
             is_held_out = np.isin(rows, held_out.rows)
             values = held_out.values[np.searchsorted(held_out.rows, rows[is_held_out])]
+            if model.uncertainty and model.uncertainty.posterior() and len(held_out.rows):
+                actual = datasets.load_table(database, job.dataset_id, model.targets, held_out.rows)
+                errors = held_out.values - model.output.actual(actual)
         about = {
             "row": datasets.load_lines(database, job.dataset_id, wanted).tolist(),
             "part": [PARTS[part] if part >= 0 else None for part in parts[rows].tolist()],
@@ -88,7 +93,7 @@ class JobRows:
         }
         if model.classes is not None and interval is not None:
             raise invalid_field("interval", "A classifier's rows have probabilities, not bounds.")
-        return cls(model, about, table, values, interval, len(listed))
+        return cls(model, about, table, values, errors, interval, len(listed))
 
     @cached_property
     def values(self) -> Floats:
@@ -139,7 +144,7 @@ class JobRows:
     def _bounds(self) -> list[Floats]:
         try:
             interval = self.interval or USUAL_INTERVAL
-            return held_out_bounds(self.model, self.table, self.values, interval)
+            return held_out_bounds(self.model, self.table, self.values, interval, self.errors)
         except PredictionError as error:
             if self.interval is None:
                 return []

@@ -11,6 +11,7 @@ from netfit_service.errors import ProblemError
 from netfit_service.models.schemas import Metric
 from netfit_service.routing.tags import Tags
 from netfit_service.routing.validation import validation_problem
+from netfit_service.upgrades import upgrade_spec
 
 # These hold for one submission. Its `spec` leaves them out, as that may be submitted again.
 _OF_ONE_SUBMISSION = {"tags", "promote", "webhook"}
@@ -68,7 +69,7 @@ def parse_request(body: Any) -> JobRequest:
     if not isinstance(body, dict):
         detail = 'The body must be a JSON object, such as {"dataset_id": "…", "target": "…"}.'
         raise ProblemError(422, "invalid_request", detail)
-    body = _with_default_types(JobRequest, _with_earlier_split(body))
+    body = _with_default_types(JobRequest, body)
     try:
         return request_adapter().validate_python(body)
     except ValidationError as error:
@@ -76,15 +77,7 @@ def parse_request(body: Any) -> JobRequest:
 
 
 def read_plan(stored: dict[str, Any]) -> JobRequest:
-    return request_adapter().validate_python(_with_earlier_split(stored))
-
-
-def _with_earlier_split(spec: dict[str, Any]) -> dict[str, Any]:
-    """A whole spec from before `split.repeats` keeps its split, on which its checkpoint rests."""
-    split = spec.get("split")
-    if isinstance(split, dict) and split.keys() == {"validation", "test", "by", "folds", "refit"}:
-        return spec | {"split": split | {"repeats": "apart"}}
-    return spec
+    return request_adapter().validate_python(upgrade_spec(stored))
 
 
 def _with_default_types(options: type, given: dict[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from netfit_engine import Spec
+from netfit_engine import Model, Spec
 from netfit_engine.host import plan
 from netfit_service.datasets import operations as datasets
+from netfit_service.datasets.schemas import Dataset
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
@@ -20,7 +21,6 @@ from netfit_service.jobs.orm import BlobRow, JobRow, WebhookRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.request import JobRequest, Promote, parse_request
 from netfit_service.jobs.schemas import DryRun, Job
-from netfit_service.jobs.times import with_repeating_times_in_place, with_times_as_labels
 from netfit_service.jobs.webhooks import check_webhook
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
@@ -79,7 +79,7 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
                 parent_id = models.resolve(session, request.init_from).id
                 document = models.read_document(session, parent_id)
     parent = unpack(document) if document else None
-    spec = with_times_as_labels(request.spec, dataset, parent)
+    spec = _with_labels_of(parent, request.spec, dataset) if parent else request.spec
     columns = datasets.column_summaries(dataset, spec.categorical)
     read = partial(datasets.load_table, database, dataset.id, labels=spec.categorical)
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
@@ -87,17 +87,25 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
 
     if request.promote:
         _check_promotion(request.promote, planned.spec)
-    chosen = with_repeating_times_in_place(planned.spec, spec, dataset)
     if request.name is None:
         name = suggest_name(dataset.name, *planned.spec.targets)
     else:
         name = check_name(request.name)
     return _Planned(
-        replace(request.with_spec(_without_unread_columns(chosen)), name=name, init_from=parent_id),
+        replace(
+            request.with_spec(_without_unread_columns(planned.spec)), name=name, init_from=parent_id
+        ),
         planned.memory_bytes,
         [Notice(**asdict(notice)) for notice in planned.warnings],
         document,
     )
+
+
+def _with_labels_of(parent: Model, spec: Spec, dataset: Dataset) -> Spec:
+    """Times of day that the parent takes as labels must be loaded with their spelling."""
+    times = (column.name for column in dataset.columns if column.type == "time")
+    labels = (*spec.categorical, *(name for name in times if name in parent.label_columns))
+    return replace(spec, categorical=tuple(dict.fromkeys(labels)))
 
 
 def _check_promotion(promote: Promote, spec: Spec) -> None:

@@ -29,16 +29,11 @@ class Packed:
 
     @property
     def inputs_digest(self) -> str:
-        required = sorted(one.name for one in self.outline.features if not one.optional)
-        return hashlib.sha256(orjson.dumps(required)).hexdigest()
+        return hashlib.sha256(orjson.dumps(sorted(self.feature_names))).hexdigest()
 
     def ordered_like(self, earlier: Outline) -> "Packed":
-        """With the features in that model's order, then any new ones, and the optional last."""
-        places = {feature.name: at for at, feature in enumerate(earlier.features)}
-        features = sorted(
-            self.outline.features, key=lambda one: (one.optional, places.get(one.name, len(places)))
-        )
-        order = [feature.name for feature in features]
+        """With the features in the order of an earlier model that has the same ones."""
+        order = [feature.name for feature in earlier.features]
         is_same = order == self.feature_names
         return self if is_same else Packed.of(unpack(self.document).reordered(order))
 

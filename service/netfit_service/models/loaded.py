@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from netfit_engine import Model
-from netfit_engine.host import Feature, Label, Review, RowWidth
-from netfit_service.ingest.features import fewest_values
+from netfit_engine.host import Feature, Label, RowWidth
 
 # Python's own objects, for each layer, feature, encoded input and category.
 _LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES, _LABEL_BYTES = 4096, 1024, 256, 256
@@ -32,20 +31,8 @@ class LoadedModel:
         return self.model.feature_names
 
     @cached_property
-    def optional_names(self) -> frozenset[str]:
-        return frozenset(feature.name for feature in self.model.features if feature.optional)
-
-    @cached_property
-    def widths(self) -> range:
-        """How many values a row without names may have."""
-        return range(fewest_values(self.model.features), len(self.model.features) + 1)
-
-    @cached_property
-    def number_names(self) -> tuple[str, ...]:
-        """The features of the shortest row if all of them are numeric, and else none."""
-        needed = self.model.features[: self.widths[0]]
-        are_numbers = all(feature.type == "numeric" for feature in needed)
-        return self.feature_names[: len(needed)] if are_numbers else ()
+    def takes_only_numbers(self) -> bool:
+        return not self.non_numeric
 
     @cached_property
     def non_numeric(self) -> list[tuple[int, Feature]]:
@@ -76,14 +63,10 @@ class LoadedModel:
         return novelty.means.size * sum(novelty.means.shape) if novelty else 0
 
     @cached_property
-    def plain_review(self) -> Review:
-        return Review(self.model.features, plain=True)
-
-    @cached_property
     def memory_bytes(self) -> int:
         """An upper estimate. An RBF network holds its centres in three forms."""
         model = self.model
-        errors = 0 if model.uncertainty is None else 2 * model.uncertainty.scores.nbytes
+        errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]
         text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
         objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width

@@ -55,9 +55,7 @@ def differences(old: Outline, new: Outline) -> str:
 
 
 def _input_changes(old: Outline, new: Outline) -> list[tuple[str, list[str]]]:
-    """Optional inputs come and go freely."""
     before, after = ({f.name: f for f in outline.features} for outline in (old, new))
-    needed, needs = ({f.name: f for f in one.features if not f.optional} for one in (old, new))
     # Times of day are asked for alike, whether a model takes them as labels or as times.
     retyped = [
         name
@@ -66,16 +64,14 @@ def _input_changes(old: Outline, new: Outline) -> list[tuple[str, list[str]]]:
         and (before[name].type, feature.type) not in ((feature.type,) * 2, ("categorical", "time"))
     ]
     changes = [
-        ("needs the new inputs", [name for name in needs if name not in needed]),
-        ("drops the inputs", [name for name in needed if name not in after]),
+        ("needs the new inputs", [name for name in after if name not in before]),
+        ("drops the inputs", [name for name in before if name not in after]),
         ("changes the type of", retyped),
     ]
     if any(names for _, names in changes):
         return changes
-    places = zip(old.features, after, strict=False)
-    return [
-        ("moves the inputs", [f.name for f, name in places if f.name != name and not f.optional])
-    ]
+    places = zip(before, after, strict=True)
+    return [("moves the inputs", [name for name, other in places if name != other])]
 
 
 def shown(feature: Feature, cell: float | None) -> float | str | None:
@@ -100,7 +96,6 @@ def _describe_feature(model: Model, feature: Feature) -> FeatureDescription:
         min=shown(feature, feature.min),
         max=shown(feature, feature.max),
         categories=None,
-        optional=feature.optional,
         typical=shown(feature, feature.fill if typical is None else typical),
     )
 

@@ -23,7 +23,6 @@ class FeatureDescription(BaseModel):
     )
     max: float | str | None = Field(description="The greatest in training.")
     categories: list[str] | None
-    optional: bool = Field(default=False, description="Whether a request may leave it out.")
     typical: float | str | None = Field(
         default=None, description="About the median in training, or the commonest category."
     )

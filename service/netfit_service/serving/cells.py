@@ -15,12 +15,12 @@ from netfit_engine.host import (
     Feature,
     Floats,
     Label,
-    NumericFeature,
     label_text,
 )
 from netfit_service.errors import Fault, ProblemError
-from netfit_service.ingest.features import is_flag
-from netfit_service.ingest.problems import LISTED, listed, quoted
+from netfit_service.ingest.features import is_flag, read_formatted
+from netfit_service.ingest.names import tidy
+from netfit_service.ingest.problems import LISTED, quoted
 from netfit_service.ingest.types.times import as_timedeltas
 from netfit_service.ingest.types.values import (
     read_category,
@@ -35,39 +35,36 @@ T = TypeVar("T")
 
 
 def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Floats:
-    """Each row holds a value for each feature, in their order, or leaves off optional ones."""
+    """Each row holds a value for each feature, in their order."""
     if (cells := cells_of_numbers(loaded, rows)) is not None:
         return cells
-    widths = set(map(len, rows))
-    width = max(widths, default=loaded.widths[-1])
-    if len(widths) > 1:
-        rows = [[*row, *[None] * (width - len(row))] for row in rows]
-    return cells_of_values(loaded, list(chain.from_iterable(rows)), width)
+    return cells_of_values(loaded, list(chain.from_iterable(rows)))
 
 
 def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Floats | None:
-    """The usual case in one pass. None unless each row is just a number for each needed feature."""
-    if not (width := len(loaded.number_names)):
+    """The usual case in one pass. None unless each row is just a number for each feature."""
+    if not loaded.takes_only_numbers:
         return None
+    width = len(loaded.feature_names)
     try:
         packed = b"".join(starmap(_packer(width), rows))
     except (struct.error, TypeError):
         return None
-    return padded(loaded, np.ndarray((len(packed) // (8 * width), width), np.float64, packed))
+    return np.ndarray((len(packed) // (8 * width), width), np.float64, packed)
 
 
-def cells_of_values(loaded: LoadedModel, values: list[Any], width: int) -> Floats:
-    """`values` holds rows of the first `width` features one after another. Overwrites it."""
+def cells_of_values(loaded: LoadedModel, values: list[Any]) -> Floats:
+    """`values` holds the rows one after another. Overwrites it."""
+    width = len(loaded.feature_names)
     for at, feature in loaded.non_numeric:
-        if at < width:
-            values[at::width] = _cells(feature, values[at::width])
+        values[at::width] = _cells(feature, values[at::width])
     if (numbers := plain_numbers(values)) is not None:
-        return padded(loaded, numbers.reshape(-1, width))
+        return numbers.reshape(-1, width)
     columns = [
         column_of(feature, values[at::width]) if feature.type == "numeric" else values[at::width]
-        for at, feature in enumerate(loaded.model.features[:width])
+        for at, feature in enumerate(loaded.model.features)
     ]
-    return padded(loaded, np.array(columns, np.float64).T)
+    return np.array(columns, np.float64).T
 
 
 def cells_of_table(loaded: LoadedModel, table: Table) -> Floats:
@@ -77,23 +74,23 @@ def cells_of_table(loaded: LoadedModel, table: Table) -> Floats:
         raise ProblemError(422, error.code, error.message) from None
 
 
-def padded(loaded: LoadedModel, cells: Floats) -> Floats:
-    """With the optional features that the rows left off, as missing."""
-    absent = len(loaded.feature_names) - cells.shape[1]
-    return np.hstack([cells, np.full((len(cells), absent), np.nan)]) if absent else cells
-
-
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:
+    if markers := feature.missing:
+        values = [None if isinstance(one, str) and tidy(one) in markers else one for one in values]
     if isinstance(feature, CategoricalFeature):
         known = frozenset(feature.categories)
+        if numbers := read_formatted(values, feature):
+            found = {text: one for text, one in numbers.items() if one is not None}
+            values = [found.get(one, one) if isinstance(one, str) else one for one in values]
         return Categorical.of(read_each(feature, values, lambda value: _label(value, known)))
     if feature.type == "datetime":
-        return np.array(read_each(feature, values, partial(_date, feature)), "datetime64[us]")
+        read_date = partial(read_datetime, date_format=feature.format)
+        return np.array(read_each(feature, values, read_date), "datetime64[us]")
     if feature.type == "time":
         return as_timedeltas(np.array(read_each(feature, values, read_time)))
-    if (numbers := plain_numbers(values)) is not None:
-        return numbers
-    return np.array(read_each(feature, values, read_flag if is_flag(feature) else read_number))
+    if (plain := plain_numbers(values)) is not None:
+        return plain
+    return np.array(read_each(feature, values, _number_reader(feature, values)))
 
 
 def plain_numbers(values: Sequence[Any]) -> Floats | None:
@@ -112,11 +109,6 @@ def invalid_values(
     return ProblemError(422, code, f"In {place}: {first.message}{advice}", errors=faults)
 
 
-def optional_note(names: Sequence[str], widths: range) -> str:
-    """For a message about the length of a row."""
-    return f" It may leave off {listed(names[widths[0] :])}." if len(widths) > 1 else ""
-
-
 @lru_cache(maxsize=256)
 def _packer(count: int) -> Callable[..., bytes]:
     return struct.Struct(f"{count}d").pack
@@ -133,15 +125,21 @@ def _cells(feature: Feature, values: list[Any]) -> Sequence[float]:
     return cells
 
 
-def _date(feature: NumericFeature, value: object) -> np.datetime64:
-    try:
-        return read_datetime(value, feature.format)
-    except ValueError:
-        # pandas writes dates as numbers of no stated unit, in columns that a caller may never
-        # have meant as inputs.
-        if feature.optional and isinstance(value, int | float):
-            return read_datetime(None)
-        raise
+def _number_reader(feature: Feature, values: Sequence[Any]) -> Callable[[Any], float]:
+    read_plain = read_flag if is_flag(feature) else read_number
+    formatted = read_formatted(values, feature)
+
+    def read(value: object) -> float:
+        if not (isinstance(value, str) and value in formatted):
+            return read_plain(value)
+        if formatted[value] is None:
+            raise ValueError(
+                f"{quoted(value)} is not written like the numbers of training, {feature.format}. "
+                "Write all of the column's values so, or send them as JSON numbers."
+            )
+        return read_number(formatted[value])
+
+    return read if formatted else read_plain
 
 
 def _label(value: object, known: frozenset[str]) -> Label | None:

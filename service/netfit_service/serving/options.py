@@ -46,8 +46,7 @@ class Options(BaseModel):
     )
     strict: bool | list[WarningCode] = Field(
         default=False,
-        description="The warnings to refuse, as a list or with commas. `true` refuses missing "
-        "values, unseen categories and values far outside the training range.",
+        description="The warnings to refuse, as a list or with commas. `true` means all.",
     )
 
     @field_validator("strict", mode="before")

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from netfit_engine import Notice as EngineNotice
-from netfit_engine.host import Floats
 from netfit_service.errors import Fault, Notice, ProblemError
-from netfit_service.models.loaded import LoadedModel
 from netfit_service.serving.cells import invalid_values
 
 _MOST_FAULTS = 50
@@ -17,20 +15,10 @@ _REFUSED = {
 }
 
 
-def refused(
-    loaded: LoadedModel, cells: Floats, found: list[EngineNotice], strict: bool | Sequence[str]
-) -> list[EngineNotice]:
+def refused(found: list[EngineNotice], strict: bool | Sequence[str]) -> list[EngineNotice]:
     if isinstance(strict, Sequence):
-        named = [one for one in found if one.code in strict]
-    elif strict:
-        # Callers rely on what `true` lets through, so it keeps to a straight scale, and to
-        # each column alone.
-        named = [one for one in found if one.code == "overflow"]
-        named += loaded.plain_review.warnings(cells)
-    else:
-        return []
-    # A caller need not know of optional inputs, so they are never a cause for refusal.
-    return [one for one in named if one.column not in loaded.optional_names]
+        return [one for one in found if one.code in strict]
+    return found if strict else []
 
 
 def refusal(warnings: list[Notice]) -> ProblemError:

@@ -49,6 +49,7 @@ class PredictionTask(ABC):
 
     def __post_init__(self) -> None:
         model, rows = self.loaded.model, len(self.cells)
+        self.cells = model.encoding.without_markers(self.cells)
         outputs = model.output.width
         bounds = 0 if self.options.interval is None else 1 if model.classes else 2
         slopes = len(model.gradient_features) if self.options.gradients else 0
@@ -82,7 +83,7 @@ class PredictionTask(ABC):
             found = [_overflow(prediction), *found]
         if not found and not self.warnings:
             return prediction, []
-        if causes := refused(self.loaded, self.cells, found, self.options.strict):
+        if causes := refused(found, self.options.strict):
             raise refusal(located(causes, self.lines))
         return prediction, bounded([*self.warnings, *located(found, self.lines)])
 

@@ -6,7 +6,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from netfit_engine import Model, Result
+from netfit_engine import Result
+from netfit_service.datasets.schemas import Dataset
+from netfit_service.datasets.spelling import remembering
 from netfit_service.db import Database
 from netfit_service.errors import Notice
 from netfit_service.jobs import lifecycle
@@ -34,9 +36,9 @@ class Trained:
     verdict: Verdict | None = None
 
     @classmethod
-    def of(cls, request: JobRequest, result: Result, date_formats: dict[str, str]) -> "Trained":
+    def of(cls, request: JobRequest, result: Result, dataset: Dataset) -> "Trained":
         return cls(
-            model=Packed.of(_remembering(result.model, date_formats)),
+            model=Packed.of(remembering(result.model, dataset)),
             spec=request.with_spec(result.spec).to_json(),
             result={name: getattr(result, name) for name in _REPORTED},
             warnings=[Notice(**asdict(notice)) for notice in result.warnings],
@@ -87,14 +89,3 @@ def _shares_name_by_chance(session: Session, job: JobRow, version: int) -> bool:
         .limit(1)
     )
     return earlier is not None and not earlier.get("name") and not job.request.get("name")
-
-
-def _remembering(model: Model, date_formats: dict[str, str]) -> Model:
-    """A format from `init_from` stays, since that model's callers write their dates so."""
-    features = tuple(
-        replace(one, format=one.format or date_formats.get(one.name))
-        if one.type == "datetime"
-        else one
-        for one in model.features
-    )
-    return replace(model, encoding=replace(model.encoding, features=features))

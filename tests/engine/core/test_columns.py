@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from netfit_engine import PARTS, Categorical, Model, SpecError, train
+from netfit_engine import PARTS, Categorical, Model, PredictionError, SpecError, train
 from netfit_engine.data.outliers import inlier_range
 from netfit_engine.data.transforms import TRANSFORMS
 from netfit_engine.training.preparation import Prepared
@@ -248,11 +248,12 @@ def test_a_date_keeps_a_trend_only_if_it_holds_on_later_rows(trend, treatment):
     assert result.metrics["test"]["rmse"] < 0.25
 
 
-def test_a_default_model_answers_without_its_date():
+def test_a_date_is_required_but_may_be_unknown():
     table = daily()
     model = fit(table, stopping={"max_iterations": 30}).model
-    answer = model.predict({"a": table["a"]})
-    assert model.feature_names == ("a", "day")
+    with pytest.raises(PredictionError, match="day"):
+        model.predict({"a": table["a"]})
+    answer = model.predict(table | {"day": np.full_like(table["day"], "NaT")})
     assert [notice.column for notice in answer.warnings] == ["day"]
     assert np.sqrt(np.mean((answer.values[:, 0] - table["y"]) ** 2)) < 1.2 * table["y"].std()
 

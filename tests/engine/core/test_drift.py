@@ -65,12 +65,12 @@ def test_each_kind_of_change_is_found_in_its_column_alone(model, name, change):
     assert sum(one.recent for one in drift.columns[0].bins) == pytest.approx(1)
 
 
-def test_new_classes_are_drift_and_a_date_that_is_left_out_is_not():
+def test_new_classes_are_drift_and_so_are_dates_that_have_gone_missing():
     x = np.random.default_rng(0).normal(size=200)
     days = np.datetime64("2024-01-01") + np.arange(200).astype("m8[D]")
     table = {"x": x, "day": days, "y": np.where(x > 0, "high", "low").tolist()}
     model = train(table, Spec(target="y", model=Mlp(hidden=(2,)))).model
-    undated = measure_drift(model, {"x": x})
-    assert (undated.drifted, [column.name for column in undated.columns]) == (False, ["x"])
+    undated = measure_drift(model, {"x": x, "day": np.full_like(days, "NaT")})
+    assert [column.name for column in undated.columns if column.drifted] == ["day"]
     renamed = measure_drift(model, table | {"y": ["new"] * 200})
     assert (renamed.drifted, renamed.unknown_classes, renamed.metrics) == (True, 1, None)

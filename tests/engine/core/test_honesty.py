@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, Model, PredictionError
-from netfit_engine.data.review import Review
 from netfit_engine.training.metrics import score
 from netfit_engine.training.repeats import repeated_rows
 from tests.engine.tables import blobs, fit, wave
@@ -128,7 +127,6 @@ def test_extrapolation_is_judged_on_the_columns_own_scale(spacing):
     model = fit({"radius": radius, "y": np.sqrt(radius)}, **QUICK).model
     asked = {"radius": np.array([-5000.0, 90, 52_000])}
     assert [n.rows for n in model.predict(asked).warnings if n.code == "extrapolation"] == [(0,)]
-    assert Review(model.features, plain=True).warnings(model.encoding.cells(asked)) == []
 
 
 def test_repeated_rows_stay_on_one_side():

@@ -31,10 +31,10 @@ def given_center(value, column="x"):
     return {"features": [column], "model": {"type": "rbf", "centers": centers}}
 
 
-def test_dates_come_last_among_the_default_features_and_may_be_left_out():
-    spec = plan(Spec(target="y"), COLUMNS[::-1], 1000).spec
-    assert (spec.features, spec.optional_features) == (("flag", "kind", "x", "day"), ("day",))
-    assert planned(features=["x", "day"]).spec.optional_features is None
+def test_the_default_features_keep_the_order_of_the_table():
+    forwards, backwards = (plan(Spec(target="y"), COLUMNS[::step], 1000).spec for step in (1, -1))
+    assert "day" in forwards.features
+    assert forwards.features == backwards.features[::-1]
 
 
 def test_plain_scaling_leaves_out_text_dates_and_constants_by_name():
@@ -130,7 +130,6 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
         ({"transforms": {"y": "log"}}, "transforms", "poisson"),
         ({"transforms": {"kind": "log"}}, "transforms", "one_hot"),
         ({"transforms": {"id": "none"}}, "transforms", "neither an input"),
-        ({"optional_features": ["x"]}, "optional_features", "dates or times"),
         ({"split": {"by": {"time": "kind"}}}, "split.by.time", "a date or a number"),
         ({"bagging": True}, "bagging", "ensemble"),
         ({"model": {"type": "blend", "networks": ["tree"]}}, "model.networks", "'wide'"),

@@ -80,7 +80,7 @@ def test_refit_learns_from_all_rows_and_keeps_the_earlier_scores():
     table["a"][-1], table["b"][-1], table["y"][-1] = 2.5, 0, np.sin(5)
     plain, refitted = (fit(table, split={"by": "order", "refit": r}) for r in (False, True))
     assert refitted.metrics == plain.metrics
-    assert np.array_equal(refitted.model.uncertainty.errors, plain.model.uncertainty.errors)
+    assert np.array_equal(refitted.held_out.values, plain.held_out.values)
     assert plain.model.features[0].max < refitted.model.features[0].max == 2.5
     assert np.abs(refitted.model.values(table)[:, 0] - table["y"]).max() < 0.3
     assert [notice.code for notice in refitted.warnings] == ["refitted"]

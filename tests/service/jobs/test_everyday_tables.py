@@ -59,7 +59,7 @@ def test_a_finished_spec_trains_the_same_again_and_can_be_built_on(client, sales
 
 def test_the_default_for_a_larger_table_is_a_blend(client, sales):
     planned = client.post("/v1/jobs?dry_run=true", json=request_for(sales)).json()["spec"]
-    assert (planned["model"]["type"], planned["optional_features"]) == ("blend", ["day"])
+    assert planned["model"]["type"] == "blend"
 
 
 @pytest.mark.parametrize(

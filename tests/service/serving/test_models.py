@@ -51,7 +51,6 @@ def test_a_model_is_described(client):
         "min": 4,
         "max": 16,
         "categories": None,
-        "optional": False,
         "typical": 10,
     }
     assert features["code"]["categories"] == ["1", "2.5", "true"]

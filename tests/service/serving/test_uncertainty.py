@@ -142,8 +142,8 @@ def test_sets_and_novelty_are_the_same_in_json_csv_and_tensors(api, classes):
 
 def test_a_batch_for_a_child_process_has_them_too(api, classes):
     options, rows = {"interval": 0.9, "novelty": True}, [list(ORDINARY.values())] * 20_000
-    few = predict(api, classes, [ORDINARY, NEGATIVE], strict=True, **options)
-    many = predict(api, classes, [*rows, list(NEGATIVE.values())], strict=True, **options)
+    few = predict(api, classes, [ORDINARY, NEGATIVE], **options)
+    many = predict(api, classes, [*rows, list(NEGATIVE.values())], **options)
     assert many["sets"][-2:] == few["sets"]
     assert many["novelty"][-2:] == pytest.approx(few["novelty"])
 
@@ -174,8 +174,8 @@ def test_the_description_says_what_a_model_can_give(api, classes):
 @pytest.mark.parametrize(
     ("row", "strict", "is_refused"),
     [
-        (IN_THE_HOLE, True, False),
-        (NEGATIVE, True, False),
+        (IN_THE_HOLE, True, True),
+        (NEGATIVE, True, True),
         (FAR, True, True),
         (IN_THE_HOLE, ["imputed", "unfamiliar"], True),
         (IN_THE_HOLE, ["extrapolation", "overflow"], False),
@@ -192,7 +192,7 @@ def test_strict_refuses_what_it_names_wherever_it_is_given(api, numbers, row, st
         api.post(path, json={"instances": rows}, params={"strict": as_text}),
     ):
         if is_refused:
-            assert [one["row"] for one in problem(answer, 422, "doubtful_input")["errors"]] == [1]
+            assert {one["row"] for one in problem(answer, 422, "doubtful_input")["errors"]} == {1}
         else:
             assert answer.json()["warnings"]
     assert infer(api, numbers, rows, strict=as_text).status_code == (400 if is_refused else 200)

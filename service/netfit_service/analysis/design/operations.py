@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import DesignProblem, Designs, PredictionError, Range, Table, plan_runs
-from netfit_engine.host import Floats, NumericFeature
+from netfit_engine.host import Floats
 from netfit_service.analysis.design.schemas import (
     DesignAnswer,
     DesignRequest,
@@ -25,7 +25,7 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.orm import ModelRow
 from netfit_service.routing.table_files import CSV, named_columns, write_file
 from netfit_service.routing.validation import spec_errors_as_problems
-from netfit_service.serving.stored import as_trained
+from netfit_service.serving.stored import load_for
 from netfit_service.serving.task import bounded
 
 # Rows times inputs. A larger dataset is no list of costly runs, and is not read.
@@ -62,19 +62,15 @@ def runs_made(database: Database, loaded: LoadedModel) -> Table | None:
         if job is None:
             return None
         dataset_id = job.dataset_id
-    model, names = loaded.model, loaded.feature_names
     try:
-        if datasets.describe(database, dataset_id).rows * len(names) > _MOST_CELLS_OF_RUNS:
+        cells = datasets.describe(database, dataset_id).rows * len(loaded.feature_names)
+        if cells > _MOST_CELLS_OF_RUNS:
             return None
-        table = datasets.load_table(
-            database, dataset_id, names, labels=model.label_columns, optional=loaded.optional_names
-        )
+        return load_for(database, loaded.model, dataset_id, targets="unwanted", fills_inputs=True)
     except ProblemError as error:
         if error.status != 404:
             raise
         return None
-    numeric = [f for f in model.features if isinstance(f, NumericFeature) and f.name in table]
-    return {**table, **{f.name: as_trained(f, table[f.name]) for f in numeric}}
 
 
 def _plan(body: PlanRequest) -> RunPlan:

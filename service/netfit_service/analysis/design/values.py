@@ -37,17 +37,17 @@ def planned_domain(name: str, given: Domain) -> Any:
 def pending_table(
     model: Model, rows: Sequence[Mapping[str, Cell]], inputs: Mapping[str, Domain]
 ) -> Table | None:
-    """A row may leave out an input that is optional, or that `inputs` fixes."""
+    """A row may leave out an input that `inputs` fixes."""
     fixed = {name: one for name, one in inputs.items() if not isinstance(one, InputRange | list)}
     whole = [{**fixed, **row} for row in rows]
     for at, row in enumerate(whole):
         if unknown := sorted(row.keys() - {*model.feature_names, *model.targets}):
             raise invalid_field(f"pending[{at}]", f"The model has no input {listing(unknown)}.")
-        if absent := [f.name for f in model.features if not f.optional and f.name not in row]:
+        if absent := [name for name in model.feature_names if name not in row]:
             raise invalid_field(f"pending[{at}]", f"This run lacks {listing(absent)}.")
     if not whole:
         return None
-    return {f.name: column_of(f, [row.get(f.name) for row in whole]) for f in model.features}
+    return {f.name: column_of(f, [row[f.name] for row in whole]) for f in model.features}
 
 
 def _value(feature: Feature, given: Cell) -> Any:

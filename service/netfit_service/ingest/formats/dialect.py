@@ -77,7 +77,7 @@ def find_dialect(head: Sequence[str], delimiter: str | None, decimal: str | None
     lines = [_unpadded(line) for line in head if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     delimiter = delimiter or _between_decimal_commas(lines, decimal)
-    count = max(2, min(_SAMPLE_LINES, _SAMPLE_LENGTH // max(map(len, lines))))
+    first, count = lines[0], max(2, min(_SAMPLE_LINES, _SAMPLE_LENGTH // max(map(len, lines))))
     lines = [line[:_SAMPLE_LENGTH] for line in lines[-count:]]
     sample = "\n".join(lines).replace("\0", "")
     found = clevercsv.Detector().detect(sample, delimiters=delimiter or ",;\t| ")
@@ -88,8 +88,8 @@ def find_dialect(head: Sequence[str], delimiter: str | None, decimal: str | None
                 "The file does not show what parts its columns. Set `delimiter`.",
             )
         delimiter = found.delimiter or ","
-        if delimiter == WHITESPACE and _is_one_column_of_words(lines):
-            delimiter = ","
+        if delimiter == WHITESPACE:
+            delimiter = _instead_of_spaces(first, lines) or delimiter
     quote = "'" if found and found.quotechar == "'" else '"'
     is_escaped = found and found.escapechar == "\\" and f"\\{quote}" in sample
     return Dialect(delimiter, quote, "\\" if is_escaped else None)
@@ -111,6 +111,15 @@ def _unpadded(line: str) -> str:
     """Aligned columns only look regular once the spaces and tabs that pad them are one space."""
     padding = r"[ \t]+" if re.search(r"[0-9]  +[-.0-9]", line) else " +"
     return re.sub(padding, " ", line.strip(" \r\n"))
+
+
+def _instead_of_spaces(first: str, lines: Sequence[str]) -> str | None:
+    """The true delimiter of lines whose spaces lie inside cells, as in `98.564 €,11`."""
+    if " " not in first:
+        for mark in ",;\t|":
+            if mark in first and all(line.count(mark) >= first.count(mark) for line in lines):
+                return mark
+    return "," if _is_one_column_of_words(lines) else None
 
 
 def _is_one_column_of_words(lines: Sequence[str]) -> bool:

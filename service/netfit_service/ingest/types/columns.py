@@ -7,6 +7,7 @@ import polars as pl
 from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.grid import Column, Reading, side_by_side, where
 from netfit_service.ingest.names import INVISIBLE, NO_BREAK_SPACES, tidy
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import Decimal
 from netfit_service.ingest.problems import quoted, refusal
 from netfit_service.ingest.types.dates import TIME, Dates, as_dates, as_remembered_dates, iso_text
@@ -89,7 +90,9 @@ class ColumnReader:
             return None
         if column.type is None and is_code(column.cells):
             return None
-        return as_plain_numbers(column.cells, self.reading, column.has_stored_fractions)
+        return as_plain_numbers(
+            column.cells, self.reading, column.has_stored_fractions, column.number_format
+        )
 
     def _read_typed(self, column: Column) -> None:
         cells = column.cells
@@ -123,7 +126,9 @@ class ColumnReader:
     def _read_values(self, column: Column, values: pl.Series) -> None:
         """Read numbers, dates or labels. `values` are the cells that are not marked missing."""
         asked = column.type
-        numbers = as_numbers(values, self.reading, column.has_stored_fractions)
+        numbers = as_numbers(
+            values, self.reading, column.has_stored_fractions, column.number_format
+        )
         if numbers.values.count() < values.count() and asked != "categorical":
             values, numbers = self._without_unit(column, values, numbers)
         is_stray = values.is_not_null() & numbers.values.is_null()
@@ -159,7 +164,7 @@ class ColumnReader:
     ) -> tuple[pl.Series, Numbers]:
         if split := split_unit(values):
             amounts, unit = split
-            bare = as_numbers(amounts, self.reading)
+            bare = as_numbers(amounts, self.reading, remembered=column.number_format)
             if self.reading.types.get(column.name) == "numeric":
                 return amounts, bare
             if column.type is None and is_measurement(bare.values):
@@ -182,7 +187,7 @@ class ColumnReader:
 
     def _take_numbers(self, column: Column, numbers: Numbers) -> None:
         self.reading.found_markers(numbers.markers)
-        if numbers.is_percent:
+        if numbers.is_percent and not (column.number_format and column.number_format.symbol):
             message = "Percentages were read as fractions: 50% is 0.5."
             self.reading.warn("percent", message, column.name)
         if len(numbers.readings) > 1:
@@ -193,6 +198,7 @@ class ColumnReader:
         read_as = self.reading.read_as
         read_as.thousands = read_as.thousands or numbers.thousands
         self._keep_numbers(column, numbers.values, numbers.decimal)
+        column.number_format = NumberFormat(numbers.decimal, numbers.thousands, numbers.symbol)
 
     def _keep_numbers(self, column: Column, values: pl.Series, mark: Decimal | None = None) -> None:
         if self.markers:
@@ -235,8 +241,12 @@ class ColumnReader:
                 )
                 raise refusal("ambiguous_number", message, self.lines[row], column.name)
             read_as.decimal = read_as.decimal or mark
-            if OTHER_MARK[mark] in cell:
-                read_as.thousands = read_as.thousands or OTHER_MARK[mark]
+            thousands = OTHER_MARK[mark] if OTHER_MARK[mark] in cell else None
+            column.number_format = NumberFormat(mark, thousands, numbers.symbol)
+            if not proven:
+                read_as.decimal_assumed = [*(read_as.decimal_assumed or ()), column.name]
+            if thousands:
+                read_as.thousands = read_as.thousands or thousands
                 self.reading.warn(
                     "thousands_assumed",
                     f"{quoted(cell)} was read as {numbers.readings[mark][row]:.15g}, since the "

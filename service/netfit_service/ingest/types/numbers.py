@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from netfit_service.ingest.grid import Reading, where
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import Decimal
 from netfit_service.ingest.types.values import MISSING_NUMBERS
 
@@ -30,19 +31,29 @@ class Numbers:
     # The decimal mark that the column proves.
     decimal: Decimal | None = None
     thousands: str | None = None
-    is_percent: bool = False
+    # The currency's symbol or the percent sign that the cells carried.
+    symbol: str | None = None
     markers: Sequence[str] = ()
 
     @property
     def values(self) -> pl.Series:
         return next(iter(self.readings.values()))
 
+    @property
+    def is_percent(self) -> bool:
+        return self.symbol == "%"
+
 
 def to_floats(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
-def as_plain_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False) -> Numbers | None:
+def as_plain_numbers(
+    cells: pl.Series,
+    reading: Reading,
+    is_stored: bool = False,
+    remembered: NumberFormat | None = None,
+) -> Numbers | None:
     """The quick case: each cell is missing, or a number as programs write it and no other."""
     for part in (cells.head(100), cells) if len(cells) > 1000 else (cells,):
         values = to_floats(part)
@@ -56,6 +67,8 @@ def as_plain_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False
         return None
     if is_stored:
         return plain(".")
+    if remembered and remembered.thousands == ".":
+        return None
     for part in (cells.head(100), cells):
         pointed = part.filter(part.str.contains(r"[0-9]\.|\.[0-9]"))
         if not pointed.str.contains(_grouped(".", ",")).all():
@@ -82,28 +95,44 @@ def markers_among(words: pl.Series) -> list[str] | None:
     return None
 
 
-def as_numbers(cells: pl.Series, reading: Reading, is_stored: bool = False) -> Numbers:
+def as_numbers(
+    cells: pl.Series,
+    reading: Reading,
+    is_stored: bool = False,
+    remembered: NumberFormat | None = None,
+) -> Numbers:
     """Read tidy cells under whichever decimal mark fits more of them.
 
-    If `is_stored`, the format held some as numbers, so the mark is a point.
+    If `is_stored`, the format held some as numbers, so the mark is a point. Where a cell fits
+    both marks, the format that a model `remembered` decides, whatever the other cells are.
     """
-    if plain := as_plain_numbers(cells, reading, is_stored):
+    if plain := as_plain_numbers(cells, reading, is_stored, remembered):
         return plain
     if not cells.str.contains(_MAY_BE_NUMBER).any():
         nothing = to_floats(cells.clear(len(cells)))
         return Numbers({".": nothing}, nothing.is_not_null())
-    bare, is_percent = _without_symbols(cells)
+    bare, symbol = _without_symbols(cells, remembered.symbol if remembered else None)
     results = {mark: _read(bare, mark, reading.options.thousands) for mark in OTHER_MARK}
     (point, _), (comma, _) = results.values()
     is_number = point.is_not_null() | comma.is_not_null()
     mark = "." if is_stored else reading.options.decimal_mark
+    if mark is None and remembered:
+        mark = _remembered_mark(bare.filter(point != comma), remembered, reading)
     if mark is None and point.equals(comma):
-        return Numbers({".": point}, is_number, None, results["."][1], is_percent)
+        return Numbers({".": point}, is_number, None, results["."][1], symbol)
     if mark is None and point.is_null().equals(comma.is_null()):
-        return Numbers({".": point, ",": comma}, is_number, is_percent=is_percent)
+        return Numbers({".": point, ",": comma}, is_number, symbol=symbol)
     mark = mark or ("," if comma.null_count() < point.null_count() else ".")
     values, thousands = results[mark]
-    return Numbers({mark: values}, is_number, mark, thousands, is_percent)
+    return Numbers({mark: values}, is_number, mark, thousands, symbol)
+
+
+def _remembered_mark(
+    ambiguous: pl.Series, remembered: NumberFormat, reading: Reading
+) -> Decimal | None:
+    used = (mark for mark in OTHER_MARK if ambiguous.str.contains(mark, literal=True).any())
+    marks = {remembered.decimal_beside(mark, reading.read_as.delimiter) for mark in used} - {None}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def split_unit(cells: pl.Series) -> tuple[pl.Series, str] | None:
@@ -140,21 +169,31 @@ def _read(cells: pl.Series, decimal: Decimal, asked: str | None) -> tuple[pl.Ser
     return to_floats(cells), used
 
 
-def _without_symbols(cells: pl.Series) -> tuple[pl.Series, bool]:
-    """The cells with plain signs and no currency or percent sign, and whether they had the last."""
+def _without_symbols(cells: pl.Series, expected: str | None) -> tuple[pl.Series, str | None]:
+    """Return the cells with plain signs and no currency or percent sign, and the symbol removed.
+
+    If a symbol is `expected`, any cell may carry it or not, and no other symbol is removed.
+    """
     if not cells.str.contains(rf"[−–(%dD０-９]|{_CURRENCY}|.-$").any():
-        return cells, False
+        return cells, None
     cells = where(cells.str.contains("[０-９]"), cells.str.normalize("NFKC"), cells)
-    # Amounts in several currencies are not one quantity.
-    if cells.str.extract(_CURRENCY, 0).drop_nulls().n_unique() == 1:
-        # Excel's accounting format shows zero as a dash beside the symbol.
-        cells = cells.str.replace(rf"^(?:{_CURRENCY}\s*-|-\s*{_CURRENCY})$", "0")
-        cells = cells.str.replace(rf"^([-−(]?){_CURRENCY}\s*", "${1}")
-        cells = cells.str.replace(rf"\s*{_CURRENCY}(\)?)$", "${1}")
-    is_percent = bool(cells.str.ends_with("%").all())
-    if is_percent:
+    symbol = expected or _symbol_of(cells)
+    if symbol == "%":
         cells = cells.str.replace(r"\s*%$", "e-2")
+    elif symbol:
+        # Excel's accounting format shows zero as a dash beside the symbol.
+        cells = cells.str.replace(rf"^(?:[{symbol}]\s*-|-\s*[{symbol}])$", "0")
+        cells = cells.str.replace(rf"^([-−(]?)[{symbol}]\s*", "${1}")
+        cells = cells.str.replace(rf"\s*[{symbol}](\)?)$", "${1}")
     cells = cells.str.replace_all("−", "-", literal=True).str.replace(r"^–([0-9.,])", "-${1}")
     # Accountants write a loss as (12.50) or 12.50-, and Fortran an exponent as 1.5D+03.
     cells = cells.str.replace(r"^(?:\(([0-9][0-9.,]*)\)|([0-9][0-9.,]*)-)$", "-${1}${2}")
-    return cells.str.replace(r"^([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]+)$", "${1}e${2}"), is_percent
+    return cells.str.replace(r"^([+-]?[0-9]*\.[0-9]+)[dD]([+-][0-9]+)$", "${1}e${2}"), symbol
+
+
+def _symbol_of(cells: pl.Series) -> str | None:
+    if cells.str.ends_with("%").all():
+        return "%"
+    # Amounts in several currencies are not one quantity.
+    currencies = cells.str.extract(_CURRENCY, 0).drop_nulls().unique()
+    return currencies[0] if len(currencies) == 1 else None

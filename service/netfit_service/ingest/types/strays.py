@@ -79,6 +79,8 @@ def stray_refusal(
         ways.append("if it is a time of day, write it like 14:30 or 2:30 PM")
     elif cells.head(1).str.contains(r"^[-+]?[0-9][0-9., ']*$")[0]:
         ways.append("if it is a number, check `decimal` and `thousands`")
+    if kind == "number" and column.number_format:
+        message += f" In training, this column's numbers were written like {column.number_format}."
     ways.append(f"if it marks a missing value, set missing={str(cells[0])[:60]}")
     if not reading.expected_names:
         ways.append(f"if the column holds labels, set type={column.name}:categorical")

@@ -7,14 +7,12 @@
 `rows` is a list of dicts, lists in the order of FEATURES, a 2-D array, a dict of columns or a
 DataFrame. None and NaN are missing values. Dates are date objects, or text in ISO 8601 or as in
 training, in UTC unless they name a zone. Times of day are time objects, or text such as "14:30".
-Rows may lack the features in OPTIONAL, with a warning, as predictions are then less exact.
 """
 
 import json
 import math
 import re
 import unicodedata
-import warnings
 from contextlib import suppress
 from datetime import datetime, timezone
 from itertools import islice
@@ -30,7 +28,6 @@ _evaluate: Any = None
 # The model ends here.
 
 FEATURES = [feature["name"] for feature in MODEL["features"]]
-OPTIONAL = [feature["name"] for feature in MODEL["features"] if feature["optional"]]
 TARGETS, CLASSES = MODEL["targets"], MODEL["classes"]
 _ARRAYS = [np.array(array) for array in MODEL["arrays"]]
 
@@ -83,26 +80,17 @@ def _outputs(rows: Any, quantiles: Any = None) -> list[Any]:
 
 def _columns(rows: Any) -> list[Any]:
     if isinstance(rows, dict) or hasattr(rows, "columns"):
-        given = {name: rows[name] for name in FEATURES if name not in OPTIONAL or name in rows}
-        absent = [None] * max(map(len, given.values()))
-        columns = [given.get(name, absent) for name in FEATURES]
-    else:
-        rows = list(map(_row, rows))
-        columns = [[row[index] for row in rows] for index in range(len(FEATURES))]
-    for name, column in zip(FEATURES, columns, strict=True):
-        if name in OPTIONAL and len(column) and all(cell is None for cell in column):
-            message = f"The optional column {name!r} is absent, so predictions are less exact."
-            warnings.warn(message, stacklevel=4)
-    return columns
+        return [rows[name] for name in FEATURES]
+    rows = list(map(_row, rows))
+    return [[row[index] for row in rows] for index in range(len(FEATURES))]
 
 
 def _row(row: Any) -> Any:
     if isinstance(row, dict):
-        return [row.get(name) if name in OPTIONAL else row[name] for name in FEATURES]
-    left_off = FEATURES[len(row) :]
-    if len(row) > len(FEATURES) or any(name not in OPTIONAL for name in left_off):
+        return [row[name] for name in FEATURES]
+    if len(row) != len(FEATURES):
         raise ValueError(f"Each row needs one value for each of {FEATURES}.")
-    return [*row, *[None] * len(left_off)] if left_off else row
+    return row
 
 
 def _cells(feature: Any, column: Any) -> Any:
@@ -122,6 +110,8 @@ def _is_missing_number(cell: Any) -> bool:
 
 def _number(feature: Any, cell: Any) -> float:
     is_text = isinstance(cell, str)
+    if is_text and feature["points"] and "." in cell:
+        raise ValueError(f"In training, points separated thousands. Pass {cell!r} as a number.")
     return float(feature["spellings"].get(cell.strip().lower(), cell) if is_text else cell)
 
 

@@ -44,12 +44,13 @@ def export(loaded: LoadedModel) -> bytes:
 
 
 def _input_names(loaded: LoadedModel) -> list[str]:
-    """That of any matrix of numbers, then one for each feature that is not in it."""
-    names = ["input"] if loaded.number_names else []
-    reserved = (*_OUTPUTS, *names)
-    for feature_name in loaded.feature_names[len(loaded.number_names) :]:
+    """The name of the one matrix if all features are numbers, and else one for each feature."""
+    if loaded.takes_only_numbers:
+        return ["input"]
+    names = []
+    for feature_name in loaded.feature_names:
         name = feature_name
-        while name in reserved or (name != feature_name and name in loaded.feature_names):
+        while name in _OUTPUTS or (name != feature_name and name in loaded.feature_names):
             name += "_"
         names.append(name)
     return names
@@ -57,21 +58,15 @@ def _input_names(loaded: LoadedModel) -> list[str]:
 
 def _cells(graph: Graph, loaded: LoadedModel, names: list[str]) -> tuple[list[ValueInfoProto], str]:
     """The graph's inputs, and the program's."""
-    width, described = len(loaded.number_names), helper.make_tensor_value_info
-    inputs = [described(names[0], TensorProto.DOUBLE, ["N", width])] if width else []
-    columns = names[: len(inputs)]
-    for name, feature in zip(names[len(inputs) :], loaded.model.features[width:], strict=True):
+    described, features = helper.make_tensor_value_info, loaded.model.features
+    if loaded.takes_only_numbers:
+        return [described(names[0], TensorProto.DOUBLE, ["N", len(features)])], names[0]
+    inputs, columns = [], []
+    for name, feature in zip(names, features, strict=True):
         column = graph.node("Unsqueeze", name, graph.integers([1]))
         if isinstance(feature, CategoricalFeature):
             inputs.append(described(name, TensorProto.STRING, ["N"]))
             columns.append(_positions(graph, feature, column))
-        elif feature.optional and columns:
-            # An initializer of an input's name is its default: one NaN, repeated for every row.
-            inputs.append(described(name, TensorProto.DOUBLE, [None]))
-            graph.constants.append(helper.make_tensor(name, TensorProto.DOUBLE, [1], [np.nan]))
-            rows = graph.node("Shape", columns[0], end=1)
-            shape = graph.node("Concat", rows, graph.integers([1]), axis=0)
-            columns.append(graph.node("Expand", column, shape))
         else:
             inputs.append(described(name, TensorProto.DOUBLE, ["N"]))
             columns.append(column)

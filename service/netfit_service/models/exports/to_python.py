@@ -6,6 +6,7 @@ from typing import Any
 
 from netfit_engine.host import CategoricalFeature, Feature
 from netfit_service.ingest.features import is_flag
+from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.types.date_formats import strptime_formats
 from netfit_service.ingest.types.times import TIME_OF_DAY, TIME_PARTS
 from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS
@@ -48,11 +49,13 @@ def export(loaded: LoadedModel) -> bytes:
 
 
 def _describe(feature: Feature) -> dict[str, Any]:
-    described = {"name": feature.name, "type": feature.type, "optional": feature.optional}
+    described: dict[str, Any] = {"name": feature.name, "type": feature.type}
     if isinstance(feature, CategoricalFeature):
         return described | {"spellings": feature.spellings}
     if feature.type == "numeric":
-        return described | {"spellings": TRUTHS if is_flag(feature) else {}}
+        remembered = NumberFormat.parse(feature.format)
+        has_points = remembered is not None and remembered.thousands == "."
+        return described | {"spellings": TRUTHS if is_flag(feature) else {}, "points": has_points}
     is_time = feature.type == "time"
     formats = (TIME_OF_DAY, TIME_PARTS) if is_time else strptime_formats(feature.format)
     return described | {"formats": formats}

@@ -18,7 +18,6 @@ from netfit_service.serving.cells import (
     cells_of_table,
     column_of,
     invalid_values,
-    optional_note,
 )
 from netfit_service.serving.v1.schemas import AnswerOptions, PredictRequest, Split
 
@@ -69,75 +68,66 @@ def _check_list(field: str, rows: object, limits: Limits) -> None:
 
 def _in_feature_order(loaded: LoadedModel, instances: list[Any]) -> Sequence[Sequence[Any]]:
     names, kinds = loaded.feature_names, set(map(type, instances))
-    if kinds <= {list, tuple} and set(map(len, instances)).issubset(loaded.widths):
+    if kinds <= {list, tuple} and set(map(len, instances)) <= {len(names)}:
         return instances
-    if kinds == {dict}:
-        # Objects with no more keys than the needed ones have no optional ones.
-        are_short = loaded.optional_names and max(map(len, instances)) == loaded.widths[0]
-        keys = names[: loaded.widths[0]] if are_short else names
-        if len(keys) > 1:
-            try:
-                return list(map(itemgetter(*keys), instances))
-            except KeyError:
-                pass
-    keys_by_layout: dict[tuple[str, ...], list[str | None]] = {}
+    if kinds == {dict} and len(names) > 1:
+        try:
+            return list(map(itemgetter(*names), instances))
+        except KeyError:
+            pass
+    keys_by_layout: dict[tuple[str, ...], list[str]] = {}
     rows = []
     for row, instance in enumerate(instances):
         if isinstance(instance, dict):
             layout = tuple(instance)
             if layout not in keys_by_layout:
-                keys_by_layout[layout] = _matching_keys(loaded, layout, row)
-            rows.append(list(map(instance.get, keys_by_layout[layout])))
+                keys_by_layout[layout] = _matching_keys(names, layout, row)
+            rows.append([instance[key] for key in keys_by_layout[layout]])
         else:
-            rows.append(_checked_list(names, loaded.widths, instance, row))
+            rows.append(_checked_list(names, instance, row))
     return rows
 
 
-def _matching_keys(loaded: LoadedModel, keys: Sequence[str], row: int) -> list[str | None]:
+def _matching_keys(names: Sequence[str], keys: Sequence[str], row: int) -> list[str]:
     try:
-        found = match_columns(loaded.feature_names, keys, loaded.optional_names)
+        found = match_columns(names, keys)
     except ProblemError as error:
         faults = [fault.model_copy(update={"row": row}) for fault in error.errors]
         detail = f"In row {row}: {error.detail} Send null for a value that is not known."
         raise ProblemError(error.status, error.code, detail, errors=faults) from None
-    return [keys[found[name]] if name in found else None for name in loaded.feature_names]
+    return [keys[found[name]] for name in names]
 
 
-def _checked_list(names: Sequence[str], widths: range, instance: object, row: int) -> list[Any]:
-    if isinstance(instance, list) and len(instance) in widths:
+def _checked_list(names: Sequence[str], instance: object, row: int) -> list[Any]:
+    if isinstance(instance, list) and len(instance) == len(names):
         return instance
-    if 1 in widths and not isinstance(instance, list):
+    if len(names) == 1 and not isinstance(instance, list):
         return [instance]
     found = f"has {len(instance)} values" if isinstance(instance, list) else "is not a list"
     message = f"The row {found}. It needs {len(names)}, one for each of {listed(names)}."
-    raise invalid_values([Fault(row=row, message=message + optional_note(names, widths))])
+    raise invalid_values([Fault(row=row, message=message)])
 
 
 def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Floats:
     _check_list("dataframe_split.data", split.data, limits)
-    wanted, widths = loaded.feature_names, loaded.widths
-    columns = list(wanted if split.columns is None else map(str, split.columns))
+    wanted = loaded.feature_names
+    columns = wanted if split.columns is None else tuple(map(str, split.columns))
     # A frame made from a bare array has its columns numbered, not named.
-    is_numbered = split.columns == list(range(len(columns))) and len(columns) in widths
-    if is_numbered and set(columns) != set(wanted[: len(columns)]):
-        columns = list(wanted[: len(columns)])
-    if split.columns is not None:
-        widths = range(len(columns), len(columns) + 1)
-    found = match_columns(wanted, columns, loaded.optional_names)
-    rows = [_checked_list(columns, widths, values, row) for row, values in enumerate(split.data)]
-    if tuple(columns) != wanted[: len(columns)]:
-        positions = list(map(found.get, wanted))
-        rows = [[None if at is None else values[at] for at in positions] for values in rows]
+    if split.columns == list(range(len(wanted))) and set(columns) != set(wanted):
+        columns = wanted
+    found = match_columns(wanted, columns)
+    rows = [_checked_list(columns, values, row) for row, values in enumerate(split.data)]
+    if columns != wanted:
+        rows = [[values[found[name]] for name in wanted] for values in rows]
     return cells_of_rows(loaded, rows)
 
 
 def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Floats:
     given = list(columns)
-    found = match_columns(loaded.feature_names, given, loaded.optional_names)
-    keys = {name: given[position] for name, position in found.items()}
+    keys = {name: given[at] for name, at in match_columns(loaded.feature_names, given).items()}
     for key in keys.values():
         _check_list(f"inputs.{key}", columns[key], limits)
     if len({len(columns[key]) for key in keys.values()}) > 1:
         raise invalid_field("inputs", "Every column must have the same number of values.")
-    features = (feature for feature in loaded.model.features if feature.name in keys)
+    features = loaded.model.features
     return cells_of_table(loaded, {f.name: column_of(f, columns[keys[f.name]]) for f in features})

@@ -12,8 +12,6 @@ from netfit_service.serving.cells import (
     cells_of_table,
     cells_of_values,
     column_of,
-    optional_note,
-    padded,
     read_each,
 )
 from netfit_service.serving.v2.schemas import InputTensor
@@ -34,13 +32,12 @@ def read_tensors(
     if len(tensors) == 1:
         return _from_matrix(loaded, tensors[0], buffers[0])
     given = [tensor.name for tensor in tensors]
-    positions = match_columns(loaded.feature_names, given, loaded.optional_names)
+    positions = match_columns(loaded.feature_names, given)
     if len({tensors[at].shape[0] for at in positions.values()}) > 1:
         raise bad_request("Every input must have the same number of rows.")
     table = {}
     for feature in loaded.model.features:
-        if (at := positions.get(feature.name)) is None:
-            continue
+        at = positions[feature.name]
         if tensors[at].shape[1:] not in ([], [1]):
             raise bad_tensor(tensors[at], "must be [N] or [N, 1], as it is one column")
         table[feature.name] = _column(feature, cells_of(tensors[at], buffers[at]))
@@ -49,20 +46,19 @@ def read_tensors(
 
 def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Floats:
     names, (width,) = loaded.feature_names, tensor.shape[1:] or [1]
-    if width not in loaded.widths:
-        note = optional_note(names, loaded.widths)
+    if width != len(names):
         raise bad_tensor(
             tensor,
-            f"must be [N, {len(names)}], with the columns {listed(names)}.{note} Or send one "
+            f"must be [N, {len(names)}], with the columns {listed(names)}. Or send one "
             "tensor for each of those",
         )
     cells = cells_of(tensor, buffer)
     if isinstance(cells, list):
-        return cells_of_values(loaded, cells, width)
+        return cells_of_values(loaded, cells)
     rows = cells.reshape(-1, width)
-    if width == len(loaded.number_names) and not np.count_nonzero(np.isinf(cells)):
-        return padded(loaded, rows.astype(np.float64, order="F"))
-    features = zip(loaded.model.features, rows.T, strict=False)
+    if loaded.takes_only_numbers and not np.count_nonzero(np.isinf(cells)):
+        return rows.astype(np.float64, order="F")
+    features = zip(loaded.model.features, rows.T, strict=True)
     return cells_of_table(loaded, {f.name: _column(f, column) for f, column in features})
 
 

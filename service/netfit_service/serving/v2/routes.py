@@ -67,11 +67,10 @@ async def infer(request: Request) -> Response:
 async def model_metadata(request: Request) -> Response:
     loaded = await _model_of(request)
     inputs = [
-        schemas.InputMetadata(
+        schemas.TensorMetadata(
             name=feature.name,
             datatype="FP64" if feature.type == "numeric" else "BYTES",
             shape=[-1],
-            optional=feature.optional or None,
         )
         for feature in loaded.model.features
     ]

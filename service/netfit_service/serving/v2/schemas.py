@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
-from netfit_service.errors import omitted
 from netfit_service.serving.options import Options
 
 Datatype = Literal[
@@ -79,10 +78,6 @@ class TensorMetadata(BaseModel):
     shape: list[int]
 
 
-class InputMetadata(TensorMetadata):
-    optional: Literal[True] | None = omitted("A request may leave it out.")
-
-
 class OutputTensor(TensorMetadata):
     parameters: InputParameters | None = None
     data: list[str | bool | int | float] | None = None
@@ -123,7 +118,7 @@ class ModelMetadata(BaseModel):
     model_name: str
     versions: list[str]
     platform: str
-    inputs: list[InputMetadata]
+    inputs: list[TensorMetadata]
     outputs: list[TensorMetadata]
 
 

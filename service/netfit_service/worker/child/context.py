@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from netfit_engine import SpecError, Table, TrainingError
 from netfit_engine.host import Integers
-from netfit_service.datasets.operations import date_formats, describe, load_lines, load_table
+from netfit_service.datasets.operations import describe, load_lines, load_table
+from netfit_service.datasets.schemas import Dataset
 from netfit_service.db import Database, retry
 from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import JobError
@@ -70,8 +71,8 @@ class TaskContext:
         table = retry(load, self.database, request.dataset_id, request.columns)
         return request, table, retry(load_lines, self.database, request.dataset_id)
 
-    def date_formats(self, request: JobRequest) -> dict[str, str]:
-        return date_formats(retry(describe, self.database, request.dataset_id))
+    def dataset(self, request: JobRequest) -> Dataset:
+        return retry(describe, self.database, request.dataset_id)
 
 
 @dataclass(frozen=True)

@@ -137,5 +137,5 @@ class MakeModel:
             result = loaded.search.result(done, self.seconds, stopped=self.state.is_stopped)
         seconds = self.seconds + time.perf_counter() - began
         return Trained.of(
-            loaded.request, replace(result, seconds=seconds), context.date_formats(loaded.request)
+            loaded.request, replace(result, seconds=seconds), context.dataset(loaded.request)
         )

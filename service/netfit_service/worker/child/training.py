@@ -12,9 +12,11 @@ from netfit_engine import Iteration, Observer, Resources, Spec, UnreadableCheckp
 from netfit_service.db import Database, retry
 from netfit_service.jobs.history import stride_at
 from netfit_service.jobs.orm import BlobRow
-from netfit_service.jobs.request import JobRequest
+from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import HistoryPoint
 from netfit_service.models.documents import unpack
+from netfit_service.serving.stored import with_absent_as_missing
+from netfit_service.upgrades import upgrade_inputs
 from netfit_service.worker.child.context import TaskContext
 from netfit_service.worker.messages import Update
 from netfit_service.worker.trained import Trained
@@ -81,15 +83,19 @@ class TrainJob:
     resources: Resources
 
     def run(self, context: TaskContext) -> Trained:
-        request, table, lines = context.load_job(self.spec)
         blobs = retry(self._blobs, context.database)
+        parent = unpack(blobs["parent"]) if "parent" in blobs else None
+        request, table, lines = context.load_job(self.spec)
+        if parent is not None:
+            request = read_plan(upgrade_inputs(self.spec, parent.feature_names))
+            table = with_absent_as_missing(table, parent)
         reporter = _Reporter(context, request)
         run = partial(
             train,
             table,
             request.spec,
             resources=self.resources,
-            parent=unpack(blobs["parent"]) if "parent" in blobs else None,
+            parent=parent,
             observer=reporter,
             row_numbers=lines,
         )
@@ -100,7 +106,7 @@ class TrainJob:
                 result = run()
             finally:
                 reporter.flush()
-        return Trained.of(request, result, context.date_formats(request))
+        return Trained.of(request, result, context.dataset(request))
 
     def _blobs(self, database: Database) -> dict[str, bytes]:
         with database.reading() as session:

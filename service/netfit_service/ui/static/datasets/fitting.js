@@ -4,10 +4,7 @@ const MOST_OFFERED = 100;
 
 /** The newest datasets that have the columns which a model needs, and any `others`. */
 export async function datasetsFor({ features }, others = []) {
-  const needed = [
-    ...features.filter(({ optional }) => !optional).map(({ name }) => name),
-    ...others,
-  ];
+  const needed = [...features.map(({ name }) => name), ...others];
   const fits = ({ columns }) =>
     new Set(needed).isSubsetOf(new Set(columns.map(({ name }) => name)));
   const { items } = await listed(

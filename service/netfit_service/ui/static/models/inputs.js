@@ -8,7 +8,7 @@ const isMidnight = (iso) => iso?.endsWith("T00:00:00Z");
 const withoutZeroSeconds = (text) => text.replace(/(\d\d:\d\d):00$/, "$1");
 
 export function input(feature, value) {
-  const { name, min, max, categories, optional } = feature;
+  const { name, min, max, categories } = feature;
   if (categories) {
     const control = select([...[...categories, "(missing)"].entries()], {
       value: value === null ? categories.length : categories.indexOf(value),
@@ -18,11 +18,7 @@ export function input(feature, value) {
   }
   const { control, end, parse = String, unit } = kindOf(feature, value);
   control.dataset.field = name;
-  const hint = [
-    min !== null && max !== null && `${end(min)} to ${end(max)}`,
-    unit,
-    optional && "optional",
-  ];
+  const hint = [min !== null && max !== null && `${end(min)} to ${end(max)}`, unit];
   return {
     node: field(name, control, hint.filter(Boolean).join(", ")),
     read: () => (control.value.trim() === "" ? null : parse(control.value.trim())),

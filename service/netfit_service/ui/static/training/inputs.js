@@ -61,15 +61,7 @@ export function inputChoice(dataset, givenTicks, listed, onChange) {
       (error) => (error.isPassing ? Promise.reject(error) : usual),
     );
     const features = free.filter((name) => ticks.get(name) ?? usual.features.includes(name));
-    // Listing the inputs would make dates required, which ticking some other box does not mean.
-    const optional = listed
-      ? []
-      : features.filter((name) => usual.optional_features?.includes(name));
-    return {
-      ...job,
-      features,
-      optional_features: job.optional_features ?? (optional.length ? optional : undefined),
-    };
+    return { ...job, features };
   }
 
   return { show, complete, box: (name) => boxes.get(name), ticks: () => [...ticks] };
