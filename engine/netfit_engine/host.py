@@ -5,6 +5,8 @@ from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_SECONDS
 from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile_of
 from netfit_engine.analysis.evaluation import scorable_rows
 from netfit_engine.analysis.held_out import held_out_bounds
+from netfit_engine.analysis.made_up import made_up_inputs, predicted_targets
+from netfit_engine.analysis.paired import Scored, compare_errors
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -14,6 +16,7 @@ from netfit_engine.analysis.separability.analysis import (
     plan_columns,
 )
 from netfit_engine.analysis.separability.question import MOST_MAPS, AnyMap, Question
+from netfit_engine.analysis.succession import Answered, Contest, Succession, judge_succession
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
@@ -50,10 +53,12 @@ __all__ = [
     "MOST_RUNS",
     "MOST_SECONDS",
     "MOST_VALUES",
+    "Answered",
     "AnyMap",
     "CategoricalFeature",
     "Column",
     "ColumnSummary",
+    "Contest",
     "Feature",
     "Finding",
     "Floats",
@@ -67,22 +72,28 @@ __all__ = [
     "Program",
     "Question",
     "RowWidth",
+    "Scored",
     "Search",
     "Step",
+    "Succession",
     "Tally",
     "Trial",
     "Wanted",
     "analyze",
     "as_categorical",
     "as_numbers",
+    "compare_errors",
     "count_drifted",
     "drift_of",
     "held_out_bounds",
+    "judge_succession",
     "label_text",
     "listing",
+    "made_up_inputs",
     "option",
     "plan",
     "plan_columns",
+    "predicted_targets",
     "profile_of",
     "row_count",
     "scorable_rows",

@@ -87,3 +87,7 @@ def problem_responses(*statuses: int | str) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: documents each status as a problem."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": "A problem", "content": content} for status in statuses}
+
+
+class StaleError(Exception):
+    """What a change was prepared for has itself changed, so it must be prepared again."""

@@ -112,17 +112,12 @@ def _classification(
     squares = np.maximum(squares, 0) / (2 if classes == 2 else 1)
     positive = _positive(targets, weighted.sum(axis=1), threshold)
     sought = np.unique(actual) if positive is None else np.intersect1d(actual, positive)
-    ranked = [
-        c for c in (range(1, 2) if classes == 2 else range(classes)) if 0 < np.mean(actual == c) < 1
-    ]
-    ranking = sum(_roc_terms(actual == c, probabilities[:, c], sample) for c in ranked) / max(
-        len(ranked), 1
-    )
+    ranking = roc_terms(actual, probabilities, sample.weights)
     return {
         "accuracy": float(weighted.trace() / weighted.sum()),
         "f1_macro": float(np.mean(2 * weighted.diagonal()[met > 0] / met[met > 0])),
         "log_loss": _finite(sample.mean(losses)),
-        "roc_auc": _finite(np.clip(sample.mean(ranking), 0, 1)) if ranked else None,
+        "roc_auc": None if ranking is None else _finite(np.clip(sample.mean(ranking), 0, 1)),
         "average_precision": _mean(
             [_average_precision(actual == c, probabilities[:, c], sample) for c in sought]
         ),
@@ -135,7 +130,7 @@ def _classification(
         "standard_errors": {
             "accuracy": sample.standard_error(actual == predicted),
             "log_loss": sample.standard_error(losses),
-            "roc_auc": sample.standard_error(ranking) if ranked else None,
+            "roc_auc": None if ranking is None else sample.standard_error(ranking),
             "brier": sample.standard_error(squares),
         },
     }
@@ -166,6 +161,16 @@ def _average_precision(is_positive: Mask, scores: Floats, sample: _Sample) -> fl
         np.bincount(rank, sample.weights),
     )
     return _finite(hits @ (np.cumsum(hits) / np.cumsum(called)) / hits.sum())
+
+
+def roc_terms(actual: Integers, probabilities: Floats, weights: Floats) -> Floats | None:
+    """Return terms whose mean is the area under the ROC curve, or None if one class is present."""
+    classes, sample = probabilities.shape[1], _Sample(weights, None)
+    ranked = [c for c in range(classes == 2, classes) if 0 < np.mean(actual == c) < 1]
+    if not ranked:
+        return None
+    terms = sum(_roc_terms(actual == c, probabilities[:, c], sample) for c in ranked)
+    return np.asarray(terms / len(ranked))
 
 
 def _roc_terms(is_positive: Mask, scores: Floats, sample: _Sample) -> Floats:

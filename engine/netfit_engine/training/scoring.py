@@ -86,6 +86,8 @@ def conclude(
         *([_REFITTED] if final is not scored else []),
     ]
     unseen = Predicted.pooled([predicted["validation"], predicted["test"]])
+    if not len(unseen.rows):
+        unseen = predicted.get("cross_validation", unseen)
     model = replace(model, uncertainty=uncertainty)
     return Conclusion(
         model, metrics, warnings, HeldOutValues(examples.positions[unseen.rows], unseen.values)

@@ -3,34 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from netfit_engine import Model, PredictionError, Table
-from netfit_engine.host import Floats, listing, scorable_rows, score, take
-from netfit_service.analysis.exposure import Exposure, exposure_of
+from netfit_engine import PredictionError, Table
+from netfit_engine.host import Scored, compare_errors, listing, scorable_rows, score, take
+from netfit_service.analysis.exposure import Exposure, Training, exposure_of
 from netfit_service.analysis.schemas import Compared, Comparison, ComparisonRequest
 from netfit_service.db import Database
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.outline import differences, outline_of
 from netfit_service.models.schemas import Metric
-from netfit_service.models.scores import choose_metric, is_worse
+from netfit_service.models.scores import choose_metric
 from netfit_service.serving.stored import load_for
 
-
-def scores_of(
-    model: Model, table: Table, values: Floats | None = None, weights: Floats | None = None
-) -> dict[str, Any]:
-    """Of `values`, which are by default the model's own predictions."""
-    try:
-        values = model.values(table) if values is None else values
-    except PredictionError as error:
-        raise ProblemError(422, error.code, error.message) from None
-    return score(
-        model.output, model.output.actual(table), values, weights, threshold=model.threshold
-    )
+# With fewer rows that are new to both models, all rows are scored, and no winner is named.
+_FEWEST_UNSEEN = 5
 
 
 @dataclass(frozen=True)
@@ -39,8 +30,16 @@ class _Side:
     table: Table
     exposure: Exposure
 
-    def scored(self, metric: Metric, rows: Any) -> Compared:
-        metrics = scores_of(self.loaded.model, take(self.table, rows))
+    def scored(self, rows: NDArray[np.bool_]) -> Scored:
+        model, table = self.loaded.model, take(self.table, rows)
+        try:
+            return Scored(model, model.values(table), model.output.actual(table))
+        except PredictionError as error:
+            raise ProblemError(422, error.code, error.message) from None
+
+    def described(self, scored: Scored, metric: Metric, rows: NDArray[np.bool_]) -> Compared:
+        model = scored.model
+        metrics = score(model.output, scored.actual, scored.values, threshold=model.threshold)
         return Compared(
             id=self.loaded.id,
             name=self.loaded.name,
@@ -66,7 +65,8 @@ def load_comparison(
     sides = []
     for loaded in (first, second):
         table = load_for(database, loaded.model, request.dataset_id)
-        sides.append(_Side(loaded, table, exposure_of(database, loaded.id, table)))
+        exposure = exposure_of(database, Training.of(database, loaded.id), table)
+        sides.append(_Side(loaded, table, exposure))
     warnings = []
     if changes := differences(other, one):
         message = f"Unlike {second.ref}, {first.ref} {changes}."
@@ -83,13 +83,31 @@ def _compare(
     if dropped := np.count_nonzero(~rows):
         message = "Rows with no target, or with a class unknown to either model, were left out."
         warnings.append(Notice(code="rows_dropped", message=message, count=dropped))
-    model, against = (side.scored(metric, rows) for side in sides)
-    better: Any = None
-    if model.score is not None and against.score is not None:
-        if is_worse(metric, model.score, against.score):
-            better = "against"
-        elif is_worse(metric, against.score, model.score):
-            better = "model"
+    unseen = rows & ~sides[0].exposure.seen & ~sides[1].exposure.seen
+    seen = int(np.count_nonzero(rows & ~unseen))
+    if seen and np.count_nonzero(unseen) >= _FEWEST_UNSEEN:
+        message = "Rows that either model learned from were left out."
+        warnings.append(Notice(code="rows_seen", message=message, count=seen))
+        rows, seen = unseen, 0
+    scored = [side.scored(rows) for side in sides]
+    model, against = (s.described(one, metric, rows) for s, one in zip(sides, scored, strict=True))
+    better: Literal["model", "against"] | None = None
+    if compare_errors(metric, scored[0], scored[1]).exceeds(1.0):
+        better = "against"
+    elif compare_errors(metric, scored[1], scored[0]).exceeds(1.0):
+        better = "model"
+    leader = {"model": model, "against": against, None: None}[better]
+    if seen:
+        message = "No winner is named, since the models learned from these rows. Use new ones."
+        warnings.append(Notice(code="rows_seen", message=message, count=seen))
+        better = None
+    elif leader and leader.may_have_seen_rows:
+        message = (
+            f"No winner is named. {leader.name}@{leader.version} scores better, but may have "
+            "learned from these rows: it was imported, or its job or dataset has been deleted."
+        )
+        warnings.append(Notice(code="rows_seen", message=message))
+        better = None
     return Comparison(
         dataset_id=dataset_id,
         rows=np.count_nonzero(rows),

@@ -1,16 +1,24 @@
 """Which rows of a table a stored model has learned from, as far as its job and dataset tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from netfit_engine import PARTS, Categorical, Table
-from netfit_engine.host import Column, as_categorical, label_text, row_count
+from netfit_engine.host import (
+    Column,
+    HeldOutValues,
+    Integers,
+    as_categorical,
+    label_text,
+    row_count,
+)
 from netfit_service.datasets import operations as datasets
+from netfit_service.datasets.orm import DatasetRow
 from netfit_service.db import Database
-from netfit_service.errors import ProblemError
+from netfit_service.jobs.held_out import unpack_held_out
 from netfit_service.jobs.orm import BlobRow, JobRow
 from netfit_service.jobs.predictions import unpack_parts
 from netfit_service.jobs.request import JobRequest, read_plan
@@ -19,6 +27,61 @@ from netfit_service.models.orm import ModelRow
 MOST_CELLS = 5_000_000
 # How many models of a line of `init_from` are looked into.
 _MOST_ANCESTORS = 8
+
+Hashes = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model was trained. `submitted` is its job as it was sent, and `request` as planned."""
+
+    submitted: dict[str, object]
+    request: JobRequest
+    parts: Integers
+    held_out: HeldOutValues | None
+    _hashes: dict[tuple[str, ...], Hashes] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, database: Database, model_id: str | None) -> "Training | None":
+        """None if the model was imported, or if it, its job or its dataset has been deleted."""
+        with database.reading() as session:
+            model = session.get(ModelRow, model_id) if model_id else None
+            job = session.get(JobRow, model.job_id) if model and model.job_id else None
+            if job is None or session.get(DatasetRow, job.dataset_id) is None:
+                return None
+            parts, scored = (session.get(BlobRow, (job.id, one)) for one in ("parts", "held_out"))
+            if parts is None:
+                return None
+            held_out = unpack_held_out(scored.content) if scored else None
+            return cls(job.request, read_plan(job.spec), unpack_parts(parts.content), held_out)
+
+    @property
+    def learned(self) -> NDArray[np.bool_]:
+        """The rows of its dataset that shaped the model."""
+        takes_all = self.request.split.refit or self.request.split.leave_one_out
+        return np.asarray((self.parts >= 0) & (takes_all | (self.parts != PARTS.index("test"))))
+
+    def columns_among(self, table: Table) -> tuple[str, ...]:
+        """The inputs and targets by which its rows are recognised in this table."""
+        used = (*(self.request.features or ()), *self.request.targets)
+        return tuple(sorted(name for name in used if name in table))
+
+    def hashes(self, database: Database, columns: tuple[str, ...]) -> Hashes:
+        """Return a hash of these columns for each row of its dataset."""
+        if columns not in self._hashes:
+            step, request, blocks = MOST_CELLS // len(columns), self.request, []
+            for start in range(0, len(self.parts), step):
+                block = datasets.load_table(
+                    database,
+                    request.dataset_id,
+                    columns,
+                    slice(start, start + step),
+                    labels=request.categorical,
+                    optional=columns,
+                )
+                blocks.append(row_hashes(block, columns))
+            self._hashes[columns] = np.concatenate(blocks)
+        return self._hashes[columns]
 
 
 @dataclass(frozen=True)
@@ -29,49 +92,28 @@ class Exposure:
     is_complete: bool
 
 
-def exposure_of(database: Database, model_id: str | None, table: Table) -> Exposure:
-    """A row counts as seen if one with the same inputs and targets was learned from."""
+def exposure_of(database: Database, training: Training | None, table: Table) -> Exposure:
+    """A row counts as seen if the model or an ancestor learned from one with the same values."""
     seen = np.zeros(row_count(table), dtype=bool)
     for _ in range(_MOST_ANCESTORS):
-        if model_id is None or (training := _training_of(database, model_id)) is None:
+        if training is None or not (columns := training.columns_among(table)):
             break
-        request, learned = training
-        columns = [name for name in (*(request.features or ()), *request.targets) if name in table]
-        if not columns:
-            break
-        wanted, step = _hashes(table, columns), MOST_CELLS // len(columns)
-        try:
-            for start in range(0, len(learned), step):
-                rows, labels = learned[start : start + step], request.categorical
-                block = datasets.load_table(
-                    database, request.dataset_id, columns, rows, labels=labels
-                )
-                seen |= np.isin(wanted, _hashes(block, columns))
-        except ProblemError:  # The dataset has been deleted.
-            break
-        model_id = request.init_from
-    return Exposure(seen, is_complete=model_id is None)
+        learned = training.hashes(database, columns)[training.learned]
+        seen |= np.isin(row_hashes(table, columns), learned)
+        if training.request.init_from is None:
+            return Exposure(seen, is_complete=True)
+        training = Training.of(database, training.request.init_from)
+    return Exposure(seen, is_complete=False)
 
 
-def _training_of(database: Database, model_id: str) -> tuple[JobRequest, NDArray[np.intp]] | None:
-    """What the model's job asked for, and the rows that shaped the model."""
-    with database.reading() as session:
-        model = session.get(ModelRow, model_id)
-        job = session.get(JobRow, model.job_id) if model and model.job_id else None
-        packed = session.get(BlobRow, (job.id, "parts")) if job else None
-        if job is None or packed is None:
-            return None
-        request, parts = read_plan(job.spec), unpack_parts(packed.content)
-    takes_all = request.split.refit or request.split.leave_one_out
-    return request, np.flatnonzero((parts >= 0) & (takes_all | (parts != PARTS.index("test"))))
-
-
-def _hashes(table: Table, columns: list[str]) -> NDArray[np.uint64]:
-    cells = {str(at): _cell_hashes(table[name]) for at, name in enumerate(columns)}
+def row_hashes(table: Table, columns: tuple[str, ...]) -> Hashes:
+    """A column that the table lacks counts as missing in every row."""
+    blank = np.full(row_count(table), np.nan)
+    cells = {str(at): _cell_hashes(table.get(name, blank)) for at, name in enumerate(columns)}
     return pl.DataFrame(cells).hash_rows().to_numpy()
 
 
-def _cell_hashes(column: Column) -> NDArray[np.uint64]:
+def _cell_hashes(column: Column) -> Hashes:
     """Of numbers as numbers, though one job takes a column's as labels and another does not."""
     if not isinstance(column, Categorical) and column.dtype.kind == "f":
         return pl.Series(column, dtype=pl.Float64).hash().to_numpy()

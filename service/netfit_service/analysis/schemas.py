@@ -69,7 +69,9 @@ class Comparison(BaseModel):
     dataset_id: str
     rows: int = Field(description="How many rows both were scored on.")
     metric: Metric
-    better: Literal["model", "against"] | None = Field(description="Null for a tie.")
+    better: Literal["model", "against"] | None = Field(
+        description="Null if the difference may be chance, or is on rows that a model learned."
+    )
     model: Compared
     against: Compared
     warnings: list[Notice]

@@ -16,8 +16,9 @@ from netfit_service.db import Database, utc_now
 from netfit_service.errors import ProblemError
 from netfit_service.jobs import operations as jobs
 from netfit_service.jobs.orm import JobRow
-from netfit_service.models import operations as models
+from netfit_service.models import deletion
 from netfit_service.models.aliases import version_before
+from netfit_service.models.names import DEFAULT_ALIAS
 from netfit_service.models.orm import AliasRow, ModelRow, MoveRow
 from netfit_service.models.schemas import ModelIdentity
 
@@ -41,7 +42,7 @@ def find_unused(database: Database, request: CleanupRequest) -> Cleanup:
             .add_columns(age.label("age"), is_model_due.label("is_due"))
             .order_by(ModelRow.id)
         ).all()
-        # A promotion reads its holder's job and dataset, to tell which rows the holder knows.
+        # The gate reads its holder's job and dataset, to tell which rows the holder knows.
         needed_jobs = {one.job_id for one in versions if (one.name, one.version) in in_service}
         is_job_due = is_due("jobs", JobRow, JobRow.finished_at) & ~JobRow.webhook.has(
             status="pending"
@@ -79,7 +80,7 @@ def remove(database: Database, found: Cleanup) -> Cleanup:
     remove_dataset = partial(delete_dataset, database, is_needed=jobs.dataset_is_needed)
     return Cleanup(
         dry_run=False,
-        models=_removed(found.models, partial(models.delete, database)),
+        models=_removed(found.models, partial(deletion.delete, database)),
         jobs=_removed(found.jobs, partial(jobs.delete, database)),
         datasets=_removed(found.datasets, remove_dataset),
     )
@@ -96,11 +97,13 @@ def _removed(items: list[Item], delete: Callable[[str], None]) -> list[Item]:
 
 
 def _versions_in_service(session: Session) -> set[tuple[str, int | None]]:
-    """Those that an alias points at, or would roll back to."""
+    """Those that a name or an alias serves, or that an alias would roll back to."""
     held = select(AliasRow.name, AliasRow.alias, ModelRow.version).join(ModelRow.aliases)
     aliases = {(name, alias): version for name, alias, version in session.execute(held)}
     moves = session.scalars(select(MoveRow).order_by(MoveRow.name, MoveRow.alias, MoveRow.id))
-    return {(name, version) for (name, _), version in aliases.items()} | {
+    newest = select(ModelRow.name, func.max(ModelRow.version)).group_by(ModelRow.name)
+    served = {(name, DEFAULT_ALIAS): version for name, version in session.execute(newest)} | aliases
+    return {(name, version) for (name, _), version in served.items()} | {
         (key[0], version_before(its_moves))
         for key, its_moves in groupby(moves, attrgetter("name", "alias"))
         if key in aliases

@@ -132,7 +132,7 @@ def set_tags(ref: Ref, tags: AllTags = None, url: Url = None) -> None:
 
 @commands.command("unalias")
 def delete_alias(name: Name, alias: Alias, if_version: IfVersion = None, url: Url = None) -> None:
-    """Delete an alias. Its version stays."""
+    """Delete an alias. Its version stays. Without `default`, a name follows its newest version."""
     with connected(url) as client:
         client.delete_alias(name, alias, if_version=if_version)
 
@@ -142,22 +142,31 @@ def import_model(
     name: Name,
     file: Annotated[Path, typer.Argument(help="A model's json export.")],
     tag: NewTags = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Serve the model without comparing it to the last.")
+    ] = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Store an exported model as the next version of a name."""
     with connected(url) as client:
-        model = client.import_model(name, file.read_bytes(), tag=tag or ())
+        model = client.import_model(name, file.read_bytes(), tag=tag or (), force=force)
         _confirm(model, "Stored as", as_json)
+        if not as_json:
+            print(model["serving"]["message"])
 
 
 @commands.command()
 def delete(
-    ref: Annotated[str, typer.Argument(help="A model's id, or name@3.")], url: Url = None
+    ref: Annotated[str, typer.Argument(help="A model's id, or name@3.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if an alias serves it, or would roll back to it.")
+    ] = False,
+    url: Url = None,
 ) -> None:
     """Delete one version for good."""
     with connected(url) as client:
-        client.delete_model(ref)
+        client.delete_model(ref, force=force)
 
 
 def _confirm(model: dict[str, Any], words: str, as_json: bool) -> None:

@@ -53,10 +53,10 @@ def print_job(client: Client, job: Json) -> None:
         display.line(f"Networks kept: {result['details']['members']} ({each})")
     _print_leaderboard(job.get("leaderboard") or [])
     _print_scores(result["metrics"])
-    if promotion := result.get("promotion"):
-        outcome = "Promoted" if promotion["promoted"] else "Not promoted"
+    outcomes = filter(None, map(result.get, ("serving", "promotion")))
+    for message in dict.fromkeys(outcome["message"] for outcome in outcomes):
         display.line()
-        display.line(f"{outcome} to {job['name']}@{promotion['alias']}. {promotion['message']}")
+        display.line(message, "bold")
     with suppress(ApiError):  # The model may have been deleted since.
         _print_decision(model := client.model(result["model_id"]))
         _print_calls(client, model)
@@ -260,6 +260,8 @@ def _headline(metrics: Json | None) -> str | None:
 def _values(feature: Json) -> str:
     if feature["categories"]:
         return _some(feature["categories"])
+    if feature["type"] == "categorical":
+        return "not shown to this key"
     return f"{display.cell(feature['min'])} to {display.cell(feature['max'])}"
 
 

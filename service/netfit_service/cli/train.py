@@ -43,6 +43,9 @@ def train(
     promote: Annotated[
         str | None, typer.Option(help="Move this alias, if the model is no worse.", metavar="ALIAS")
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Serve the model without comparing it to the last.")
+    ] = False,
     webhook: Annotated[str | None, typer.Option(help="A URL to tell of the job's end.")] = None,
     task: Annotated[
         Literal["regression", "classification"] | None, _in("Model", "By default, by the target.")
@@ -142,6 +145,8 @@ def train(
         },
     }
     fields = overlaid(read_spec(spec), flags)
+    if force:
+        fields["promote"] = {"alias": "default", **(fields.get("promote") or {}), "force": True}
     if split_by_time is not None:
         fields["split"] = (fields.get("split") or {}) | {"by": {"time": split_by_time}}
     if not target and "target" not in fields:

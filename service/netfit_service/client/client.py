@@ -247,18 +247,20 @@ class Client:
         document: bytes | _Model,
         *,
         tag: Sequence[str] = (),
+        force: bool = False,
         idempotency_key: str | None = None,
     ) -> Json:
         """Store a `json` export, a `Model` or a fitted estimator as the next version of `name`."""
         if hasattr(document, "to_document"):
             document = json.dumps(document.to_document()).encode()
-        request = {"query": {"name": name, "tag": tag}, "headers": _keyed(idempotency_key)}
+        query = {"name": name, "tag": tag, "force": force}
+        request = {"query": query, "headers": _keyed(idempotency_key)}
         return self._api.json("POST", "models", "import", content=document, **request)
 
     def set_alias(
         self, name: str, alias: str, version: int, *, force: bool = False, **conditions: Any
     ) -> Json:
-        """`conditions` are `if_version` and `strict`."""
+        """`conditions` may hold `if_version`."""
         body = {"version": version, "force": force, **conditions}
         return self._api.json("PUT", "models", name, "aliases", alias, json=body)
 
@@ -273,8 +275,8 @@ class Client:
     def delete_alias(self, name: str, alias: str, *, if_version: int | None = None) -> None:
         self._api.send("DELETE", "models", name, "aliases", alias, query={"if_version": if_version})
 
-    def delete_model(self, ref: str) -> None:
-        self._api.send("DELETE", "models", ref)
+    def delete_model(self, ref: str, *, force: bool = False) -> None:
+        self._api.send("DELETE", "models", ref, query={"force": force})
 
     def cleanup(self, older_than_days: float, *, dry_run: bool = False, **fields: Any) -> Json:
         """Remove what is old and unused. `fields` are `only`, `keep_versions` and `keep_tags`."""

@@ -33,6 +33,7 @@ from netfit_service.jobs.waiting import JobWatcher
 from netfit_service.jobs.webhooks import Courier
 from netfit_service.models import routes as models
 from netfit_service.models.cache import ModelCache
+from netfit_service.promotion import routes as promotion
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.offload import Offloader
 from netfit_service.serving.dispatch import Dispatcher
@@ -122,6 +123,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     problems = problem_responses("4XX", 503)
     app.include_router(v1.router, responses=problems)
     app.include_router(v2.router)
+    app.include_router(promotion.router, responses=problems)
     app.include_router(models.router, responses=problems)
     app.include_router(datasets.router, responses=problems)
     app.include_router(analysis.router, responses=problems)

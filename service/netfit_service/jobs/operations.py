@@ -10,7 +10,7 @@ from netfit_service.errors import ProblemError
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import ACTIVE, HistoryRow, JobRow, Status
 from netfit_service.jobs.schemas import History, HistoryPoint, Job
-from netfit_service.models.names import variant_name
+from netfit_service.models.names import suggest_name
 from netfit_service.routing.listing import Filters, brief_metrics
 from netfit_service.routing.paging import Page, PageRequest
 from netfit_service.upgrades import upgrade_spec
@@ -31,7 +31,7 @@ def describe(database: Database, job_id: str) -> Job:
 
 def description_of(job: JobRow) -> Job:
     # Under the search's name, a candidate trained alone would replace the search's own model.
-    named = {"name": variant_name(job.name, "candidate")}
+    named = {"name": suggest_name(job.name, "candidate")}
     leaderboard = job.leaderboard and [
         row | {"spec": upgrade_spec(row["spec"]) | named} for row in job.leaderboard
     ]

@@ -20,7 +20,8 @@ _OF_ONE_SUBMISSION = {"tags", "promote", "webhook"}
 class Promote(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    alias: str = Field(description="It moves only if the new model is no worse than its holder.")
+    alias: str = Field(description="It moves only if the new model passes the gate.")
+    force: bool = Field(default=False, description="Move it without comparing the models.")
     metric: Metric | None = Field(
         default=None, description="By default `rmse`, `r2` for several targets, or `log_loss`."
     )

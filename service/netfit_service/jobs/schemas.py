@@ -7,7 +7,7 @@ from netfit_engine.host import Label
 from netfit_service.errors import Notice, omitted
 from netfit_service.jobs.orm import DeliveryStatus, Status
 from netfit_service.models.metrics import MetricsJson
-from netfit_service.models.schemas import Metric
+from netfit_service.models.schemas import Promotion
 
 
 class Progress(BaseModel):
@@ -25,21 +25,6 @@ class Standing(BaseModel):
     share: float = Field(description="Its weight in the blend.")
 
 
-class Promotion(BaseModel):
-    alias: str
-    promoted: bool
-    reason: Literal["no_holder", "no_worse", "worse", "schema_changed", "not_comparable"]
-    message: str
-    holder_version: int | None = Field(default=None, description="The version that it was on.")
-    metric: Metric | None = None
-    score: float | None = Field(default=None, description="The new model's.")
-    holder_score: float | None = Field(default=None, description="On the same rows.")
-    rows: int = Field(default=0, description="How many rows the two were scored on.")
-    holder_may_have_seen_rows: bool = Field(
-        default=False, description="If so, the holder's score may flatter it."
-    )
-
-
 class JobResult(BaseModel):
     model_id: str
     version: int = Field(description="The model's version under the job's `name`.")
@@ -50,6 +35,7 @@ class JobResult(BaseModel):
     seconds: float
     metrics: MetricsJson = Field(description="By part of the split, in the target's units.")
     details: dict[str, Any] = Field(description="What the kind of network or training adds.")
+    serving: Promotion | None = omitted("Which version the bare name served then, and why.")
     promotion: Promotion | None = omitted("What came of `promote`.")
 
 

@@ -16,6 +16,7 @@ from netfit_service.datasets.schemas import Dataset
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
+from netfit_service.jobs.naming import default_name
 from netfit_service.jobs.operations import description_of
 from netfit_service.jobs.orm import BlobRow, JobRow, WebhookRow
 from netfit_service.jobs.queue import enqueue
@@ -25,7 +26,7 @@ from netfit_service.jobs.webhooks import check_webhook
 from netfit_service.jobs.workers import resources_to_plan_for
 from netfit_service.models import operations as models
 from netfit_service.models.documents import unpack
-from netfit_service.models.names import check_name, suggest_name
+from netfit_service.models.names import check_name
 from netfit_service.models.scores import choose_metric
 from netfit_service.routing.idempotency import key_reused, once
 from netfit_service.routing.validation import spec_errors_as_problems
@@ -88,7 +89,8 @@ def _plan(database: Database, settings: Settings, request: JobRequest) -> _Plann
     if request.promote:
         _check_promotion(request.promote, planned.spec)
     if request.name is None:
-        name = suggest_name(dataset.name, *planned.spec.targets)
+        with database.reading() as session:
+            name = default_name(session, dataset, planned.spec.targets)
     else:
         name = check_name(request.name)
     return _Planned(
@@ -111,9 +113,8 @@ def _with_labels_of(parent: Model, spec: Spec, dataset: Dataset) -> Spec:
 def _check_promotion(promote: Promote, spec: Spec) -> None:
     check_name(promote.alias, "promote.alias")
     choose_metric(promote.metric, spec.task, len(spec.targets), "promote.metric")
-    if not (spec.split.test or spec.split.leave_one_out):
-        message = "The two models are compared on test rows, and there are none. Set split.test."
-        raise invalid_field("promote", message)
+    if promote.force and promote.metric:
+        raise invalid_field("promote.metric", "With force nothing is compared. Leave metric out.")
 
 
 def _without_unread_columns(spec: Spec) -> Spec:

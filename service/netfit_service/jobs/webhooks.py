@@ -35,7 +35,7 @@ _POLL_SECONDS = 0.25
 _MOST_AT_ONCE = 32
 _LONGEST_URL = 2000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_TOLD_OF_RESULT = ("model_id", "version", "stop_reason", "metrics", "promotion")
+_TOLD_OF_RESULT = ("model_id", "version", "stop_reason", "metrics", "serving", "promotion")
 
 
 def check_webhook(text: str, settings: WebhookSettings) -> httpx.URL:

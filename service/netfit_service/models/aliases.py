@@ -20,12 +20,10 @@ from netfit_service.routing.paging import Page, PageRequest
 def set_alias(database: Database, name: str, alias: str, request: AliasRequest) -> AliasedModel:
     check_name(alias, "alias")
     with database.writing() as session:
-        current = _lock(session, name, alias, request.if_version)
+        _lock(session, name, alias, request.if_version)
         row = resolve(session, f"{name}@{request.version}")
         reached = holder(session, name, alias)
-        # A first `default` is only warned of, since programs count on its success.
-        is_checked = (current or request.strict) and not request.force
-        if is_checked and reached and (changes := changes_between(reached, row)):
+        if reached and not request.force and (changes := changes_between(reached, row)):
             detail = f'{_risk(reached, row, changes)} Send "force": true to move it all the same.'
             raise ProblemError(409, "schema_changed", detail)
         move(session, name, alias, row, "set")
@@ -36,8 +34,7 @@ def roll_back(database: Database, name: str, alias: str, if_version: int | None)
     """Undo the last move that is not undone yet."""
     with database.writing() as session:
         current = _lock(session, name, alias, if_version)
-        moves = select(MoveRow).filter_by(name=name, alias=alias).order_by(MoveRow.id)
-        version = version_before(session.scalars(moves))
+        version = rollback_version(session, name, alias)
         row = session.scalar(select(ModelRow).filter_by(name=name, version=version))
         if row is None:
             cause = (
@@ -73,7 +70,7 @@ def pointed_at(session: Session, name: str, alias: str) -> ModelRow | None:
 
 
 def holder(session: Session, name: str, alias: str, *among: Any) -> ModelRow | None:
-    """The version that the alias's callers reach. Until `default` is set, that is the newest."""
+    """The version that the alias's callers reach. Without `default`, that is the newest."""
     row = pointed_at(session, name, alias)
     return newest(session, name, *among) if row is None and alias == DEFAULT_ALIAS else row
 
@@ -108,6 +105,13 @@ def move(
         )
     )
     session.flush()
+    for row in filter(None, (before, to)):
+        session.expire(row, ["aliases"])
+
+
+def rollback_version(session: Session, name: str, alias: str) -> int | None:
+    moves = select(MoveRow).filter_by(name=name, alias=alias).order_by(MoveRow.id)
+    return version_before(session.scalars(moves))
 
 
 def version_before(moves: Iterable[MoveRow]) -> int | None:

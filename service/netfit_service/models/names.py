@@ -1,5 +1,6 @@
 """Names of models and aliases, and the references made from them."""
 
+import hashlib
 import re
 import unicodedata
 
@@ -22,17 +23,36 @@ def check_name(name: str, field: str = "name") -> str:
     return name
 
 
-def suggest_name(*parts: str) -> str:
-    """A valid name made from any text, such as a dataset's name and a target."""
-    plain = unicodedata.normalize("NFKD", "-".join(parts).casefold()).encode("ascii", "ignore")
-    name = "-".join(re.findall(r"[a-z0-9_]+", plain.decode()))
+def suggest_name(table: str, *endings: str) -> str:
+    """Return a valid name made from any text, such as a dataset's name and its targets.
+
+    Where letters are lost or the text is cut, a digest of the whole text keeps the name distinct.
+    """
+    text = unicodedata.normalize("NFKD", "-".join((table, *endings)).casefold())
+    name, has_lost = _slug(text), any(c.isalnum() and not c.isascii() for c in text)
     if not name[:1].isalpha() or is_id(name):
-        name = f"model-{name}"
-    return name[:_LONGEST_NAME].rstrip("-")
+        name = f"model-{name}".rstrip("-")
+    if len(name) <= _LONGEST_NAME and not has_lost:
+        return name
+    # The endings tell more than the last part of a long table's name, so they are kept.
+    ending = _slug("-".join(endings))[: _LONGEST_NAME // 2].rstrip("-")
+    start = name.removesuffix(_slug("-".join(endings))).rstrip("-") or "model"
+    tail = "".join(f"-{part}" for part in (ending, _digest(table, *endings)) if part)
+    return start[: _LONGEST_NAME - len(tail)].rstrip("-") + tail
 
 
-def variant_name(name: str, ending: str) -> str:
-    return f"{name[: _LONGEST_NAME - len(ending) - 1]}-{ending}"
+def distinguished(name: str, *facts: str) -> str:
+    """Return the name with a digest of the facts that set its table apart from another."""
+    return suggest_name(name, _digest(*facts))
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9_]+", plain))
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:6]
 
 
 def is_id(ref: str) -> bool:

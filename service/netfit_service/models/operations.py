@@ -8,9 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, defer, selectinload, undefer
 
 from netfit_engine import Model
-from netfit_engine.host import listing
 from netfit_service.db import Database
-from netfit_service.errors import Notice, ProblemError
 from netfit_service.ids import new_id
 from netfit_service.models.documents import Packed, unpack
 from netfit_service.models.names import (
@@ -22,32 +20,9 @@ from netfit_service.models.names import (
     parse_reference,
 )
 from netfit_service.models.orm import AliasRow, ModelRow, NameRow
-from netfit_service.models.outline import differences
-from netfit_service.models.schemas import ImportedModel, ModelDescription, Outline
-from netfit_service.routing.idempotency import Claim, once
+from netfit_service.models.schemas import ModelDescription, Outline
 from netfit_service.routing.listing import Filters, brief_metrics
 from netfit_service.routing.paging import Page, PageRequest
-
-
-def import_model(
-    database: Database, name: str, packed: Packed, tags: Sequence[str] = (), key: str | None = None
-) -> ImportedModel:
-    claim = Claim.of(key, lambda: [name, tags, packed.document.decode()])
-
-    def find_earlier() -> ImportedModel | None:
-        with database.reading() as session:
-            row = claim.earlier_row(session, ModelRow)
-            return _imported(row, _change_warnings(session, row)) if row else None
-
-    def store() -> ImportedModel:
-        with database.writing() as session:
-            return _imported(*add_version(session, name, packed, None, tags, **vars(claim)))
-
-    return once(find_earlier, store)
-
-
-def _imported(row: ModelRow, warnings: list[Notice]) -> ImportedModel:
-    return ImportedModel(**dict(description_of(row)), warnings=warnings)
 
 
 def resolve(session: Session, ref: str) -> ModelRow:
@@ -106,27 +81,6 @@ def retag(database: Database, ref: str, tags: list[str]) -> ModelDescription:
         return description_of(row)
 
 
-def delete(database: Database, ref: str) -> None:
-    with database.deleting() as session:
-        row = resolve(session, ref)
-        if ref not in (row.id, f"{row.name}@{row.version}"):
-            raise ProblemError(
-                422,
-                "version_required",
-                f"Deleting needs an id or a version, since what {ref!r} stands for can change. "
-                f"It is now {row.name}@{row.version}.",
-            )
-        begin_change(session, row.name)
-        row = resolve(session, ref)
-        if aliases := [alias.alias for alias in row.aliases]:
-            raise ProblemError(
-                409,
-                "model_in_use",
-                f"{ref} has the alias {listing(aliases)}. Move or delete the alias first.",
-            )
-        session.delete(row)
-
-
 def add_version(
     session: Session,
     name: str,
@@ -134,8 +88,8 @@ def add_version(
     metrics: dict[str, Any] | None,
     tags: Sequence[str],
     **columns: str | None,
-) -> tuple[ModelRow, list[Notice]]:
-    """Store the next version of `name`, inside the caller's transaction."""
+) -> ModelRow:
+    """Store the next version of `name`, inside the caller's transaction. No alias moves."""
     version = _claim_version(session, check_name(name))
     # Callers who send lists of values rely on the order of the features.
     if alike := newest(session, name, ModelRow.inputs_digest == packed.inputs_digest):
@@ -154,7 +108,7 @@ def add_version(
     row.retag(tags)
     session.add(row)
     session.flush()
-    return row, _change_warnings(session, row)
+    return row
 
 
 def _claim_version(session: Session, name: str) -> int:
@@ -180,19 +134,6 @@ def begin_change(session: Session, name: str) -> None:
 def newest(session: Session, name: str, *conditions: Any) -> ModelRow | None:
     versions = select(ModelRow).where(ModelRow.name == name, *conditions)
     return session.scalar(versions.order_by(ModelRow.version.desc()).limit(1))
-
-
-def _change_warnings(session: Session, row: ModelRow) -> list[Notice]:
-    previous = newest(session, row.name, ModelRow.version < row.version)
-    changes = previous and differences(Outline(**previous.outline), Outline(**row.outline))
-    if not (previous and changes):
-        return []
-    message = (
-        f"Unlike version {previous.version}, version {row.version} of {row.name} {changes}. "
-        f"Callers of the bare name get it at once, unless the alias `{DEFAULT_ALIAS}` holds them "
-        "back."
-    )
-    return [Notice(code="schema_changed", message=message)]
 
 
 def description_of(row: ModelRow) -> ModelDescription:

@@ -58,6 +58,8 @@ class ModelRow(Tagged, Retriable, Base):
     metrics: Mapped[dict[str, Any] | None]
     # Null if an earlier release stored the model.
     brief_metrics: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    # What its import answered beside the description, for a retry to answer again.
+    arrival: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     # No foreign key: a model stays when its job is deleted.
     job_id: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)

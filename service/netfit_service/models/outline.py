@@ -27,6 +27,7 @@ def outline_of(model: Model) -> Outline:
         targets=list(model.targets),
         as_list=predicts_lists(model),
         classes=None if model.classes is None else list(model.classes),
+        rows=int(model.profile[model.feature_names[0]].counts.sum()) if model.profile else None,
         networks=[member.network.family for member in model.members],
         parameters=ParameterCounts(**model.parameter_counts()),
         max_interval=math.floor(round(1e6 * most, 3)) / 1e6 if most else None,
@@ -41,37 +42,36 @@ def predicts_lists(model: Model) -> bool:
 
 
 def differences(old: Outline, new: Outline) -> str:
-    """What would break a caller of `old`, in words. Empty if nothing would."""
-    found = [f"{change} {listing(names)}" for change, names in _input_changes(old, new) if names]
+    """What may break a caller of `old`, in words. Empty if nothing would."""
+    before, after = ([feature.name for feature in one.features] for one in (old, new))
+    found = [obstacles(old, new)]
+    if dropped := [name for name in before if name not in after]:
+        found.append(f"drops the inputs {listing(dropped)}, so a row sent as a list is shorter")
+    elif set(before) == set(after) and before != after:
+        moved = [name for name, other in zip(before, after, strict=True) if name != other]
+        found.append(f"moves the inputs {listing(moved)}")
+    if old.classes and set(old.classes) < set(new.classes or ()):
+        found.append(f"has the classes {listing(new.classes or ())}")
+    return ", and ".join(filter(None, found))
+
+
+def obstacles(old: Outline, new: Outline) -> str:
+    """The differences that break even a caller who names the inputs and reads the classes."""
+    types = {feature.name: feature.type for feature in old.features}
+    found = []
+    if added := [one.name for one in new.features if one.name not in types]:
+        found.append(f"needs the new inputs {listing(added)}")
+    if retyped := [one.name for one in new.features if types.get(one.name, one.type) != one.type]:
+        found.append(f"changes the type of {listing(retyped)}")
     if old.targets != new.targets:
         found.append(f"predicts {listing(new.targets)} in place of {listing(old.targets)}")
-    elif old.classes != new.classes:
+    elif old.task != new.task or not set(old.classes or ()) <= set(new.classes or ()):
         found.append(f"has the classes {listing(new.classes)}" if new.classes else "has no classes")
     elif old.as_list != new.as_list:
         found.append("predicts lists" if new.as_list else "predicts numbers in place of lists")
     if old.decision and not (new.decision and new.decision.positive == old.decision.positive):
         found.append(f"has no threshold for {listing([old.decision.positive])}")
     return ", and ".join(found)
-
-
-def _input_changes(old: Outline, new: Outline) -> list[tuple[str, list[str]]]:
-    before, after = ({f.name: f for f in outline.features} for outline in (old, new))
-    # Times of day are asked for alike, whether a model takes them as labels or as times.
-    retyped = [
-        name
-        for name, feature in after.items()
-        if name in before
-        and (before[name].type, feature.type) not in ((feature.type,) * 2, ("categorical", "time"))
-    ]
-    changes = [
-        ("needs the new inputs", [name for name in after if name not in before]),
-        ("drops the inputs", [name for name in before if name not in after]),
-        ("changes the type of", retyped),
-    ]
-    if any(names for _, names in changes):
-        return changes
-    places = zip(before, after, strict=True)
-    return [("moves the inputs", [name for name, other in places if name != other])]
 
 
 def shown(feature: Feature, cell: float | None) -> float | str | None:

@@ -1,36 +1,32 @@
-import asyncio
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from netfit_service.models import aliases, operations
-from netfit_service.models.documents import pack_import
-from netfit_service.models.example import DOCUMENT_SCHEMA, XOR
+from netfit_service.models import aliases, deletion, operations
+from netfit_service.models.example import DOCUMENT_SCHEMA
 from netfit_service.models.exports.formats import FORMATS, ExportFormat, export, file_name
-from netfit_service.models.names import check_name
+from netfit_service.models.privacy import without_identifiers
 from netfit_service.models.schemas import (
     IF_VERSION,
     LAST_VERSION,
     AliasedModel,
     AliasMove,
     AliasRequest,
-    ImportedModel,
     ModelDescription,
 )
 from netfit_service.routing import openapi
-from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.dependencies import (
     STRICT_QUERY,
     Brief,
     DatabaseDep,
     FiltersDep,
-    IdempotencyKey,
     PageDep,
+    PredictsOnly,
 )
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.paging import Page
-from netfit_service.routing.tags import TAGS_DESCRIPTION, Retagging, Tags
+from netfit_service.routing.tags import Retagging
 
 router = APIRouter(tags=["models"], route_class=JsonRoute, dependencies=[STRICT_QUERY])
 
@@ -46,49 +42,25 @@ _BYTES_PER_NUMBER = 22
 
 @router.get("/v1/models", summary="List models, newest first")
 def list_models(
-    database: DatabaseDep, page: PageDep, filters: FiltersDep, brief: Brief = False
-) -> Page[ModelDescription]:
-    return operations.list_models(database, page, filters, brief=brief)
-
-
-@router.post(
-    "/v1/models/import",
-    summary="Import a JSON model as the next version of a name",
-    status_code=201,
-    openapi_extra={
-        "requestBody": {
-            "required": True,
-            "content": {
-                "application/json": {"schema": DOCUMENT_SCHEMA, "example": XOR},
-                "multipart/form-data": openapi.FORM,
-            },
-        }
-    },
-)
-async def import_model(
-    name: Annotated[str, Query(description="The name to add a version to.", examples=["xor"])],
-    request: Request,
-    response: Response,
     database: DatabaseDep,
-    tag: Annotated[Tags | None, Query(description=TAGS_DESCRIPTION)] = None,
-    idempotency_key: IdempotencyKey = None,
-) -> ImportedModel:
-    """Takes the `json` export, or a document written by hand. Nothing in it is ever run."""
-    check_name(name)
-    state = request.app.state
-    content = await receive_body(request.headers, request.receive, state.limits)
-    packed = await state.offloader.run(partial(pack_import, content), len(content))
-    imported = await asyncio.to_thread(
-        operations.import_model, database, name, packed, tag or [], idempotency_key
-    )
-    await asyncio.to_thread(state.models.refresh)
-    response.headers["Location"] = f"/v1/models/{imported.id}"
-    return imported
+    page: PageDep,
+    filters: FiltersDep,
+    predicts_only: PredictsOnly,
+    brief: Brief = False,
+) -> Page[ModelDescription]:
+    found = operations.list_models(database, page, filters, brief=brief)
+    if predicts_only:
+        found.items = list(map(without_identifiers, found.items))
+    return found
 
 
 @router.get("/v1/models/{ref}", summary="Describe a model")
-def describe_model(ref: Ref, database: DatabaseDep) -> ModelDescription:
-    return operations.describe(database, ref)
+def describe_model(
+    ref: Ref, database: DatabaseDep, predicts_only: PredictsOnly
+) -> ModelDescription:
+    """A key for predictions gets no `categories` of a column of identifiers."""
+    described = operations.describe(database, ref)
+    return without_identifiers(described) if predicts_only else described
 
 
 @router.patch("/v1/models/{ref}", summary="Set a version's tags")
@@ -101,8 +73,11 @@ def delete_model(
     ref: Annotated[str, Path(description="A model's id, or `name@3`.", examples=["xor@2"])],
     request: Request,
     database: DatabaseDep,
+    force: Annotated[
+        bool, Query(description="Even if an alias serves it, or would roll back to it.")
+    ] = False,
 ) -> None:
-    operations.delete(database, ref)
+    deletion.delete(database, ref, force=force)
     request.app.state.models.refresh()
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from netfit_service.errors import Notice
+from netfit_service.errors import Notice, omitted
 from netfit_service.models.metrics import MetricsJson
 from netfit_service.models.orm import Action
 
@@ -48,6 +48,7 @@ class Outline(BaseModel):
     targets: list[str]
     as_list: bool = Field(description="Whether each prediction is a list, in the order of targets.")
     classes: list[Label] | None
+    rows: int | None = Field(default=None, description="Of its training table, if that is known.")
     networks: list[str] = Field(description="The type of each member: `mlp`, `rbf` or `wide`.")
     parameters: ParameterCounts
     max_interval: float | None = Field(
@@ -76,7 +77,37 @@ class ModelDescription(Outline, ModelIdentity):
     created_at: datetime
 
 
+class Promotion(BaseModel):
+    """What the gate decided for one alias when a new version arrived."""
+
+    alias: str
+    promoted: bool = Field(description="Whether the new version is the one that is served.")
+    version: int | None = Field(default=None, description="The version that is served.")
+    reason: Literal[
+        "no_holder",
+        "no_worse",
+        "rows_added",
+        "forced",
+        "follows_newest",
+        "worse",
+        "worse_on_old_rows",
+        "scale_changed",
+        "schema_changed",
+        "not_comparable",
+    ]
+    message: str = Field(description="Which version is served, why, and how to change that.")
+    holder_version: int | None = Field(default=None, description="The version served before.")
+    metric: Metric | None = None
+    score: float | None = Field(default=None, description="The new model's.")
+    holder_score: float | None = Field(default=None, description="On the same rows.")
+    rows: int = Field(default=0, description="How many rows the two were scored on.")
+    holder_may_have_seen_rows: bool = Field(
+        default=False, description="If so, both were scored on rows that they may have learned."
+    )
+
+
 class ImportedModel(ModelDescription):
+    serving: Promotion | None = omitted("Which version the bare name serves, and why.")
     warnings: list[Notice]
 
 
@@ -92,12 +123,6 @@ class AliasRequest(BaseModel):
         default=False,
         strict=True,
         description="Move the alias even to a version with other inputs or targets.",
-    )
-    strict: bool = Field(
-        default=False,
-        strict=True,
-        description="When `default` is first set, refuse a version whose inputs or targets are "
-        "not those of the newest. Otherwise that is only a warning.",
     )
     if_version: int | None = Field(
         default=None, ge=0, le=LAST_VERSION, strict=True, description=IF_VERSION

@@ -3,8 +3,6 @@
 from netfit_service.errors import invalid_field
 from netfit_service.models.schemas import Metric
 
-_ERRORS = ("rmse", "mae", "log_loss")
-
 
 def choose_metric(asked: Metric | None, task: str, targets: int, field: str) -> Metric:
     offered: tuple[Metric, ...]
@@ -15,9 +13,3 @@ def choose_metric(asked: Metric | None, task: str, targets: int, field: str) -> 
     if asked and asked not in offered:
         raise invalid_field(field, f"Such a model has no {asked}. Use {' or '.join(offered)}.")
     return asked or offered[0]
-
-
-def is_worse(metric: Metric, score: float, other: float) -> bool:
-    """Beyond rounding, which depends on the rows that were predicted together."""
-    excess = score - other if metric in _ERRORS else other - score
-    return excess > 1e-6 * max(abs(score), abs(other))

@@ -79,3 +79,11 @@ Brief = Annotated[
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="A retry with the same key makes nothing new.")
 ]
+
+
+async def _predicts_only(request: Request) -> bool:
+    return bool(request.scope.get("predicts_only"))
+
+
+# Whether the request's key is one for predictions.
+PredictsOnly = Annotated[bool, Depends(_predicts_only)]

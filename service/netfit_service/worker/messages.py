@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from sqlalchemy.orm import Session
 
 from netfit_service.db import Database, retry
+from netfit_service.errors import StaleError
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import JobRow
 from netfit_service.jobs.schemas import HistoryPoint, JobError, Progress
@@ -72,10 +73,6 @@ class Failed:
 
     def store(self, session: Session, job: JobRow) -> None:
         lifecycle.fail(session, job, self.error)
-
-
-class StaleError(Exception):
-    """What an ending was prepared for has changed, so it cannot be stored."""
 
 
 def end_job(

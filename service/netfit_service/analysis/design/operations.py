@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import DesignProblem, Designs, PredictionError, Range, Table, plan_runs
-from netfit_engine.host import Floats
+from netfit_engine.host import Floats, listing
 from netfit_service.analysis.design.schemas import (
     DesignAnswer,
     DesignRequest,
+    InputRange,
     PlannedRun,
     PlanRequest,
     RunPlan,
@@ -23,6 +24,8 @@ from netfit_service.errors import Notice, ProblemError
 from netfit_service.jobs.orm import JobRow
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.orm import ModelRow
+from netfit_service.models.outline import outline_of
+from netfit_service.models.privacy import identifier_columns
 from netfit_service.routing.table_files import CSV, named_columns, write_file
 from netfit_service.routing.validation import spec_errors_as_problems
 from netfit_service.serving.stored import load_for
@@ -52,6 +55,18 @@ def find_designs(
     warnings = bounded([Notice(**asdict(notice)) for notice in found.warnings])
     answer = asdict(replace(found, warnings=[])) | {"model": loaded.identity, "warnings": warnings}
     return DesignAnswer.model_validate(answer)
+
+
+def refuse_open_identifiers(loaded: LoadedModel, body: DesignRequest) -> None:
+    """A search over a column of identifiers would answer with those of the training rows."""
+    hidden = identifier_columns(outline_of(loaded.model))
+    open_names = (n for n in hidden if isinstance(body.inputs.get(n, InputRange()), InputRange))
+    if names := sorted(open_names):
+        detail = (
+            f"A key for predictions cannot search the identifiers in {listing(names)}. Give their "
+            "values in `inputs`, or use one of NETFIT_API_KEYS."
+        )
+        raise ProblemError(403, "key_not_allowed", detail)
 
 
 def runs_made(database: Database, loaded: LoadedModel) -> Table | None:

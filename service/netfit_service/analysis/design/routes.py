@@ -11,7 +11,7 @@ from netfit_service.analysis.design.schemas import DesignAnswer, DesignRequest, 
 from netfit_service.errors import ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.routes import Ref
-from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep
+from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PredictsOnly
 from netfit_service.routing.json_route import JsonRoute
 from netfit_service.routing.offload import Offloader
 from netfit_service.routing.table_files import CSV, accepted_file
@@ -30,8 +30,13 @@ DesignBody = Annotated[DesignRequest, Body(examples=[{"maximize": "y", "inputs":
 
 
 @router.post("/v1/models/{ref}/optimize", summary="Find the inputs that are predicted to be best")
-async def optimize(ref: Ref, body: DesignBody, request: Request) -> DesignAnswer:
-    return await _find(optimize_inputs, await request.app.state.models.get(ref), body)
+async def optimize(
+    ref: Ref, body: DesignBody, request: Request, predicts_only: PredictsOnly
+) -> DesignAnswer:
+    loaded = await request.app.state.models.get(ref)
+    if predicts_only:
+        operations.refuse_open_identifiers(loaded, body)
+    return await _find(optimize_inputs, loaded, body)
 
 
 @router.post("/v1/models/{ref}/suggest", summary="Suggest the runs to make next")

@@ -6,7 +6,7 @@ import polars as pl
 
 from netfit_service.ingest.grid import Column, Reading
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z](Id|ID)")
+ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*)|.*[a-z](Id|ID)")
 _COUNTER_NAME = re.compile(
     r"(?i)#|(row|record|obs|case|sample|serial|s|sl|sr)?[\W_]*(no|nr|num|number|names?)\.?"
     r"|row|record|obs|index|idx|key|unnamed: 0|__index_level_0__"
@@ -54,11 +54,11 @@ def _is_identifier(column: Column, position: int, width: int, reading: Reading) 
     values, name = column.cells, column.name[:100]
     count = values.count()
     is_index = position == 0 and not column.is_named and bool(reading.read_as.header)
-    is_named_so = is_index or _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
+    is_named_so = is_index or ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
     if count < 3 or not (is_named_so or position == 0) or not (values == values.floor()).all():
         return False
     if is_named_so:
-        repeats_allowed = count >= 30 and _ID_NAME.fullmatch(name)
+        repeats_allowed = count >= 30 and ID_NAME.fullmatch(name)
         return values.drop_nulls().n_unique() >= (0.9 * count if repeats_allowed else count)
     # Without such a name, only 1, 2, 3… ahead of at least two more columns is a row number.
     is_quantity = column.is_named and _QUANTITY_NAME.fullmatch(name)

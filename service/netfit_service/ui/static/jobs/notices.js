@@ -14,20 +14,19 @@ export function jobWarnings(job) {
   return warnings(job.warnings.map(withLink), linksToForm(job));
 }
 
-function promoted({ name, result: { version, promotion } }) {
-  const moved = [h("code", `${name}@${promotion.alias}`), ` was moved to version ${version}. `];
-  return h(
-    "p.notice.succeeded",
-    h("span", moved, promotion.holder_version && prose(promotion.message)),
+/** The aliases that the job moved. One that it did not move is among the warnings. */
+function promotions({ serving, promotion }) {
+  const moved = [serving, promotion].filter((outcome) => outcome?.promoted);
+  return [...new Set(moved.map(({ message }) => message))].map((message) =>
+    h("p.notice.succeeded", h("span", prose(message))),
   );
 }
 
 export function jobNotices(job) {
   const { error, result, webhook } = job;
-  // A promotion that did not happen is among the warnings.
   return [
     error && problem(prose(error.detail, linksToForm(job))),
-    result?.promotion?.promoted && promoted(job),
+    result && promotions(result),
     webhook?.status === "failed" &&
       warnings([{ message: `The webhook was not delivered: ${webhook.error}` }]),
     jobWarnings(job),

@@ -23,6 +23,32 @@ const MOVES = [
   },
 ];
 
+const newest = (versions) => Math.max(...versions.map(({ version }) => version));
+
+/** Which version the bare name serves, if that is not the one shown, and a way to change it. */
+export function serving({ name, version }, family) {
+  const trouble = h("div");
+  async function serve(held) {
+    const consequence = `Its callers will get version ${version} at once, with no comparison.`;
+    if (!(await confirm(trouble, `Serve this version as ${name}?`, consequence, "Serve"))) return;
+    const move = { version, if_version: held, force: true };
+    const moved = await put(url`v1/models/${name}/aliases/default`, move).finally(family.refresh);
+    showTrouble(trouble, warnings(moved.warnings));
+  }
+  const notice = family.view((versions) => {
+    const held = versions.find(({ aliases: own }) => own.includes("default"))?.version;
+    const served = held ?? newest(versions);
+    if (served === version) return null;
+    const cause = held ? "" : ", its newest";
+    return h(
+      "div.notice.warning",
+      h("span", "Callers of ", h("code", name), ` get version ${served}${cause}, not this one.`),
+      mayManage() && action("button.small", "Serve this version", trouble, () => serve(held ?? 0)),
+    );
+  });
+  return [notice, trouble];
+}
+
 /** `family` holds the `versions` of the model's name, and can `refresh` them. */
 export function aliases(model, family) {
   const { name, version } = model;
@@ -41,7 +67,10 @@ export function aliases(model, family) {
       return node;
     }
     async function drop() {
-      const consequence = `Callers that use it will no longer reach version ${held}.`;
+      const consequence =
+        alias === "default"
+          ? `${name} will then follow its newest version, now version ${newest(family.versions)}, and each later one will be served at once, however bad it is.`
+          : `Callers that use it will no longer reach version ${held}.`;
       if (!(await isSure(`Remove ${ref}?`, consequence, "Remove"))) return;
       await remove(pathOf(alias) + ifHeld);
       input.focus();
@@ -83,7 +112,7 @@ export function aliases(model, family) {
     }
     const move = { version, if_version: holder?.version ?? 0 };
     try {
-      await put(pathOf(alias), { ...move, strict: true });
+      await put(pathOf(alias), move);
     } catch (error) {
       if (error.code !== "schema_changed") throw error;
       if (!(await isSure("Move the alias all the same?", prose(error.message), "Move"))) return;
@@ -99,7 +128,7 @@ export function aliases(model, family) {
   });
   const add = h("button", "Point it here");
   const note = prose(
-    "A name that callers keep while you change versions. `default` is what the bare name means.",
+    "A name that callers keep while you change versions. `default` is what the bare name means: a new version takes it unless it is worse. Without it, the name follows its newest version.",
   );
   return card(
     "Aliases",

@@ -4,6 +4,7 @@ import { compute } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number, toSpread, typedNumber } from "../format.js";
 import { remembered } from "../memory.js";
+import { mayManage } from "../rights.js";
 import { action, attempt, field, form, select, textInput, tickBox } from "../widgets/controls.js";
 import { card } from "../widgets/sections.js";
 import { warnings } from "../widgets/states.js";
@@ -59,7 +60,7 @@ export function design(model) {
       h(
         "div.row",
         find,
-        action("button", "Suggest runs", result, () => ask("suggest")),
+        mayManage() && action("button", "Suggest runs", result, () => ask("suggest")),
       ),
     ),
     result,
@@ -110,6 +111,11 @@ function inputRow({ name, type, categories, min: low, max: high }) {
       node: h("div.fields", field(`Allowed ${name}`, choice, "With none chosen, all are.")),
       domain: () => (chosen().length ? chosen() : null),
     };
+  }
+  if (type === "categorical") {
+    const label = textInput();
+    const node = h("div.fields", field(name, label, "Left empty, it counts as missing."));
+    return { name, node, domain: () => [label.value.trim() || null] };
   }
   const [min, max] = [low, high].map((end) => textInput({ placeholder: shown(end, high - low) }));
   const integer = h("input", { type: "checkbox" });

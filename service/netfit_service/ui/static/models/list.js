@@ -37,7 +37,7 @@ export async function modelList({ signal }) {
   const none = empty("No models yet. ", advice);
   const facts = [
     mayManage()
-      ? "Each job that succeeds adds the next version of its name, served at once."
+      ? "Each job that succeeds adds a version to its name, which is served unless it is worse."
       : "Your key is for predictions: open a model to try it.",
   ];
   return [

@@ -6,7 +6,7 @@ import { jobWarnings } from "../jobs/notices.js";
 import { poll } from "../poll.js";
 import { mayManage } from "../rights.js";
 import { card, deleteButton, heading, jumps, labelButton } from "../widgets/sections.js";
-import { aliases } from "./aliases.js";
+import { aliases, serving } from "./aliases.js";
 import { calibration } from "./calibration.js";
 import { byClass } from "./classes.js";
 import { confusion } from "./confusion.js";
@@ -79,6 +79,7 @@ export async function modelPage({ id, signal }) {
     }),
     trouble,
     outage,
+    serving(model, family),
     job && jobWarnings(job),
     jumps(cards, USES),
     cards,

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { redraw } from "../memory.js";
 import { action, field, textInput } from "./controls.js";
 import { ask, confirm } from "./dialog.js";
+import { prose } from "./prose.js";
 
 export const facts = (all) =>
   h(
@@ -62,7 +63,14 @@ export const figures = (entries) =>
 export function deleteButton(collection, id, { name, consequence, trouble }) {
   return action("button", "Delete", trouble, async () => {
     if (!(await confirm(trouble, `Delete ${name}?`, consequence, "Delete"))) return;
-    await remove(`v1/${collection}/${id}`);
+    try {
+      await remove(`v1/${collection}/${id}`);
+    } catch (error) {
+      if (error.code !== "model_in_use") throw error;
+      const risk = [prose(error.message), " Any alias on it will be rolled back or removed."];
+      if (!(await confirm(trouble, `Delete ${name} all the same?`, risk, "Delete"))) return;
+      await remove(`v1/${collection}/${id}?force=true`);
+    }
     if (trouble.isConnected) location.replace(`#/${collection}`);
   });
 }

@@ -1,0 +1,122 @@
+"""Gathers both models' predictions for the rows on which a new version is judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netfit_engine import Model, Table
+from netfit_engine.host import (
+    Answered,
+    Contest,
+    Integers,
+    as_numbers,
+    made_up_inputs,
+    predicted_targets,
+    row_count,
+)
+from netfit_service.analysis.exposure import MOST_CELLS, Training, exposure_of, row_hashes
+from netfit_service.datasets.operations import load_table
+from netfit_service.db import Database
+from netfit_service.serving.stored import load_for, with_absent_as_missing
+
+# More rows would make the gate slower, and hardly surer.
+_MOST_HELD_OUT, _MOST_LEARNED = 10_000, 2000
+_FEWEST_MADE_UP = 8
+# These fields of a job do not say how it trains.
+_NOT_OF_THE_METHOD = {"dataset_id", "name", "seed", "init_from", "tags", "promote", "webhook"}
+
+
+@dataclass(frozen=True)
+class Version:
+    """A model, and its `training` if that is known."""
+
+    model: Model
+    training: Training | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    database: Database
+    holder: Version
+    new: Version
+
+    def on_rows_of(self, owner: Version) -> Contest | None:
+        """Try both models on rows of one's table, or on made-up rows if that is not at hand."""
+        if (training := owner.training) is None:
+            return self._on_made_up_rows(owner.model)
+        most = MOST_CELLS // len(training.request.columns)
+        held_out = training.held_out.rows if training.held_out else np.empty(0, np.intp)
+        rows = np.union1d(
+            _thinned(held_out, min(most, _MOST_HELD_OUT)),
+            _thinned(np.flatnonzero(training.learned), min(most, _MOST_LEARNED)),
+        )
+        return self._on_stored_rows(training, rows)
+
+    def on_added_rows(self) -> Contest | None:
+        """None unless the new job is the holder's job, on the holder's rows and some more."""
+        old, new = self.holder.training, self.new.training
+        if not (old and new and len(new.parts) > len(old.parts) and _method(old) == _method(new)):
+            return None
+        columns = tuple(sorted((*self.new.model.feature_names, *self.new.model.targets)))
+        before, after = (one.hashes(self.database, columns) for one in (old, new))
+        if not np.isin(before, after).all():
+            return None
+        # Runs that were repeated exactly add no row of their own, and the last stands for them.
+        added = np.flatnonzero(~np.isin(after, before))
+        rows = _thinned(added, _MOST_LEARNED) if len(added) else np.array([len(after) - 1])
+        return self._on_stored_rows(new, rows)
+
+    def _on_stored_rows(self, training: Training, rows: Integers) -> Contest:
+        dataset_id, column = training.request.dataset_id, training.request.sample_weight
+        weights = None
+        if column is not None:
+            weights = as_numbers(load_table(self.database, dataset_id, [column], rows)[column])
+        holder, new = (self._answered(one, dataset_id, rows) for one in (self.holder, self.new))
+        return Contest(holder, new, weights)
+
+    def _answered(self, version: Version, dataset_id: str, rows: Integers) -> Answered:
+        model, training = version.model, version.training
+        table = load_for(self.database, model, dataset_id, rows, fills_inputs=True)
+        values, exposure = model.values(table), exposure_of(self.database, training, table)
+        # A holder is given no benefit of the doubt, or it could keep out a better model.
+        seen = exposure.seen | (version is self.holder and training is None)
+        if training and training.held_out and len(training.held_out.rows):
+            found, places = self._held_out_places(training, table)
+            values[found], seen = training.held_out.values[places[found]], seen & ~found
+        return Answered(model, table, values, seen)
+
+    def _held_out_places(self, training: Training, table: Table) -> tuple[np.ndarray, Integers]:
+        """Return which rows have a held-out prediction from this training, and where it is."""
+        assert training.held_out is not None
+        columns = training.columns_among(table)
+        held_out = training.hashes(self.database, columns)[training.held_out.rows]
+        wanted, order = row_hashes(table, columns), np.argsort(held_out)
+        places = order[np.searchsorted(held_out, wanted, sorter=order).clip(max=len(order) - 1)]
+        found = held_out[places] == wanted
+        # A Gaussian process learns anew. Any other network keeps what its parent learned.
+        if training.request.init_from and not training.request.split.leave_one_out:
+            parent = Training.of(self.database, training.request.init_from)
+            found &= ~exposure_of(self.database, parent, table).seen
+        return found, places
+
+    def _on_made_up_rows(self, owner: Model) -> Contest | None:
+        models = self.holder.model, self.new.model
+        inputs = max(map(made_up_inputs, (owner, *models)), key=row_count)
+        if row_count(inputs) < _FEWEST_MADE_UP:
+            return None
+        tables = [with_absent_as_missing(inputs, model) for model in models]
+        targets = predicted_targets(owner, with_absent_as_missing(inputs, owner))
+        unseen = np.zeros(row_count(inputs), dtype=bool)
+        holder, new = (
+            Answered(model, {**table, **targets}, model.values(table), unseen)
+            for model, table in zip(models, tables, strict=True)
+        )
+        return Contest(holder, new, is_made_up=True)
+
+
+def _thinned(rows: Integers, most: int) -> Integers:
+    return rows[:: 1 + len(rows) // most]
+
+
+def _method(training: Training) -> dict[str, object]:
+    return {key: one for key, one in training.submitted.items() if key not in _NOT_OF_THE_METHOD}
