@@ -6,7 +6,7 @@ import inspect
 import pkgutil
 
 import benchmarks
-from benchmarks.harness.page import write_section
+from benchmarks.harness.page import FailedBenchmarkError, write_section
 
 # A benchmark that can be cut short has these as keywords of its `measure`.
 LIMITS = ("tables", "splits", "seconds", "faults", "rows", "rounds")
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     parser.add_argument("--print-only", action="store_true", help="leave the docs page as it is")
     shorter = parser.add_argument_group("a shorter run, which is only printed")
-    shorter.add_argument("--tables", metavar="A,B", help="only these tables")
+    shorter.add_argument("--tables", metavar="A,B", help="only these tables, or groups of them")
     shorter.add_argument("--splits", type=int, metavar="N", help="only the first N splits")
     shorter.add_argument("--seconds", type=int, metavar="S", help="the budget of each search")
     shorter.add_argument("--faults", type=int, metavar="N", help="only N on each database")
@@ -34,16 +34,23 @@ def main() -> None:
     flags = [f"--{key} {value}" for key, value in limits.items()]
     if "tables" in limits:
         limits["tables"] = limits["tables"].split(",")
+    failed = []
     for name in arguments.names or known:
         if name not in known:
             parser.error(f"there is no benchmark {name}")
         measure = importlib.import_module(f"benchmarks.{name}").measure
         if refused := limits.keys() - inspect.signature(measure).parameters.keys():
             parser.error(f"{name} does not take --{min(refused)}")
-        section = measure(**limits)
+        try:
+            section = measure(**limits)
+        except FailedBenchmarkError as error:
+            section = error.section
+            failed.append(name)
         print(section, flush=True)
         if not arguments.print_only and (arguments.write or not limits):
             write_section(name, section, flags)
+    if failed:
+        raise SystemExit(f"There were failures in {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

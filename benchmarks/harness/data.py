@@ -18,6 +18,14 @@ TARGETS = {
     "power_plant": "PE",
     "protein": "RMSD",
 }
+CLASSES = {
+    "penguins": "species",
+    "breast_cancer": "diagnosis",
+    "titanic": "Survived",
+    "banknote": "class",
+    "digits": "digit",
+    "letter": "letter",
+}
 # The standard protocol never uses these second targets as inputs.
 SECOND_TARGETS = ("cooling_load", "turbine_decay")
 

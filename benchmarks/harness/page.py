@@ -12,6 +12,14 @@ PLOTS = Path(__file__).parents[1]
 PAGES = (PLOTS.parent / "docs" / "benchmarks.md", PLOTS / "README.md")
 
 
+class FailedBenchmarkError(Exception):
+    """A benchmark found faults. Its `section` is still reported, and then the command fails."""
+
+    def __init__(self, section: str) -> None:
+        super().__init__(section)
+        self.section = section
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
