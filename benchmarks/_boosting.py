@@ -2,27 +2,27 @@
 
 import json
 import sys
-import time
 import timeit
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
-from multiprocessing import get_context
+from dataclasses import dataclass
+from functools import partial
 from statistics import geometric_mean, mean, median
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from benchmarks._speed import peer
-from benchmarks.harness.everyday_tables import EverydaySplit, index
+from benchmarks.harness.catalogue import PublicTable, public_tables
+from benchmarks.harness.everyday_tables import SMALL_FOLDS, EverydaySplit
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
-from netfit_engine import Categorical, Model, Spec, Table, train
+from benchmarks.harness.service import Service, Trained, on_each_core
+from netfit_engine import Categorical, Model, Table
 
 PEERS = ("CatBoost", "LightGBM")
-PROCESSES = 2
 PREDICTIONS_TIMED = 200
 # By its name, each job's fields beyond its target and categories.
 Jobs = dict[str, dict[str, Any]]
@@ -30,49 +30,51 @@ Jobs = dict[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Run:
-    """One split of one table. `errors` and CPU `seconds` are by learner."""
+    """One split of one table. `errors` and CPU `seconds` are by learner.
+
+    `document` is the first job's model as it was exported, and `row` is one test row.
+    """
 
     errors: dict[str, float]
     seconds: dict[str, float]
-    stored_bytes: int
-    row_seconds: float
-    listed_row_seconds: float
+    document: bytes
+    row: pl.DataFrame
 
 
 def compare(tables: Sequence[str] | None, splits: int, jobs: Jobs) -> str:
     """The tables of results. Those of each table's ratios and costs are for the first job."""
-    known = index()
-    if unknown := set(tables or ()) - known.keys():
-        raise SystemExit(f"There is no table {min(unknown)}. Choose from {', '.join(known)}.")
-    names = list(tables or known)
+    chosen = public_tables(tables or ["everyday"])
+    for public in chosen:
+        if not public.facts or public.kind not in ("general", "small"):
+            raise SystemExit(
+                f"{public.name} is not compared with boosted trees. Choose from everyday, and the "
+                "kinds general and small of tuning and holdout, as in tuning/general."
+            )
     peer_python("learners")
-    with ProcessPoolExecutor(PROCESSES, get_context("spawn")) as pool:
-        # The long runs go first, so that the processes finish together.
-        pending = {
-            name: [pool.submit(_run, name, seed, jobs) for seed in range(splits)]
-            for name in sorted(names, key=lambda name: -known[name]["rows"])
-        }
-        runs = {name: [run.result() for run in pending[name]] for name in names}
-    return "\n\n".join([_summary(runs, *jobs), _by_table(runs, known, *jobs), _costs(runs, *jobs)])
+    # The long runs go first, so that the cores finish together.
+    cases = [
+        (public.name, index)
+        for public in sorted(chosen, key=lambda public: -public.facts["rows"])
+        for index in range(SMALL_FOLDS if public.kind == "small" else splits)
+    ]
+    runs: dict[str, list[Run]] = {public.name: [] for public in chosen}
+    for (name, _), run in zip(cases, on_each_core(partial(_run, jobs=jobs), cases), strict=True):
+        runs[name].append(run)
+    return "\n\n".join([_summary(runs, *jobs), _by_table(runs, chosen, *jobs), _costs(runs, *jobs)])
 
 
-def _run(name: str, seed: int, jobs: Jobs) -> Run:
-    split = EverydaySplit.of(name, seed)
-    spec = Spec(
-        target=split.target,
-        categorical=split.categorical,
-        task="classification" if split.classes else "regression",
-    )
-    training, test = split.training, split.test_inputs
-    seconds, errors = {}, {}
-    with threadpool_limits(1):
-        for job, fields in reversed(jobs.items()):
-            began = time.process_time()
-            model = train(training, replace(spec, **fields)).model
-            seconds[job] = time.process_time() - began
-            errors[job] = split.error(_predictions(model, split))
-        row_seconds = _latency(model, _own_form(test.head(1)))
-        listed_row_seconds = _latency(model, test.head(1).to_dict(as_series=False))
+def _run(service: Service, case: tuple[str, int], jobs: Jobs) -> Run:
+    name, index = case
+    split = EverydaySplit.of(name, index)
+    task = "classification" if split.classes else "regression"
+    trained = {
+        job: service.train(
+            split.training, split.target, categorical=split.categorical, task=task, **fields
+        )
+        for job, fields in jobs.items()
+    }
+    seconds = {job: one.cpu_seconds for job, one in trained.items()}
+    errors = {job: split.error(_predictions(one, split)) for job, one in trained.items()}
     with peer("boosted_trees.py") as ask:
         for learner in PEERS:
             answer = ask(
@@ -83,17 +85,18 @@ def _run(name: str, seed: int, jobs: Jobs) -> Run:
             )
             errors[learner] = split.error(np.array(answer["predictions"]))
             seconds[learner] = answer["seconds"]
-    stored = json.dumps(model.to_document(), separators=(",", ":")).encode()
     figures = (f"{learner} {errors[learner]:.5g} in {seconds[learner]:.1f} s" for learner in errors)
-    print(f"{name}, split {seed}: {', '.join(figures)}", file=sys.stderr, flush=True)
-    return Run(errors, seconds, len(stored), row_seconds, listed_row_seconds)
+    print(f"{name}, split {index}: {', '.join(figures)}", file=sys.stderr, flush=True)
+    document = service.client.export(next(iter(trained.values())).result["model_id"])
+    return Run(errors, seconds, document, split.test_inputs.head(1))
 
 
-def _predictions(model: Model, split: EverydaySplit) -> Any:
-    values = model.predict(split.test_inputs).values
-    if split.classes is None or model.classes is None:
-        return values[:, 0]
-    return values[:, [model.classes.index(label) for label in split.classes]]
+def _predictions(trained: Trained, split: EverydaySplit) -> NDArray[np.float64]:
+    answer = trained.predict(split.test_inputs)
+    if split.classes is None:
+        return np.array(answer["predictions"])
+    columns = [answer["classes"].index(label) for label in split.classes]
+    return np.array(answer["probabilities"])[:, columns]
 
 
 def _own_form(row: pl.DataFrame) -> Table:
@@ -103,8 +106,14 @@ def _own_form(row: pl.DataFrame) -> Table:
     }
 
 
-def _latency(model: Model, row: Any) -> float:
-    return median(timeit.repeat(lambda: model.predict(row), number=1, repeat=PREDICTIONS_TIMED))
+def _latencies(run: Run) -> list[float]:
+    """Return the engine's seconds for one row, in its own form of table and as a dict of lists."""
+    model = Model.from_document(json.loads(run.document))
+    with threadpool_limits(1):
+        return [
+            median(timeit.repeat(partial(model.predict, row), number=1, repeat=PREDICTIONS_TIMED))
+            for row in (_own_form(run.row), run.row.to_dict(as_series=False))
+        ]
 
 
 def _error(runs: Sequence[Run], learner: str) -> float:
@@ -136,24 +145,25 @@ def _summary(by_table: dict[str, list[Run]], *jobs: str) -> str:
 
 
 def _by_table(
-    by_table: dict[str, list[Run]], known: dict[str, dict[str, Any]], job: str, *more: str
+    by_table: dict[str, list[Run]], chosen: Sequence[PublicTable], job: str, *more: str
 ) -> str:
     others = (*more, *PEERS)
 
-    def row(name: str, runs: list[Run]) -> list[str]:
+    def row(public: PublicTable) -> list[str]:
+        runs = by_table[public.name]
         ours = _error(runs, job)
         by_split = [run.errors[job] / run.errors["CatBoost"] for run in runs]
         return [
-            name,
-            f"{known[name]['rows']:,}",
-            "RMSE" if known[name]["task"] == "regression" else "Log loss",
+            public.name,
+            f"{public.facts['rows']:,}",
+            "RMSE" if public.facts["task"] == "regression" else "Log loss",
             _figure(ours),
             *(f"{_figure(_error(runs, p))} ({ours / _error(runs, p):.2f})" for p in others),
             f"{min(by_split):.2f} to {max(by_split):.2f}",
         ]
 
     header = ["Table", "Rows", "Error", job, *others, "Over CatBoost, by split"]
-    rows = table(header, (row(*item) for item in by_table.items()))
+    rows = table(header, map(row, chosen))
     return f"Mean test errors. In brackets is the first over that one.\n\n{rows}"
 
 
@@ -166,15 +176,14 @@ def _costs(by_table: dict[str, list[Run]], job: str, *_: str) -> str:
         [
             name,
             *(f"{_seconds(runs, learner):.2f} s" for learner in (job, *PEERS)),
-            f"{max(run.stored_bytes for run in runs) / 1e6:.2f} MB",
-            f"{max(run.row_seconds for run in runs) * 1e3:.2f} ms",
-            f"{max(run.listed_row_seconds for run in runs) * 1e3:.2f} ms",
+            f"{max(len(run.document) for run in runs) / 1e6:.2f} MB",
+            *(f"{worst * 1e3:.2f} ms" for worst in np.max(list(map(_latencies, runs)), axis=0)),
         ]
         for name, runs in by_table.items()
     ]
     header = ["Table", job, *PEERS, "Stored", "One row", "One row, from lists"]
     return f"""Mean CPU time to train, then the costs of netfit's model on its worst split.
-*Stored* is its JSON document. *One row* is the median of {PREDICTIONS_TIMED} calls of `predict`,
-on the engine's [own form of table](engine.md#tables) and on a dict of lists.
+*Stored* is its JSON export. *One row* is the median of {PREDICTIONS_TIMED} calls of `predict` in
+the engine, on its [own form of table](engine.md#tables) and on a dict of lists.
 
 {table(header, rows)}"""

@@ -1,6 +1,5 @@
-"""The twelve everyday tables, split, in the form that each learner takes."""
+"""The tables that are compared with boosted trees, split, in the form that each learner takes."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,15 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from benchmarks.harness.data import data_folder
+from benchmarks.harness.catalogue import public_tables
 
 TEST_SHARE = 0.2
+SMALL_FOLDS = 5
 SMALLEST_PROBABILITY = 1e-15
-
-
-def index() -> dict[str, dict[str, Any]]:
-    """Each table's `task`, `target`, `rows`, and its `categorical` columns and `dates`."""
-    return dict(json.loads((data_folder() / "everyday" / "index.json").read_text()))
 
 
 @dataclass(frozen=True)
@@ -31,15 +26,23 @@ class EverydaySplit:
     test_rows: NDArray[np.int64]
 
     @classmethod
-    def of(cls, name: str, seed: int) -> Self:
-        facts = index()[name]
-        frame = pl.read_csv(data_folder() / "everyday" / f"{name}.csv", infer_schema_length=None)
-        frame = frame.with_columns(pl.col(date).str.to_date() for date in facts["dates"])
-        target, is_regression = facts["target"], facts["task"] == "regression"
+    def of(cls, name: str, index: int) -> Self:
+        """Return the 80/20 split with the seed `index` or, of a `small` table, that fold."""
+        (table,) = public_tables([name])
+        frame = pl.read_csv(table.path, infer_schema_length=None, try_parse_dates=True)
+        target, is_regression = table.target, table.facts["task"] == "regression"
         classes = None if is_regression else frame[target].unique().sort().to_list()
-        shuffled = np.random.default_rng(seed).permutation(frame.height)
-        test, training = np.split(shuffled, [round(TEST_SHARE * frame.height)])
-        return cls(frame, target, tuple(facts["categorical"]), classes, training, test)
+        # An index may leave out the columns of words, which can only be categorical.
+        words = frame.drop(target).select(pl.col(pl.String)).columns
+        categorical = tuple(dict.fromkeys([*table.facts["categorical"], *words]))
+        if table.kind == "small":
+            shuffled = np.random.default_rng(0).permutation(frame.height)
+            is_test = np.arange(frame.height) % SMALL_FOLDS == index
+            test, training = shuffled[is_test], shuffled[~is_test]
+        else:
+            shuffled = np.random.default_rng(index).permutation(frame.height)
+            test, training = np.split(shuffled, [round(TEST_SHARE * frame.height)])
+        return cls(frame, target, categorical, classes, training, test)
 
     @property
     def training(self) -> pl.DataFrame:
