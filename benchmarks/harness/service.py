@@ -59,7 +59,8 @@ class Service:
 
     def train(self, rows: Rows, target: str, **fields: Any) -> Trained:
         """Upload `rows` as Parquet, and run a job with these further `fields` to its end."""
-        dataset_id = self.client.upload(pl.DataFrame(rows))["id"]
+        # Labels that differ only by letter case stay distinct, as they do for the peers.
+        dataset_id = self.client.upload(pl.DataFrame(rows), label_case="keep")["id"]
         before = self._cpu_seconds()
         job = self.client.wait(self.client.submit(dataset_id, target, **fields)["id"])
         return Trained(self.client, job, self._cpu_seconds() - before)
