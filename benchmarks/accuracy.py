@@ -1,24 +1,18 @@
 """The model `auto` against published errors and scikit-learn, on the standard splits."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from benchmarks._speed import as_arrays, peer
-from benchmarks.harness.data import TARGETS, Table, data_folder, standard_split
+from benchmarks.harness.data import CLASSES, TARGETS, Table, data_folder, standard_split
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
-from netfit_engine import Resources, Spec, train
-from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.spec import AutoModel
-from netfit_engine.training.splits import Split
+from benchmarks.harness.service import Service, on_each_core
 
 PUBLISHED = {
     "yacht": (0.476, "c"),
@@ -29,14 +23,6 @@ PUBLISHED = {
     "naval": (0.000015, "d"),
     "power_plant": (3.19, "a"),
     "protein": (3.85, "b"),
-}
-CLASSES = {
-    "penguins": "species",
-    "breast_cancer": "diagnosis",
-    "titanic": "Survived",
-    "banknote": "class",
-    "digits": "digit",
-    "letter": "letter",
 }
 LARGE = ("kin8nm", "naval", "power_plant", "protein", "letter")
 IDENTIFIERS = ("PassengerId", "Name", "Ticket", "Cabin")
@@ -63,8 +49,7 @@ def measure(
     runs = [(name, split) for name in tables for split in range(min(splits, _splits(name)))]
     # The long runs go first, so that the cores finish together.
     runs.sort(key=lambda run: run[0] not in LARGE)
-    with ProcessPoolExecutor(os.cpu_count()) as pool:
-        scored = list(pool.map(partial(_score, small_seconds=seconds), runs))
+    scored = on_each_core(partial(_score, small_seconds=seconds), runs)
     by_set = {
         name: [scores for run, scores in zip(runs, scored, strict=True) if run[0] == name]
         for name in tables
@@ -78,33 +63,31 @@ def _splits(name: str) -> int:
     return 5 if name in LARGE else 20
 
 
-def _score(run: tuple[str, int], small_seconds: int) -> Scores:
+def _score(service: Service, run: tuple[str, int], small_seconds: int) -> Scores:
     name, split = run
     classifies, target = name in CLASSES, (TARGETS | CLASSES)[name]
     training, test = _class_split(name, split) if classifies else standard_split(name, split)
     seconds = small_seconds * (LARGE_BUDGET_FACTOR if name in LARGE else 1)
-    spec = Spec(
-        target=target,
+    trained = service.train(
+        training,
+        target,
         task="classification" if classifies else "regression",
-        model=AutoModel(),
-        stopping=Stopping(max_seconds=seconds),
-        split=Split(test=0),
+        model={"type": "auto"},
+        stopping={"max_seconds": seconds},
+        split={"test": 0},
         seed=split,
     )
-    with threadpool_limits(1):
-        result = train(training, spec, resources=Resources(threads=1))
-    answer = result.model.predict(test)
     if classifies:
-        ours = np.mean(np.array(answer.labels) == test[target])
+        ours = np.mean(np.array(trained.predict(test)["predictions"]) == test[target])
     else:
-        ours = np.sqrt(np.mean((answer.values[:, 0] - test[target]) ** 2))
+        ours = trained.rmse(test)
     arrays = as_arrays(training, test, target)
     with peer("sklearn_defaults.py") as ask:
         mlp, boosting = (
             ask(arrays, name=learner, classifies=classifies, seed=split)["score"]
             for learner in ("mlp", "boosting")
         )
-    scores = Scores(float(ours), mlp, boosting, result.seconds / seconds)
+    scores = Scores(float(ours), mlp, boosting, trained.result["seconds"] / seconds)
     print(name, split, scores, file=sys.stderr, flush=True)
     return scores
 
@@ -174,7 +157,8 @@ def _section(by_set: dict[str, list[Scores]], seconds: int, folds: int) -> str:
 
 One configuration for all sets, on one core: {seconds} s for each split of a small set, and
 {seconds * LARGE_BUDGET_FACTOR} s for {", ".join(LARGE)}.
-The search is given only the training rows, and each of the machine's cores runs one search.
+Each search is a job on `netfit serve` that is given only the training rows, and the predict route
+answers for the test rows. Each of the machine's cores has a server with one slot and one thread.
 The peers are scikit-learn's MLP, on scaled inputs and targets, and its HistGradientBoosting, both
 at their defaults and with no time limit.
 

@@ -1,24 +1,22 @@
 """netfit's default job against scikit-learn's default MLP: time and error."""
 
-import time
 from collections.abc import Sequence
 from statistics import geometric_mean
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks._speed import SETS, Ask, as_arrays, peer
 from benchmarks.harness.data import TARGETS, standard_split
 from benchmarks.harness.page import table
-from netfit_engine import Spec, train
+from benchmarks.harness.service import CPU_TIME, Service, running_service
 
 
 def measure(tables: Sequence[str] = SETS, splits: int = 3) -> str:
-    with threadpool_limits(1), peer("sklearn_defaults.py") as ask:
+    with running_service() as service, peer("sklearn_defaults.py") as ask:
         # Neither side is timed while it loads its code.
-        _fit_both("yacht", 0, ask)
+        _fit_both("yacht", 0, service, ask)
         means = {
-            name: np.mean([_fit_both(name, split, ask) for split in range(splits)], axis=0)
+            name: np.mean([_fit_both(name, split, service, ask) for split in range(splits)], axis=0)
             for name in tables
         }
     errors = {name: ours / theirs for name, (ours, theirs, _, _) in means.items()}
@@ -39,10 +37,13 @@ def measure(tables: Sequence[str] = SETS, splits: int = 3) -> str:
     return f"""## The default job against scikit-learn's MLP
 
 Both are at their defaults, on one thread, and are given the training rows of the first {splits}
-standard splits. netfit runs `train(table, Spec(target=…))`, which holds out its own validation and
-test rows from those. `MLPRegressor` gets standardised inputs and target, and stops by its own rule
-or after its 200 epochs. Time is the CPU time of the whole call, and RMSE is on the split's test
-rows; both are means over the splits.
+standard splits. netfit gets them as an upload to `netfit serve`, with a job that names the target
+and a seed, and holds out its own validation and test rows from those. `MLPRegressor` gets
+standardised inputs and target, and stops by its own rule or after its 200 epochs. RMSE is on the
+split's test rows, for netfit from the predict route. Errors and times are means over the splits.
+
+The MLP's time is the CPU time of its `fit`.
+{CPU_TIME}
 
 {table(header, rows)}
 
@@ -51,12 +52,9 @@ second-order method; the mean owes most to those with almost no noise. The defau
 several networks; `"model": {{"type": "mlp"}}` trains one, and is quicker."""
 
 
-def _fit_both(name: str, split: int, ask: Ask) -> list[float]:
+def _fit_both(name: str, split: int, service: Service, ask: Ask) -> list[float]:
     """Our test RMSE and the peer's, then our seconds and the peer's."""
     (training, test), target = standard_split(name, split), TARGETS[name]
-    began = time.process_time()
-    model = train(training, Spec(target=target, seed=split)).model
-    seconds = time.process_time() - began
-    rmse = np.sqrt(np.mean((model.predict(test).values[:, 0] - test[target]) ** 2))
+    ours = service.train(training, target, seed=split)
     theirs = ask(as_arrays(training, test, target), name="mlp", classifies=False, seed=split)
-    return [rmse, theirs["score"], seconds, theirs["seconds"]]
+    return [ours.rmse(test), theirs["score"], ours.cpu_seconds, theirs["seconds"]]

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ import numpy as np
 from benchmarks.harness.functions import FUNCTIONS, Function
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import PEERS, peer_python
-from netfit_engine import Spec, train
+from benchmarks.harness.service import CPU_TIME, Service, running_service
 from netfit_engine.common.arrays import Floats
 
 RUNS_PER_INPUT, FRESH_POINTS, NOISE = 10, 1000, 0.05
@@ -22,12 +21,15 @@ METHOD = """## Small tables against kriging
 
 Standard test functions at {runs} runs an input on Latin hypercubes, exact and with normal noise of
 {noise:.0%} of the function's deviation. The peer is SMT's `KRG` with Matérn 5/2, and `eval_noise`
-where there is noise; the default job is told nothing. An error is the RMSE against the noiseless
-function at {fresh:,} fresh points, over its deviation. Coverage is the share of those points, with
-their noise, inside the 90% interval. Honesty is the RMSE of `metrics.test` over that on the same
-noisy points. Times are CPU seconds on one thread, for the whole job and for `KRG.train`. Figures
-are medians of {designs} designs, and coverage their mean; a function of more than {most} inputs has
-one design, since `KRG` takes minutes on it."""
+where there is noise; the default job, on `netfit serve`, is told nothing. An error is the RMSE
+against the noiseless function at {fresh:,} fresh points, over its deviation. Coverage is the share
+of those points, with their noise, inside the predict route's 90% interval. Honesty is the RMSE of
+`metrics.test` over that on the same noisy points. Figures are medians of {designs} designs, and
+coverage their mean; a function of more than {most} inputs has one design, since `KRG` takes minutes
+on it.
+
+Both have one thread, and the peer's time is the CPU time of `KRG.train`.
+{cpu_time}"""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,10 @@ class Design:
 
 def measure(tables: Sequence[str] = tuple(FUNCTIONS), splits: int = 3) -> str:
     cases = [(name, noise) for noise in (0.0, NOISE) for name in tables]
-    figures = np.array([_figures(FUNCTIONS[name], noise, splits) for name, noise in cases])
+    with running_service() as service:
+        figures = np.array(
+            [_figures(service, FUNCTIONS[name], noise, splits) for name, noise in cases]
+        )
     ours, seconds, coverage, honesty, theirs, their_seconds = figures.T
     ratios = ours / theirs
     header = ["Function", "Inputs", "Noise", "Error", "`KRG`", "Ratio", "Coverage", "Honesty"]
@@ -82,32 +87,29 @@ def measure(tables: Sequence[str] = tuple(FUNCTIONS), splits: int = 3) -> str:
         fresh=FRESH_POINTS,
         designs=splits,
         most=MOST_INPUTS_REPEATED,
+        cpu_time=CPU_TIME,
     )
     return f"{method}\n\n{table([*header, 'Seconds', '`KRG` seconds'], rows)}\n\n{summary}"
 
 
-def _figures(function: Function, noise: float, count: int) -> Floats:
+def _figures(service: Service, function: Function, noise: float, count: int) -> Floats:
     seeds = range(count if len(function.ranges) <= MOST_INPUTS_REPEATED else 1)
     designs = [Design.of(function, noise, seed) for seed in seeds]
-    found = np.column_stack([list(map(_default_job, designs)), _kriging(designs)])
+    found = np.column_stack([[_default_job(service, one) for one in designs], _kriging(designs)])
     figures: Floats = np.median(found, axis=0)
     figures[2] = found[:, 2].mean()
     return figures
 
 
-def _default_job(design: Design) -> list[float]:
+def _default_job(service: Service, design: Design) -> list[float]:
     """Its error, seconds, coverage and honesty."""
-    began = time.process_time()
-    result = train(_columns(design.x) | {"y": design.y}, Spec(target="y"))
-    seconds = time.process_time() - began
-    answer, scores = result.model.predict(_columns(design.fresh), interval=0.9), result.metrics
-    assert answer.lower is not None
-    assert answer.upper is not None
-    assert scores["test"] is not None
-    values, observed = answer.values[:, 0], design.observed
-    is_held = (answer.lower[:, 0] <= observed) & (observed <= answer.upper[:, 0])
-    honesty = scores["test"]["rmse"] / np.sqrt(np.mean((values - observed) ** 2))
-    return [design.error(values), seconds, is_held.mean(), honesty]
+    trained = service.train(_columns(design.x) | {"y": design.y}, "y")
+    answer = trained.predict(_columns(design.fresh), interval=0.9)
+    values, lower, upper = (np.array(answer[key]) for key in ("predictions", "lower", "upper"))
+    is_held = (lower <= design.observed) & (design.observed <= upper)
+    rmse = np.sqrt(np.mean((values - design.observed) ** 2))
+    honesty = trained.result["metrics"]["test"]["rmse"] / rmse
+    return [design.error(values), trained.cpu_seconds, is_held.mean(), honesty]
 
 
 def _kriging(designs: Sequence[Design]) -> list[list[float]]:
