@@ -28,6 +28,7 @@ MANUALS = {"present": PAGES, "released": RELEASED_PAGES}
 COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
 # What a guide tells its reader to expect.
 PROMISES = {
+    "versions.md": (r"pipes still serves version \d+\. The new model is clearly worse",),
     "guide-first-model.md": (r'"extrapolation".*"unfamiliar"',),
     "guide-decisions.md": (
         r"Predicts yes from a probability of 0\.1",

@@ -140,3 +140,27 @@ def test_the_queued_job_trains_as_it_was_planned(client, restored):
     """It was queued with the fields of the model `mlp@production`."""
     job = ended(client, restored[1]["jobs"]["queued"])
     assert_trained_alike(client, job["name"], restored[1]["answers"]["mlp@production"])
+
+
+def test_every_name_has_default_on_the_version_that_it_served(client, restored):
+    """The name `mlp` had two versions and no `default`. What it answers is checked above."""
+    for name in (name for name in restored[1]["answers"] if "@" not in name):
+        newest = client.get("/v1/models", params={"name": name}).json()["items"][0]
+        assert "default" in newest["aliases"]
+
+
+def test_stored_specs_can_be_submitted_again(client):
+    jobs = client.get("/v1/jobs", params={"status": "succeeded"}).raise_for_status().json()["items"]
+    # The dataset of one job lacks a date of its `init_from` model, which is now required.
+    for spec in (job["spec"] for job in jobs if not job["spec"]["init_from"]):
+        answer = client.post("/v1/jobs", params={"dry_run": True}, json=spec)
+        assert answer.status_code == 200, answer.text
+        assert answer.json()["spec"]["split"]["repeats"] == spec["split"]["repeats"]
+
+
+def test_a_stored_model_is_guarded_by_the_gate(client, restored):
+    dataset_id = restored[1]["dataset"]["id"]
+    linear = {"features": ["x", "z", "metal"], "model": {"hidden": []}}
+    serving = ended(client, submit(client, dataset_id, name="rbf", **linear))["result"]["serving"]
+    assert (serving["reason"], serving["version"]) == ("worse", 1)
+    client.delete("/v1/models/rbf@2").raise_for_status()

@@ -57,7 +57,7 @@ def test_a_rare_class_leads_to_thresholds_and_on_to_a_decision(page, server, chu
     option(page, "Name").fill("calls")
     option(page, "Alias").fill("live")
     button(page, "Train").click()
-    expect(page.locator(".notice.succeeded")).to_contain_text("live")
+    expect(page.locator(".notice.succeeded").last).to_contain_text("calls@live now serves")
     job = shown_job(page, server)
     costs = {"false_positive": 1, "false_negative": 6}
     assert job["request"]["decision"] == {"positive": RARE, "costs": costs}

@@ -67,7 +67,7 @@ def test_a_key_for_predictions_tries_an_imported_model(page, server, console):
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Models"])
     offered = page.locator("main button").all_text_contents()
-    assert set(offered) <= {"Predict", "Copy", "Find the best", "Suggest runs"}
+    assert set(offered) <= {"Predict", "Copy", "Find the best"}
 
 
 def test_a_queued_job_says_that_no_worker_runs(page, server):

@@ -104,7 +104,7 @@ def test_dates_and_times_have_their_fields_and_an_unfamiliar_row_is_marked(page,
     form.get_by_label("x", exact=True).fill("9")
     button(page, "Predict").click()
     expect(answer).to_contain_text("Unfamiliar row")
-    expect(answer).to_contain_text("optional column 'day'")
+    expect(answer).to_contain_text("Missing values of 'day'")
     expect(form.get_by_role("group", name="curl")).to_contain_text('"at":"14:15"')
     wait_until_loaded(page)
 

@@ -29,7 +29,9 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
     expect(page.get_by_role("group", name="curl")).to_contain_text("pump@live/predict")
     button(page, "Delete").click()
     button(dialog, "Delete").click()
-    expect(page.get_by_role("alert")).to_contain_text("This model has the alias")
+    expect(dialog).to_contain_text("pump@live serves version 1")
+    expect(dialog).not_to_contain_text("force")
+    button(dialog, "Cancel").click()
 
     card(page, "Versions").get_by_role("link", name="Version 2").click()
     expect(page).to_have_title("pump@2 · netfit")
@@ -45,7 +47,7 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
     button(page, "Roll back live").click()
     button(dialog, "Roll back").click()
     expect(aliases).to_contain_text("pump@live is on version 1")
-    aliases.get_by_text("History").click()
+    aliases.get_by_text("History").last.click()
     expect(aliases.locator("tbody tr")).to_contain_text(["2 → 1", "1 → 2", "– → 1"])
 
     button(page, "Remove live").click()
@@ -60,13 +62,20 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
     assert held_by(server, "live") is None
 
 
-def test_a_first_default_that_changes_the_inputs_is_asked_about(page, server, jobs, console):
-    console.allow(409)
-    open_model(page, jobs[0])
-    point(page, "default")
-    expect(page.get_by_role("dialog")).to_contain_text("may break")
-    button(page, "Cancel").click()
-    assert held_by(server, "default") is None
+def test_the_page_says_which_version_the_name_serves_and_can_change_it(page, server, jobs):
+    page.goto(f"/#/jobs/{jobs[1]['id']}")
+    expect(page.get_by_role("list", name="Warnings")).to_contain_text("still serves version 1")
+    open_model(page, jobs[1])
+    notice, dialog = page.get_by_text("get version 1, not this one"), page.get_by_role("dialog")
+    expect(notice).to_be_visible()
+    button(page, "Serve this version").click()
+    button(dialog, "Serve").click()
+    expect(notice).to_be_hidden()
+    assert held_by(server, "default") == 2
+    button(page, "Remove default").click()
+    expect(dialog).to_contain_text("pump will then follow its newest version")
+    button(dialog, "Cancel").click()
+    assert held_by(server, "default") == 2
 
 
 def test_two_versions_are_compared_on_the_same_rows(page, jobs):

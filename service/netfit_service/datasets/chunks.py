@@ -6,6 +6,7 @@ String, as the file wrote them. Numbers that lose digits are there as text too: 
 """
 
 from collections.abc import Iterator
+from functools import partial
 from io import BytesIO
 from typing import NamedTuple
 
@@ -34,7 +35,9 @@ def original_key(position: int) -> str:
 
 
 def contents_of(table: ReadTable) -> Contents:
-    columns = list(side_by_side(_describe, table.grid.columns))
+    columns = list(
+        side_by_side(partial(_describe, decimal=table.read_as.decimal), table.grid.columns)
+    )
     return Contents(
         rows=len(table.grid.lines), read_as=table.read_as, columns=columns, warnings=table.warnings
     )
@@ -55,7 +58,7 @@ def chunks_of(grid: Grid) -> Iterator[Chunk]:
         yield Chunk(first, first + part.height, parquet.getvalue())
 
 
-def _describe(column: Column) -> ColumnDescription:
+def _describe(column: Column, decimal: str | None) -> ColumnDescription:
     stop_if_abandoned()
     cells = column.cells
     description = ColumnDescription(
@@ -65,8 +68,8 @@ def _describe(column: Column) -> ColumnDescription:
         description.has_original = True
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
-    if column.number_format and not column.number_format.is_plain:
-        description.number_format = str(column.number_format)
+    if (own := column.number_format) and not (own.is_plain and own.decimal in (None, decimal)):
+        description.number_format = str(own)
     if column.type == "time" and cells.count():
         seconds = as_seconds(cells.drop_nulls().unique()).sort()
         description.min, description.max = clock_text(seconds[0]), clock_text(seconds[-1])

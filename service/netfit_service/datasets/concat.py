@@ -105,8 +105,8 @@ def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
     formats = {date_format_of(dataset, described) for dataset, described, _ in filled}
     if len(formats := formats - {None}) == 1:
         column.date_format = formats.pop()
-    if cells.dtype == pl.Float64:
-        column.number_format = _merged([number_format_of(*part[:2]) for part in filled])
+    if not (merged := _merged([number_format_of(*part[:2]) for part in filled])).is_plain:
+        column.number_format = merged if cells.dtype == pl.Float64 else None
     if column.type == "categorical" and cells.dtype == pl.String:
         labels = cells.drop_nulls().unique().sort()
         if len(alike := labels.filter(labels.str.to_lowercase().is_duplicated())):

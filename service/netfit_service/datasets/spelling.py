@@ -21,7 +21,8 @@ def number_format_of(dataset: Dataset, column: ColumnDescription) -> NumberForma
     """A mark that the column does not show is taken from the rest of its file."""
     own, read_as = NumberFormat.parse(column.number_format) or NumberFormat(), dataset.read_as
     decimal = own.decimal or read_as.decimal
-    thousands = own.thousands or (read_as.thousands if decimal == read_as.decimal else None)
+    is_like_file = decimal == read_as.decimal and read_as.thousands != (decimal or ".")
+    thousands = own.thousands or (read_as.thousands if is_like_file else None)
     is_percent = any(w.code == "percent" and w.column == column.name for w in dataset.warnings)
     return NumberFormat(decimal, thousands, own.symbol or ("%" if is_percent else None))
 

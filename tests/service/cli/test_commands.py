@@ -54,7 +54,8 @@ def test_a_failed_export_leaves_the_file_as_it_was(netfit, tmp_path):
 def test_a_models_life(netfit, api, trained, tmp_path, name):
     netfit("export", trained["name"], "-o", file := tmp_path / "m.json")
     for version in (1, 2):
-        assert netfit("models", "import", name, file).out == f"Stored as {name}@{version}.\n"
+        said = netfit("models", "import", name, file).out
+        assert said.startswith(f"Stored as {name}@{version}.\n{name} now serves version {version}.")
     netfit("models", "alias", f"{name}@1", "default")
     assert netfit("models", "show", name).out.startswith(f"{name}@1 ")
     listed = [line.split()[:2] for line in netfit("models", "--name", name).out.splitlines()[1:]]

@@ -24,11 +24,11 @@ def test_datasets_are_uploaded_listed_renamed_and_deleted(netfit, wave, name):
 def test_a_model_is_promoted_compared_and_rolled_back(netfit, api, wave, name):
     train = ("train", wave, "-t", "y", "--name", name, "--promote", "live", "--tag", name)
     outcomes = [netfit(*train, "--hidden", hidden).out for hidden in ("", "4", "")]
-    assert f"Promoted to {name}@live. On 15 test rows" in outcomes[1]
-    assert "Not promoted" in outcomes[2]
+    assert f"{name}@live now serves version 2." in outcomes[1]
+    assert f"{name} still serves version 2." in outcomes[2]
     job = next(api.jobs(tag=name))
-    compared = netfit("models", "compare", name, f"{name}@live", job["dataset_id"]).out
-    assert compared.startswith(f"{name}@2 is better by rmse, on 100 rows")
+    compared = netfit("models", "compare", f"{name}@3", name, job["dataset_id"]).out
+    assert compared.startswith(f"{name}@2 is better by rmse, on 15 rows")
     netfit("models", "unalias", name, "live", "--if-version", 1, status=1)
     assert netfit("models", "rollback", name, "live").out == f"{name}@live is now {name}@1.\n"
     moves = netfit("models", "history", name, "live").out.splitlines()
@@ -37,3 +37,12 @@ def test_a_model_is_promoted_compared_and_rolled_back(netfit, api, wave, name):
     netfit("jobs", "tag", job["id"], "poor")
     for kind in ("jobs", "models"):
         assert len(netfit(kind, "--name", name, "--tag", "poor").out.splitlines()) == 2
+
+
+def test_the_flag_force_overrides_the_gate_and_the_guard_on_deleting(netfit, api, wave, name):
+    train = ("train", wave, "-t", "y", "--name", name)
+    netfit(*train)
+    assert f"{name} now serves version 2." in netfit(*train, "--hidden", "", "--force").out
+    netfit("models", "delete", f"{name}@2", status=1)
+    netfit("models", "delete", f"{name}@2", "--force")
+    assert api.model(name)["version"] == 1

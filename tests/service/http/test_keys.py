@@ -14,7 +14,6 @@ FOR_PREDICTION = {
     "GET /v1/models/{ref}",
     "POST /v1/models/{ref}/predict",
     "POST /v1/models/{ref}/optimize",
-    "POST /v1/models/{ref}/suggest",
     "POST /v1/plans",
     "GET /v2",
     "GET /v2/models/{name}",
@@ -143,3 +142,37 @@ def test_a_prediction_key_cannot_read_a_dataset_through_a_model(stranger):
     path, body = f"/v1/models/{model['id']}/predict", {"dataset_id": dataset["id"], "keep": "*"}
     assert stranger.post(path, json=body, headers=full).status_code == 200
     assert stranger.post(path, json=body, headers=bearer(PREDICT)).status_code == 403
+
+
+def test_a_prediction_key_learns_no_identifiers(keyed, stranger):
+    labels = {
+        "customer_id": ["7", "8", "9"],
+        "patient": ["Ann", "Bo"],
+        "code": [f"K{number}" for number in range(30)],
+        "street": [f"{a}{b} Street" for a in "ABCDEFGHIJKL" for b in "abcdefghijkl"],
+        "customer_type": ["new", "regular"],
+        "hour": list(map(str, range(24))),
+    }
+    shown = {name: labels[name] for name in ("customer_type", "hour")}
+    features = [{"name": n, "type": "categorical", "categories": c} for n, c in labels.items()]
+    weights = [[0.1] * sum(map(len, labels.values()))]
+    layer = {"weights": weights, "biases": [0], "activation": "linear"}
+    document = {
+        "format_version": 1,
+        "features": [one | {"fill": one["categories"][0]} for one in features],
+        "targets": [{"name": "y"}],
+        "members": [{"network": {"type": "mlp", "layers": [layer]}}],
+    }
+    full = keyed.client.post("/v1/models/import?name=ids", json=document).json()
+    assert {one["name"]: one["categories"] for one in full["features"]} == labels
+
+    def ask(method, path, **request):
+        return stranger.request(method, f"/v1/models{path}", headers=bearer(PREDICT), **request)
+
+    for model in ask("GET", "/ids").json(), ask("GET", "?name=ids").json()["items"][0]:
+        told = [one for one in model["features"] if one["categories"] or one["typical"]]
+        assert {one["name"]: one["categories"] for one in told} == shown
+    search = {"minimize": "y", "count": 5}
+    assert ask("POST", "/ids/optimize", json=search).json()["code"] == "key_not_allowed"
+    fixed = {name: own[0] for name, own in labels.items() if name not in shown}
+    assert ask("POST", "/ids/optimize", json=search | {"inputs": fixed}).json()["items"]

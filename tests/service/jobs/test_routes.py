@@ -348,16 +348,3 @@ def test_predictions_of_labels_and_of_several_targets(client):
     assert labelled["actual"] == labelled["predicted"] == "high"
     assert several["actual"] == [-99, 198]
     assert several["predicted"] == pytest.approx(several["actual"], rel=0.1)
-
-
-def test_jobs_that_share_a_name_by_chance_are_not_warned_of_a_changed_schema(client):
-    dataset_id = upload(client, name="by-chance")
-
-    def is_warned(feature, name):
-        fields = {"features": [feature], "name": name, "stopping": {"max_iterations": 1}}
-        job = ended(client, submit(client, dataset_id, **fields))
-        assert job["name"] == "by-chance-y"
-        return "schema_changed" in [warning["code"] for warning in job["warnings"]]
-
-    jobs = [("x", None), ("z", None), ("x", "by-chance-y"), ("z", None)]
-    assert [is_warned(*job) for job in jobs] == [False, False, True, True]

@@ -14,7 +14,7 @@ class Examples:
     def begin(self):
         """Follow the guide at the top of /docs."""
         self.ids["DATASET_ID"] = self.send("POST /v1/datasets")[0].json()["id"]
-        for _ in range(2):  # One example deletes a second version.
+        for _ in range(4):  # One example deletes the second version, which no alias may need.
             self.send("POST /v1/models/import")
         self.ids["JOB_ID"] = self.send("POST /v1/jobs")[0].json()["id"]
 

@@ -8,10 +8,11 @@ from sqlalchemy import text
 from netfit_engine import Model
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError
-from netfit_service.models import cache, operations
+from netfit_service.models import cache, deletion
 from netfit_service.models.cache import ModelCache
 from netfit_service.models.documents import Packed
 from netfit_service.models.loaded import LoadedModel
+from netfit_service.promotion.importing import import_model
 from netfit_service.serving.cells import cells_of_rows
 from netfit_service.serving.options import Options
 from tests.service.serving.zoo import ZOO, blend, document, instances_for, predict, store
@@ -21,7 +22,7 @@ from tests.service.serving.zoo import ZOO, blend, document, instances_for, predi
 def loads(database, monkeypatch):
     """Stores the models a, b and c, and lists each document that is unpacked."""
     for name in "abc":
-        operations.import_model(database, name, Packed.of(Model.from_document(document())))
+        import_model(database, name, Packed.of(Model.from_document(document())))
     unpacked, unpack = [], cache.unpack
     monkeypatch.setattr(cache, "unpack", lambda stored: unpacked.append(stored) or unpack(stored))
     return unpacked
@@ -62,7 +63,7 @@ def test_a_deleted_model_gives_its_room_back(database, loads):
     models = cache_for(database, 2)
     for name in "ab":
         asyncio.run(models.get(name))
-    operations.delete(database, "b@1")
+    deletion.delete(database, "b@1")
     models.refresh()
     for name in "ca":
         asyncio.run(models.get(name))

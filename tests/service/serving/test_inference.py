@@ -92,7 +92,7 @@ def test_parameters_ask_for_intervals_gradients_and_strictness(api, triton, name
 
 def test_health_metadata_and_versions(api, triton):
     name = store(api, ZOO["plain"])
-    store(api, ZOO["softmax"], name)
+    api.post(f"/v1/models/import?name={name}&force=true", json=ZOO["softmax"]).raise_for_status()
     api.put(f"/v1/models/{name}/aliases/old", json={"version": 1}).raise_for_status()
     assert triton.is_server_live()
     assert triton.is_server_ready()

@@ -1,6 +1,7 @@
 """Versions, aliases and deletion, on both databases."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_a_model_is_described(client):
     content["members"][0]["network"]["layers"][0]["biases"][0] = 0
     answer = client.post("/v1/models/import", params={"name": new_name()}, json=content)
     described = client.get(answer.headers["location"]).json()
-    assert answer.json() == described | {"warnings": []}
+    assert answer.json() == described | {"warnings": [], "serving": ANY}
     assert described["id"].startswith("mdl_")
     features = {feature.pop("name"): feature for feature in described["features"]}
     assert features["a"] == {
@@ -57,7 +58,7 @@ def test_a_model_is_described(client):
     assert features["when"]["min"] == "2017-07-14T02:40:00Z"
     expected = {
         "version": 1,
-        "aliases": [],
+        "aliases": ["default"],
         "task": "regression",
         "targets": ["y", "z"],
         "classes": None,
@@ -108,8 +109,8 @@ def test_every_kind_of_reference_means_the_same_to_every_route(client):
 def test_the_default_alias_promotes_and_rolls_back_at_once(client):
     name = with_versions(client, 2)
     assert point(client, name, "default", 1).json()["aliases"] == ["default"]
-    store(client, document(), name)
     assert version_served(client, name) == 1
+    store(client, document(), name)
     for version in (3, 2):
         point(client, name, "default", version).raise_for_status()
         assert version_served(client, name) == version
@@ -142,12 +143,12 @@ def test_bad_aliases_are_refused(client):
 def test_a_version_that_could_break_callers_warns_and_needs_force(client, other, words):
     name = with_versions(client, 1)
     point(client, name, "live", 1).raise_for_status()
-    (warning,) = client.post(f"/v1/models/import?name={name}", json=other).json()["warnings"]
+    warning = client.post(f"/v1/models/import?name={name}", json=other).json()["warnings"][0]
     assert warning["code"] == "schema_changed"
     assert words in warning["message"]
     assert words in problem(point(client, name, "live", 2), 409, "schema_changed")["detail"]
     assert version_served(client, f"{name}@live") == 1
-    assert point(client, name, "live", 2, force=True).json()["aliases"] == ["live"]
+    assert "live" in point(client, name, "live", 2, force=True).json()["aliases"]
 
 
 def test_a_new_version_keeps_the_order_of_the_inputs(client):
@@ -167,6 +168,7 @@ def test_deleting_needs_a_version_with_no_alias_and_never_frees_its_number(clien
         problem(client.delete(f"/v1/models/{vague}"), 422, "version_required")
     problem(client.delete(f"/v1/models/{name}@2"), 409, "model_in_use")
     client.delete(f"/v1/models/{name}/aliases/live").raise_for_status()
+    client.post(f"/v1/models/{name}/aliases/default/rollback").raise_for_status()
     for version, then in [(2, 1), (1, None)]:
         model_id = predict(client, f"{name}@{version}", [])["model"]["id"]
         assert client.delete(f"/v1/models/{model_id}").status_code == 204
@@ -183,13 +185,15 @@ def test_changes_reach_another_process(server, start_server):
     eventually(lambda: version_served(there, name) == 2)
     point(here, name, "default", 1).raise_for_status()
     eventually(lambda: version_served(there, name) == 1)
-    here.delete(f"/v1/models/{name}@2").raise_for_status()
+    here.delete(f"/v1/models/{name}@2?force=true").raise_for_status()
     eventually(lambda: version_served(there, f"{name}@2") is None)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda one: store(one, document(), name), [here, there] * 4))
         listed = here.get("/v1/models", params={"name": name}).json()["items"]
         assert sorted(model["version"] for model in listed) == [1, *range(3, 11)]
+        here.delete(f"/v1/models/{name}/aliases/default").raise_for_status()
+        store(here, document(), name)
         for version in range(3, 11):
             pointing = pool.submit(point, here, name, f"v{version}", version)
             deleting = pool.submit(there.delete, f"/v1/models/{name}@{version}")

@@ -37,7 +37,7 @@ def test_each_rollback_goes_one_move_further_back(api, name):
 def test_a_rollback_to_a_deleted_version_says_so(api, name):
     for version in (1, 2):
         api.set_alias(name, "live", version)
-    api.delete_model(f"{name}@1")
+    api.delete_model(f"{name}@1", force=True)
     with refused("no_earlier_version", "version 1 before, which has been deleted"):
         api.roll_back(name, "live")
 
@@ -67,11 +67,12 @@ def test_of_conditional_moves_at_once_only_one_is_made(api, name):
         assert list(pool.map(move, [1, 2, 3] * 2)).count("alias_moved") == 5
 
 
-def test_a_first_default_with_other_inputs_warns_or_is_refused(api, name):
+def test_setting_default_again_is_checked_against_the_newest_version(api, name):
+    api.delete_alias(name, "default")
     api.import_model(name, OTHER_INPUTS)
     with refused("schema_changed"):
-        api.set_alias(name, "default", 1, strict=True)
-    assert api.set_alias(name, "live", 1, strict=True)["warnings"] == []
-    (warning,) = api.set_alias(name, "default", 1)["warnings"]
+        api.set_alias(name, "default", 1)
+    assert api.set_alias(name, "live", 1)["warnings"] == []
+    (warning,) = api.set_alias(name, "default", 1, force=True)["warnings"]
     assert warning["code"] == "schema_changed"
     assert "Unlike version 4, version 1 needs the new inputs 'x2'" in warning["message"]

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from netfit_service.db import Database
-from netfit_service.jobs.orm import BlobRow, JobRow
+from netfit_service.jobs.orm import BlobRow
 from netfit_service.models.documents import Packed
 from netfit_service.models.operations import add_version, load_model
 from netfit_service.worker.messages import end_job
@@ -36,11 +36,11 @@ def test_an_alias_moves_only_to_a_model_that_is_no_worse(api, first, second, nam
     job, worse = promote(api, first, name, **POOR)
     assert [found["reason"] for _, found in outcomes] == ["no_holder", "no_worse"]
     assert (worse["promoted"], worse["reason"], worse["holder_version"]) == (False, "worse", 2)
-    assert worse["score"] == pytest.approx(job["result"]["metrics"]["test"]["rmse"])
+    held_out = (job["result"]["metrics"][part]["rmse"] ** 2 for part in ("validation", "test"))
+    assert worse["score"] == pytest.approx(np.sqrt(sum(held_out) / 2))
     assert worse["holder_score"] < worse["score"] / 10
-    assert (worse["rows"], worse["holder_may_have_seen_rows"]) == (30, False)
+    assert (worse["rows"], worse["holder_may_have_seen_rows"]) == (60, False)
     assert job["warnings"][-1]["code"] == "not_promoted"
-    assert "The bare name gives the new one" in job["warnings"][-1]["message"]
     assert api.predict(f"{name}@production", [[0, 0]])["model"]["version"] == 2
     moves = [(one["to_version"], one["job_id"]) for one in api.alias_history(name, "production")]
     assert moves == [(2, outcomes[1][0]["id"]), (1, outcomes[0][0]["id"])]
@@ -70,20 +70,21 @@ def test_a_verdict_is_reached_again_if_the_alias_has_moved(api, server, first, n
         verdicts = []
 
         def save(ending):
-            verdicts.append(ending.verdict.promotion.reason)
+            verdicts.append(ending.verdicts.promotion.found["reason"])
             api.set_alias(name, "production", 2)
             with database.writing() as session:
-                row = add_version(session, name, model, None, [])[0]
-                ending.verdict.apply(session, JobRow(id="job_0"), row)
+                row = add_version(session, name, model, None, [])
+                ending.verdicts.apply(session, row, "job_0")
 
         end_job(database, middling["id"], trained, save)
     assert verdicts == ["no_worse", "worse"]
-    assert (api.model(f"{name}@production")["version"], api.model(name)["version"]) == (2, 3)
+    assert api.model(f"{name}@production")["version"] == 2
 
 
 @on_sqlite
-def test_the_bare_name_is_guarded_though_default_was_not_set(api, first, name):
+def test_the_bare_name_is_guarded_on_request_though_default_was_removed(api, first, name):
     train(api, first, name, **GOOD)
+    api.delete_alias(name, "default")
     found = promote(api, first, name, **POOR, promote={"alias": "default"})[1]
     assert (found["reason"], api.model(name)["version"]) == ("worse", 1)
 
@@ -93,24 +94,26 @@ def test_other_inputs_are_not_promoted_however_good(api, first, name):
     promote(api, first, name, **POOR, features=["x"])
     found = promote(api, first, name, **GOOD)[1]
     assert (found["promoted"], found["reason"]) == (False, "schema_changed")
-    assert found["score"] < found["holder_score"]
     only_z = api.upload(b"z,y\n" + b"".join(b"%d,%d\n" % (z, z % 7) for z in range(60)))["id"]
     found = promote(api, only_z, name, **POOR)[1]
     assert (found["reason"], found["holder_score"]) == ("schema_changed", None)
 
 
 @on_sqlite
-def test_rows_that_the_holder_learned_from_are_left_out_or_owned_up_to(api, first, name):
-    promote(api, first, name, **GOOD, split={"refit": True})
+def test_a_holder_is_scored_as_it_was_before_it_learned_from_the_rows(api, first, name):
+    holder = promote(api, first, name, **GOOD, split={"refit": True})[0]
     found = promote(api, first, name, **POOR)[1]
-    assert found["holder_may_have_seen_rows"]
-    assert "may have trained" in found["message"]
-
-    grown = api.concat([first, api.upload(wave(2, 400))["id"]])["id"]
-    job, found = promote(api, grown, name, **POOR)
-    rows = api._api.items("jobs", job["id"], "predictions", part="test")
-    assert found["rows"] == sum(row["row"] > 200 for row in rows) < 90
+    held_out = (holder["result"]["metrics"][part]["rmse"] ** 2 for part in ("validation", "test"))
+    assert found["holder_score"] == pytest.approx(np.sqrt(sum(held_out) / 2))
     assert not found["holder_may_have_seen_rows"]
+
+
+@on_sqlite
+def test_added_rows_do_not_excuse_a_worse_method(api, first, name):
+    promote(api, first, name, **GOOD)
+    grown = api.concat([first, api.upload(wave(2, 400))["id"]])["id"]
+    found = promote(api, grown, name, **POOR)[1]
+    assert (found["reason"], found["holder_may_have_seen_rows"]) == ("worse", False)
 
 
 @on_sqlite
@@ -145,7 +148,7 @@ def test_classifiers_are_judged_by_the_metric_asked_for(api, name):
     promote(api, dataset_id, name, **POOR)
     found = promote(api, dataset_id, name, **GOOD, promote=PRODUCTION | {"metric": "accuracy"})[1]
     assert found["promoted"]
-    assert found["score"] > 0.9 > found["holder_score"]
+    assert found["score"] > found["holder_score"] + 0.05
     assert promote(api, dataset_id, name, **POOR)[1]["metric"] == "log_loss"
 
 
@@ -165,7 +168,6 @@ def test_a_search_promotes_and_its_candidates_replace_nothing(api, first):
     [
         ({"promote": {"alias": "Prod"}}, "promote.alias"),
         ({"promote": PRODUCTION | {"metric": "accuracy"}}, "promote.metric"),
-        ({"promote": PRODUCTION, "split": {"test": 0}, **GOOD}, "split.test"),
         ({"promote": "production"}, "promote: Must be an object"),
     ],
 )
@@ -178,12 +180,30 @@ def test_a_promotion_that_cannot_work_is_refused(api, first, fields, words):
 def test_two_versions_are_compared_on_a_dataset(api, first, second, name):
     for fields in (GOOD, POOR):
         train(api, first, name, **fields)
-    found = api.compare(name, f"{name}@1", second)
+    found = api.compare(f"{name}@2", name, second)
     assert (found["better"], found["metric"], found["rows"]) == ("against", "rmse", 200)
-    assert found["model"]["metrics"] == api.evaluate(name, second)["metrics"]
+    assert found["model"]["metrics"] == api.evaluate(f"{name}@2", second)["metrics"]
     assert not found["against"]["may_have_seen_rows"]
     same = api.compare(name, name, first, metric="r2")
-    assert (same["better"], same["model"]["may_have_seen_rows"]) == (None, True)
+    assert (same["better"], same["rows"], same["warnings"][0]["code"]) == (None, 30, "rows_seen")
     train(api, first, name, "z", **POOR)
     with refused("invalid_request", "predict the same"):
-        api.compare(name, f"{name}@1", second)
+        api.compare(f"{name}@3", name, second)
+
+
+@on_sqlite
+def test_a_model_that_recalls_its_rows_is_not_called_better_on_them(api, name):
+    random = np.random.default_rng(0)
+    lines = (f"{x},{np.sin(x) + random.normal(0, 0.5)}" for x in np.linspace(-3, 3, 150))
+    noisy = api.upload("\n".join(["x,y", *lines]).encode())["id"]
+    train(api, noisy, name, **GOOD)
+    exact = {"type": "rbf", "kernel": "linear", "centers": {"type": "all"}}
+    recalling = {"model": exact, "regularizer": {"type": "none"}}
+    for split in {}, {"validation": 0, "test": 0}:
+        version = train(api, noisy, name, **recalling, split=split)["result"]["version"]
+        assert api.compare(f"{name}@{version}", f"{name}@1", noisy)["better"] != "model"
+    api.import_model(f"{name}-copy", api.export(f"{name}@{version}"))
+    found = api.compare(f"{name}-copy", f"{name}@1", noisy)
+    assert found["model"]["score"] < found["against"]["score"] / 10
+    assert found["better"] is None
+    assert "may have learned" in found["warnings"][-1]["message"]

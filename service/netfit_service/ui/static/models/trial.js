@@ -99,9 +99,10 @@ export function trial(model, { start, opened, family, onAnswered }) {
 /** The names that reach this version now: the one that was `opened` first, then its aliases. */
 function referencesTo(model, opened, versions) {
   const { aliases } = versions.find(({ id }) => id === model.id) ?? model;
-  const named = [...aliases.map((alias) => `${model.name}@${alias}`), referenceTo(model)];
+  const named = aliases.filter((one) => one !== "default").map((one) => `${model.name}@${one}`);
   const bare = versions.find((one) => one.aliases.includes("default")) ?? versions[0];
-  if (opened === model.name && bare?.id === model.id) named.push(opened);
+  if (bare?.id === model.id) named.push(model.name);
+  named.push(referenceTo(model));
   return named.toSorted((a, b) => (b === opened) - (a === opened));
 }
 

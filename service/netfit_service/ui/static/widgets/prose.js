@@ -4,6 +4,9 @@ import { h } from "../dom.js";
 
 const REWORDED = [
   [' Send "force": true to move it all the same.', ""],
+  [" Move or delete the alias first, or delete with force=true.", ""],
+  [/run `netfit models alias \S+@(\d+) default --force`/, "open version $1 and serve it"],
+  [/run `netfit models alias \S+@(\d+) \S+ --force`/, "open version $1 and point the alias at it"],
   ["list it in features", "tick it among the dataset's columns"],
 ];
 const SECTIONS = { ds: "dataset", job: "job", mdl: "model" };
