@@ -6,7 +6,7 @@ from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile
 from netfit_engine.analysis.evaluation import scorable_rows
 from netfit_engine.analysis.held_out import held_out_bounds
 from netfit_engine.analysis.made_up import made_up_inputs, predicted_targets
-from netfit_engine.analysis.paired import Scored, compare_errors
+from netfit_engine.analysis.paired import Scored, compare_errors, optimism_of
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -16,7 +16,8 @@ from netfit_engine.analysis.separability.analysis import (
     plan_columns,
 )
 from netfit_engine.analysis.separability.question import MOST_MAPS, AnyMap, Question
-from netfit_engine.analysis.succession import Answered, Contest, Succession, judge_succession
+from netfit_engine.analysis.succession.contest import Answered, Contest
+from netfit_engine.analysis.succession.judgement import Evidence, Succession, judge_succession
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
@@ -59,6 +60,7 @@ __all__ = [
     "Column",
     "ColumnSummary",
     "Contest",
+    "Evidence",
     "Feature",
     "Finding",
     "Floats",
@@ -90,6 +92,7 @@ __all__ = [
     "label_text",
     "listing",
     "made_up_inputs",
+    "optimism_of",
     "option",
     "plan",
     "plan_columns",

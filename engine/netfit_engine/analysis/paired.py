@@ -14,6 +14,7 @@ from netfit_engine.training.metrics import SMALLEST_PROBABILITY, roc_terms
 CONFIDENCE = 0.95
 # Errors below this share of the target's standard deviation are too small to tell models apart.
 NEGLIGIBLE = 0.01
+_ERRORS = ("rmse", "mae", "log_loss")
 
 
 @dataclass(frozen=True)
@@ -97,3 +98,12 @@ def _f1_terms(actual: Integers, predicted: Integers, weights: Floats) -> Floats:
     scores = 2 * np.bincount(actual, shares * is_right, classes) / met
     pulls = (2 * is_right - scores[actual]) / met[actual] - scores[predicted] / met[predicted]
     return np.asarray(scores[met > 0].mean() + pulls / np.count_nonzero(met))
+
+
+def optimism_of(metric: str, score: float | None, honest: float | None) -> float:
+    """Return the log of a model's honest error over the error that it scored, or 0 if unknown."""
+    if score is None or honest is None:
+        return 0.0
+    scored, true = (one if metric in _ERRORS else 1 - one for one in (score, honest))
+    ratio = max(true, 1e-300) / max(scored, 1e-6 * true, 1e-300)
+    return math.log(ratio) * (0.5 if metric == "r2" else 1.0)

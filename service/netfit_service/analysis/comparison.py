@@ -1,5 +1,6 @@
 """Scoring two models on the same rows of a dataset."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,19 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netfit_engine import PredictionError, Table
-from netfit_engine.host import Scored, compare_errors, listing, scorable_rows, score, take
+from netfit_engine.host import (
+    Scored,
+    compare_errors,
+    listing,
+    optimism_of,
+    scorable_rows,
+    score,
+    take,
+)
 from netfit_service.analysis.exposure import Exposure, Training, exposure_of
 from netfit_service.analysis.schemas import Compared, Comparison, ComparisonRequest
 from netfit_service.db import Database
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.operations import describe
 from netfit_service.models.outline import differences, outline_of
 from netfit_service.models.schemas import Metric
-from netfit_service.models.scores import choose_metric
+from netfit_service.models.scores import choose_metric, reported_score
 from netfit_service.serving.stored import load_for
 
 # With fewer rows that are new to both models, all rows are scored, and no winner is named.
 _FEWEST_UNSEEN = 5
+# A model whose test error was so many times its error here has likely met these rows, edited.
+_TOO_GOOD = 2.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class _Side:
     loaded: LoadedModel
     table: Table
     exposure: Exposure
+    reported: float | None
 
     def scored(self, rows: NDArray[np.bool_]) -> Scored:
         model, table = self.loaded.model, take(self.table, rows)
@@ -40,13 +53,15 @@ class _Side:
     def described(self, scored: Scored, metric: Metric, rows: NDArray[np.bool_]) -> Compared:
         model = scored.model
         metrics = score(model.output, scored.actual, scored.values, threshold=model.threshold)
+        is_too_good = optimism_of(metric, metrics[metric], self.reported) > math.log(_TOO_GOOD)
+        is_exposed = self.exposure.seen[rows].any() or not self.exposure.is_complete
         return Compared(
             id=self.loaded.id,
             name=self.loaded.name,
             version=self.loaded.version,
             score=metrics[metric],
             metrics=metrics,
-            may_have_seen_rows=self.exposure.seen[rows].any() or not self.exposure.is_complete,
+            may_have_seen_rows=is_exposed or is_too_good,
         )
 
 
@@ -66,7 +81,8 @@ def load_comparison(
     for loaded in (first, second):
         table = load_for(database, loaded.model, request.dataset_id)
         exposure = exposure_of(database, Training.of(database, loaded.id), table)
-        sides.append(_Side(loaded, table, exposure))
+        reported = reported_score(describe(database, loaded.id).model_dump()["metrics"], metric)
+        sides.append(_Side(loaded, table, exposure, reported))
     warnings = []
     if changes := differences(other, one):
         message = f"Unlike {second.ref}, {first.ref} {changes}."
@@ -104,7 +120,7 @@ def _compare(
     elif leader and leader.may_have_seen_rows:
         message = (
             f"No winner is named. {leader.name}@{leader.version} scores better, but may have "
-            "learned from these rows: it was imported, or its job or dataset has been deleted."
+            "learned from these rows. Its own are unknown, or it scores far better than in its test."
         )
         warnings.append(Notice(code="rows_seen", message=message))
         better = None

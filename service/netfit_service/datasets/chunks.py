@@ -15,6 +15,7 @@ import polars as pl
 
 from netfit_service.datasets.schemas import ColumnDescription, Contents
 from netfit_service.ingest.grid import Column, Grid, ReadTable, side_by_side
+from netfit_service.ingest.options import ReadAs
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.ingest.types.times import as_seconds, clock_text
@@ -35,9 +36,7 @@ def original_key(position: int) -> str:
 
 
 def contents_of(table: ReadTable) -> Contents:
-    columns = list(
-        side_by_side(partial(_describe, decimal=table.read_as.decimal), table.grid.columns)
-    )
+    columns = list(side_by_side(partial(_describe, read_as=table.read_as), table.grid.columns))
     return Contents(
         rows=len(table.grid.lines), read_as=table.read_as, columns=columns, warnings=table.warnings
     )
@@ -58,7 +57,7 @@ def chunks_of(grid: Grid) -> Iterator[Chunk]:
         yield Chunk(first, first + part.height, parquet.getvalue())
 
 
-def _describe(column: Column, decimal: str | None) -> ColumnDescription:
+def _describe(column: Column, read_as: ReadAs) -> ColumnDescription:
     stop_if_abandoned()
     cells = column.cells
     description = ColumnDescription(
@@ -68,7 +67,9 @@ def _describe(column: Column, decimal: str | None) -> ColumnDescription:
         description.has_original = True
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
-    if (own := column.number_format) and not (own.is_plain and own.decimal in (None, decimal)):
+    # A decimal point goes without saying, unless the rest of the file suggests otherwise.
+    usual = "." if read_as.decimal == "." and read_as.delimiter != ";" else None
+    if (own := column.number_format) and not (own.is_plain and own.decimal in (None, usual)):
         description.number_format = str(own)
     if column.type == "time" and cells.count():
         seconds = as_seconds(cells.drop_nulls().unique()).sort()

@@ -18,10 +18,10 @@ def date_format_of(dataset: Dataset, column: ColumnDescription) -> str | None:
 
 
 def number_format_of(dataset: Dataset, column: ColumnDescription) -> NumberFormat:
-    """A mark that the column does not show is taken from the rest of its file."""
+    """A column that shows no mark takes a decimal comma and a thousands mark from its file."""
     own, read_as = NumberFormat.parse(column.number_format) or NumberFormat(), dataset.read_as
-    decimal = own.decimal or read_as.decimal
-    is_like_file = decimal == read_as.decimal and read_as.thousands != (decimal or ".")
+    decimal = own.decimal or ("," if read_as.decimal == "," else None)
+    is_like_file = read_as.decimal is not None and own.decimal in (None, read_as.decimal)
     thousands = own.thousands or (read_as.thousands if is_like_file else None)
     is_percent = any(w.code == "percent" and w.column == column.name for w in dataset.warnings)
     return NumberFormat(decimal, thousands, own.symbol or ("%" if is_percent else None))
@@ -53,5 +53,5 @@ def remembering(model: Model, dataset: Dataset) -> Model:
 def _format_of(dataset: Dataset, column: ColumnDescription, feature: Feature) -> str | None:
     if feature.type == "datetime":
         return date_format_of(dataset, column)
-    is_numbers = column.type == "numeric" or column.mean is not None
-    return str(number_format_of(dataset, column)) if is_numbers else None
+    found = number_format_of(dataset, column)
+    return str(found) if column.mean is not None and found != NumberFormat() else None

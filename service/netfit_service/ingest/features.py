@@ -86,8 +86,11 @@ def read_formatted(values: Sequence[object], feature: Feature) -> dict[str, floa
         return {}
     reading = Reading.start(ReadOptions(), TableLimits())
     readings = as_numbers(pl.Series(map(tidy, texts)), reading, remembered=remembered).readings
+    # Where training does not say, a point is a decimal mark, as it is in JSON's own numbers.
     rows = zip(texts, *readings.values(), strict=True)
-    return {text: found[0] if len(set(found)) == 1 else None for text, *found in rows}
+    return {
+        text: found[0] if len(set(found)) == 1 or "," not in text else None for text, *found in rows
+    }
 
 
 def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> FeatureRows:

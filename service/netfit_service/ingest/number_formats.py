@@ -35,13 +35,11 @@ class NumberFormat:
         """Whether programs write numbers in the same way."""
         return self.decimal != "," and not self.thousands and not self.symbol
 
-    def decimal_beside(self, mark: Decimal, delimiter: str | None) -> Decimal | None:
+    def decimal_beside(self, mark: Decimal) -> Decimal | None:
         """Return the decimal mark of a number such as `1.234` or `1,234`, whose only mark is this.
 
-        The answer depends on no other row. It is None if training gives no reason for either.
+        The answer depends on no other row. It is None if training did not use the mark.
         """
         if mark == self.thousands:
             return "," if mark == "." else "."
-        # Semicolons are the sign of a locale in which a point may separate thousands.
-        is_usual = mark == "." and delimiter != ";"
-        return mark if mark == self.decimal or is_usual else None
+        return mark if mark == self.decimal else None

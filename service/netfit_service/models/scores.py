@@ -1,5 +1,7 @@
 """The score by which one model is called better than another."""
 
+from typing import Any
+
 from netfit_service.errors import invalid_field
 from netfit_service.models.schemas import Metric
 
@@ -13,3 +15,10 @@ def choose_metric(asked: Metric | None, task: str, targets: int, field: str) -> 
     if asked and asked not in offered:
         raise invalid_field(field, f"Such a model has no {asked}. Use {' or '.join(offered)}.")
     return asked or offered[0]
+
+
+def reported_score(metrics: dict[str, Any] | None, metric: Metric) -> float | None:
+    """Return a stored model's score on the rows that shaped it least, if any were held out."""
+    parts = (metrics or {}).get
+    scores = parts("test") or parts("cross_validation") or parts("validation") or {}
+    return scores.get(metric)

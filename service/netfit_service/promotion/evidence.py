@@ -8,6 +8,7 @@ from netfit_engine import Model, Table
 from netfit_engine.host import (
     Answered,
     Contest,
+    Evidence,
     Integers,
     as_numbers,
     made_up_inputs,
@@ -15,8 +16,9 @@ from netfit_engine.host import (
     row_count,
 )
 from netfit_service.analysis.exposure import MOST_CELLS, Training, exposure_of, row_hashes
-from netfit_service.datasets.operations import load_table
+from netfit_service.datasets.operations import describe, load_table
 from netfit_service.db import Database
+from netfit_service.ingest.names import folded
 from netfit_service.serving.stored import load_for, with_absent_as_missing
 
 # More rows would make the gate slower, and hardly surer.
@@ -28,19 +30,31 @@ _NOT_OF_THE_METHOD = {"dataset_id", "name", "seed", "init_from", "tags", "promot
 
 @dataclass(frozen=True)
 class Version:
-    """A model, and its `training` if that is known."""
+    """A model, with its `training` and `reported` test score where those are known."""
 
     model: Model
     training: Training | None
+    reported: float | None = None
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Gatherer:
     database: Database
     holder: Version
     new: Version
 
-    def on_rows_of(self, owner: Version) -> Contest | None:
+    def gather(self, metric: str) -> Evidence:
+        old, new = self.holder.training, self.new.training
+        return Evidence(
+            metric,
+            self._on_rows_of(self.holder),
+            self._on_rows_of(self.new),
+            self._on_added_rows(),
+            is_same_job=bool(old and new and _method(old) == _method(new)),
+            reported=self.holder.reported,
+        )
+
+    def _on_rows_of(self, owner: Version) -> Contest | None:
         """Try both models on rows of one's table, or on made-up rows if that is not at hand."""
         if (training := owner.training) is None:
             return self._on_made_up_rows(owner.model)
@@ -52,10 +66,10 @@ class Evidence:
         )
         return self._on_stored_rows(training, rows)
 
-    def on_added_rows(self) -> Contest | None:
-        """None unless the new job is the holder's job, on the holder's rows and some more."""
+    def _on_added_rows(self) -> Contest | None:
+        """None unless the new table has all of the holder's rows, and some more."""
         old, new = self.holder.training, self.new.training
-        if not (old and new and len(new.parts) > len(old.parts) and _method(old) == _method(new)):
+        if not (old and new and len(new.parts) > len(old.parts)):
             return None
         columns = tuple(sorted((*self.new.model.feature_names, *self.new.model.targets)))
         before, after = (one.hashes(self.database, columns) for one in (old, new))
@@ -77,11 +91,15 @@ class Evidence:
     def _answered(self, version: Version, dataset_id: str, rows: Integers) -> Answered:
         model, training = version.model, version.training
         table = load_for(self.database, model, dataset_id, rows, fills_inputs=True)
-        values, exposure = model.values(table), exposure_of(self.database, training, table)
-        # A holder is given no benefit of the doubt, or it could keep out a better model.
-        seen = exposure.seen | (version is self.holder and training is None)
+        # Rows are recognised by the columns that the dataset has.
+        present = {folded(column.name) for column in describe(self.database, dataset_id).columns}
+        given = {name: column for name, column in table.items() if folded(name) in present}
+        values, seen = model.values(table), exposure_of(self.database, training, given).seen
+        if version is self.holder and training is None and version.reported is None:
+            # Nothing shows which rows it knows, and with a biased score it could keep out a better.
+            seen[:] = True
         if training and training.held_out and len(training.held_out.rows):
-            found, places = self._held_out_places(training, table)
+            found, places = self._held_out_places(training, given)
             values[found], seen = training.held_out.values[places[found]], seen & ~found
         return Answered(model, table, values, seen)
 

@@ -22,9 +22,9 @@ from netfit_service.models.operations import read_document
 from netfit_service.models.orm import ModelRow
 from netfit_service.models.outline import differences, obstacles
 from netfit_service.models.schemas import Outline, Promotion
-from netfit_service.models.scores import choose_metric
+from netfit_service.models.scores import choose_metric, reported_score
 from netfit_service.promotion import wording
-from netfit_service.promotion.evidence import Evidence, Version
+from netfit_service.promotion.evidence import Gatherer, Version
 
 logger = logging.getLogger(__name__)
 
@@ -136,16 +136,15 @@ class _Gate:
         old, new = Outline(**holder.outline), self.packed.outline
         if changes := obstacles(old, new):
             return False, wording.changed_schema(changes)
-        evidence = Evidence(
-            self.database,
-            Version(unpack(document), Training.of(self.database, holder.id)),
-            Version(unpack(self.packed.document), self.training),
-        )
         metric = choose_metric(promote.metric, new.task, len(new.targets), "promote.metric")
-        added = evidence.on_added_rows()
+        reported = reported_score(holder.metrics, metric)
+        evidence = Gatherer(
+            self.database,
+            Version(unpack(document), Training.of(self.database, holder.id), reported),
+            Version(unpack(self.packed.document), self.training),
+        ).gather(metric)
         # Added rows may bring a new class. Otherwise, other classes mean another question.
-        if old.classes != new.classes and added is None:
+        if old.classes != new.classes and evidence.added is None:
             return False, wording.changed_schema(differences(old, new))
-        rows = evidence.on_rows_of(evidence.holder), evidence.on_rows_of(evidence.new)
-        succession = judge_succession(metric, *rows, added)
+        succession = judge_succession(evidence)
         return succession.is_accepted, wording.judged(succession, metric, holder.version)

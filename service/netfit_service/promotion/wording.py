@@ -53,10 +53,10 @@ def not_comparable(detail: str) -> Found:
 
 def judged(succession: Succession, metric: Metric, holder: int) -> Found:
     reason, rows = succession.reason, succession.rows
-    if reason == "scale_changed":
+    if rescaling := succession.rescaling:
         cause = (
-            f"The scale of {listing([succession.column])} changed: the new values are about "
-            f"{succession.factor:.3g} times the old ones. Check their units."
+            f"The scale of {listing([rescaling.column])} changed: the new values are about "
+            f"{rescaling.factor:.3g} times the old ones. Check their units."
         )
         return {"reason": reason, "cause": cause}
     cause = _JUDGEMENTS[reason].format(holder=holder)

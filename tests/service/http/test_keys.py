@@ -176,3 +176,6 @@ def test_a_prediction_key_learns_no_identifiers(keyed, stranger):
     assert ask("POST", "/ids/optimize", json=search).json()["code"] == "key_not_allowed"
     fixed = {name: own[0] for name, own in labels.items() if name not in shown}
     assert ask("POST", "/ids/optimize", json=search | {"inputs": fixed}).json()["items"]
+    unknown = ask("POST", "/ids/optimize", json=search | {"inputs": fixed | {"code": "zz"}})
+    assert unknown.status_code == 422
+    assert "K1" not in unknown.text

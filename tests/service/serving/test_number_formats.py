@@ -136,3 +136,13 @@ def test_the_markers_of_missing_values_are_remembered(api, marker, sent):
     for answer in from_json(api, name, [sent]), from_file(api, name, [sent]):
         assert predictions(answer) == expected
         assert [one["code"] for one in answer.json()["warnings"]] == ["imputed"]
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_a_plain_model_reads_a_file_of_another_locale_by_its_own_evidence(api, delimiter):
+    lines = (f"{x / 1e5},{x:.0f},{np.log(x)}" for x in AMOUNTS)
+    dataset = upload(api, "\n".join(["x,amount,y", *lines]))
+    path = f"/v1/models/{ended(api, submit(api, dataset))['name']}/predict"
+    german = as_csv([("x", "amount"), ("0,369", "513.515")], delimiter)
+    expected = predictions(api.post(path, json={"instances": [[0.369, 513515]]}))
+    assert predictions(api.post(path, content=german)) == pytest.approx(expected)

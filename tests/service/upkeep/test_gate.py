@@ -58,6 +58,7 @@ def outcome(api, job):
 
 
 OLD, FRESH = houses(), houses(1)
+LATER = changed(houses(3, 60), door=lambda x: x + 1)
 SECOND_JOBS = {
     "shuffled": (changed(OLD, y=shuffled), {}, "worse_on_old_rows"),
     "partly shuffled": (changed(FRESH, y=lambda y: shuffled(y, 0.3)), {}, "worse_on_old_rows"),
@@ -69,9 +70,11 @@ SECOND_JOBS = {
     "another table": ({"a": OLD["age"], "y": OLD["y"]}, {}, "schema_changed"),
     "linear": (OLD, POOR, "worse"),
     "linear, on another split": (OLD, POOR | {"seed": 5}, "worse"),
-    "without the main input": (without(OLD, "area"), {}, "worse_on_old_rows"),
+    "without the main input": (without(OLD, "area"), {}, "worse"),
     "untested": (OLD, GOOD | {"split": {"validation": 0, "test": 0}}, "not_comparable"),
     "junk appended": (stacked(OLD, changed(FRESH, y=shuffled)), {}, "worse_on_old_rows"),
+    "centred": (changed(FRESH, y=lambda y: y - y.mean()), {}, "scale_changed"),
+    "added in thousands": (stacked(OLD, changed(LATER, y=lambda y: y / 1000)), {}, "scale_changed"),
     "the same": (OLD, {}, "no_worse"),
     "another seed": (OLD, {"seed": 1}, "no_worse"),
     "fresh rows": (FRESH, {}, "no_worse"),
@@ -104,6 +107,36 @@ def test_a_second_job_takes_the_name_only_if_it_serves_as_well(api, name, case):
 def test_classifiers_go_through_the_same_gate(api, name, second, reason):
     add(api, name, as_classes(OLD))
     assert outcome(api, add(api, name, second)) == reason
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table: without(table, "door"),
+        lambda table: changed(table, door=lambda x: x.round(2)),
+        lambda table: changed(table, y=lambda y: 1.02 * y),
+    ],
+)
+@pytest.mark.parametrize("has_dataset", [True, False])
+def test_a_holder_that_recalls_its_rows_does_not_keep_out_an_edit_of_them(
+    api, name, edit, has_dataset
+):
+    """A process with a rough kernel all but meets its rows, and is no better on new ones."""
+    rough = {"model": {"type": "rbf", "kernel": "exponential", "gaussian_process": True}}
+    table = houses(rows=80, noise=0)
+    first = add(api, name, table, **rough)
+    if not has_dataset:
+        api.delete_dataset(first["dataset_id"])
+    job = add(api, name, edit(table), **rough)
+    assert outcome(api, job) == "no_worse"
+    if has_dataset and "door" in edit(table):
+        assert api.compare(f"{name}@1", name, job["dataset_id"])["better"] is None
+
+
+def test_an_imported_holder_is_not_charged_for_inputs_that_the_new_table_lacks(api, name):
+    api.import_model(name, api.export(add(api, f"{name}-source", OLD)["name"]))
+    assert outcome(api, add(api, name, without(FRESH, "age"))) == "worse"
+    assert outcome(api, add(api, name, without(FRESH, "door"))) == "no_worse"
 
 
 def test_promote_is_the_same_gate(api, name):

@@ -20,7 +20,7 @@ from netfit_service.analysis.design.schemas import (
 from netfit_service.analysis.design.values import domain_of, pending_table, planned_domain
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
-from netfit_service.errors import Notice, ProblemError
+from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.jobs.orm import JobRow
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.orm import ModelRow
@@ -28,6 +28,7 @@ from netfit_service.models.outline import outline_of
 from netfit_service.models.privacy import identifier_columns
 from netfit_service.routing.table_files import CSV, named_columns, write_file
 from netfit_service.routing.validation import spec_errors_as_problems
+from netfit_service.serving.cells import column_of
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.task import bounded
 
@@ -57,16 +58,20 @@ def find_designs(
     return DesignAnswer.model_validate(answer)
 
 
-def refuse_open_identifiers(loaded: LoadedModel, body: DesignRequest) -> None:
-    """A search over a column of identifiers would answer with those of the training rows."""
+def guard_identifiers(loaded: LoadedModel, body: DesignRequest) -> None:
+    """Refuse a request whose answer, or whose usual refusal, would list training identifiers."""
     hidden = identifier_columns(outline_of(loaded.model))
-    open_names = (n for n in hidden if isinstance(body.inputs.get(n, InputRange()), InputRange))
-    if names := sorted(open_names):
-        detail = (
-            f"A key for predictions cannot search the identifiers in {listing(names)}. Give their "
-            "values in `inputs`, or use one of NETFIT_API_KEYS."
-        )
-        raise ProblemError(403, "key_not_allowed", detail)
+    for feature in (one for one in loaded.model.features if one.name in hidden):
+        given = body.inputs.get(feature.name, InputRange())
+        if isinstance(given, InputRange):
+            detail = (
+                f"A key for predictions cannot search the identifiers in {listing([feature.name])}."
+                " Give their values in `inputs`, or use one of NETFIT_API_KEYS."
+            )
+            raise ProblemError(403, "key_not_allowed", detail)
+        cells = feature.cells(column_of(feature, given if isinstance(given, list) else [given]))
+        if (cells < 0).any():
+            raise invalid_field(f"inputs.{feature.name}", "Training never saw such a value.")
 
 
 def runs_made(database: Database, loaded: LoadedModel) -> Table | None:

@@ -35,7 +35,7 @@ async def optimize(
 ) -> DesignAnswer:
     loaded = await request.app.state.models.get(ref)
     if predicts_only:
-        operations.refuse_open_identifiers(loaded, body)
+        operations.guard_identifiers(loaded, body)
     return await _find(optimize_inputs, loaded, body)
 
 

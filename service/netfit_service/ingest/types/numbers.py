@@ -117,7 +117,7 @@ def as_numbers(
     is_number = point.is_not_null() | comma.is_not_null()
     mark = "." if is_stored else reading.options.decimal_mark
     if mark is None and remembered:
-        mark = _remembered_mark(bare.filter(point != comma), remembered, reading)
+        mark = _remembered_mark(bare.filter(point != comma), remembered)
     if mark is None and point.equals(comma):
         return Numbers({".": point}, is_number, None, results["."][1], symbol)
     if mark is None and point.is_null().equals(comma.is_null()):
@@ -127,11 +127,9 @@ def as_numbers(
     return Numbers({mark: values}, is_number, mark, thousands, symbol)
 
 
-def _remembered_mark(
-    ambiguous: pl.Series, remembered: NumberFormat, reading: Reading
-) -> Decimal | None:
+def _remembered_mark(ambiguous: pl.Series, remembered: NumberFormat) -> Decimal | None:
     used = (mark for mark in OTHER_MARK if ambiguous.str.contains(mark, literal=True).any())
-    marks = {remembered.decimal_beside(mark, reading.read_as.delimiter) for mark in used} - {None}
+    marks = {remembered.decimal_beside(mark) for mark in used} - {None}
     return marks.pop() if len(marks) == 1 else None
 
 
