@@ -33,7 +33,7 @@ from netfit_service.serving.stored import load_for
 # With fewer rows that are new to both models, all rows are scored, and no winner is named.
 _FEWEST_UNSEEN = 5
 # A model whose test error was so many times its error here has likely met these rows, edited.
-_TOO_GOOD = 2.0
+_TOO_GOOD = 1.5
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _compare(
     elif leader and leader.may_have_seen_rows:
         message = (
             f"No winner is named. {leader.name}@{leader.version} scores better, but may have "
-            "learned from these rows. Its own are unknown, or it scores far better than in its test."
+            "learned from these rows: its own are unknown, or it does far better than in its test."
         )
         warnings.append(Notice(code="rows_seen", message=message))
         better = None

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from netfit_engine.host import Succession, listing
+import numpy as np
+
+from netfit_engine.host import Contest, Succession, listing
 from netfit_service.models.names import DEFAULT_ALIAS
 from netfit_service.models.orm import ModelRow
 from netfit_service.models.schemas import Metric
@@ -69,6 +71,8 @@ def judged(succession: Succession, metric: Metric, holder: int) -> Found:
             f" On {len(rows):,} rows of {whose} table, its {metric} is {score:.4g} and version "
             f"{holder}'s is {holder_score:.4g}."
         )
+    if not succession.are_old_rows and _lacks_inputs(rows):
+        cause += f" Version {holder} was scored without some of its inputs."
     if may_have_seen := bool(rows.holder.seen.any()):
         cause += " Both may have learned from those rows."
     return {
@@ -80,6 +84,11 @@ def judged(succession: Succession, metric: Metric, holder: int) -> Found:
         "rows": len(rows),
         "holder_may_have_seen_rows": may_have_seen,
     }
+
+
+def _lacks_inputs(rows: Contest) -> bool:
+    cells = rows.holder.model.encoding.cells(rows.holder.table)
+    return bool(np.isnan(cells).all(axis=0).any())
 
 
 def _without_rows(succession: Succession, holder: int) -> str | None:

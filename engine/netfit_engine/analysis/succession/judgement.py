@@ -109,7 +109,8 @@ def _is_drift(on_old: LogRatio, on_new: LogRatio) -> bool:
 
     After its targets were partly spoilt, it gains far less.
     """
-    return on_old.estimate / 2 + on_new.estimate <= math.hypot(on_old.margin / 2, on_new.margin)
+    gain, margin = -on_new.estimate, math.hypot(on_old.margin / 2, on_new.margin)
+    return gain > max(0, on_old.estimate / 2 - margin)
 
 
 def _corrected_excess(evidence: Evidence, old: Contest | None, new: Contest) -> LogRatio:
