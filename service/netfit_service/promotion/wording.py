@@ -71,6 +71,8 @@ def judged(succession: Succession, metric: Metric, holder: int) -> Found:
             f" On {len(rows):,} rows of {whose} table, its {metric} is {score:.4g} and version "
             f"{holder}'s is {holder_score:.4g}."
         )
+    if reason == "no_worse" and not succession.are_old_rows and rows.excess(metric).exceeds(1.0):
+        cause += f" The new error is close to version {holder}'s on rows that it had not seen."
     if not succession.are_old_rows and _lacks_inputs(rows):
         cause += f" Version {holder} was scored without some of its inputs."
     if may_have_seen := bool(rows.holder.seen.any()):

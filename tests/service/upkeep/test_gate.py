@@ -75,7 +75,7 @@ SECOND_JOBS = {
     "junk appended": (stacked(OLD, changed(FRESH, y=shuffled)), {}, "worse_on_old_rows"),
     "centred": (changed(FRESH, y=lambda y: y - y.mean()), {}, "scale_changed"),
     "added in thousands": (stacked(OLD, changed(LATER, y=lambda y: y / 1000)), {}, "scale_changed"),
-    "a handful of rows": (houses(4, 12), {}, "worse_on_old_rows"),
+    "a handful of rows": (houses(5, 8), {}, "worse"),
     "the same": (OLD, {}, "no_worse"),
     "another seed": (OLD, {"seed": 1}, "no_worse"),
     "fresh rows": (FRESH, {}, "no_worse"),
