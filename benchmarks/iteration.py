@@ -15,7 +15,6 @@ from netfit_engine import Resources, Spec, train
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.threads import in_order
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.misfit import PerceptronMisfit
 from netfit_engine.families.mlp.options import Mlp
@@ -24,7 +23,8 @@ from netfit_engine.objective.misfit import JACOBIAN_ROWS, Misfit
 from netfit_engine.objective.regularizers import NoRegularizer
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.splits import Split
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.validation.splits import Split
 
 UNITS = 20
 STEPS = {1: 15, 10: 5}

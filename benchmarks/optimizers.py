@@ -15,7 +15,7 @@ from netfit_engine.families.mlp.options import Mlp
 from netfit_engine.objective.regularizers import WeightDecay
 from netfit_engine.optimize.methods import AnyMethod
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.splits import Split
+from netfit_engine.validation.splits import Split
 
 SETS = ("energy", "kin8nm")
 UNITS, DECAY, SEEDS = 20, 1e-6, 3

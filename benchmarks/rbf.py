@@ -16,14 +16,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness.page import table
 from netfit_engine import Spec, Table, train
 from netfit_engine.common.arrays import Floats
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.kernels import KernelName, kernel_blocks
 from netfit_engine.families.rbf.options import AllCenters, Rbf
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.solvers.interpolation import interpolate
 from netfit_engine.objective.regularizers import NoRegularizer
-from netfit_engine.training.splits import Split
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.validation.splits import Split
 
 T = TypeVar("T")
 CENTERS, PREDICTED, REPEATS = 4000, 4000, 7

@@ -10,12 +10,12 @@ from benchmarks._speed import Ask, History, peer
 from benchmarks.harness.everyday_tables import EverydaySplit
 from benchmarks.harness.page import table
 from netfit_engine import Model, Soap, Spec, Split, Stopping, Table, Wide, train
-from netfit_engine.data.frames import as_table
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.wide.backprop import EMBEDDING_RATE, Batch, WideLayout
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.optimize.soap import BASIS_STEPS, FACTOR_STEPS
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.table.frames import as_table
 
 USUAL, LARGE = (64, 64, 64), (256, 256, 256)
 CASES = [(name, USUAL) for name in ("diamonds", "house_sales", "bike_hour", "pol")]

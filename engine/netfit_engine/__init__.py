@@ -10,7 +10,6 @@ from netfit_engine.analysis.evaluation import Evaluation, evaluate
 from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Automatic
-from netfit_engine.data.table import Categorical, Table
 from netfit_engine.entry import train
 from netfit_engine.families.base import Resources
 from netfit_engine.families.mlp.options import Mlp, ScaledInit, UniformInit
@@ -45,11 +44,12 @@ from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.run import UnreadableCheckpointError
 from netfit_engine.optimize.soap import Soap
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.decision import Costs, Decision
-from netfit_engine.training.observer import Observer
-from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.spec import AutoModel, Blend, Spec
-from netfit_engine.training.splits import PARTS, ByGroup, ByTime, Split
+from netfit_engine.pipeline.observer import Observer
+from netfit_engine.pipeline.result import Result, Standing
+from netfit_engine.planning.decision import Costs, Decision
+from netfit_engine.planning.spec import AutoModel, Blend, Spec
+from netfit_engine.table.columns import Categorical, Table
+from netfit_engine.validation.splits import PARTS, ByGroup, ByTime, Split
 
 __all__ = [
     "PARTS",

@@ -4,16 +4,16 @@ import time
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.threads import one_blas_thread
-from netfit_engine.data.frames import Frame, as_table, holds_booleans
 from netfit_engine.families.base import Resources
 from netfit_engine.model.model import Model
+from netfit_engine.pipeline.observer import Observer
+from netfit_engine.pipeline.result import Result
+from netfit_engine.pipeline.training import train_model
+from netfit_engine.planning.spec import AutoModel, Spec
 from netfit_engine.search.in_process import search_in_process
 from netfit_engine.search.search import Search
-from netfit_engine.training.observer import Observer
-from netfit_engine.training.result import Result
-from netfit_engine.training.spec import AutoModel, Spec
-from netfit_engine.training.splits import ByGroup
-from netfit_engine.training.training import train_model
+from netfit_engine.table.frames import Frame, as_table, holds_booleans
+from netfit_engine.validation.splits import ByGroup
 
 
 def train(

@@ -6,7 +6,6 @@ from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile
 from netfit_engine.analysis.evaluation import scorable_rows
 from netfit_engine.analysis.held_out import held_out_bounds
 from netfit_engine.analysis.made_up import made_up_inputs, predicted_targets
-from netfit_engine.analysis.paired import Scored, compare_errors, optimism_of
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -22,8 +21,16 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
 from netfit_engine.common.program import Operation, Program
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.table import (
+from netfit_engine.model.prediction import Wanted
+from netfit_engine.model.row_width import RowWidth
+from netfit_engine.pipeline.result import HeldOutValues
+from netfit_engine.planning.plan import plan
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.targets import NumericTargets
+from netfit_engine.search.schedule import FIRST_SECONDS, Step
+from netfit_engine.search.search import Search
+from netfit_engine.search.trial import Outcome, Trial
+from netfit_engine.table.columns import (
     Column,
     ColumnSummary,
     Label,
@@ -34,15 +41,8 @@ from netfit_engine.data.table import (
     take,
     type_of,
 )
-from netfit_engine.data.targets import NumericTargets
-from netfit_engine.model.prediction import Wanted
-from netfit_engine.model.row_width import RowWidth
-from netfit_engine.search.schedule import FIRST_SECONDS, Step
-from netfit_engine.search.search import Search
-from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.training.metrics import score
-from netfit_engine.training.planning import plan
-from netfit_engine.training.result import HeldOutValues
+from netfit_engine.validation.metrics import score
+from netfit_engine.validation.paired import Scored, compare_errors, optimism_of
 
 __all__ = [
     "FIRST_SECONDS",

@@ -13,11 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.document import Document
 from netfit_engine.common.options import Auto
-from netfit_engine.data.document import Document
-from netfit_engine.data.scaling import Scaling
-from netfit_engine.data.table import Categorical, label_text
-from netfit_engine.data.treatments import Treatment
 from netfit_engine.entry import train
 from netfit_engine.families.base import Resources
 from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer
@@ -25,9 +22,12 @@ from netfit_engine.model.prediction import Prediction
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.decision import Decision
-from netfit_engine.training.spec import AutoModel, Blend, Extrapolation, Spec
-from netfit_engine.training.splits import Split
+from netfit_engine.planning.decision import Decision
+from netfit_engine.planning.spec import AutoModel, Blend, Extrapolation, Spec
+from netfit_engine.preprocess.scaling import Scaling
+from netfit_engine.preprocess.treatments import Treatment
+from netfit_engine.table.columns import Categorical, label_text
+from netfit_engine.validation.splits import Split
 
 __all__ = ["NetfitClassifier", "NetfitRegressor"]
 

@@ -11,13 +11,13 @@ from netfit_engine.analysis.evaluation import scores_on
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
-from netfit_engine.data.features import CategoricalFeature, Feature
-from netfit_engine.data.frames import Frame, as_table
-from netfit_engine.data.table import Table, is_missing
-from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import Bins, Profile, background_cells
-from netfit_engine.training.metrics import Metrics
+from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.table.columns import Table, is_missing
+from netfit_engine.table.frames import Frame, as_table
+from netfit_engine.validation.metrics import Metrics
 
 # The chance that a fresh sample of the training data has any column called drifted.
 FALSE_ALARMS = 0.001

@@ -7,11 +7,11 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.frames import Frame, as_table
-from netfit_engine.data.table import Table, row_count, take
-from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.model import Model
-from netfit_engine.training.metrics import SMALLEST_PROBABILITY, Metrics, score
+from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.table.columns import Table, row_count, take
+from netfit_engine.table.frames import Frame, as_table
+from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, Metrics, score
 
 # Importance is a mean over this many shuffled rows: a sample of a large table, repeats of a small.
 SHUFFLED_ROWS = 4000

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.data.table import Table
 from netfit_engine.model.model import Model
 from netfit_engine.model.uncertainty import ConstantWidth, conformal_quantiles
+from netfit_engine.table.columns import Table
 
 
 def held_out_bounds(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from netfit_engine.data.features import CategoricalFeature
-from netfit_engine.data.table import Categorical, Column, Table
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import background_cells
+from netfit_engine.preprocess.features import CategoricalFeature
+from netfit_engine.table.columns import Categorical, Column, Table
 
 
 def made_up_inputs(model: Model) -> Table:

@@ -9,13 +9,13 @@ from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Choice, given
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.rows import Rows
-from netfit_engine.data.targets import NumericTargets
 from netfit_engine.families.network import Network
 from netfit_engine.objective.losses import LOG_LINKED, LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Rules, Stopping, StopReason
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.preprocess.targets import NumericTargets
 
 TaskName = Literal["regression", "classification"]
 # A family's options, such as Mlp.

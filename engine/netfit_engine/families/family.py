@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.data.document import Section
+from netfit_engine.common.document import Section
 from netfit_engine.families.base import (
     Fit,
     LogChoice,

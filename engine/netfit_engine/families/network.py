@@ -3,7 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document
+from netfit_engine.common.document import Document
 
 
 class Network(Protocol):

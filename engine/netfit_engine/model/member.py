@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document, Section
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.targets import ClassTarget, Targets
+from netfit_engine.common.document import Document, Section
 from netfit_engine.families.network import GaussianProcess, Network
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.objective.activations import softmax, softmax_gradients
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.targets import ClassTarget, Targets
 
 
 @dataclass(frozen=True)

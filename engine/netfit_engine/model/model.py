@@ -8,16 +8,10 @@ from itertools import accumulate
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.document import Document
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.program import Program
-from netfit_engine.data.document import Document
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.frames import Frame, as_table
-from netfit_engine.data.review import Review, unfamiliar_warnings
-from netfit_engine.data.table import Label, Table
-from netfit_engine.data.targets import ClassTarget, Targets
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
@@ -28,6 +22,12 @@ from netfit_engine.model.reading import FORMAT_VERSION, read_fields
 from netfit_engine.model.shapley import Explainer
 from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.review import Review, unfamiliar_warnings
+from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.table.columns import Label, Table
+from netfit_engine.table.frames import Frame, as_table
 
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document, Section
-from netfit_engine.data.targets import NumericTargets, Targets
+from netfit_engine.common.document import Document, Section
 from netfit_engine.families.network import GaussianProcess
 from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.row_width import MOST_NOVELTY, within_limits
@@ -19,6 +18,7 @@ from netfit_engine.model.uncertainty import (
     Uncertainty,
     read_scores,
 )
+from netfit_engine.preprocess.targets import NumericTargets, Targets
 
 
 @dataclass(frozen=True)

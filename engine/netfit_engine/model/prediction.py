@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice
-from netfit_engine.data.table import Label
+from netfit_engine.table.columns import Label
 
 
 class Wanted(NamedTuple):

@@ -5,11 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from netfit_engine.common.document import Section
 from netfit_engine.common.notices import listing
-from netfit_engine.data.document import Section
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import feature_from_document
-from netfit_engine.data.targets import ClassTarget, Targets, targets_from_document
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
@@ -18,6 +15,9 @@ from netfit_engine.model.profile import read_profile
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.threshold import Threshold
 from netfit_engine.model.uncertainty import ClassSets, ConstantWidth, Uncertainty
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import feature_from_document
+from netfit_engine.preprocess.targets import ClassTarget, Targets, targets_from_document
 from netfit_engine.upgrades import upgrade_document
 
 FORMAT_VERSION = 1

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document, Section
-from netfit_engine.data.targets import NumericTargets, Targets
+from netfit_engine.common.document import Document, Section
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.uncertainty import Answers, Uncertainty, read_scores
+from netfit_engine.preprocess.targets import NumericTargets, Targets
 
 # In scaled units, what a novelty of 2 adds to each side. It grows as the square, up to a limit.
 UNFAMILIAR_WIDTH, MOST_NOVELTY = 1.5, 3.0

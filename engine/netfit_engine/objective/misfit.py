@@ -9,9 +9,9 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers, Precision
 from netfit_engine.common.blocks import CACHED_NUMBERS, keep_freed_memory, row_blocks
 from netfit_engine.common.threads import in_order
-from netfit_engine.data.rows import Rows
 from netfit_engine.objective.architecture import Architecture, Trace
 from netfit_engine.objective.losses import Loss
+from netfit_engine.preprocess.rows import Rows
 
 T = TypeVar("T")
 # The Jacobian is never held whole. Blocks of this many rows make its rank-k update efficient.

@@ -10,7 +10,7 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Outcome
-from netfit_engine.training.selection import PICKS
+from netfit_engine.validation.held_out import PICKS
 
 # Choosing among more would fit the blend to the luck of the held-out rows.
 CONTENDERS_PER_FAMILY = 10

@@ -18,7 +18,7 @@ from netfit_engine.model.ensemble import FLOOR, Ensemble, adjusted
 from netfit_engine.model.model import Model
 from netfit_engine.search.blend import Selection
 from netfit_engine.search.data import Fold, SearchData
-from netfit_engine.training.selection import HeldOut
+from netfit_engine.validation.held_out import HeldOut
 
 SHARPNESSES = (0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
 # An input's width falls as one of these powers of how much it moves the prediction.

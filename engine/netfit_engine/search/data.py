@@ -12,12 +12,12 @@ from netfit_engine.families.base import Resources, Shape
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.model import Model
-from netfit_engine.training.encoder import Encoder
-from netfit_engine.training.examples import Examples
-from netfit_engine.training.preparation import Prepared
-from netfit_engine.training.selection import HeldOut
-from netfit_engine.training.spec import Spec
-from netfit_engine.training.splits import Partition
+from netfit_engine.planning.examples import Examples
+from netfit_engine.planning.spec import Spec
+from netfit_engine.preparation.encoder import Encoder
+from netfit_engine.preparation.prepared import Prepared
+from netfit_engine.validation.held_out import HeldOut
+from netfit_engine.validation.splits import Partition
 
 
 @dataclass(frozen=True)

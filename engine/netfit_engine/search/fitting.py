@@ -11,7 +11,6 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError, TrainingError
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
@@ -19,9 +18,10 @@ from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration, RunObserver
 from netfit_engine.optimize.run import Run
+from netfit_engine.preparation.members import fit_member, seed_of
+from netfit_engine.preprocess.rows import Rows
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.trial import Effort, Outcome, Trial
-from netfit_engine.training.members import fit_member, seed_of
 
 # A candidate is dropped once its cost is this many times the leader's on the same folds. Less
 # would drop networks that are worse alone but err differently, and so help a blend.

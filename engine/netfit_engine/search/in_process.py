@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.optimize.run import CHECKPOINT_VERSION, read_checkpoint
+from netfit_engine.pipeline.observer import Observer
+from netfit_engine.pipeline.result import Result
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.training.observer import Observer
-from netfit_engine.training.result import Result
 
 
 def search_in_process(

@@ -12,13 +12,13 @@ import numpy as np
 
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
+from netfit_engine.planning.spec import AutoModel
 from netfit_engine.search.blend import NETWORKS_PER_PICK, Selection, ranking
 from netfit_engine.search.correcting import correcting_seconds
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import FURTHER, OVERFITTED
 from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.training.selection import PICKS
-from netfit_engine.training.spec import AutoModel
+from netfit_engine.validation.held_out import PICKS
 
 Step = Trial | Literal["wait", "finish"]
 

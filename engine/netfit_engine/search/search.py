@@ -10,27 +10,27 @@ from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.positions import union
-from netfit_engine.data.table import Table
-from netfit_engine.data.targets import ClassTarget
 from netfit_engine.families.base import Resources
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.optimize.observer import Iteration
 from netfit_engine.optimize.stopping import StopReason
+from netfit_engine.pipeline.result import Result, Standing
+from netfit_engine.pipeline.scoring import check_finite, conclude
+from netfit_engine.planning.plan import plan_for_table
+from netfit_engine.planning.spec import Spec
+from netfit_engine.preparation.extrapolation import finished, usual_extrapolation
+from netfit_engine.preparation.predicted import Predicted
+from netfit_engine.preparation.prepared import Prepared
+from netfit_engine.preprocess.targets import ClassTarget
 from netfit_engine.search.blend import NETWORKS_PER_PICK, Selection, ranking
 from netfit_engine.search.correcting import Corrector
 from netfit_engine.search.data import SearchData
 from netfit_engine.search.fitting import run_trial
 from netfit_engine.search.schedule import SCORED_TRAINING_ROWS, Schedule, Step
 from netfit_engine.search.trial import Outcome, Trial
-from netfit_engine.training.finishing import finished, usual_extrapolation
-from netfit_engine.training.planning import plan_for_table
-from netfit_engine.training.predicted import Predicted
-from netfit_engine.training.preparation import Prepared
-from netfit_engine.training.result import Result, Standing
-from netfit_engine.training.scoring import check_finite, conclude
-from netfit_engine.training.selection import PICKS
-from netfit_engine.training.spec import Spec
+from netfit_engine.table.columns import Table
+from netfit_engine.validation.held_out import PICKS
 
 LEADERBOARD_ROWS = 25
 NO_TIME_TO_REFIT = Notice(

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.data.document import Section
+from netfit_engine.common.document import Section
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member

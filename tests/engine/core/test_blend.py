@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, Model, train
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.wide.backprop import Dropout, WideLayout
 from netfit_engine.objective.losses import ErrorLoss
-from netfit_engine.training.preparation import Prepared
+from netfit_engine.preparation.prepared import Prepared
+from netfit_engine.preprocess.rows import Rows
 from tests.engine.tables import Recorder, fit, spec_of, wave, weights_of
 
 

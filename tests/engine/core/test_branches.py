@@ -9,7 +9,7 @@ import pytest
 
 from netfit_engine import Resources, TrainingError, train
 from netfit_engine.common.forking import can_fork
-from netfit_engine.training.planning import plan_for_table
+from netfit_engine.planning.plan import plan_for_table
 from tests.engine.tables import Recorder, blobs, spec_of, wave, weights_of
 
 pytestmark = pytest.mark.skipif(not can_fork(), reason="Helpers need Linux and the main thread.")

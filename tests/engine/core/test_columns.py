@@ -8,9 +8,9 @@ import pytest
 from scipy.special import ndtri
 
 from netfit_engine import PARTS, Categorical, Model, PredictionError, SpecError, train
-from netfit_engine.data.outliers import inlier_range
-from netfit_engine.data.transforms import TRANSFORMS
-from netfit_engine.training.preparation import Prepared
+from netfit_engine.preparation.prepared import Prepared
+from netfit_engine.preprocess.outliers import inlier_range
+from netfit_engine.preprocess.transforms import TRANSFORMS
 from tests.engine.tables import fit, spec_of, weights_of
 
 NOISE = 0.05

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.objective.losses import BinaryCrossEntropy, ErrorLoss, SoftmaxCrossEntropy
 from netfit_engine.objective.misfit import Misfit
 from netfit_engine.objective.objective import Objective
 from netfit_engine.objective.regularizers import Decay, Elimination
+from netfit_engine.preprocess.rows import Rows
 
 SHAPES = [(3, 1), (3, 4), (3, 4, 1), (3, 4, 3), (2, 4, 3, 1), (2, 3, 4, 2, 3)]
 LOSSES = {

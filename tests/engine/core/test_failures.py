@@ -5,7 +5,7 @@ import pytest
 
 from netfit_engine import Resources, TrainingError, train
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.training import trainer
+from netfit_engine.pipeline import trainer
 from tests.engine.tables import Recorder, fit, spec_of, wave
 
 TABLE = wave(640, noise=0.2)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from netfit_engine import Categorical, Mlp, Spec, evaluate, train
-from netfit_engine.data.frames import as_table
+from netfit_engine.table.frames import as_table
 
 LISTS = {
     "x": [1, 2, None, 4, 5, 6],

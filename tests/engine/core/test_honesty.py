@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, Model, PredictionError
-from netfit_engine.training.metrics import score
-from netfit_engine.training.repeats import repeated_rows
+from netfit_engine.validation.duplicates import repeated_rows
+from netfit_engine.validation.metrics import score
 from tests.engine.tables import blobs, fit, wave
 
 MLP = {"model": {"type": "mlp"}}

@@ -27,9 +27,9 @@ from netfit_engine import (
     train,
 )
 from netfit_engine.families.mlp import family
-from netfit_engine.training.calibration import learn_noise, learn_uncertainty
-from netfit_engine.training.examples import Examples
-from netfit_engine.training.predicted import Predicted
+from netfit_engine.planning.examples import Examples
+from netfit_engine.postprocess.intervals import learn_noise, learn_uncertainty
+from netfit_engine.preparation.predicted import Predicted
 from tests.engine.tables import NO_SPLIT, fit, spec_of, wave
 
 SMALL = {"model": {"type": "mlp", "hidden": [6]}}

@@ -7,7 +7,7 @@ from netfit_engine import Categorical
 from netfit_engine.families.rbf import placement, sizing
 from netfit_engine.families.rbf.tuning.tuner import Tuned, Tuner
 from netfit_engine.families.wide import backprop
-from netfit_engine.training import encoder
+from netfit_engine.preparation import encoder
 from tests.engine.rbf.support import counted, error_on, rbf, smoothness
 from tests.engine.tables import fit, wave, weights_of
 

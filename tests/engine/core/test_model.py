@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, DocumentError, Model, PredictionError, evaluate
-from netfit_engine.data.table import take
-from netfit_engine.data.targets import ClassTarget
 from netfit_engine.model.uncertainty import ConstantWidth, conformal_quantiles
-from netfit_engine.training.metrics import score
+from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.table.columns import take
+from netfit_engine.validation.metrics import score
 from tests.engine.tables import NO_SPLIT, blobs, fit, wave
 
 QUICK = {"stopping": {"max_iterations": 30}}

@@ -1,9 +1,9 @@
 import pytest
 
 from netfit_engine import Resources, Spec, SpecError
-from netfit_engine.data.table import ColumnSummary
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.planning import plan
+from netfit_engine.planning.plan import plan
+from netfit_engine.table.columns import ColumnSummary
 from tests.engine.tables import NO_SPLIT, spec_of
 
 COLUMNS = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, SpecError, UnreadableCheckpointError, train
-from netfit_engine.training.splits import ByGroup, RowOrder, Split
+from netfit_engine.validation.splits import ByGroup, RowOrder, Split
 from tests.engine.tables import NO_SPLIT, Recorder, blobs, fit, spec_of, wave, weights_of
 
 QUICK = {"model": {"type": "mlp", "hidden": [6]}, "stopping": {"max_iterations": 12}}

@@ -143,7 +143,7 @@ def peak_and_result(table, spec, megabytes):
 
 
 def test_memory_does_not_follow_rows_times_centres(monkeypatch):
-    monkeypatch.setattr("netfit_engine.training.familiarity.MOST_ROWS", 1000)
+    monkeypatch.setattr("netfit_engine.postprocess.novelty.MOST_ROWS", 1000)
     model = {"type": "rbf", "centers": counted("random", 200), "width": 1}
     spec = spec_of(target="y", model=model, split=NO_SPLIT)
     peak, _ = peak_and_result(table_of(*scattered(30_000)), spec, 1000)

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from netfit_engine import DocumentError, Model
-from netfit_engine.data.rows import Rows
-from netfit_engine.families.rbf.process.evidence import USUAL_KERNELS
-from netfit_engine.families.rbf.process.held_out import leave_out
-from netfit_engine.families.rbf.process.likelihood import Likelihood, Sample
-from netfit_engine.families.rbf.process.posterior import TargetPosterior
-from netfit_engine.families.rbf.process.terms import prior_of, term_of
+from netfit_engine.families.gaussian_process.evidence import USUAL_KERNELS
+from netfit_engine.families.gaussian_process.held_out import leave_out
+from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
+from netfit_engine.families.gaussian_process.posterior import TargetPosterior
+from netfit_engine.families.gaussian_process.terms import prior_of, term_of
+from netfit_engine.preprocess.rows import Rows
 from tests.engine.tables import fit, wave
 
 LOGS = np.array([0.3, 0.8, -1.0, -4.0])

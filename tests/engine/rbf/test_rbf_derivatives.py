@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork
@@ -15,6 +14,7 @@ from netfit_engine.families.rbf.solvers.layout import Layout
 from netfit_engine.families.rbf.tuning.criteria import FewCenters, LeaveOneOut
 from netfit_engine.objective.losses import ErrorLoss
 from netfit_engine.objective.misfit import Misfit
+from netfit_engine.preprocess.rows import Rows
 from tests.engine.rbf.support import numerical, scattered
 
 X, Y = scattered(20)

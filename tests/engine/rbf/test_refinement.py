@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.rbf.basis import Basis
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.solvers import interpolation, refinement
 from netfit_engine.families.rbf.solvers.interpolation import interpolate
+from netfit_engine.preprocess.rows import Rows
 from tests.engine.rbf.support import ALL, NONE, predicted, rbf, scattered, table_of
 
 X, Y = scattered(refinement.FEWEST_POINTS, 6)

@@ -6,8 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from netfit_engine import Resources, SpecError
-from netfit_engine.data.table import ColumnSummary
-from netfit_engine.training.planning import plan
+from netfit_engine.planning.plan import plan
+from netfit_engine.table.columns import ColumnSummary
 from tests.engine.rbf.support import ALL, NONE, counted, decay, rbf, smoothness
 from tests.engine.tables import NO_SPLIT, spec_of, wave
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from netfit_engine import Categorical, DocumentError, Model, Resources
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.mlp.candidates import MlpCandidate
 from netfit_engine.families.wide.candidates import WideCandidate
+from netfit_engine.preprocess.rows import Rows
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Trial
-from netfit_engine.training.selection import HeldOut
+from netfit_engine.validation.held_out import HeldOut
 from netfit_service.models.exports.formats import export
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.outline import outline_of

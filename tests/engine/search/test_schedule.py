@@ -11,10 +11,10 @@ from netfit_engine.families.mlp.candidates import MlpCandidate
 from netfit_engine.families.rbf.candidates import RbfCandidate
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.families.wide.candidates import WideCandidate
+from netfit_engine.planning.plan import plan_for_table
 from netfit_engine.search.blend import Selection, ranking
 from netfit_engine.search.search import Search
 from netfit_engine.search.trial import Effort, Outcome, Trial
-from netfit_engine.training.planning import plan_for_table
 from tests.engine.tables import blobs, spec_of, wave
 
 BUDGET = 100

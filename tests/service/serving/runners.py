@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from netfit_engine.data.table import label_text
+from netfit_engine.table.columns import label_text
 
 PYTHON_DRIVER = """
 import json, sys

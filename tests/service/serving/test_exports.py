@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from onnxruntime import InferenceSession
 
-from netfit_engine.data.table import label_text
 from netfit_engine.families.rbf.kernels import KERNELS
+from netfit_engine.table.columns import label_text
 from tests.service.jobs.support import ended, submit, upload
 from tests.service.serving.runners import RUNNERS, compile_and_run
 from tests.service.serving.zoo import (

@@ -7,7 +7,7 @@ import pytest
 from tritonclient.http import InferenceServerClient, InferInput, InferRequestedOutput
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from netfit_engine.data.table import label_text
+from netfit_engine.table.columns import label_text
 from tests.service.serving.zoo import ZOO, document, instances_for, mlp, predict, rbf, store
 
 X = np.array([[10, -1], [5, 0], [16, -3]], dtype=np.float64)

@@ -11,7 +11,7 @@ from netfit_engine.analysis.design.search import Search
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.review import unfamiliar_warnings
+from netfit_engine.preprocess.review import unfamiliar_warnings
 
 
 @dataclass(frozen=True)

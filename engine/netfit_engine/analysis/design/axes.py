@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.data.transforms import Transform
+from netfit_engine.preprocess.transforms import Transform
 
 # Steps finer than this share of a span are rounded to, but not walked one by one.
 FINEST_STEP = 1e-3

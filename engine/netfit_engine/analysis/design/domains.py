@@ -11,11 +11,11 @@ from netfit_engine.analysis.design.axes import Axis, Levels, Span
 from netfit_engine.analysis.design.problem import Domain, Range, Value
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing
-from netfit_engine.data.calendar import DAY
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.frames import as_table
-from netfit_engine.data.table import Categorical, as_numbers
-from netfit_engine.data.transforms import Log, Transform
+from netfit_engine.preprocess.calendar import DAY
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.transforms import Log, Transform
+from netfit_engine.table.columns import Categorical, as_numbers
+from netfit_engine.table.frames import as_table
 
 LARGEST = 1e100
 # A uniform spread reaches this many deviations from its mean.

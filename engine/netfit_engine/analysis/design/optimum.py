@@ -21,8 +21,8 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.threads import one_blas_thread
-from netfit_engine.data.frames import Frame
 from netfit_engine.model.model import Model
+from netfit_engine.table.frames import Frame
 
 # As a share of the ranges, how far apart items are where there is room.
 _SPACING = 0.05

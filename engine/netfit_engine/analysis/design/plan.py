@@ -8,8 +8,8 @@ import numpy as np
 from netfit_engine.analysis.design.problem import Domain, Range, Value
 from netfit_engine.analysis.design.space import Space
 from netfit_engine.common.errors import SpecError
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.table import label_text
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.table.columns import label_text
 
 MOST_RUNS, MOST_INPUTS = 10_000, 100
 # Evening out a hypercube takes time that grows with its cells, and matters less as they do.

@@ -7,7 +7,7 @@ from datetime import date, time
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import Options, option
-from netfit_engine.data.table import Label
+from netfit_engine.table.columns import Label
 
 MOST_ITEMS = 100
 MOST_SECONDS = 60.0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.data.features import CategoricalFeature, Feature
-from netfit_engine.data.frames import Frame, as_table
 from netfit_engine.model.model import Model
+from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.table.frames import Frame, as_table
 
 
 def points_of(model: Model, runs: Frame | None) -> Floats:

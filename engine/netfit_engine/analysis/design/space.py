@@ -14,7 +14,7 @@ from netfit_engine.analysis.design.problem import Domain, Range, Value
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
 
 MOST_VARYING = 500
 

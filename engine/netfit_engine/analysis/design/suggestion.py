@@ -18,8 +18,8 @@ from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.threads import one_blas_thread
-from netfit_engine.data.frames import Frame
 from netfit_engine.model.model import Model
+from netfit_engine.table.frames import Frame
 
 # As a share of the ranges, how far an item keeps from the others and from pending runs.
 _SPACING = 0.03

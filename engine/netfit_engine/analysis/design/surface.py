@@ -7,9 +7,9 @@ import numpy as np
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError, SpecError
 from netfit_engine.common.notices import listing
-from netfit_engine.data.targets import NumericTargets
 from netfit_engine.model.model import Model
 from netfit_engine.model.uncertainty import conformal_quantiles
+from netfit_engine.preprocess.targets import NumericTargets
 
 USUAL_INTERVAL = 0.9
 

@@ -10,7 +10,7 @@ from netfit_engine.analysis.design.problem import DesignProblem, Range
 from netfit_engine.analysis.design.space import Space
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
-from netfit_engine.data.features import NumericFeature
+from netfit_engine.preprocess.features import NumericFeature
 
 # Of the squared novelty: the most that is allowed, and the most that counts of the caller's doing.
 _MOST, _MOST_OF_CALLER = 0.98, 0.8

@@ -15,9 +15,6 @@ from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.errors import SpecError, TrainingError
 from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.common.options import given
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.scaling import Scaling
-from netfit_engine.data.table import Categorical, ColumnSummary, Table, row_count, summarize
 from netfit_engine.families.base import Resources
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
@@ -31,13 +28,16 @@ from netfit_engine.families.rbf.options import (
 from netfit_engine.families.rbf.points import first_equal_rows
 from netfit_engine.families.rbf.solving_plan import least_degree
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.training.encoder import Encoder
-from netfit_engine.training.examples import Examples
-from netfit_engine.training.observer import Observer
-from netfit_engine.training.roles import assign_roles
-from netfit_engine.training.spec import Spec
-from netfit_engine.training.splits import Split
-from netfit_engine.training.training import train_model
+from netfit_engine.pipeline.observer import Observer
+from netfit_engine.pipeline.training import train_model
+from netfit_engine.planning.examples import Examples
+from netfit_engine.planning.roles import assign_roles
+from netfit_engine.planning.spec import Spec
+from netfit_engine.preparation.encoder import Encoder
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.scaling import Scaling
+from netfit_engine.table.columns import Categorical, ColumnSummary, Table, row_count, summarize
+from netfit_engine.validation.splits import Split
 
 MOST_ROWS = 100_000
 # Of rows times a map's dimension, and of the dimension, whose cube the linear programme costs.

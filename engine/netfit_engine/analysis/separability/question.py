@@ -5,9 +5,9 @@ from typing import Literal
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import Auto, Options, option
-from netfit_engine.data.scaling import Scaling
-from netfit_engine.data.table import Label
 from netfit_engine.families.rbf.options import Rbf
+from netfit_engine.preprocess.scaling import Scaling
+from netfit_engine.table.columns import Label
 
 MOST_MAPS = 10
 

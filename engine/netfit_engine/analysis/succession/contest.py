@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.analysis.evaluation import scorable_rows
-from netfit_engine.analysis.paired import LogRatio, Scored, compare_errors
 from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.data.table import Table, take
 from netfit_engine.model.model import Model
-from netfit_engine.training.metrics import score
+from netfit_engine.table.columns import Table, take
+from netfit_engine.validation.metrics import score
+from netfit_engine.validation.paired import LogRatio, Scored, compare_errors
 
 # The level of the test that a model's predictions have anything to do with the target.
 SIGNAL_LEVEL = 0.01

@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 
-from netfit_engine.analysis.paired import LogRatio, optimism_of
 from netfit_engine.analysis.succession import units
 from netfit_engine.analysis.succession.contest import Answered, Contest
+from netfit_engine.validation.paired import LogRatio, optimism_of
 
 # An error is clearly worse if it is this many times another, beyond chance.
 CLEARLY_WORSE = 1.05

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netfit_engine.analysis.succession.contest import Contest
-from netfit_engine.data.table import as_numbers
+from netfit_engine.table.columns import as_numbers
 
 # A change of scale by this factor is no drift. Miles to kilometres, at 1.6, is the least to catch.
 OTHER_SCALE = 1.5

@@ -7,7 +7,6 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import Choice, settled
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.misfit import PerceptronMisfit
@@ -36,6 +35,7 @@ from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import Rules
+from netfit_engine.preprocess.rows import Rows
 
 # Bayesian decay starts weak, as λ·N, so that the network learns before the evidence judges it.
 FIRST_BAYESIAN_STRENGTH = 0.01

@@ -6,8 +6,8 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.blocks import map_blocks
+from netfit_engine.common.document import Document, Section
 from netfit_engine.common.program import is_symbol
-from netfit_engine.data.document import Document, Section
 from netfit_engine.objective.activations import ACTIVATIONS, softmax, softmax_gradients
 
 # Up to here, one call costs less than five quicker ones.

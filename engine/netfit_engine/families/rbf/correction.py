@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.data.document import Document, Section
+from netfit_engine.common.document import Document, Section
 from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
 from netfit_engine.families.rbf.network import RbfNetwork
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from netfit_engine.common.arrays import Mask
-from netfit_engine.data.document import Section
+from netfit_engine.common.document import Section
 from netfit_engine.families.base import (
     Fit,
     LogChoice,
@@ -17,16 +17,16 @@ from netfit_engine.families.base import (
 )
 from netfit_engine.families.candidate import Candidate
 from netfit_engine.families.family import Family
+from netfit_engine.families.gaussian_process import fitting as process_fitting
+from netfit_engine.families.gaussian_process import planning as process_planning
+from netfit_engine.families.gaussian_process import scales
+from netfit_engine.families.gaussian_process.network import ProcessNetwork
 from netfit_engine.families.network import Network
 from netfit_engine.families.rbf import candidates, fitting, planning
 from netfit_engine.families.rbf.candidates import RbfCandidate
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import GivenCenters, Rbf
-from netfit_engine.families.rbf.process import fitting as process_fitting
-from netfit_engine.families.rbf.process import planning as process_planning
-from netfit_engine.families.rbf.process import scales
-from netfit_engine.families.rbf.process.network import ProcessNetwork
 from netfit_engine.objective.regularizers import NoRegularizer
 from netfit_engine.optimize.run import Run
 

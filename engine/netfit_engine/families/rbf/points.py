@@ -7,7 +7,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import TrainingError
 from netfit_engine.common.notices import MOST_LISTED
-from netfit_engine.data.rows import Rows
+from netfit_engine.preprocess.rows import Rows
 
 
 @dataclass(frozen=True)

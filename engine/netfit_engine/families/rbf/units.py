@@ -8,10 +8,10 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.data.table import Categorical, Column
 from netfit_engine.families.rbf.options import Point
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.table.columns import Categorical, Column
 
 POINTS = "model.centers.points"
 

@@ -22,12 +22,12 @@ from scipy import sparse
 from netfit_engine.common.arrays import Floats, Integers, Precision, rounded
 from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.errors import SpecError
-from netfit_engine.data.rows import Rows
 from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS, slots_of
 from netfit_engine.families.wide.network import WideNetwork, silu_and_slope
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.losses import Loss
+from netfit_engine.preprocess.rows import Rows
 
 # Embeddings move at this share of the layers' rate, and start at this size.
 EMBEDDING_RATE, FIRST_SIZE = 0.5, 0.1

@@ -7,10 +7,6 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import settled
-from netfit_engine.data.encoding import Encoding
-from netfit_engine.data.features import CategoricalFeature
-from netfit_engine.data.rows import Rows
-from netfit_engine.data.scaling import learn_scaling
 from netfit_engine.families.wide.embeddings import (
     LARGEST_Z,
     LEAST_GAP,
@@ -21,6 +17,10 @@ from netfit_engine.families.wide.embeddings import (
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.screening import screen
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import CategoricalFeature
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.preprocess.scaling import learn_scaling
 
 # The most knots of a curve.
 SLOTS = 128

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.data.effects import binned, spread_of_means
+from netfit_engine.preprocess.effects import binned, spread_of_means
 
 # All numbers are treated alike if they are this few, or if each has so many rows.
 MOST_UNSCREENED, ROWS_PER_NUMBER = 50, 400

@@ -1,1 +1,0 @@
-"""Tables, and the way from their columns to a network's inputs and targets."""

@@ -1,0 +1,1 @@
+"""Gaussian processes, also called kriging: RBF networks fitted by their marginal likelihood."""

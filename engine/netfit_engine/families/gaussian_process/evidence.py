@@ -1,0 +1,94 @@
+"""Finds the kernels and hyperparameters that make one target's values most probable."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import TrainingError
+from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
+from netfit_engine.families.rbf.kernels import KernelName
+
+# From smooth to rough.
+USUAL_KERNELS: tuple[KernelName, ...] = ("gaussian", "matern52", "matern32", "exponential")
+# Each start's log widths, counted from their prior mean, and its log noise.
+STARTS = ((0.0, -5.0), (-1.2, -9.0))
+MOST_STEPS, LONGEST_STEP = 30, 2.0
+# In nats. Fits that are closer than this predict alike.
+TOLERANCE = 0.03
+# No log goes further than this from its prior mean.
+REACH = 18.0
+# A kernel that is so many nats behind the best rules out those that are rougher still.
+HOPELESS = 4.0
+# No kernel is the true one, so their evidence is trusted less than Bayes' rule would have it.
+TEMPERATURE, LEAST_SHARE = 2.0, 0.1
+
+Interrupt = Callable[[], bool]
+
+
+def maximize(
+    sample: Sample,
+    kernel: KernelName,
+    logs: Floats,
+    is_over: Interrupt,
+    tolerance: float = TOLERANCE,
+) -> Likelihood:
+    """By damped Newton steps on the average information, which take few factorisations."""
+    best, damping, means = Likelihood(sample, kernel, logs), 0.1, sample.prior[0]
+    if np.isinf(best.cost):
+        best = Likelihood(sample, kernel, np.append(means[:-1], 0.0))
+    if np.isinf(best.cost):
+        raise TrainingError(
+            "ill_conditioned",
+            "These values are too extreme to compute with. Keep the default scaling.",
+        )
+    derivatives = None
+    for _ in range(MOST_STEPS):
+        if is_over():
+            break
+        gradient, information = derivatives = derivatives or best.derivatives()
+        step = -np.linalg.solve(information + damping * np.eye(len(logs)), gradient)
+        if not abs(gradient @ step) > tolerance:
+            break
+        step *= min(
+            1, LONGEST_STEP / np.abs(step[:-1]).max(initial=1e-9), 4 / max(abs(step[-1]), 1)
+        )
+        tried = Likelihood(sample, kernel, np.clip(best.logs + step, means - REACH, means + REACH))
+        gain, promised = best.cost - tried.cost, -step @ (gradient + information @ step / 2)
+        damping = damping / 4 if gain > promised / 2 else damping if gain > 0 else 4 * damping + 0.5
+        if gain > 0:
+            best, derivatives = tried, None
+    return best
+
+
+def start_at(sample: Sample, widths: float, noise: float) -> Floats:
+    means = sample.prior[0]
+    return np.array([*(means[:-2] + widths), means[-2], noise])
+
+
+def best_fits(
+    sample: Sample, kernels: Sequence[KernelName], inherited: Floats | None, is_over: Interrupt
+) -> list[Likelihood]:
+    """One for each kernel that deserves a share, the most probable first."""
+    starts = [start_at(sample, *start) for start in STARTS]
+    starts += [] if inherited is None else [inherited]
+    fits: list[Likelihood] = []
+    for kernel in kernels:
+        tried = (maximize(sample, kernel, start, is_over) for start in starts)
+        fits.append(min(tried, key=lambda fit: fit.cost))
+        if is_over() or fits[-1].cost > min(fit.cost for fit in fits) + HOPELESS:
+            break
+        # The smoothest kernel has the most local optima, which a rougher one may see past.
+        starts = [fits[-1].logs, *starts[:1]] if len(fits) == 1 else [fits[-1].logs]
+    leader = min(fits, key=lambda fit: fit.cost)
+    if leader is not fits[0]:
+        again = maximize(sample, kernels[0], leader.logs, is_over)
+        fits[0] = min(fits[0], again, key=lambda fit: fit.cost)
+    fits.sort(key=lambda fit: fit.cost)
+    return [fit for fit, share in zip(fits, shares(fits), strict=True) if share >= LEAST_SHARE]
+
+
+def shares(fits: Sequence[Likelihood]) -> Floats:
+    costs = np.array([fit.cost for fit in fits])
+    odds = np.exp((costs.min() - costs) / TEMPERATURE)
+    return np.asarray(odds / odds.sum())

@@ -1,0 +1,68 @@
+"""Trains an RBF network as a Gaussian process, each target by itself."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.base import CrossValidated, Fit, Task
+from netfit_engine.families.gaussian_process.evidence import USUAL_KERNELS, best_fits, shares
+from netfit_engine.families.gaussian_process.held_out import held_out
+from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
+from netfit_engine.families.gaussian_process.network import Output, ProcessNetwork
+from netfit_engine.families.gaussian_process.terms import logs_of, prior_of, term_of
+from netfit_engine.families.rbf.options import Rbf
+from netfit_engine.families.rbf.units import column_widths, input_columns
+from netfit_engine.optimize.run import Run
+from netfit_engine.optimize.stopping import StopReason
+
+
+def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
+    rows, columns, kernel = task.train, input_columns(task.encoding), task.spec.model.kernel
+    kernels = USUAL_KERNELS if kernel == "auto" else (kernel,)
+    _report(task, run, None)
+    fits = [
+        best_fits(Sample.of(rows, k, columns), kernels, _inherited(task, k), run.is_over)
+        for k in range(rows.y.shape[1])
+    ]
+    network = ProcessNetwork(tuple(map(_output, fits)), fits[0][0].sample.weights)
+    _report(task, run, network)
+    cross_validated = None
+    if task.folds is not None:
+        found = [held_out(rows, k, own, task.folds, run.is_over) for k, own in enumerate(fits)]
+        cross_validated = CrossValidated(*np.transpose(found, (1, 2, 0)))
+    reason: StopReason = "stopped" if run.stopped else "max_seconds" if run.is_over() else "solved"
+    details = {"centers": len(network.points), "processes": [_summary(task, own) for own in fits]}
+    return Fit(network, task.spec, reason, details=details, cross_validated=cross_validated)
+
+
+def _inherited(task: Task[Rbf], target: int) -> Floats | None:
+    """A parent's hyperparameters are one more start."""
+    if not isinstance(task.start, ProcessNetwork) or task.start_encoding is None:
+        return None
+    encoding = task.start_encoding
+    firsts = [encoding.spans[encoding.names.index(name)].start for name in task.encoding.names]
+    return logs_of(task.start.processes[target], firsts)
+
+
+def _output(fits: list[Likelihood]) -> Output:
+    return Output(tuple(map(term_of, fits, shares(fits))), prior_of(fits[0]))
+
+
+def _summary(task: Task[Rbf], fits: list[Likelihood]) -> dict[str, Any]:
+    best = fits[0]
+    return {
+        "kernels": {fit.kernel: float(s) for fit, s in zip(fits, shares(fits), strict=True)},
+        "width": column_widths(best.widths, task.encoding),
+        "noise": math.sqrt(best.amplitude * best.noise),
+    }
+
+
+def _report(task: Task[Rbf], run: Run, network: ProcessNetwork | None) -> None:
+    """As for any direct solve, the history has one step, from weights of zero."""
+    costs = []
+    for rows in filter(None, (task.train, task.validation)):
+        errors = rows.y - (0 if network is None else network.predict(rows.x))
+        costs.append(float(np.average((errors**2).sum(axis=1), weights=rows.weights)) / 2)
+    run.report(*costs)

@@ -1,0 +1,169 @@
+"""The restricted likelihood of a Gaussian process, with weak priors on its hyperparameters.
+
+The M values of one target have a constant mean of which nothing is assumed, and the covariance
+amplitude · (Φ + trend · xxᵀ/D + noise/weights). The amplitude that fits best has a closed form, so
+the `logs` that are left to find are those of each column's width, the trend and the noise.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.families.rbf.basis import AT_CENTER
+from netfit_engine.families.rbf.kernels import KERNELS, KernelName
+from netfit_engine.families.rbf.points import Points
+from netfit_engine.preprocess.rows import Rows
+
+# Always on the diagonal. It bounds the weights, and so what rounding can do to a prediction.
+JITTER = 1e-10
+# A constant target would have no amplitude, and an infinite likelihood.
+LEAST_SQUARES = 1e-24
+# Normal priors on the logs, as mean and deviation. A width's mean is for one column of deviation 1.
+WIDTH_PRIOR, TREND_PRIOR, NOISE_PRIOR = (0.7, 1.5), (-3.0, 3.0), (-9.0, 8.0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One target's mean values `y` (M,) at distinct inputs `x`, and their rows' total `weights`.
+
+    `columns` (D,) says which width each input has. Rows that share inputs and differ in value show
+    the noise directly: by their `scatter`, which has `replicates` degrees of freedom.
+    """
+
+    x: Floats
+    y: Floats
+    weights: Floats
+    columns: Integers
+    scatter: float = 0.0
+    replicates: int = 0
+
+    @classmethod
+    def of(cls, rows: Rows, target: int, columns: Integers) -> "Sample":
+        y = rows.y[:, [target]]
+        points = Points.of(replace(rows, y=y))
+        sample = cls(np.ascontiguousarray(points.x), points.y[:, 0], points.weights, columns)
+        if len(points) == len(rows):
+            return sample
+        # A copy of a row is no second measurement, and would pass for proof that there is no noise.
+        replicates = len(np.unique(np.hstack([rows.x, y]), axis=0)) - len(points)
+        scatter = float(points.scatter.sum()) if replicates else 0.0
+        return replace(sample, scatter=scatter, replicates=replicates)
+
+    @property
+    def freedom(self) -> int:
+        return max(1, len(self.y) - 1 + self.replicates)
+
+    @cached_property
+    def membership(self) -> Floats:
+        """(D, F): 1 where an input belongs to a column."""
+        return np.eye(self.columns.max() + 1)[self.columns]
+
+    @cached_property
+    def linear(self) -> Floats:
+        return np.asarray(self.centered @ self.centered.T / self.x.shape[1])
+
+    @cached_property
+    def centered(self) -> Floats:
+        return np.asarray(self.x - self.x.mean(axis=0))
+
+    @cached_property
+    def prior(self) -> tuple[Floats, Floats]:
+        """The mean and the precision of each of the logs."""
+        variances = self.x.var(axis=0) @ self.membership
+        # Distances grow with the root of the number of columns, and so must the widths.
+        spreads = np.sqrt(np.where(variances > 0, variances, 1) * len(variances))
+        trend = TREND_PRIOR[0] - math.log(variances.mean() or 1)
+        means = np.array([*(WIDTH_PRIOR[0] + np.log(spreads)), trend, NOISE_PRIOR[0]])
+        deviations = np.array([*[WIDTH_PRIOR[1]] * len(spreads), TREND_PRIOR[1], NOISE_PRIOR[1]])
+        return means, deviations**-2
+
+
+class Likelihood:
+    """At one choice of `logs`. `cost` is minus the log posterior, but for a constant."""
+
+    def __init__(self, sample: Sample, kernel: KernelName, logs: Floats) -> None:
+        self.sample, self.kernel, self.logs = sample, kernel, logs
+        self.widths = np.exp(logs[sample.columns])
+        self.trend, self._free_noise = math.exp(logs[-2]), math.exp(logs[-1])
+        self._jitter = JITTER * (1 + self.trend * float(sample.linear.diagonal().mean()))
+        self.noise = self._free_noise + self._jitter
+        self._z = sample.centered / self.widths
+        self._squares = _squared_distances(self._z)
+        covariance = KERNELS[kernel].apply(self._squares.copy())
+        covariance += self.trend * sample.linear
+        covariance.flat[:: len(covariance) + 1] += self.noise / sample.weights
+        self._factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+        self.cost = math.inf if failed else self._solve()
+
+    def _solve(self) -> float:
+        sample, (means, precisions) = self.sample, self.sample.prior
+        sides = np.array([np.ones_like(sample.y), sample.y - sample.y[0]]).T
+        ones, values = lapack.dtrtrs(self._factor, sides, lower=True)[0].T
+        self._mean_precision = ones @ ones
+        shift = ones @ values / self._mean_precision
+        residuals = values - shift * ones
+        self.mean = float(sample.y[0] + shift)
+        self._of_ones, self.weights = lapack.dtrtrs(
+            self._factor, np.array([ones, residuals]).T, lower=True, trans=1
+        )[0].T
+        squares = residuals @ residuals + sample.scatter / self.noise + LEAST_SQUARES
+        self.amplitude = float(squares / sample.freedom)
+        twice = (
+            sample.freedom * math.log(self.amplitude)
+            + 2 * np.log(self._factor.diagonal()).sum()
+            + math.log(self._mean_precision)
+            + sample.replicates * math.log(self.noise)
+            + precisions @ (self.logs - means) ** 2
+        )
+        return float(twice / 2) if math.isfinite(twice) else math.inf
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The inverse covariance (M, M) over the amplitude's, with the mean projected out."""
+        root = lapack.dtrtri(self._factor, lower=True)[0]
+        scale = -1 / self._mean_precision
+        return np.asarray(
+            blas.dger(scale, self._of_ones, self._of_ones, a=(root.T @ root).T, overwrite_a=True).T
+        )
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The cost's gradient, and the average information, which stands in for its Hessian."""
+        sample, z, w, precision = self.sample, self._z, self.weights, self.precision
+        slopes = KERNELS[self.kernel].slope(self._squares)
+        slopes[self._squares < AT_CENTER] = 0
+        # For each of the logs, with C' the covariance's derivative: C'w, and tr(precision · C').
+        squared, count = z * z, z.shape[1]
+        sums = slopes @ (np.column_stack([squared, z, np.ones_like(w)]) * w[:, None])
+        of_inputs = -2 * (sums[:, :count] - 2 * z * sums[:, count:-1] + squared * sums[:, -1:])
+        slopes *= precision
+        traces = 4 * ((z * (slopes @ z)).sum(axis=0) - slopes.sum(axis=1) @ squared)
+        by_noise, noise_trace = w / sample.weights, precision.diagonal() @ (1 / sample.weights)
+        # The jitter grows with the trend.
+        noise_slopes = np.zeros(len(self.logs))
+        noise_slopes[-2:] = self._jitter - JITTER, self._free_noise
+        pulls = np.outer(by_noise, noise_slopes)
+        pulls[:, :-2] = of_inputs @ sample.membership
+        pulls[:, -2] += self.trend * (sample.linear @ w)
+        all_traces = (noise_trace + sample.replicates / self.noise) * noise_slopes
+        all_traces[:-2] = traces @ sample.membership
+        all_traces[-2] += self.trend * np.vdot(precision, sample.linear)
+
+        of_scatter = sample.scatter / self.noise**2 * noise_slopes
+        fits = (w @ pulls + of_scatter) / self.amplitude
+        information = pulls.T @ precision @ pulls + np.outer(of_scatter, noise_slopes / self.noise)
+        information = information / self.amplitude - np.outer(fits, fits / sample.freedom)
+        means, precisions = sample.prior
+        gradient = (all_traces - fits) / 2 + precisions * (self.logs - means)
+        return gradient, information / 2 + np.diag(precisions)
+
+
+def _squared_distances(z: Floats) -> Floats:
+    norms = np.einsum("md,md->m", z, z)[:, None]
+    ones = np.ones_like(norms)
+    squares: Floats = np.hstack([z, norms, ones]) @ np.hstack([-2 * z, ones, norms]).T
+    squares.flat[:: len(z) + 1] = 0
+    return np.maximum(squares, 0, out=squares)

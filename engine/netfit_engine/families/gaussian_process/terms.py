@@ -1,0 +1,27 @@
+"""Between a fit's hyperparameters and the parts of a network."""
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.families.gaussian_process.likelihood import Likelihood
+from netfit_engine.families.gaussian_process.network import Output
+from netfit_engine.families.gaussian_process.posterior import Prior
+from netfit_engine.families.rbf.network import RbfNetwork
+
+
+def term_of(fit: Likelihood, share: float) -> RbfNetwork:
+    """The posterior mean, times `share`."""
+    sample, weights = fit.sample, share * fit.weights[None]
+    slopes = prior_of(fit).trend * weights @ sample.centered
+    biases = share * fit.mean - slopes @ sample.x.mean(axis=0)
+    return RbfNetwork(fit.kernel, sample.x, fit.widths, weights, biases, slopes)
+
+
+def prior_of(fit: Likelihood) -> Prior:
+    return Prior(fit.amplitude, fit.trend / fit.sample.x.shape[1], fit.noise)
+
+
+def logs_of(process: Output, firsts: list[int]) -> Floats:
+    """`firsts` has the position of each column's first input."""
+    widths, prior = process.terms[0].widths, process.prior
+    return np.log([*widths[firsts], prior.trend * len(widths), prior.noise])

@@ -1,1 +1,0 @@
-"""An RBF network with a centre on each row, fitted as a Gaussian process."""

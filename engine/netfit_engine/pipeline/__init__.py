@@ -1,0 +1,1 @@
+"""Trains a model: runs trials, mixes their networks and scores the result."""

@@ -1,0 +1,11 @@
+"""How a caller follows training."""
+
+from netfit_engine.optimize.observer import RunObserver
+from netfit_engine.planning.spec import Spec
+
+
+class Observer(RunObserver):
+    """Override what you need. Most methods are called on every iteration, so must be quick."""
+
+    def spec_chosen(self, spec: Spec) -> None:
+        """Training has filled in more of the spec."""

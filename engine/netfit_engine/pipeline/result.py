@@ -1,0 +1,50 @@
+"""What training gives back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.notices import Notice
+from netfit_engine.model.model import Model
+from netfit_engine.optimize.stopping import StopReason
+from netfit_engine.planning.spec import Spec
+from netfit_engine.validation.metrics import Metrics
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A candidate of a search: its held-out `score`, its time, and its `share` in the blend."""
+
+    spec: Spec
+    metric: Literal["rmse", "scaled_rmse", "log_loss"]
+    score: float
+    seconds: float
+    share: float
+
+
+@dataclass(frozen=True)
+class HeldOutValues:
+    """The predictions behind the validation and test scores, for these `rows` of the table."""
+
+    rows: Integers
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Result:
+    """`metrics` are by part, with `cross_validation` under `split.folds`.
+
+    `parts` gives each row of the table its position in PARTS, or -1 if it was left out.
+    """
+
+    model: Model
+    spec: Spec
+    stop_reason: StopReason
+    iterations: int
+    seconds: float
+    metrics: dict[str, Metrics | None]
+    warnings: tuple[Notice, ...]
+    parts: Integers
+    details: dict[str, Any]
+    leaderboard: tuple[Standing, ...] | None = None
+    held_out: HeldOutValues | None = None

@@ -1,0 +1,1 @@
+"""Completes and checks a job's spec before any network trains."""

@@ -1,0 +1,184 @@
+"""The rows of a table that can be learned from, with their weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.positions import compact
+from netfit_engine.model.model import Model
+from netfit_engine.planning.spec import Spec
+from netfit_engine.preprocess.rows import LazyInputs, Rows
+from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.table.columns import (
+    Categorical,
+    Label,
+    Table,
+    TablePart,
+    as_categorical,
+    as_numbers,
+    is_missing,
+    row_count,
+)
+from netfit_engine.validation.duplicates import repeated_rows
+from netfit_engine.validation.splits import PARTS, ByGroup, ByTime, Partition, RowOrder
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`positions` are the rows' places in the user's table, and `numbers` their names there.
+
+    `weights` are the user's row weights; class weights shape training but not the scores.
+    """
+
+    spec: Spec
+    table: Table
+    positions: Integers
+    numbers: Integers
+    weights: Floats | None
+    classes: ClassTarget | None
+    table_rows: int
+
+    @classmethod
+    def gather(
+        cls, table: Table, spec: Spec, parent: Model | None, row_numbers: Integers | None
+    ) -> tuple["Examples", list[Notice]]:
+        table = {name: table[name] for name in spec.columns}
+        _check_finite(table)
+        positions = compact(np.arange(row_count(table)))
+        weights = None if spec.sample_weight is None else as_numbers(table[spec.sample_weight])
+        numbers = positions if row_numbers is None else row_numbers
+        examples, notices = cls(spec, table, positions, numbers, weights, None, len(positions)), []
+
+        unusable = np.logical_or.reduce([is_missing(table[name]) for name in spec.targets])
+        if unusable.any():
+            message = f"{unusable.sum():,} of the rows have no target and were left out."
+            notice = Notice.about_rows("rows_dropped", message, spec.targets[0], unusable)
+            notices.append(replace(notice, rows=tuple(numbers[list(notice.rows or ())].tolist())))
+        if weights is not None:
+            unusable |= weights == 0
+        if unusable.any():
+            examples = examples.part(positions[~unusable])
+        if len(examples) < 2:
+            raise SpecError("target", "Training needs at least 2 rows with a target and a weight.")
+        if spec.task == "classification":
+            classes = examples._learn_classes(parent)
+            _check_named_classes(spec, classes)
+            examples = replace(examples, classes=classes)
+        return examples, notices
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def part(self, rows: Integers) -> "Examples":
+        return replace(
+            self,
+            table=TablePart(self.table, rows),
+            positions=self.positions[rows],
+            numbers=self.numbers[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    @cached_property
+    def groups(self) -> Integers | None:
+        """For each row, a number that it shares with those that must be in the same part."""
+        split = self.spec.split
+        if isinstance(split.by, ByGroup):
+            return as_categorical(self.table[split.by.group]).codes + 1
+        if isinstance(split.by, ByTime):
+            return np.unique(as_numbers(self.table[split.by.time]), return_inverse=True)[1]
+        if split.by == "order" or split.repeats == "apart":
+            return None
+        inputs = [self.table[name] for name in self.spec.features or () if name in self.table]
+        return repeated_rows(inputs, [self.table[name] for name in self.spec.targets])
+
+    def row_order(self) -> RowOrder:
+        by, random, groups = (
+            self.spec.split.by,
+            np.random.default_rng([self.spec.seed, 0]),
+            self.groups,
+        )
+        if by == "order":
+            return RowOrder.in_order(len(self))
+        if groups is not None and by != "random":
+            return (
+                RowOrder.grouped(groups, random)
+                if isinstance(by, ByGroup)
+                else RowOrder.by_place(groups)
+            )
+        classes = (
+            np.zeros(len(self), np.intp)
+            if self.classes is None
+            else self.classes.actual(self.table)
+        )
+        order = RowOrder.shuffled(classes, random)
+        if groups is None:
+            return order
+        # Each repeat follows the first row of its kind, and all other rows stay where they were.
+        return RowOrder.by_place(
+            np.argsort(order.rows)[np.unique(groups, return_index=True)[1]][groups]
+        )
+
+    def parts(self, partition: Partition) -> Integers:
+        """For each row of the user's table, its position in PARTS, or -1 if it was left out."""
+        parts = np.full(self.table_rows, -1, dtype=np.int8)
+        for code, part in enumerate(PARTS):
+            parts[self.positions[getattr(partition, part)]] = code
+        return parts
+
+    def rows(self, inputs: Floats | LazyInputs, targets: Targets) -> Rows:
+        y, weights = targets.encode(self.table), self.weights
+        if self.classes is not None and self.spec.class_weight is not None:
+            row_weights = np.ones(len(self)) if weights is None else weights
+            weights = row_weights * (y @ self._class_weights(self.classes, row_weights @ y))
+        if weights is not None:
+            weights = weights / weights.mean()
+        return Rows(inputs, np.asfortranarray(y), weights, self.numbers)
+
+    def _learn_classes(self, parent: Model | None) -> ClassTarget:
+        name = self.spec.targets[0]
+        own = ClassTarget.learn(name, self.table[name])
+        if parent is None or not isinstance(parent.output, ClassTarget):
+            if own.width < 2:
+                raise SpecError("target", "The rows that have a weight are all of one class.")
+            return own
+        if new := [label for label in own.classes if parent.output.index.position(label) < 0]:
+            raise SpecError(
+                "init_from", f"That model lacks the class {listing(new)}. Leave init_from out."
+            )
+        return parent.output
+
+    def _class_weights(self, classes: ClassTarget, totals: Floats) -> Floats:
+        if not isinstance(self.spec.class_weight, dict):
+            return 1 / np.where(totals > 0, totals, 1)
+        weights = np.ones(classes.width)
+        for label, weight in self.spec.class_weight.items():
+            weights[classes.index.position(label)] = weight
+        return weights
+
+
+def _check_named_classes(spec: Spec, classes: ClassTarget) -> None:
+    named: dict[str, list[Label]] = {
+        "class_weight": list(spec.class_weight) if isinstance(spec.class_weight, dict) else [],
+        "decision.positive": [spec.decision.positive] if spec.decision else [],
+    }
+    for field, labels in named.items():
+        if unknown := [label for label in labels if classes.index.position(label) < 0]:
+            raise SpecError(
+                field, f"There is no class {listing(unknown)}. They are {listing(classes.classes)}."
+            )
+
+
+def _check_finite(table: Table) -> None:
+    for name, column in table.items():
+        if (
+            not isinstance(column, Categorical)
+            and column.dtype.kind == "f"
+            and np.isinf(column).any()
+        ):
+            raise SpecError(
+                "features", f"{listing([name])} holds an infinity. Use NaN for missing."
+            )

@@ -1,0 +1,129 @@
+"""A spec says what to train and how. Planning replaces each "auto" in it by a choice."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, Self
+
+from netfit_engine.common.options import Auto, Automatic, Options, choice, option
+from netfit_engine.families.base import NetworkSpec, TaskName
+from netfit_engine.families.registry import FAMILIES, AnyModel, AnyOptimizer, AnyRegularizer
+from netfit_engine.objective.losses import LossName
+from netfit_engine.objective.regularizers import (
+    Pruning,
+)
+from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.planning.decision import Decision
+from netfit_engine.preprocess.scaling import Scaling
+from netfit_engine.preprocess.treatments import Treatment
+from netfit_engine.validation.splits import Split
+
+Extrapolation = Literal["level", "trend"]
+# Each of these fields says how one network is trained.
+OF_ONE_NETWORK = ("optimizer", "regularizer", "huber_delta", "pruning", "ensemble", "bagging")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend(Options):
+    """A few networks of each family that suits the table, mixed by their held-out errors."""
+
+    type: Literal["blend"] = "blend"
+    networks: tuple[str, ...] | Auto = option(
+        "auto",
+        "The families to try. By default those that suit the table: up to 300 rows of numeric "
+        "targets, a Gaussian process and perceptrons. If another table is small, or the job says "
+        "how to train a network, one perceptron takes the blend's place.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoModel(Options):
+    """The best blend of networks that a search finds in `stopping.max_seconds`: 60 by default."""
+
+    type: Literal["auto"] = "auto"
+    correction: bool = option(
+        True, "Whether it may add the errors of nearby training rows, where close rows err alike."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(Options):
+    target: str | tuple[str, ...] = field(
+        metadata={"description": "The column to predict, or a list of numeric columns."}
+    )
+    features: tuple[str, ...] | None = option(
+        None, "The inputs. By default all other columns but text and constant ones."
+    )
+    exclude: tuple[str, ...] = option((), "Columns to leave out of the inputs.")
+    categorical: tuple[str, ...] = option((), "Columns whose values are labels, not amounts.")
+    task: TaskName | Auto = option(
+        "auto", "By default labels, and a numeric target of only 0 and 1, are classified."
+    )
+    sample_weight: str | None = option(None, "A column of row weights.")
+    class_weight: Literal["balanced"] | dict[str, float] | None = option(
+        None, "`balanced`, or a weight for each class named; the others weigh 1.", gt=0, le=1e12
+    )
+    decision: Decision | None = option(
+        None, "A classifier's threshold for one class. By default the likeliest class is predicted."
+    )
+    scaling: Scaling | Auto = option(
+        "auto", "For inputs and numeric targets. `auto` treats each column by what it holds."
+    )
+    transforms: dict[str, Treatment] | None = option(
+        None, "The treatment of each column named, in place of the one that `scaling` gives it."
+    )
+    extrapolation: Extrapolation | Auto = option(
+        "auto",
+        "Beyond the data, `level` off or keep the `trend`. By default noisy tables level off.",
+    )
+    model: AnyModel | Blend | AutoModel = choice(
+        Blend(), "The kind of network, a blend, or a search for the best.", usual_type="mlp"
+    )
+    loss: LossName | Auto = option("auto", "What training minimises. By default it suits the task.")
+    huber_delta: float | None = option(
+        None, "The error, in scaled units, from which `huber` grows linearly: 0.1.", ge=1e-9
+    )
+    optimizer: AnyOptimizer = choice(Automatic(), "How the weights are found.")
+    regularizer: AnyRegularizer = choice(Automatic(), "The penalty on the weights.")
+    pruning: Pruning | None = option(None, "Remove small weights from a perceptron.")
+    stopping: Stopping = option(Stopping(), "When training ends.")
+    split: Split = option(Split(), "Which rows are held out.")
+    ensemble: int = option(1, "How many networks to train and average.", ge=1, le=100)
+    bagging: bool = option(False, "Give each network of the ensemble its own validation rows.")
+    precision: Literal["mixed", "double"] = option(
+        "mixed", "`mixed` trains in float32 where that does no harm. Predictions are float64."
+    )
+    seed: int = option(0, "The same seed gives the same weights.", ge=0, le=2**63 - 1)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,) if isinstance(self.target, str) else tuple(self.target)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that training reads, once planning has listed the features."""
+        named = (*(self.features or ()), *self.targets, self.sample_weight, self.split.column)
+        return tuple(dict.fromkeys(name for name in named if name is not None))
+
+    def first_set(self, *names: str) -> str | None:
+        """The first of these fields, or else of the stopping rules but time, that the job sets."""
+        usual = Spec(target=self.target)
+        taken = [name for name in names if getattr(self, name) != getattr(usual, name)]
+        rules = vars(replace(self.stopping, max_seconds=None)).items()
+        taken += [
+            f"stopping.{name}" for name, rule in rules if rule != getattr(usual.stopping, name)
+        ]
+        return next(iter(taken), None)
+
+    def treatment(self, column: str) -> Treatment:
+        return (self.transforms or {}).get(column, "none")
+
+    @property
+    def output_limits(self) -> tuple[float, float] | None:
+        family = FAMILIES.get(self.model.type)
+        return None if family is None else family.output_limits(self.model)
+
+    @property
+    def network(self) -> NetworkSpec[Any]:
+        return NetworkSpec(**{one.name: getattr(self, one.name) for one in fields(NetworkSpec)})
+
+    def with_network(self, network: NetworkSpec[Any]) -> Self:
+        return replace(self, **vars(network))

@@ -1,0 +1,177 @@
+"""Gives a trained model its uncertainty: the noise from some rows, and the scores from others."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.families.registry import SMALL_MODEL
+from netfit_engine.model.member import process_among
+from netfit_engine.model.model import Model
+from netfit_engine.model.posterior_width import PosteriorWidth
+from netfit_engine.model.row_width import Noise, RowWidth
+from netfit_engine.model.uncertainty import Answers, ClassSets, Uncertainty
+from netfit_engine.pipeline.trainer import LeftOut
+from netfit_engine.planning.examples import Examples
+from netfit_engine.preparation.predicted import Predicted
+from netfit_engine.preparation.quick import quick_member
+from netfit_engine.preprocess.effects import binned, spread_of_means
+from netfit_engine.preprocess.rows import Rows
+from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
+
+# Enough for intervals up to 99.9%, and small beside the weights.
+MOST_SCORES = 2000
+FEWEST_FOR_NOISE, MOST_FOR_NOISE = 60, 8000
+MOST_NOISE_INPUTS, NOISE_NETWORKS = 12, 3
+# Training errors show the noise as well as others do, if they are at least this share of those.
+HONEST_SHARE = 0.75
+# How errors lean is measured at these quantiles, for each so many rows along the predictions.
+TAILS, ROWS_PER_KNOT, MOST_KNOTS = (0.05, 0.95), 250, 8
+# A target cannot pass an end of its range at which this share of the rows lie.
+HEAPED = 0.02
+NO_LIMIT = sys.float_info.max
+
+
+def learn_noise(
+    model: Model,
+    examples: Examples,
+    trained_on: Predicted,
+    held_out: Predicted,
+    calibration: Predicted,
+) -> tuple[Noise, ...]:
+    """Of each numeric target, from other rows than those of the `calibration`."""
+    targets = model.output
+    if isinstance(targets, ClassTarget) or not len(calibration.rows):
+        return ()
+    calibration, y = calibration.sample(MOST_SCORES), targets.actual(examples.table)
+    y = y.astype(np.float64, copy=False)
+    shown = _showing_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
+    if len(held_out.rows):
+        shown = Predicted.pooled([held_out, shown.without(held_out.rows)])
+    shown = shown.without(calibration.rows).sample(MOST_FOR_NOISE)
+    answers, free = _answers(model, examples, shown), targets.unbounded()
+    predicted = free.scaled(shown.values)
+    errors = free.scaled(y[shown.rows]) - predicted
+    return tuple(
+        _noise_of(model, answers, predicted[:, [k]], errors[:, k], k) for k in range(targets.width)
+    )
+
+
+def learn_uncertainty(
+    model: Model,
+    examples: Examples,
+    noise: tuple[Noise, ...],
+    trained_on: Predicted,
+    calibration: Predicted,
+) -> Uncertainty | None:
+    """The rows of `calibration` must have shaped nothing, or the guarantee would not hold."""
+    if not len(calibration.rows):
+        return None
+    # A random sample calibrates as validly as all rows do.
+    calibration = calibration.sample(MOST_SCORES)
+    targets, actual = model.output, model.output.actual(examples.table)
+    if isinstance(targets, ClassTarget):
+        of_truth = np.take_along_axis(
+            calibration.values, actual[calibration.rows, None].astype(np.intp), 1
+        )
+        return ClassSets(_ascending((1 - of_truth).clip(0, 1)))
+    y = actual.astype(np.float64)
+    limits = np.array([_limits(column[trained_on.rows]) for column in y.T]).T
+    blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
+    with np.errstate(all="ignore"):
+        scores = blank.scores_of(_answers(model, examples, calibration), y[calibration.rows])
+    return replace(blank, scores=_ascending(scores))
+
+
+def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Uncertainty:
+    """Each training row's error, over the deviation that the process expected without that row."""
+    targets, process = model.output, process_among(model.members)
+    assert isinstance(targets, NumericTargets)
+    assert process is not None
+    y, free = targets.actual(examples.table)[left_out.rows], targets.unbounded()
+    with np.errstate(all="ignore"):
+        values = targets.decode(left_out.outputs)
+        scores = np.abs(free.scaled(y) - free.scaled(values)) / np.sqrt(left_out.variances)
+    limits = np.array([_limits(column) for column in y.T]).T
+    return PosteriorWidth(_ascending(scores), targets, process, limits)
+
+
+def _answers(model: Model, examples: Examples, predicted: Predicted) -> Answers:
+    cells = model.encoding.cells(examples.part(predicted.rows).table)
+    return replace(model.answers(cells), values=predicted.values)
+
+
+def _ascending(scores: Floats) -> Floats:
+    # A prediction that overflowed is as wrong as can be.
+    return np.sort(np.nan_to_num(scores, nan=sys.float_info.max).T)
+
+
+def _showing_noise(
+    targets: NumericTargets, y: Floats, trained_on: Predicted, others: Predicted
+) -> Predicted:
+    """The training rows, unless the networks have fitted their noise away."""
+    own, fair = (
+        np.abs(targets.scaled(p.values) - targets.scaled(y[p.rows])).mean(axis=0)
+        for p in (trained_on, others)
+    )
+    return trained_on.sample(MOST_FOR_NOISE if (own > HONEST_SHARE * fair).all() else 0)
+
+
+def _noise_of(
+    model: Model, answers: Answers, predicted: Floats, errors: Floats, target: int
+) -> Noise:
+    is_finite = np.isfinite(errors)
+    size = float(np.abs(errors[is_finite]).mean()) if is_finite.any() else 1.0
+    noise = Noise(max(size, 1e-12), np.zeros(1), np.full((2, 1), 2.0), np.empty(0, np.intp))
+    if len(errors) < FEWEST_FOR_NOISE or not is_finite.all() or size < 1e-12:
+        return noise
+    # The floor keeps errors that happen to be near 0 from pulling on a logarithm.
+    y = np.abs(errors)[:, None] / size + 0.02
+    x = answers.x[:, : model.encoding.width]
+    noise = replace(noise, inputs=_telling_inputs(x, y))
+    own, members = noise.own_inputs(x, predicted), []
+    for index in range(NOISE_NETWORKS):
+        is_held = np.arange(len(y)) % NOISE_NETWORKS == index
+        train, validation = (
+            Rows(np.asfortranarray(own[rows]), y[rows]) for rows in (~is_held, is_held)
+        )
+        members.append(
+            quick_member(
+                SMALL_MODEL, "regression", model.encoding, train, validation, "gamma", index
+            )
+        )
+    noise = replace(noise, members=tuple(members))
+    sizes = np.sqrt(noise.sizes(x, predicted)[:, 0] ** 2 + answers.disagreement[:, target])
+    knots, sides = _leans(predicted[:, 0], errors / sizes)
+    return replace(noise, knots=knots, sides=sides)
+
+
+def _telling_inputs(x: Floats, y: Floats) -> Integers:
+    """Those along which the errors' size changes most."""
+    gains = np.array([spread_of_means(binned(column) // 4, y) for column in x.T])
+    best = np.argsort(-gains, kind="stable")[: min(MOST_NOISE_INPUTS, len(y) // FEWEST_FOR_NOISE)]
+    return np.sort(best[np.ptp(x[:, best], axis=0) > 0])
+
+
+def _leans(predicted: Floats, ratios: Floats) -> tuple[Floats, Floats]:
+    """The tails of the errors over their sizes, in stretches along the predictions."""
+    overall = np.abs(np.quantile(ratios, TAILS))
+    even = max(float(overall.mean()), 1e-6)
+    count = int(np.clip(len(ratios) // ROWS_PER_KNOT, 1, MOST_KNOTS))
+    stretches = np.array_split(np.argsort(predicted, kind="stable"), count)
+    knots, firsts = np.unique([np.median(predicted[rows]) for rows in stretches], return_index=True)
+    tails = np.array([np.quantile(ratios[stretches[at]], TAILS) * (-1, 1) for at in firsts]).T
+    # A tail's quantile rests on few rows, so it is drawn towards the even value.
+    trust = len(stretches[0]) / (len(stretches[0]) + ROWS_PER_KNOT / 2)
+    return knots, np.maximum(trust * tails + (1 - trust) * even, 0.1 * even)
+
+
+def _limits(y: Floats) -> tuple[float, float]:
+    """A heap at an end; or else 0 for amounts, and 1 for shares."""
+    low, high = float(y.min()), float(y.max())
+    is_low_end, is_high_end = (
+        np.count_nonzero(y == end) >= max(5, HEAPED * len(y)) for end in (low, high)
+    )
+    lowest = low if is_low_end else 0.0 if low >= 0 else -NO_LIMIT
+    return lowest, high if is_high_end else 1.0 if low >= 0 and 0.95 < high <= 1 else NO_LIMIT

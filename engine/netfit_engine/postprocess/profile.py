@@ -1,0 +1,65 @@
+"""Learns a model's `Profile` from its table."""
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.model.model import Model
+from netfit_engine.model.profile import Bins, ColumnProfile, Profile, background_size
+from netfit_engine.planning.examples import Examples
+
+MOST_CELLS, MOST_ROWS, PREDICTED_ROWS = 2_000_000, 20_000, 1000
+NUMERIC_BINS, MOST_LABELS = 10, 20
+# Among many labels, a rarer one than this is among the commonest by luck.
+FEWEST_OF_A_LABEL = 10
+DRAWS = 16
+
+
+def learn_profile(model: Model, examples: Examples) -> Profile:
+    random = np.random.default_rng(0)
+    count = min(len(examples), MOST_ROWS, MOST_CELLS // len(model.features))
+    rows = random.choice(len(examples), count, replace=False)
+    cells = model.encoding.cells(examples.part(rows).table)
+    background, profile = _background(model, cells, random), {}
+    for at, feature in enumerate(model.features):
+        is_categorical = feature.type == "categorical"
+        present = cells[~np.isnan(cells[:, at]), at]
+        bins = Bins((_commonest if is_categorical else _edges)(present), is_categorical)
+        profile[feature.name] = ColumnProfile(
+            bins, bins.count(cells[:, at]) * 1.0, background[:, at]
+        )
+    return profile
+
+
+def _commonest(positions: Floats) -> Floats:
+    levels, counts = np.unique(positions[positions >= 0], return_counts=True)
+    if len(levels) > MOST_LABELS:
+        common = np.argsort(-counts, kind="stable")[:MOST_LABELS]
+        levels = np.sort(levels[common[counts[common] >= FEWEST_OF_A_LABEL]])
+    return levels if len(levels) else np.zeros(1)
+
+
+def _edges(values: Floats) -> Floats:
+    """Bins of about equal shares. A value that fills a bin by itself shares it with no other."""
+    levels, counts = np.unique(values if len(values) else np.zeros(1), return_counts=True)
+    tenths = (np.cumsum(counts) - counts) * NUMERIC_BINS // counts.sum()
+    is_full = counts * NUMERIC_BINS >= counts.sum()
+    is_edge = (np.diff(tenths, prepend=-1) > 0) | is_full | (len(levels) <= NUMERIC_BINS)
+    return np.append(levels[is_edge], levels[-1])
+
+
+def _background(model: Model, cells: Floats, random: np.random.Generator) -> Floats:
+    """Rows that are like the table's, and are not the table's.
+
+    Each column holds evenly spaced quantiles, ranked as in a sample of real rows, which keeps
+    the correlations. Of a few such draws, that with the truest mean prediction is kept.
+    """
+    size = max(1, min(background_size(cells.shape[1]), len(cells) // 4))
+    quantiles = np.sort(cells, axis=0)[(2 * np.arange(size) + 1) * len(cells) // (2 * size)]
+    samples = np.array([random.choice(cells, size, replace=False) for _ in range(DRAWS)])
+    ranks = samples.argsort(axis=1, kind="stable").argsort(axis=1)
+    draws = np.take_along_axis(quantiles[None], ranks, axis=1)
+    means = model.values_of_cells(np.concatenate(draws)).reshape(DRAWS, size, -1).mean(axis=1)
+    values = model.values_of_cells(cells[:PREDICTED_ROWS])
+    with np.errstate(all="ignore"):
+        misses = np.abs(means - values.mean(axis=0)) / np.ptp(values, axis=0)
+    return np.asarray(draws[np.nansum(misses, axis=1).argmin()])

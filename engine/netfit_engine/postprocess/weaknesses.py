@@ -1,0 +1,80 @@
+"""Warnings of what a trained model does badly."""
+
+import numpy as np
+
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.model.model import Model
+from netfit_engine.planning.examples import Examples
+from netfit_engine.preprocess.features import MOST_LEVELS, CategoricalFeature
+from netfit_engine.preprocess.treatments import MOST_ONE_HOT
+from netfit_engine.table.columns import summarize
+from netfit_engine.validation.metrics import Metrics
+
+# An R² below this is within the luck of a constant prediction.
+LEAST_USEFUL_R2 = 0.01
+# A class is passed over if it has so many rows, and is predicted for under this share of as many.
+FEWEST_ROWS, SELDOM = 5, 0.25
+
+
+def score_warnings(model: Model, metrics: dict[str, Metrics | None]) -> list[Notice]:
+    """Judged by the rows that training saw least of, among those whose targets vary."""
+    parts = ("cross_validation", "test", "validation", "train")
+    scored = [(part, found) for part in parts if (found := metrics.get(part))]
+    part, scores = next((one for one in scored if _has_varied_targets(one[1])), scored[0])
+    return [*_weak_model_warnings(model, part, scores), *_rare_class_warnings(model, scored)]
+
+
+def _has_varied_targets(scores: Metrics) -> bool:
+    """Where they do not vary, no model can beat a constant."""
+    return scores["roc_auc" if "confusion" in scores else "r2"] is not None
+
+
+def _weak_model_warnings(model: Model, part: str, scores: Metrics) -> list[Notice]:
+    if model.classes is None:
+        is_weak, baseline = (scores["r2"] or 0.0) < LEAST_USEFUL_R2, "always predicting the mean"
+    elif model.threshold is None:
+        counts = np.array(scores["confusion"])
+        is_weak = counts.trace() <= counts.sum(axis=1).max()
+        baseline = "always predicting the commonest class"
+    else:
+        # A threshold gives up accuracy on purpose, so only the ranking can be judged.
+        luck = 2 * (scores["standard_errors"]["roc_auc"] or 0.0)
+        is_weak, baseline = (scores["roc_auc"] or 0.0) <= 0.5 + luck, "ranking rows by chance"
+    message = (
+        f"By its {part} scores the model is no better than {baseline}. "
+        "The inputs may not determine the target, or training may have ended too soon."
+    )
+    return [Notice("no_better_than_baseline", message)] if is_weak else []
+
+
+def _rare_class_warnings(model: Model, scored: list[tuple[str, Metrics]]) -> list[Notice]:
+    if model.classes is None or model.threshold is not None:
+        return []
+    unseen = [scores for part, scores in scored if part != "train"] or [scored[-1][1]]
+    counts = np.sum([scores["confusion"] for scores in unseen], axis=0)
+    actual, predicted = counts.sum(axis=1), counts.sum(axis=0)
+    is_rare = (actual >= FEWEST_ROWS) & (actual < actual.max() / 2)
+    rare = [model.classes[at] for at in np.flatnonzero(is_rare & (predicted < SELDOM * actual))]
+    message = (
+        f"The model almost never predicts {listing(rare)}, since a rare class is seldom the "
+        "likeliest. To find its rows, give the job a decision: the class as positive, and a "
+        "recall or the costs of mistakes."
+    )
+    return [Notice("rare_class", message, model.targets[0], len(rare))] if rare else []
+
+
+def capped_category_warnings(model: Model, examples: Examples) -> list[Notice]:
+    capped = [
+        feature.name
+        for feature in model.features
+        if isinstance(feature, CategoricalFeature)
+        and len(feature.categories)
+        == (most := MOST_ONE_HOT if feature.effects is None else MOST_LEVELS)
+        and summarize(feature.name, examples.table[feature.name]).distinct > most
+    ]
+    message = (
+        f"Only the commonest categories of {listing(capped)} are told apart: {MOST_ONE_HOT}, or "
+        f"{MOST_LEVELS:,} under the transform effects. The others count as one."
+    )
+    column = capped[0] if len(capped) == 1 else None
+    return [Notice("categories_capped", message, column, len(capped))] if capped else []

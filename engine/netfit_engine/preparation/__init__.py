@@ -1,0 +1,1 @@
+"""Divides a table's rows and chooses how its columns are treated, before the model trains."""

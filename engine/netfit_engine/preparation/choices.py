@@ -1,0 +1,207 @@
+"""Under `scaling: auto`, chooses each column's treatment from the training rows alone."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.objective.losses import LOG_LINKED
+from netfit_engine.planning.examples import Examples
+from netfit_engine.planning.spec import AutoModel
+from netfit_engine.preparation.cores import Cores
+from netfit_engine.preparation.pilot import Pilot, PilotErrors
+from netfit_engine.preprocess.effects import binned, spread_of_means
+from netfit_engine.preprocess.outliers import VAST_SPAN
+from netfit_engine.preprocess.treatments import (
+    MOST_ONE_HOT,
+    Treatment,
+    straight_treatment,
+    usual_treatment,
+)
+from netfit_engine.table.columns import as_numbers, summarize, type_of
+from netfit_engine.validation.splits import Partition
+
+# With fewer rows, a pilot's errors say too little.
+FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
+# A positive target is tried on a log scale if its range is this many times its smallest values.
+WIDE_SPAN = 300
+# Short of a vast span, it must also bring the error in its own units down to this share.
+SPARES_LARGE = 0.5
+# Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
+MOST_LOG_ERROR = 0.25
+# Beyond this share of its variance, the large rows would pay too much for the small ones.
+MOST_LOG_SHARE = 0.03
+# A date's trend is kept, or continued, if it brings the error on later rows down to these shares.
+KEEP_TREND, CONTINUE_TREND = 0.97, 0.85
+# Or if it does this well among rows of all times, as a date of birth would.
+ESSENTIAL_TREND = 0.6
+# A random split flatters if later rows have this many times its error, and more for few rows.
+FLATTERED, LUCK = 1.4, 6.0
+# It also does if the errors of rows close in time are this alike: a network learns each day's luck.
+PERSISTENT = 0.05
+# Skewed inputs stay straight if reshaping them raises the error by this factor, more for few rows.
+DISTORTED = 1.1
+MOST_JUDGED_DATES = 3
+BEYOND_LUCK = 4.0
+
+
+def choose_treatments(
+    examples: Examples, partition: Partition, cores: Cores
+) -> tuple[dict[str, Treatment], list[Notice]]:
+    """For every input and numeric target. Those that the spec names stay as they are."""
+    spec, train = examples.spec, partition.train
+    part = examples.part(train)
+    named = spec.transforms or {}
+    chosen = {name: _of_input(part, name) for name in spec.features or ()}
+    chosen |= dict.fromkeys(() if examples.classes else spec.targets, "none")
+    chosen |= named
+    shuffled = Pilot.on(examples, np.random.default_rng(1).permutation(train))
+    if len(train) >= FEWEST_FOR_PILOT:
+        # A validation row with no logarithm would decide alone when training stops.
+        chosen |= {
+            name: treatment
+            for name, treatment in _log_targets(shuffled, part, chosen, cores).items()
+            if (as_numbers(examples.table[name])[partition.validation] > 0).all()
+        }
+        # Only a search has time to spare for these pilots.
+        if isinstance(spec.model, AutoModel):
+            chosen |= _straight_inputs(shuffled, part, chosen)
+    notices = [
+        _ignored(name) for name in chosen if chosen[name] == "constant" and name not in named
+    ]
+    dates = [
+        name
+        for name in spec.features or ()
+        if type_of(part.table[name]) == "datetime" and name not in spec.categorical
+    ]
+    for name in dates[:MOST_JUDGED_DATES]:
+        times = as_numbers(part.table[name])
+        in_time = train[np.argsort(times, kind="stable")][: np.count_nonzero(~np.isnan(times))]
+        if len(in_time) >= FEWEST_FOR_TIME:
+            later = Pilot.on(examples, in_time)
+            chosen[name], found = _judge_date(name, chosen, shuffled, later, cores)
+            notices += found
+    return chosen, notices
+
+
+def _of_input(part: Examples, name: str) -> Treatment:
+    column, kind = part.table[name], type_of(part.table[name])
+    if kind == "categorical" or name in part.spec.categorical:
+        return "effects" if summarize(name, column).distinct > MOST_ONE_HOT else "one_hot"
+    if kind != "numeric":
+        return "cycles" if kind == "time" else "clip"
+    values = as_numbers(column)
+    treatment = usual_treatment(values[~np.isnan(values)])
+    if treatment == "constant":
+        numbers = [as_numbers(part.table[t]) for t in part.spec.targets if not part.classes]
+        y = part.classes.encode(part.table) if part.classes else np.column_stack(numbers)
+        return "clip" if spread_of_means(binned(values) // 4, y) > BEYOND_LUCK else treatment
+    return treatment
+
+
+def _straight_inputs(
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment]
+) -> dict[str, Treatment]:
+    """All the reshaped inputs or none, since amounts in one unit may act by their differences."""
+    straight: dict[str, Treatment] = {}
+    for name in part.spec.features or ():
+        if chosen[name] in ("log", "asinh") and name not in (part.spec.transforms or {}):
+            values = as_numbers(part.table[name])
+            straight[name] = straight_treatment(values[~np.isnan(values)])
+    if not straight:
+        return {}
+    reshaped, plain = (pilot.errors(one).cost for one in (chosen, chosen | straight))
+    margin = DISTORTED + LUCK / 2 / math.sqrt(len(pilot.judging))
+    return straight if reshaped > margin * plain else {}
+
+
+def _log_targets(
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment], cores: Cores
+) -> dict[str, Treatment]:
+    """Those that are likelier with errors of one size in the logarithm (Box and Cox's test)."""
+    spec = part.spec
+    if part.classes or spec.loss in LOG_LINKED:
+        return {}
+    values = {name: as_numbers(part.table[name]) for name in spec.targets}
+    spans = {
+        name: np.divide(*np.quantile(y, [0.99, 0.01]))
+        for name, y in values.items()
+        if y.min() > 0 and name not in (spec.transforms or {})
+    }
+    logged: dict[str, Treatment] = {name: "log" for name in spans if spans[name] > WIDE_SPAN}
+    if not logged:
+        return {}
+    works = [partial(pilot.errors, one) for one in (chosen, chosen | logged)]
+    plain, of_log = cores.each(works, len(part))
+
+    def is_better(name: str) -> bool:
+        k, logs = spec.targets.index(name), np.log(values[name])
+        as_likely = plain.costs[k] / np.exp(2 * (logs.mean() - np.log(pilot.units[k])))
+        is_likelier = of_log.costs[k] < min(MOST_LOG_ERROR, MOST_LOG_SHARE * logs.var(), as_likely)
+        return bool(is_likelier) and bool(
+            spans[name] > VAST_SPAN or of_log.plain_costs[k] < SPARES_LARGE * plain.costs[k]
+        )
+
+    return {name: "log" for name in logged if is_better(name)}
+
+
+def _judge_date(
+    name: str, chosen: dict[str, Treatment], shuffled: Pilot, later: Pilot, cores: Cores
+) -> tuple[Treatment, list[Notice]]:
+    spec = later.examples.spec
+
+    def pilot(is_later: bool, treatment: Treatment) -> PilotErrors:
+        return (later if is_later else shuffled).errors(chosen | {name: treatment})
+
+    # Those that most tables need can go side by side.
+    usual: list[tuple[bool, Treatment]] = [(True, "none"), (True, "clip"), (True, "cycles")]
+    usual += [] if spec.split.is_ordered else [(False, "cycles")]
+    usual = [] if name in (spec.transforms or {}) else usual
+    found = cores.each([partial(pilot, *one) for one in usual], len(later.examples))
+    known: dict[tuple[bool, Treatment], PilotErrors] = dict(zip(usual, found, strict=True))
+
+    def tried(is_later: bool, treatment: Treatment) -> PilotErrors:
+        if (is_later, treatment) not in known:
+            known[is_later, treatment] = pilot(is_later, treatment)
+        return known[is_later, treatment]
+
+    def error(is_later: bool, treatment: Treatment) -> float:
+        return tried(is_later, treatment).cost
+
+    if name in (spec.transforms or {}):
+        treatment = chosen[name]
+    elif error(True, "none") < CONTINUE_TREND * min(error(True, "clip"), error(True, "cycles")):
+        treatment = "none"
+    else:
+        is_kept = error(True, "clip") < KEEP_TREND * error(True, "cycles") or (
+            not spec.split.is_ordered
+            and error(False, "clip") < ESSENTIAL_TREND * error(False, "cycles")
+        )
+        treatment = "clip" if is_kept else "cycles"
+    if spec.split.is_ordered:
+        return treatment, []
+    is_worse = error(True, treatment) > error(False, treatment) * (
+        FLATTERED + LUCK / math.sqrt(len(later.judging))
+    )
+    times = as_numbers(later.examples.table[name])[shuffled.judging]
+    persistence = tried(False, treatment).persistence(np.argsort(times, kind="stable"))
+    is_persistent = persistence > PERSISTENT + LUCK / 2 / math.sqrt(len(times))
+    return treatment, [_flattered(name)] if is_worse or is_persistent else []
+
+
+def _flattered(name: str) -> Notice:
+    message = (
+        f"The rows run in time by {listing([name])}: later ones are harder to predict, or those "
+        "close in time err alike. If the model is to predict later rows, these scores flatter it: "
+        'set split.by to {"time": …} with that column.'
+    )
+    return Notice("random_split_flatters", message, name)
+
+
+def _ignored(name: str) -> Notice:
+    message = (
+        f"{listing([name])} varies only in its last digits, so it is held constant. "
+        "To use it, give it the transform none."
+    )
+    return Notice("near_constant", message, name)

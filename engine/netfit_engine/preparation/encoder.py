@@ -1,0 +1,161 @@
+"""Learns a model's encoding from some of the examples, and turns examples into a network's rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Integers, rounded
+from netfit_engine.families.base import Shape
+from netfit_engine.model.model import Model
+from netfit_engine.objective.losses import LOG_LINKED
+from netfit_engine.planning.examples import Examples
+from netfit_engine.preprocess.effects import Effects, binned, learn_effects
+from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import (
+    MOST_LEVELS,
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+)
+from netfit_engine.preprocess.rows import LazyInputs, Rows
+from netfit_engine.preprocess.scaling import weighted_mean
+from netfit_engine.preprocess.targets import NumericTargets, Targets, learn_line
+from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
+from netfit_engine.preprocess.treatments import MOST_ONE_HOT
+from netfit_engine.table.columns import Categorical, TablePart, as_numbers
+
+# More rows than these are encoded only when they are read, and so many at a time.
+BLOCK_ROWS = 2**14
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`template` is the model without its members.
+
+    `cross_fitted` has, by feature, the effects (N, E) that stand in for a learning row's own, and
+    NaN for other rows.
+    """
+
+    examples: Examples
+    template: Model
+    cross_fitted: dict[int, Floats]
+    has_amounts: bool
+
+    @classmethod
+    def learn(cls, examples: Examples, rows: Integers, parent: Model | None = None) -> "Encoder":
+        part, cross_fitted = examples.part(rows), {}
+        if parent is not None:
+            features, targets = _inherited(part, parent)
+        else:
+            features = [_learn_feature(part, name) for name in part.spec.features or ()]
+            targets = part.classes or _learn_targets(part)
+            for at, effects in _effects(part, features, targets).items():
+                feature = cast(CategoricalFeature, features[at])
+                features[at] = replace(feature, effects=rounded(effects.of_levels))
+                cross_fitted[at] = np.full((len(examples), features[at].width), np.nan)
+                cross_fitted[at][rows] = effects.of_rows
+        if isinstance(targets, NumericTargets):
+            targets = replace(targets, as_list=not isinstance(part.spec.target, str))
+        return cls(
+            examples,
+            Model(Encoding(tuple(features)), targets, ()),
+            cross_fitted,
+            parent is None and _has_amounts(part),
+        )
+
+    def rows(self, positions: Integers, codes: bool = False) -> Rows:
+        encoding = self.template.encoding
+        encode = partial(self._inputs, codes=codes)
+        lazy = LazyInputs(encode, positions, encoding.total_width(codes), BLOCK_ROWS)
+        inputs = lazy if len(positions) > BLOCK_ROWS else encode(positions)
+        return self.examples.part(positions).rows(inputs, self.template.output)
+
+    def shape(self, rows: int, has_validation: bool) -> Shape:
+        model = self.template
+        types = {feature.name: feature.type for feature in model.features}
+        inputs, outputs = model.encoding.width, model.output.width
+        kinds = model.classes is not None, self.has_amounts
+        return Shape(rows, rows, has_validation, types, inputs, outputs, *kinds)
+
+    def _inputs(self, positions: Integers, codes: bool) -> Floats:
+        encoding = self.template.encoding
+        x = encoding.encode(TablePart(self.examples.table, positions), codes)
+        for at, effects in self.cross_fitted.items():
+            own = effects[positions]
+            np.copyto(x[:, encoding.spans[at]], own, where=~np.isnan(own))
+        return x
+
+
+def _learn_feature(part: Examples, name: str) -> Feature:
+    spec, column = part.spec, part.table[name]
+    treatment = spec.treatment(name)
+    if name in spec.categorical or isinstance(column, Categorical):
+        most = MOST_LEVELS if treatment == "effects" else MOST_ONE_HOT
+        return CategoricalFeature.learn(name, column, part.weights, most)
+    return NumericFeature.learn(name, column, part.weights, spec.scaling, treatment)
+
+
+def _learn_targets(part: Examples) -> NumericTargets:
+    spec, transforms, lines = part.spec, [], []
+    for name in spec.targets:
+        values = as_numbers(part.table[name])
+        transforms.append(TRANSFORMS.get(spec.treatment(name), Transform).fit(values))
+        if spec.loss in LOG_LINKED or _has_amounts(part):
+            lines.append((0.0, weighted_mean(values, part.weights) or 1.0))
+        else:
+            values = transforms[-1].apply(values)
+            lines.append(learn_line(values, spec.scaling, spec.output_limits, part.weights))
+    centers, scales = np.array(lines).T
+    return NumericTargets(spec.targets, centers, scales, False, tuple(transforms))
+
+
+def _has_amounts(part: Examples) -> bool:
+    """Whether each network chooses its own loss, and the targets are skewed and never negative."""
+    spec = part.spec
+    if part.classes or spec.loss != "auto" or spec.scaling != "auto":
+        return False
+    for name in spec.targets:
+        y = as_numbers(part.table[name])
+        with np.errstate(all="ignore"):
+            skewness = np.mean(((y - y.mean()) / y.std()) ** 3)
+        if spec.treatment(name) == "log" or not (
+            y.min() >= 0 and skewness > 1 and y.std() > y.mean() / 4
+        ):
+            return False
+    return True
+
+
+def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[int, Effects]:
+    wanted = [at for at, one in enumerate(features) if part.spec.treatment(one.name) == "effects"]
+    if not wanted:
+        return {}
+    levels, counts = [], []
+    for feature in features:
+        cells = feature.cells(part.table[feature.name])
+        if isinstance(feature, CategoricalFeature):
+            positions = np.nan_to_num(cells, nan=feature.position_of_missing).astype(np.intp)
+            levels.append(np.where(positions < 0, feature.levels, positions))
+        else:
+            levels.append(binned(cells).astype(np.uint8))
+        counts.append(getattr(feature, "levels", 0))
+    found = learn_effects(levels, wanted, targets.encode(part.table), part.weights)
+    return {
+        at: replace(one, of_levels=one.of_levels[: counts[at]])
+        for at, one in zip(wanted, found, strict=True)
+    }
+
+
+def _inherited(part: Examples, parent: Model) -> tuple[list[Feature], Targets]:
+    """The parent's, with room for rows beyond those at which it levels off."""
+    features = [
+        one.widened(part.table[one.name]) if isinstance(one, NumericFeature) else one
+        for one in parent.features
+    ]
+    targets = parent.output
+    if isinstance(targets, NumericTargets):
+        pairs = zip(targets.transforms, targets.actual(part.table).T, strict=True)
+        wider = (one.including(float(y.min()), float(y.max())) for one, y in pairs)
+        targets = replace(targets, transforms=tuple(wider))
+    return features, targets

@@ -1,0 +1,278 @@
+"""How one column becomes network inputs, learned from the training rows alone."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Literal, cast, get_args
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.document import Document, Section
+from netfit_engine.common.notices import listing
+from netfit_engine.common.options import Auto
+from netfit_engine.preprocess.calendar import DAY, periods_seen, with_overtones
+from netfit_engine.preprocess.scaling import Scaling, learn_scaling, weighted_mean
+from netfit_engine.preprocess.transforms import Transform, read_transform, transform_field
+from netfit_engine.preprocess.treatments import Treatment, fit_transform, inliers
+from netfit_engine.table.columns import (
+    Categorical,
+    Column,
+    as_categorical,
+    as_numbers,
+    label_text,
+    type_of,
+)
+from netfit_engine.table.labels import LabelIndex
+
+NumberType = Literal["numeric", "datetime", "time"]
+# Of a category that is given by its effects. It bounds the size of a model.
+MOST_LEVELS = 20_000
+
+
+@dataclass(frozen=True)
+class NumericFeature:
+    """A number, a date as seconds since 1970, or a time as seconds since midnight.
+
+    Its inputs are (transform(value) − center) / scale; then the sine and cosine of
+    2π·value / period for each of `periods`; then, under `flag_missing`, 1 for a missing value.
+    A missing value becomes `fill`, and under `fade_missing` its sines and cosines are 0, which is
+    their mean over a period. `format` is how the training table spelt the values, and `missing`
+    are its markers of a missing one. A number that equals a marker is missing too.
+    """
+
+    name: str
+    type: NumberType = "numeric"
+    center: float = 0.0
+    scale: float = 1.0
+    fill: float = 0.0
+    min: float | None = None
+    max: float | None = None
+    periods: tuple[float, ...] = ()
+    flag_missing: bool = False
+    transform: Transform = Transform()
+    fade_missing: bool = False
+    format: str | None = None
+    missing: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return 1 + 2 * len(self.periods) + self.flag_missing
+
+    @classmethod
+    def learn(
+        cls,
+        name: str,
+        column: Column,
+        weights: Floats | None,
+        scaling: Scaling | Auto,
+        treatment: Treatment,
+    ) -> "NumericFeature":
+        kind, numbers = cast(NumberType, type_of(column)), as_numbers(column)
+        present = ~np.isnan(numbers)
+        if not present.any():
+            return cls(name, kind)
+        values, weights = numbers[present], None if weights is None else weights[present]
+        transform = fit_transform(treatment, values)
+        reshaped = transform.apply(values)
+        ranged = values if transform.is_constant else transform.bounded(values)
+        periods = periods_seen(values) if kind == "datetime" else (DAY,) * (kind == "time")
+        # Raw seconds would swamp any network.
+        is_raw = kind != "numeric" and scaling == "none"
+        return cls(
+            name,
+            kind,
+            *learn_scaling(reshaped, weights, "standard" if is_raw else scaling),
+            fill=float(transform.invert(np.array(weighted_mean(reshaped, weights)))),
+            min=float(ranged.min()),
+            max=float(ranged.max()),
+            periods=with_overtones(periods, values) if periods and scaling == "auto" else periods,
+            flag_missing=not present.all(),
+            transform=transform,
+            fade_missing=bool(periods),
+        )
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The markers that are numbers, such as -999."""
+        numbers = []
+        for marker in self.missing if self.type == "numeric" else ():
+            with suppress(ValueError):
+                numbers.append(float(marker.replace(",", ".")))
+        return numbers
+
+    def levelled(self) -> "NumericFeature":
+        """With its first input level from just beyond the training range on."""
+        if self.min is None or self.max is None:
+            return self
+        return replace(
+            self, transform=self.transform.within(*self.transform.around(self.min, self.max))
+        )
+
+    def widened(self, column: Column) -> "NumericFeature":
+        """For more training: its range, and where it is not level, take in these values too."""
+        values = as_numbers(column)
+        # Neither missing values, nor those at which the transform is undefined.
+        values = inliers(values[values > type(self.transform).low])
+        if self.min is None or self.max is None or self.transform.is_constant or not len(values):
+            return self
+        low, high = min(self.min, float(values.min())), max(self.max, float(values.max()))
+        return replace(self, min=low, max=high, transform=self.transform.including(low, high))
+
+    def cells(self, column: Column) -> Floats:
+        if not isinstance(column, Categorical):
+            return as_numbers(column)
+        # A column of truth values was learned as 0 and 1.
+        truths = LabelIndex((False, True)).positions(column, missing=math.nan, unseen=-1.0)
+        if (self.min, self.max) != (0, 1) or (truths < 0).any():
+            raise TypeError(f"The column {listing([self.name])} must be {self.type}, not labels.")
+        return np.asarray(truths, np.float64)
+
+    def cell(self, column: Column) -> float:
+        """Of a column of one row, where each NumPy call would cost more than the work."""
+        if isinstance(column, Categorical) or column.dtype.kind not in "iuf":
+            return float(self.cells(column)[0])
+        return float(column.item())
+
+    def to_document(self) -> Document:
+        document = vars(self) | {"periods": list(self.periods), "missing": list(self.missing)}
+        document["transform"] = transform_field(self.transform).get("transform")
+        optional = ("transform", "fade_missing", "format", "missing")
+        return {name: value for name, value in document.items() if value or name not in optional}
+
+    @classmethod
+    def from_document(cls, section: Section) -> "NumericFeature":
+        section.allow_only(*cls.__dataclass_fields__)
+        kind: NumberType = section.one_of("type", get_args(NumberType), "numeric")
+        periods = section.labels("periods") if section.has("periods") else ()
+        if periods and (kind == "numeric" or section.array("periods", (None,)).min() <= 0):
+            raise section.error("periods", "must be above 0, and are for dates and times only.")
+        low, high = section.optional_number("min"), section.optional_number("max")
+        if low is not None and high is not None and low > high:
+            raise section.error("min", "must not be above max.")
+        return cls(
+            section.text("name"),
+            kind,
+            center=section.number("center", 0.0),
+            scale=section.number("scale", 1.0, positive=True),
+            fill=section.number("fill", section.number("center", 0.0)),
+            min=low,
+            max=high,
+            periods=tuple(map(float, periods)),
+            flag_missing=section.flag("flag_missing"),
+            transform=read_transform(section),
+            fade_missing=section.flag("fade_missing"),
+            format=section.optional_text("format"),
+            missing=_read_markers(section),
+        )
+
+
+@dataclass(frozen=True)
+class CategoricalFeature:
+    """A label. Its inputs are one for each of `categories`, all 0 for any other label.
+
+    A missing label has a last input of its own under `flag_missing`, and else becomes `fill`.
+    With `effects`, a row for each of those, its inputs are that row instead. `format` is how the
+    training table spelt labels that are numbers, and `missing` are its markers of a missing one.
+    """
+
+    name: str
+    categories: tuple[str, ...]
+    fill: str | None = None
+    flag_missing: bool = False
+    effects: Floats | None = field(default=None, repr=False)
+    format: str | None = None
+    missing: tuple[str, ...] = ()
+    type: ClassVar[Literal["categorical"]] = "categorical"
+
+    @property
+    def levels(self) -> int:
+        return len(self.categories) + self.flag_missing
+
+    @property
+    def width(self) -> int:
+        return self.levels if self.effects is None else int(self.effects.shape[1])
+
+    @classmethod
+    def learn(
+        cls, name: str, column: Column, weights: Floats | None, most: int
+    ) -> "CategoricalFeature":
+        labels = as_categorical(column)
+        counts = np.bincount(labels.codes + 1, weights)
+        flag_missing, counts = bool(counts[0]), counts[1:]
+        texts = {level: label_text(labels.levels[level]) for level in np.flatnonzero(counts)}
+        commonest = sorted(texts, key=lambda level: (-counts[level], texts[level]))
+        kept = [texts[level] for level in commonest[:most]]
+        return cls(name, tuple(sorted(kept)), None if flag_missing else kept[0], flag_missing)
+
+    def cells(self, column: Column) -> Floats:
+        """Each row's position in `categories`: NaN for a missing label, and -1 for any other."""
+        return np.asarray(self._index.positions(column, missing=math.nan, unseen=-1.0))
+
+    def cell(self, column: Column) -> float:
+        """Of a column of one row. The usual one holds a category, or a number that is one."""
+        if isinstance(column, Categorical):
+            label = column.levels[code] if (code := column.codes.item()) >= 0 else None
+        else:
+            label = column.item() if column.dtype.kind in "iuf" else None
+        position = None if label is None or label != label else self._index.position(label)
+        return float(self.cells(column)[0] if position is None or position < 0 else position)
+
+    @property
+    def spellings(self) -> dict[str, int]:
+        """The position of each text that stands for a category."""
+        return self._index.spellings
+
+    @property
+    def position_of_missing(self) -> int:
+        if self.flag_missing:
+            return len(self.categories)
+        return -1 if self.fill is None else self.categories.index(self.fill)
+
+    def to_document(self) -> Document:
+        return {
+            "name": self.name,
+            "type": self.type,
+            "categories": list(self.categories),
+            "fill": self.fill,
+            "flag_missing": self.flag_missing,
+            **({} if self.effects is None else {"effects": self.effects.tolist()}),
+            **({"format": self.format} if self.format else {}),
+            **({"missing": list(self.missing)} if self.missing else {}),
+        }
+
+    @classmethod
+    def from_document(cls, section: Section) -> "CategoricalFeature":
+        section.allow_only(*cls.__dataclass_fields__)
+        categories = tuple(map(label_text, section.labels("categories")))
+        fill = section.one_of("fill", categories) if section.has("fill") else None
+        feature = cls(
+            section.text("name"),
+            categories,
+            fill,
+            section.flag("flag_missing"),
+            format=section.optional_text("format"),
+            missing=_read_markers(section),
+        )
+        if feature.width == 0:
+            raise section.error("categories", "must not be empty.")
+        if section.has("effects"):
+            return replace(feature, effects=section.array("effects", (feature.levels, None)))
+        return feature
+
+    @cached_property
+    def _index(self) -> "LabelIndex":
+        return LabelIndex(self.categories)
+
+
+Feature = NumericFeature | CategoricalFeature
+
+
+def _read_markers(section: Section) -> tuple[str, ...]:
+    return tuple(map(label_text, section.labels("missing"))) if section.has("missing") else ()
+
+
+def feature_from_document(section: Section) -> Feature:
+    kind = section.one_of("type", ("categorical", *get_args(NumberType)), "numeric")
+    return (CategoricalFeature if kind == "categorical" else NumericFeature).from_document(section)

@@ -1,0 +1,75 @@
+"""Warnings of the cells that were imputed, or that training says little about."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Mask
+from netfit_engine.common.notices import Notice, listing
+from netfit_engine.preprocess.features import CategoricalFeature, Feature
+
+# A value is far outside the training range when beyond it by this share of the range.
+FAR = 0.25
+_IMPUTED = "imputed", "Missing values of {} were filled in as in training."
+_EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
+_UNSEEN = "unseen_category", "Some categories of {} were absent from training, or too rare there."
+
+
+class Review:
+    """Judges extrapolation on each column's own scale."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self._features = features
+        self._low, self._high = np.array([_trusted_range(f) for f in features]).T
+
+    def warnings(self, cells: Floats) -> list[Notice]:
+        is_trusted = (cells >= self._low) & (cells <= self._high)
+        if np.count_nonzero(is_trusted) == is_trusted.size:
+            return []
+        notices = []
+        doubted = np.flatnonzero(~is_trusted.all(axis=0)).tolist()
+        for at in sorted(doubted, key=lambda at: self._features[at].type == "categorical"):
+            feature, is_missing = self._features[at], np.isnan(cells[:, at])
+            beyond = _UNSEEN if feature.type == "categorical" else _EXTRAPOLATED
+            notices += _notices(_IMPUTED, feature, is_missing)
+            notices += _notices(beyond, feature, ~is_trusted[:, at] & ~is_missing)
+        return notices
+
+
+def _trusted_range(feature: Feature) -> tuple[float, float]:
+    if isinstance(feature, CategoricalFeature):
+        return 0.0, math.inf
+    if feature.type != "numeric" and feature.transform.is_constant:
+        return -math.inf, math.inf  # Only its cycles are inputs, and those come round again.
+    low = -math.inf if feature.min is None else feature.min
+    high = math.inf if feature.max is None else feature.max
+    margin = FAR * high - FAR * low if math.isfinite(low) and math.isfinite(high) else 0.0
+    if not margin or feature.type != "numeric":
+        return low - margin, high + margin
+    # What was never negative may be unable to be, however near to 0 it came.
+    least, most = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin
+    if feature.transform.name != "none":
+        own = feature.transform.including(-math.inf, math.inf).around(low, high, FAR)
+        return max(least, own[0]), min(most, own[1])
+    return least, most
+
+
+def unfamiliar_warnings(novelty: Floats) -> list[Notice]:
+    is_unfamiliar = novelty[:, 0] >= 1
+    if not np.count_nonzero(is_unfamiliar):
+        return []
+    message = (
+        "These rows are unlike any in training, so their predictions may be far off. "
+        "Check their units, and whether their values can occur together."
+    )
+    return [Notice.about_rows("unfamiliar", message, None, is_unfamiliar)]
+
+
+def _notices(kind: tuple[str, str], feature: Feature, concerned: Mask) -> list[Notice]:
+    if not concerned.any():
+        return []
+    code, message = kind
+    return [
+        Notice.about_rows(code, message.format(listing([feature.name])), feature.name, concerned)
+    ]

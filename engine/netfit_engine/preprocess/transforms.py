@@ -1,0 +1,206 @@
+"""Functions that reshape a column of numbers before it is scaled."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats, Mask
+from netfit_engine.common.document import Document, Section
+
+MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class Transform:
+    """The identity, between `low` and `high`. Every transform is level beyond those.
+
+    Each method works on whole matrices too, once `stack` has given each field a row of numbers.
+    """
+
+    name: ClassVar[str] = "none"
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    @classmethod
+    def fit(cls, values: Floats) -> Self:
+        return cls()
+
+    def apply(self, x: Floats) -> Floats:
+        return self._forward(self.bounded(x))
+
+    def invert(self, u: Floats) -> Floats:
+        return self.bounded(self._backward(u))
+
+    def derivative(self, x: Floats) -> Floats:
+        return self._slope(self.bounded(x)) * self._is_free(x)
+
+    def inverse_derivative(self, u: Floats) -> Floats:
+        x = self._backward(u)
+        return self._is_free(x) / self._slope(self.bounded(x))
+
+    def size(self, u: Floats) -> Floats:
+        """How far the value moves for a step of 1 from u, were there no bounds."""
+        return 1 / self._slope(self._backward(u))
+
+    def bounded(self, x: Floats) -> Floats:
+        return np.minimum(np.maximum(x, self.low), self.high) if self._has_bounds else x
+
+    def within(self, low: float, high: float) -> Self:
+        return replace(self, low=max(self.low, low), high=min(self.high, high))
+
+    def including(self, low: float, high: float) -> Self:
+        """With bounds no closer than these, as far as the function is defined."""
+        return replace(self, low=min(self.low, max(low, type(self).low)), high=max(self.high, high))
+
+    @np.errstate(over="ignore")
+    def around(self, low: float, high: float, margin: float = MARGIN) -> tuple[float, float]:
+        """This range with a margin, since new rows often fall just outside a sample's range."""
+        ends = self.apply(np.array([low, high]))
+        low, high = self._backward(ends + margin * (ends - ends[::-1])).tolist()
+        return low, high
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high
+
+    def to_document(self) -> Document:
+        numbers = {one.name: getattr(self, one.name) for one in fields(self)}
+        return {"type": self.name} | {key: n for key, n in numbers.items() if math.isfinite(n)}
+
+    @classmethod
+    def from_document(cls, section: Section) -> Self:
+        section.allow_only("type", *(one.name for one in fields(cls)))
+        given = {one.name: section.number(one.name) for one in fields(cls) if section.has(one.name)}
+        transform = cls(**given)
+        if transform.low > transform.high:
+            raise section.error("low", "must not be above high.")
+        return transform
+
+    @classmethod
+    def stack(cls, transforms: Sequence[Self]) -> Self:
+        """One transform for a matrix with a column for each."""
+        rows: Any = [np.array([getattr(t, one.name) for t in transforms]) for one in fields(cls)]
+        return cls(*rows)
+
+    @cached_property
+    def _has_bounds(self) -> bool:
+        return bool(np.isfinite([self.low, self.high]).any())
+
+    def _is_free(self, x: Floats) -> Mask:
+        return (x >= self.low) & (x <= self.high) & (self.low < self.high)
+
+    def _forward(self, x: Floats) -> Floats:
+        return x
+
+    def _backward(self, u: Floats) -> Floats:
+        return u
+
+    def _slope(self, x: Floats) -> Floats:
+        return np.ones_like(x)
+
+
+@dataclass(frozen=True)
+class Log(Transform):
+    """For positive amounts. `low` is above 0, so that no cell gives an infinity."""
+
+    name = "log"
+
+    low: float = 1e-300
+
+    @classmethod
+    def fit(cls, values: Floats) -> Self:
+        return cls(low=max(float(values[values > 0].min(initial=1e300)) / 1e6, cls.low))
+
+    @classmethod
+    def from_document(cls, section: Section) -> Self:
+        section.number("low", cls.low, positive=True)
+        return super().from_document(section)
+
+    def _forward(self, x: Floats) -> Floats:
+        return np.log(x)
+
+    def _backward(self, u: Floats) -> Floats:
+        return np.exp(u)
+
+    def _slope(self, x: Floats) -> Floats:
+        return 1 / x
+
+
+@dataclass(frozen=True)
+class Asinh(Transform):
+    """Linear within `knee` of `origin` and logarithmic beyond, for long tails of either sign."""
+
+    name = "asinh"
+
+    origin: float = 0.0
+    knee: float = 1.0
+
+    @classmethod
+    def fit(cls, values: Floats) -> Self:
+        """A column with one long tail bends at its other end, and one with two at its median."""
+        first, median, last = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
+        below, above = median - first, last - median
+        origin = first if above > 4 * below else last if below > 4 * above else median
+        distances = np.abs(values[values != origin] - origin)
+        return cls(
+            origin=float(origin), knee=float(np.quantile(distances, 0.2)) if len(distances) else 1.0
+        )
+
+    @classmethod
+    def from_document(cls, section: Section) -> Self:
+        section.number("knee", cls.knee, positive=True)
+        return super().from_document(section)
+
+    def _forward(self, x: Floats) -> Floats:
+        # Spelt out, since ONNX Runtime has no asinh of doubles. The cap keeps the square finite.
+        z = (x - self.origin) / self.knee
+        size = np.minimum(np.maximum(z, -z), 1e150)
+        u: Floats = np.log(size + np.sqrt(size * size + 1))
+        return np.where(z >= 0, u, -u)
+
+    def _backward(self, u: Floats) -> Floats:
+        doubled_sinh: Floats = np.exp(u) - np.exp(-u)
+        return self.origin + self.knee / 2 * doubled_sinh
+
+    def _slope(self, x: Floats) -> Floats:
+        return np.asarray(1 / np.hypot(x - self.origin, self.knee))
+
+
+TRANSFORMS = {kind.name: kind for kind in (Transform, Log, Asinh)}
+
+
+def read_transform(column: Section) -> Transform:
+    if not column.has("transform"):
+        return Transform()
+    section = column.section("transform")
+    return TRANSFORMS[section.one_of("type", TRANSFORMS)].from_document(section)
+
+
+def transform_field(transform: Transform) -> Document:
+    """None for the identity, so that a release that knows no transform can read the model."""
+    return {} if transform == Transform() else {"transform": transform.to_document()}
+
+
+class ColumnTransforms:
+    """The transforms of a matrix's columns, with those of one kind stacked into one."""
+
+    def __init__(self, transforms: Sequence[Transform]) -> None:
+        kinds = dict.fromkeys(type(transform) for transform in transforms)
+        self._columns = [np.flatnonzero([type(t) is kind for t in transforms]) for kind in kinds]
+        self._stacks = [
+            kind.stack([transforms[i] for i in columns.tolist()])
+            for kind, columns in zip(kinds, self._columns, strict=True)
+        ]
+        self._order = np.argsort([column for columns in self._columns for column in columns])
+
+    def map(self, method: Callable[[Transform, Floats], Floats], x: Floats) -> Floats:
+        """A method of Transform, such as `apply`, on each column of x."""
+        if len(self._stacks) == 1:
+            return method(self._stacks[0], x)
+        parts = [method(t, x[:, at]) for t, at in zip(self._stacks, self._columns, strict=True)]
+        return np.concatenate(parts, axis=1)[:, self._order]

@@ -1,0 +1,82 @@
+"""The treatments of a column that a spec can name, and the one that suits what a column holds."""
+
+from typing import Literal
+
+import numpy as np
+
+from netfit_engine.common.arrays import Floats
+from netfit_engine.preprocess.outliers import inlier_range
+from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
+
+Treatment = Literal[
+    "none", "clip", "log", "asinh", "constant", "cycles", "one_hot", "effects", "trim"
+]
+# What an input of each type can be given, and a numeric target.
+TREATMENTS: dict[str, tuple[Treatment, ...]] = {
+    "numeric": ("none", "clip", "log", "asinh", "constant"),
+    "datetime": ("none", "clip", "cycles"),
+    "time": ("none", "cycles"),
+    "categorical": ("none", "one_hot", "effects"),
+    "target": ("none", "log", "trim"),
+}
+MOST_ONE_HOT = 100
+INPUT_GAP = 5.0
+# Of the longer tail over the interquartile range, which is 1.7 for a normal distribution.
+LONG_TAIL = 2.8
+# A transform is worth its distortion if it shortens that tail to this share.
+SHORTENED = 0.55
+FEWEST_DISTINCT = 8
+# A column that varies by less than this share of its size may hold nothing but rounding.
+ROUNDING = 1e-7
+
+
+def usual_treatment(values: Floats) -> Treatment:
+    """For the values of a numeric input that are present."""
+    kept = inliers(values)
+    if not len(kept):
+        return "none"
+    if 0 < np.ptp(kept / 2) < ROUNDING * abs(kept[0] / 2) and (kept != np.round(kept)).any():
+        return "constant"
+    # A heap of equal values, such as zeros, says nothing of how the others are spread.
+    distinct, counts = np.unique(kept, return_counts=True)
+    spread = kept[kept != distinct[counts.argmax()]] if counts.max() > len(kept) / 3 else kept
+    if len(distinct) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
+        return _straight(values, kept)
+    candidates: tuple[Treatment, ...] = ("log", "asinh") if kept.min() > 0 else ("asinh",)
+    for name in candidates:
+        if _tail(TRANSFORMS[name].fit(kept).apply(spread)) < SHORTENED * tail:
+            return name
+    return _straight(values, kept)
+
+
+def straight_treatment(values: Floats) -> Treatment:
+    """For such an input, if it is to keep its own scale."""
+    return _straight(values, inliers(values))
+
+
+def _straight(values: Floats, kept: Floats) -> Treatment:
+    return "none" if len(kept) == len(values) else "clip"
+
+
+def fit_transform(treatment: Treatment, values: Floats) -> Transform:
+    if treatment in ("constant", "cycles"):
+        middle = float(np.quantile(values, 0.5, method="nearest"))
+        return Transform(middle, middle)
+    if treatment == "none":
+        return Transform()
+    kept = inliers(values)
+    transform = TRANSFORMS.get(treatment, Transform).fit(kept)
+    if treatment == "clip" or len(kept) < len(values):
+        return transform.within(float(kept.min()), float(kept.max()))
+    return transform
+
+
+def inliers(values: Floats) -> Floats:
+    low, high = inlier_range(values, INPUT_GAP)
+    return values[(values >= low) & (values <= high)]
+
+
+@np.errstate(all="ignore")
+def _tail(values: Floats) -> float:
+    first, lower, median, upper, last = np.quantile(values, [0.01, 0.25, 0.5, 0.75, 0.99])
+    return float(max(last - median, median - first) / (upper - lower)) if upper > lower else 0.0

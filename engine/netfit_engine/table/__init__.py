@@ -1,0 +1,1 @@
+"""Tables in memory: columns of numbers, dates and labels."""

@@ -1,1 +1,0 @@
-"""From a table to a scored model: plan, split, fit and calibrate."""

@@ -1,0 +1,1 @@
+"""Splits rows, and scores and compares predictions for those that were held out."""
