@@ -7,11 +7,17 @@ from netfit_engine.analysis.design.problem import Constraint, DesignProblem, Ran
 from netfit_engine.analysis.design.suggestion import suggest_runs
 from netfit_engine.analysis.drift import Drift, measure_drift
 from netfit_engine.analysis.evaluation import Evaluation, evaluate
-from netfit_engine.common.errors import DocumentError, PredictionError, SpecError, TrainingError
+from netfit_engine.common.errors import (
+    DocumentError,
+    PredictionError,
+    SpecError,
+    TrainingError,
+    UnreadableCheckpointError,
+)
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Automatic
-from netfit_engine.entry import train
-from netfit_engine.families.base import Resources
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.linear.options import Linear
 from netfit_engine.families.mlp.options import Mlp, ScaledInit, UniformInit
 from netfit_engine.families.rbf.options import (
     AllCenters,
@@ -41,11 +47,11 @@ from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import GaussNewton, Newton
 from netfit_engine.optimize.observer import Iteration
-from netfit_engine.optimize.run import UnreadableCheckpointError
 from netfit_engine.optimize.soap import Soap
 from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.pipeline.observer import Observer
 from netfit_engine.pipeline.result import Result, Standing
+from netfit_engine.pipeline.train import train
 from netfit_engine.planning.decision import Costs, Decision
 from netfit_engine.planning.spec import AutoModel, Blend, Spec
 from netfit_engine.table.columns import Categorical, Table
@@ -81,6 +87,7 @@ __all__ = [
     "KMeansCenters",
     "Lbfgs",
     "LevenbergMarquardt",
+    "Linear",
     "Mlp",
     "Model",
     "Newton",

@@ -24,12 +24,10 @@ from netfit_engine.common.program import Operation, Program
 from netfit_engine.model.prediction import Wanted
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.pipeline.result import HeldOutValues
+from netfit_engine.pipeline.sharing import Exchange, Taker
 from netfit_engine.planning.plan import plan
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.preprocess.targets import NumericTargets
-from netfit_engine.search.schedule import FIRST_SECONDS, Step
-from netfit_engine.search.search import Search
-from netfit_engine.search.trial import Outcome, Trial
 from netfit_engine.table.columns import (
     Column,
     ColumnSummary,
@@ -45,7 +43,6 @@ from netfit_engine.validation.metrics import score
 from netfit_engine.validation.paired import Scored, compare_errors, optimism_of
 
 __all__ = [
-    "FIRST_SECONDS",
     "MOST_DIMENSIONS",
     "MOST_ITEMS",
     "MOST_LISTED",
@@ -61,6 +58,7 @@ __all__ = [
     "ColumnSummary",
     "Contest",
     "Evidence",
+    "Exchange",
     "Feature",
     "Finding",
     "Floats",
@@ -70,16 +68,13 @@ __all__ = [
     "NumericFeature",
     "NumericTargets",
     "Operation",
-    "Outcome",
     "Program",
     "Question",
     "RowWidth",
     "Scored",
-    "Search",
-    "Step",
     "Succession",
+    "Taker",
     "Tally",
-    "Trial",
     "Wanted",
     "analyze",
     "as_categorical",

@@ -13,20 +13,20 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.document import Document
 from netfit_engine.common.options import Auto
-from netfit_engine.entry import train
-from netfit_engine.families.base import Resources
+from netfit_engine.common.resources import Resources
 from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer
 from netfit_engine.model.prediction import Prediction
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Stopping
+from netfit_engine.pipeline.train import train
 from netfit_engine.planning.decision import Decision
 from netfit_engine.planning.spec import AutoModel, Blend, Extrapolation, Spec
 from netfit_engine.preprocess.scaling import Scaling
 from netfit_engine.preprocess.treatments import Treatment
 from netfit_engine.table.columns import Categorical, label_text
+from netfit_engine.table.document import Document
 from netfit_engine.validation.splits import Split
 
 __all__ = ["NetfitClassifier", "NetfitRegressor"]

@@ -23,10 +23,17 @@ def _upgrade_feature(feature: object) -> object:
     return {("fade_missing" if key == "optional" else key): one for key, one in feature.items()}
 
 
-def upgrade_trial(stored: dict[str, Any]) -> dict[str, Any]:
-    """Return a stored trial of a search with its `family` and `picks`, which it may lack."""
-    upgraded = dict(stored)
-    if "family" not in upgraded:
-        upgraded["family"] = "rbf" if "kernel" in upgraded["candidate"] else "mlp"
-        upgraded["picks"] = upgraded.pop("seats")
-    return upgraded
+def upgrade_checkpoint(checkpoint: bytes, arrays: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the content of a checkpoint that predates trials, or None for any other.
+
+    That of a single network is what its trial saves today. A job of several begins them again.
+    """
+    if "run/seconds" not in arrays:
+        return None
+    if any(name.startswith(("branch/", "trial/")) for name in arrays):
+        return {"seconds": 0.0}
+    return {
+        "seconds": float(arrays["run/seconds"]),
+        "last_reported": int(arrays["run/last_reported"]),
+        "running": {"0.0": {"checkpoint": checkpoint}},
+    }

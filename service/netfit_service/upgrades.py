@@ -14,6 +14,11 @@ def upgrade_spec(stored: dict[str, Any]) -> dict[str, Any]:
     if spec.get("split", {}).keys() == _SPLIT_WITHOUT_REPEATS:
         # Repeats were not kept together then, and the job's checkpoint and parts rest on that.
         spec["split"] = spec["split"] | {"repeats": "apart"}
+    if spec.get("model", {}).get("type") == "blend":
+        spec["model"] = {"correction": False} | spec["model"]
+    if "split" in spec:
+        # Repeats were found in the inputs alone.
+        spec["split"] = {"repeats_in": None} | spec["split"]
     return spec
 
 

@@ -7,10 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from netfit_engine import Categorical, Model, Resources, train
+from netfit_engine import Categorical, Model, train
+from netfit_engine.common.packing import pack, unpack
 from netfit_engine.families.registry import FAMILIES
-from netfit_engine.search.search import Search
-from netfit_engine.search.trial import Trial
 from netfit_service.models.exports.formats import export
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.outline import outline_of
@@ -37,40 +36,41 @@ def table_of(rows, seed=0):
 TABLE, FRESH = table_of(240), table_of(20, seed=1)
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
-def family(request):
-    return request.param
+CASES = [(f, t) for f in FAMILIES for t in TARGETS if (f, t) != ("gaussian_process", "classes")]
 
 
-@pytest.fixture(scope="module", params=TARGETS)
-def trained(request, family):
-    recorder = Recorder(checkpoints=True)
-    spec = spec_of(
-        target=TARGETS[request.param],
-        features=FEATURES,
-        model={"type": family},
-        stopping={"max_iterations": 50},
-    )
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def trained(request):
+    name, target = request.param
+    family, recorder = FAMILIES[name], Recorder(checkpoints=True)
+    # Only these have iterations to limit.
+    stopping = {"max_iterations": 50} if name in ("mlp", "rbf", "wide") else {}
+    spec = spec_of(target=TARGETS[target], features=FEATURES, stopping=stopping)
+    spec = replace(spec, model=family.default)
     result = train(TABLE, spec, observer=recorder)
-    return SimpleNamespace(spec=spec, result=result, model=result.model, recorder=recorder)
+    # A straight line cannot follow the wave.
+    bar = 0.3 if name == "linear" else 0.85
+    return SimpleNamespace(spec=spec, result=result, model=result.model, recorder=recorder, bar=bar)
 
 
-def test_it_learns(trained, family):
+def test_it_learns(trained):
     scores = trained.result.metrics["train"]
-    assert scores.get("r2", scores.get("roc_auc")) > 0.85
-    assert {member.network.family for member in trained.model.members} == {family}
+    assert scores.get("r2", scores.get("roc_auc")) > trained.bar
+    assert trained.result.spec.model.type == trained.spec.model.type
     assert trained.recorder.history
 
 
 def test_its_gradients_are_those_of_its_predictions(trained):
-    gradients = trained.model.predict(FRESH, gradients=True).gradients
+    def at(name, step):
+        return trained.model.predict(FRESH | {name: FRESH[name] + step}, gradients=True)
+
     for index, name in enumerate("ab"):
-        up, here, down = (
-            trained.model.values(FRESH | {name: FRESH[name] + h}) for h in (1e-4, 0, -1e-4)
-        )
-        # A step may cross a kink, such as where the model levels off. Then the other side holds.
-        slopes = np.array([(up - down) / 2, up - here, here - down]) / 1e-4
-        assert np.isclose(slopes, gradients[:, :, index], rtol=1e-3, atol=1e-3).any(axis=0).all()
+        up, here, down = (at(name, step) for step in (1e-4, 0, -1e-4))
+        # A gradient jumps at a kink, such as a curve's knot or where the model levels off.
+        is_smooth = (np.abs(up.gradients - down.gradients)[:, :, index] < 0.01).all(axis=1)
+        assert is_smooth.mean() >= 0.9
+        slopes, gradients = (up.values - down.values) / 2e-4, here.gradients[:, :, index]
+        np.testing.assert_allclose(slopes[is_smooth], gradients[is_smooth], rtol=1e-4, atol=1e-4)
 
 
 def test_its_document_predicts_to_the_last_bit(trained):
@@ -103,9 +103,13 @@ def test_its_finished_spec_is_a_job(trained):
 
 
 def test_it_can_be_continued(trained):
-    result = train(TABLE, replace(trained.spec, features=None), parent=trained.model)
+    result = train(
+        TABLE,
+        spec_of(target=trained.spec.target, stopping={"max_iterations": 20}),
+        parent=trained.model,
+    )
     scores = result.metrics["train"]
-    assert scores.get("r2", scores.get("roc_auc")) > 0.85
+    assert scores.get("r2", scores.get("roc_auc")) > trained.bar
 
 
 @pytest.mark.parametrize("kind", RUNNERS)
@@ -123,9 +127,9 @@ def test_each_export_predicts_as_it_does(trained, kind, tmp_path):
     np.testing.assert_allclose(numbers, trained.model.predict(columns).values, rtol=1e-7, atol=1e-8)
 
 
-def test_its_candidates_pass_between_machines(family):
-    shape = Search.of(wave(), spec_of(target="y", model={"type": "auto"}), Resources()).data.shape
-    for first in FAMILIES[family].first_candidates(shape):
-        for candidate in (first, *first.variations(shape)):
-            trial = Trial(0, "new", candidate, 1.0)
-            assert Trial.from_json(json.loads(json.dumps(trial.to_json()))) == trial
+def test_its_fit_passes_between_machines(trained):
+    copy = unpack(pack((trained.spec, trained.model.members)))
+    assert copy[0] == trained.spec
+    assert np.array_equal(
+        replace(trained.model, members=copy[1]).values(FRESH), trained.model.values(FRESH)
+    )

@@ -119,7 +119,10 @@ def test_unfinished_jobs_finish(client, restored):
         job = ended(client, job_id)
         assert len(versions(client, job)) == 1
         client.get(f"/v1/jobs/{job_id}/predictions").raise_for_status()
-        if name in restored[1]["first_points"]:
+        if name == "searching":
+            # The trials of a released search are of another form, so it begins again.
+            assert sum(row["share"] for row in job["leaderboard"]) == pytest.approx(1)
+        elif name in restored[1]["first_points"]:
             # A job that began again from nothing would have timed its first point anew.
             history = client.get(f"/v1/jobs/{job_id}/history").json()["items"]
             assert history[0] == restored[1]["first_points"][name]

@@ -50,3 +50,7 @@ class PredictionError(ValueError):
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.code, self.message), vars(self)
+
+
+class UnreadableCheckpointError(ValueError):
+    """The checkpoint is damaged or of another version, so the job must start afresh."""

@@ -1,38 +1,27 @@
 """What training hands to a family of networks, and what it gets back."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Choice, given
+from netfit_engine.common.resources import Resources
 from netfit_engine.families.network import Network
 from netfit_engine.objective.losses import LOG_LINKED, LossName
 from netfit_engine.objective.regularizers import Pruning
 from netfit_engine.optimize.stopping import Rules, Stopping, StopReason
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.rows import Rows
-from netfit_engine.preprocess.targets import NumericTargets
 
 TaskName = Literal["regression", "classification"]
 # A family's options, such as Mlp.
 M = TypeVar("M")
-USUAL_HUBER_DELTA = 0.1
-
-
-@dataclass(frozen=True)
-class Resources:
-    """`threads` work on blocks of rows, while `train` holds BLAS to one thread.
-
-    `threaded_blas` is entered for an RBF network's large solves, and may lift that limit.
-    """
-
-    threads: int = 1
-    memory_bytes: int = 4 * 2**30
-    threaded_blas: Callable[[], AbstractContextManager[object]] = nullcontext
+DEFAULT_HUBER_DELTA = 0.1
+# The speed of a modest core. It is not measured, so that every machine trains the same model.
+OPERATIONS_PER_SECOND = 3e10
 
 
 @dataclass(frozen=True)
@@ -50,6 +39,10 @@ class NetworkSpec(Generic[M]):
     ensemble: int
     precision: Literal["mixed", "double"]
 
+    def for_direct_solve(self, model: M) -> Self:
+        """Return the spec for a candidate that has no iterations for a blend's rules to stop."""
+        return replace(self, model=model, stopping=Stopping(max_seconds=self.stopping.max_seconds))
+
     def with_loss(self, usual: LossName) -> Self:
         loss = given(self.loss, usual)
         if loss == "cross_entropy" and self.task != "classification":
@@ -60,7 +53,7 @@ class NetworkSpec(Generic[M]):
             raise SpecError("loss", f"{loss} is for regression. Use cross_entropy.")
         if loss != "huber" and self.huber_delta is not None:
             raise SpecError("huber_delta", "Set loss to huber, or leave huber_delta out.")
-        delta = (self.huber_delta or USUAL_HUBER_DELTA) if loss == "huber" else None
+        delta = (self.huber_delta or DEFAULT_HUBER_DELTA) if loss == "huber" else None
         return replace(self, loss=loss, huber_delta=delta)
 
 
@@ -69,8 +62,7 @@ class Shape:
     """The size of a job as known at submission. `outputs` counts targets, or classes.
 
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
-    `has_classes` and `has_amounts`, skewed targets that suit a log link, are told once training
-    has begun.
+    `has_amounts` says that the targets are skewed and suit a log link, once training has begun.
     """
 
     rows: int
@@ -109,19 +101,6 @@ class CrossValidated:
 
 
 @dataclass(frozen=True)
-class LogChoice:
-    """The same rows `plain`, and `logged` in the `inputs` (F,) and `targets` (K,) that can be."""
-
-    encoding: Encoding
-    plain: Rows
-    logged: Rows
-    inputs: Mask
-    targets: Mask
-    plain_targets: NumericTargets
-    logged_targets: NumericTargets
-
-
-@dataclass(frozen=True)
 class Fit(Generic[M]):
     """One trained network. `spec` has what training chose filled in.
 
@@ -146,8 +125,7 @@ class Task(Generic[M]):
     `earlier` is set on a refit: the same member's fit on fewer rows, whose choices stand in for
     the validation rows that are now gone. So do `iterations`, the number that those found best.
 
-    A Gaussian process cross-validates itself over the `folds`. It learns its encoding anew, so
-    its `start` comes with the parent's `start_encoding`.
+    A family that cross-validates itself does so over the `folds`.
 
     Targets that are amounts are not centred, but scaled to a mean of 1.
     """
@@ -162,7 +140,6 @@ class Task(Generic[M]):
     earlier: Fit[M] | None = None
     iterations: int | None = None
     folds: Folds | None = None
-    start_encoding: Encoding | None = None
     has_amounts: bool = False
 
     def rules(self) -> Rules:

@@ -2,21 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
-from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.common.document import Section
-from netfit_engine.families.base import (
-    Fit,
-    LogChoice,
-    M,
-    NetworkPlan,
-    NetworkSpec,
-    Resources,
-    Shape,
-    Task,
-)
-from netfit_engine.families.candidate import Candidate
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.base import Fit, M, NetworkPlan, NetworkSpec, Shape, Task
 from netfit_engine.families.network import Network
 from netfit_engine.optimize.run import Run
 
@@ -30,12 +20,12 @@ class Family(Protocol[M]):
     embeds_categories: bool = False
     # Whether networks from different seeds and rows differ enough to gain from being averaged.
     gains_from_ensemble: bool = True
-    # In a blend, the iterations that its first network gets to show whether it is worth more.
-    trial_iterations: int | None = None
+    # Whether one fit also predicts each of its training rows as if that had been held out.
+    cross_validates: bool = False
 
     @property
-    def options(self) -> type[M]:
-        """What a spec can say about it: a frozen dataclass whose `type` is the family's name."""
+    def default(self) -> M:
+        """Its options with nothing set: a frozen dataclass that a spec's `model` can hold."""
 
     def plan(
         self, spec: NetworkSpec[M], shape: Shape, resources: Resources, parent: Sequence[Network]
@@ -45,43 +35,38 @@ class Family(Protocol[M]):
     def fit(self, task: Task[M], run: Run) -> Fit[M]:
         """Train one network to a planned spec."""
 
-    def needs_plain_scaling(self, spec: NetworkSpec[M]) -> bool:
-        """Whether the spec means something only if each column is scaled by a straight line."""
-        return False
+    def seconds(self, spec: NetworkSpec[M], shape: Shape) -> float:
+        """Estimate the time of one fit of a planned candidate, on a modest core."""
 
-    def is_gaussian_process(self, model: M) -> bool:
-        """Whether its network is a `GaussianProcess`, and its fit cross-validates itself."""
-        return False
+    def candidates(self, spec: NetworkSpec[M], shape: Shape) -> list[NetworkSpec[M]]:
+        """Return what it enters in a blend, given the job's spec with its `default` model."""
+        return [spec]
 
-    def choose_logs(self, choice: LogChoice, run: Run) -> tuple[Mask, Mask]:
-        """Of a family with Gaussian processes: the inputs and targets that do better as logs."""
-        return choice.inputs & False, choice.targets & False
+    def challengers(self, spec: NetworkSpec[M], shape: Shape) -> list[NetworkSpec[M]]:
+        """Return what a search tries beyond the `candidates`, the most promising first."""
+        return []
 
-    def output_limits(self, model: M) -> tuple[float, float] | None:
-        """The range into which numeric targets must be scaled, if the outputs are bounded."""
+    def variations(self, fits: Sequence[Fit[M]], shape: Shape) -> list[NetworkSpec[M]]:
+        """Return specs that differ in one respect from that of these fits, the likeliest first."""
+        return []
+
+    def pilot_iterations(self, spec: NetworkSpec[M]) -> int | None:
+        """Return how many iterations show whether a long fit is worth finishing, if that helps."""
         return None
 
-    def in_blend(self, spec: NetworkSpec[M], shape: Shape) -> NetworkSpec[M]:
-        """With any choices in which a blend differs from a job that names this family."""
-        return spec
-
     def after(self, spec: NetworkSpec[M], earlier: Sequence[Fit[M]]) -> NetworkSpec[M]:
-        """A planned spec for one more member of a blend, given how the others fared."""
+        """Return a candidate's spec for its later folds, given how the `earlier` ones went."""
         return spec
 
-    def suits_blend(self, spec: NetworkSpec[M], shape: Shape) -> bool:
-        """Whether it is worth its time and size in the default blend."""
+    def needs_plain_scaling(self, spec: NetworkSpec[M]) -> bool:
+        """Return whether the spec makes sense only if each column is scaled by a straight line."""
+        return False
+
+    def output_limits(self, model: M) -> tuple[float, float] | None:
+        """Return the range into which numeric targets must be scaled, if outputs are bounded."""
+        return None
 
     def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
-        """All their predictions in one call, which may be quicker for a few rows."""
-        # Not a closure, since a model that holds it must still be sent to other processes.
+        """Return a function that gives all their predictions, and may be quicker for a few rows."""
+        # A closure would keep a model that holds it from being sent to other processes.
         return partial(_predict_each, networks)
-
-    def read_network(self, section: Section, inputs: int) -> Network:
-        """The reverse of `Network.to_document`. Raises DocumentError."""
-
-    def first_candidates(self, shape: Shape) -> list[Candidate]:
-        """What a search tries before any variation, the most promising first."""
-
-    def read_candidate(self, values: dict[str, Any]) -> Candidate:
-        """From a candidate's fields as JSON."""

@@ -3,7 +3,7 @@
 from typing import Protocol, runtime_checkable
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document
+from netfit_engine.table.document import Document
 
 
 class Network(Protocol):
@@ -62,5 +62,8 @@ class GaussianProcess(Network, Protocol):
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
         """(K, N1, N2)."""
+
+    def as_one_kernel(self) -> Network:
+        """The nearest plain RBF network, which can be trained further."""
 
     def reordered(self, inputs: Integers) -> "GaussianProcess": ...

@@ -1,5 +1,6 @@
 """One network of a model, with the way from its outputs to class probabilities."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,12 +8,15 @@ from typing import Literal
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.families.network import GaussianProcess, Network
-from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.registry import read_network
 from netfit_engine.objective.activations import softmax, softmax_gradients
+from netfit_engine.objective.temperature import fit_inverse_temperature
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.table.document import Document, Section
+
+SHARPNESSES = (math.exp(-3), math.exp(6))
 
 
 @dataclass(frozen=True)
@@ -27,20 +31,8 @@ class Decoder:
 
     @classmethod
     def calibrate(cls, codes: Floats, outputs: Floats, one_hot: Floats) -> "Decoder":
-        """The sharpness with the least log loss, allowing for one more error than was seen."""
-        # These are slow to import, and prediction needs neither.
-        from scipy.optimize import minimize_scalar
-        from scipy.special import log_softmax
-
-        doubt = 1 / (len(outputs) + 2)
-        shares = (1 - doubt) * one_hot + doubt / len(codes)
         scores = cls(codes, 1.0).scores(outputs)
-
-        def log_loss(log_sharpness: float) -> float:
-            return -float((shares * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum())
-
-        best = minimize_scalar(log_loss, bounds=(-3, 6), method="bounded", options={"xatol": 1e-2})
-        return cls(codes, float(np.exp(best.x)))
+        return cls(codes, fit_inverse_temperature(scores, one_hot, SHARPNESSES))
 
     def scores(self, outputs: Floats) -> Floats:
         half_squares = 0.5 * (self.codes**2).sum(axis=1)
@@ -97,9 +89,9 @@ class Member:
     @classmethod
     def from_document(cls, section: Section, encoding: Encoding, targets: Targets) -> "Member":
         section.allow_only("weight", "network", "decoder", "link")
-        described = section.section("network")
-        family = FAMILIES[described.one_of("type", FAMILIES)]
-        network = family.read_network(described, encoding.total_width(family.embeds_categories))
+        network = read_network(
+            section.section("network"), encoding.width, len(encoding.code_counts)
+        )
         weight = section.number("weight", 1.0, positive=True)
         is_classifier = isinstance(targets, ClassTarget)
         link: Literal["identity", "log"]

@@ -8,7 +8,6 @@ from itertools import accumulate
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.document import Document
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.program import Program
@@ -27,6 +26,7 @@ from netfit_engine.preprocess.features import CategoricalFeature, Feature, Numer
 from netfit_engine.preprocess.review import Review, unfamiliar_warnings
 from netfit_engine.preprocess.targets import ClassTarget, Targets
 from netfit_engine.table.columns import Label, Table
+from netfit_engine.table.document import Document
 from netfit_engine.table.frames import Frame, as_table
 
 # The novelty of a row with a category that training never saw, as far as its interval goes.

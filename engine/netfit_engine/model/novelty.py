@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.document import Document, Section
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import NumericFeature
+from netfit_engine.table.document import Document, Section
 
 # Beyond its range by this share, on its column's own scale, one value makes its row unfamiliar.
 BEYOND = 0.5

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.families.network import GaussianProcess
 from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.row_width import MOST_NOVELTY, within_limits
@@ -19,6 +18,7 @@ from netfit_engine.model.uncertainty import (
     read_scores,
 )
 from netfit_engine.preprocess.targets import NumericTargets, Targets
+from netfit_engine.table.document import Document, Section
 
 
 @dataclass(frozen=True)

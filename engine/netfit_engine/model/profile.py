@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.table.document import Document, Section
 
 MOST_MARKS = 32
 

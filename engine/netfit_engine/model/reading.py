@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from netfit_engine.common.document import Section
 from netfit_engine.common.notices import listing
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.member import Member
@@ -18,6 +17,7 @@ from netfit_engine.model.uncertainty import ClassSets, ConstantWidth, Uncertaint
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import feature_from_document
 from netfit_engine.preprocess.targets import ClassTarget, Targets, targets_from_document
+from netfit_engine.table.document import Section
 from netfit_engine.upgrades import upgrade_document
 
 FORMAT_VERSION = 1

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
-from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.registry import read_network
 from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.member import Member
 from netfit_engine.model.uncertainty import Answers, Uncertainty, read_scores
 from netfit_engine.preprocess.targets import NumericTargets, Targets
+from netfit_engine.table.document import Document, Section
 
 # In scaled units, what a novelty of 2 adds to each side. It grows as the square, up to a limit.
 UNFAMILIAR_WIDTH, MOST_NOVELTY = 1.5, 3.0
@@ -81,7 +81,7 @@ class Noise:
         if not np.isin(inputs, np.arange(width)).all():
             raise section.error("inputs", f"must be whole numbers from 0 to {width - 1}.")
         networks = [
-            FAMILIES[one.one_of("type", FAMILIES)].read_network(one, 1 + len(inputs))
+            read_network(one, 1 + len(inputs))
             for one in (section.sections("networks") if section.has("networks") else ())
         ]
         if any(network.outputs != 1 for network in networks):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import listing
 from netfit_engine.preprocess.targets import ClassTarget, Targets
 from netfit_engine.table.columns import Label
+from netfit_engine.table.document import Document, Section
 
 
 @dataclass(frozen=True)

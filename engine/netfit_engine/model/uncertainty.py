@@ -9,10 +9,10 @@ from typing import Protocol, Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.model.member import Member
 from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.table.document import Document, Section
 
 
 @dataclass(frozen=True)

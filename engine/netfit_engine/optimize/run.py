@@ -1,14 +1,12 @@
-"""The clock, history and checkpoints that the minimisations of one job share.
+"""The clock, history and checkpoints that the minimisations of one fit share.
 
-A job is a fixed sequence of minimisations. A checkpoint holds the outcomes of those that ended and
-the state of the one under way; a resumed job runs again from its start and passes over them. Those
-that can go on side by side are put in branches, each with a run of its own.
+A fit is a fixed sequence of minimisations. A checkpoint holds the outcomes of those that have ended
+and the state of the one under way. A resumed fit runs again from its start and passes over them.
 """
 
 import io
 import math
 import time
-import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,6 +15,8 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.errors import UnreadableCheckpointError
+from netfit_engine.common.packing import read_arrays
 from netfit_engine.optimize.loop import Outcome, minimize
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.observer import Iteration, RunObserver
@@ -28,31 +28,25 @@ from netfit_engine.optimize.stopping import Rules
 CHECKPOINT_VERSION = 1
 
 
-class UnreadableCheckpointError(ValueError):
-    """The checkpoint is damaged or of another version; the job must start afresh."""
-
-
 class Run:
+    """`stage` names the fit's points in the history, and None keeps them out of it."""
+
     def __init__(
         self,
         observer: RunObserver | None = None,
         *,
-        fits: int = 1,
-        max_seconds: float | None = None,
+        stage: str | None = None,
+        max_seconds: float = math.inf,
         checkpoint: bytes | None = None,
     ) -> None:
-        self.observer = observer or RunObserver()
-        self.stage: str | None = "training"
-        self.stopped = False
-        self._saved = {} if checkpoint is None else read_checkpoint(checkpoint)
+        self.observer, self.stage, self.stopped = observer or RunObserver(), stage, False
+        self._saved = {} if checkpoint is None else read_arrays(checkpoint)
         clock = section("run", self._saved)
-        self._began = time.perf_counter() - float(clock.get("seconds", 0.0))
+        if checkpoint is not None and clock.get("version") != CHECKPOINT_VERSION:
+            raise UnreadableCheckpointError("The checkpoint is of another version.")
+        self._began, self._max_seconds = time.perf_counter(), max_seconds
         self._last_reported = int(clock.get("last_reported", -1))
-        self.points = 0
-        self._minimisations = self._branches = 0
-        self._fraction = 0.0
-        self.fits, self.fits_begun = fits, 0
-        self.max_seconds = self._deadline = max_seconds or math.inf
+        self._points_before = self._minimisations = 0
 
     @property
     def seconds(self) -> float:
@@ -60,41 +54,25 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
-        """Of the present fit's share of `max_seconds`."""
-        return self._deadline - self.seconds
+        return self._max_seconds - self.seconds
 
     @property
-    def is_out_of_time(self) -> bool:
-        return self.seconds >= self.max_seconds
-
-    @property
-    def iterations(self) -> int:
-        return max(0, self.points - 1)
+    def points(self) -> int:
+        """How many points the fit has added to the history."""
+        return self._last_reported + 1
 
     def should_stop(self) -> bool:
         self.stopped = self.stopped or self.observer.should_stop()
         return self.stopped
 
     def is_over(self) -> bool:
-        """Whether the run is stopped, or the present fit has had its time."""
+        """Return whether the fit has been stopped or has had its time."""
         return self.should_stop() or self.seconds_left <= 0
 
-    def begin_fit(self, stage: str | None) -> None:
-        """Give the next network its share of the time left. None keeps it out of the history."""
-        fits_left = max(1, self.fits - self.fits_begun)
-        self._deadline = self.seconds + (self.max_seconds - self.seconds) / fits_left
-        if self.fits_begun:
-            self.advance(self.fits_begun)
-        self.fits_begun += 1
-        self.stage = stage
-
-    def report(
-        self, cost: float, validation_cost: float | None = None, gradient_norm: float | None = None
-    ) -> None:
+    def report(self, cost: float, validation_cost: float | None = None) -> None:
         """Add a point to the history, for work that is not a minimisation."""
-        if self.stage is not None:
-            self.adopt(Iteration(0, 0.0, cost, validation_cost, gradient_norm, self.stage))
-            self.points += 1
+        self._add_point(0, cost, validation_cost, None)
+        self._points_before += self.stage is not None
 
     def minimize(
         self,
@@ -107,9 +85,8 @@ class Run:
         validation_cost: Callable[[Floats], float] | None = None,
         time_share: float = 1.0,
     ) -> Outcome:
-        """The loop's `minimize`, with history and checkpoints, in `time_share` of the time left."""
-        # The first release had no branches, so its checkpoints hold only until the first one.
-        key = f"{self._minimisations}{f'.{self._branches}' if self._branches else ''}"
+        """Run the loop with history and checkpoints, in `time_share` of the time that is left."""
+        key = str(self._minimisations)
         self._minimisations += 1
         if ended := section(f"ended/{key}", self._saved):
             outcome = Outcome(**ended)
@@ -132,52 +109,17 @@ class Run:
             self._saved |= nested(f"ended/{key}", vars(outcome))
             self._saved |= nested(f"problem/{key}", problem.save())
         if self.stage is not None:
-            self.points += outcome.iterations + 1
+            self._points_before += outcome.iterations + 1
         return outcome
 
-    def adopt(self, point: Iteration) -> None:
-        """Add a point to the history. Its number counts from the `points` of all that ended."""
-        if (iteration := self.points + point.iteration) > self._last_reported:
-            self._last_reported = iteration
-            self.observer.iteration(replace(point, iteration=iteration, seconds=self.seconds))
-
-    def abandon_fit(self) -> None:
-        """Keep the points of a fit that failed, so that the next fit's are numbered after them."""
-        self.points = max(self.points, self._last_reported + 1)
-
-    def advance(self, fits_done: float) -> None:
-        of_fits = fits_done / max(self.fits, 1)
-        self._fraction = max(self._fraction, of_fits, self.seconds / self.max_seconds)
-        self.observer.progress(min(1.0, self._fraction))
-
-    def new_branch_key(self) -> str:
-        self._branches += 1
-        return str(self._branches)
-
-    def branch(self, observer: RunObserver, fits: int, max_seconds: float, name: str) -> "Run":
-        """With a clock of its own. It resumes from the checkpoint that is kept under `name`."""
-        run = Run(observer, fits=fits, max_seconds=max_seconds)
-        run.stopped = self.stopped
-        if checkpoint := self.kept(name):
-            run._saved = read_checkpoint(checkpoint)
-        return run
-
-    def keep(self, name: str, data: bytes) -> None:
-        """In the checkpoints from now on."""
-        self._saved[name] = np.frombuffer(data, np.uint8)
-
-    def kept(self, name: str) -> bytes:
-        return self._saved[name].tobytes() if name in self._saved else b""
-
-    def to_checkpoint(self, running: Saved | None = None) -> bytes:
-        clock = {
-            "version": CHECKPOINT_VERSION,
-            "seconds": self.seconds,
-            "last_reported": self._last_reported,
-        }
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **self._saved | (running or {}) | nested("run", clock))
-        return buffer.getvalue()
+    def _add_point(
+        self, iteration: int, cost: float, validation_cost: float | None, norm: float | None
+    ) -> None:
+        number = self._points_before + iteration
+        if self.stage is not None and number > self._last_reported:
+            self._last_reported = number
+            point = Iteration(number, self.seconds, cost, validation_cost, norm, self.stage)
+            self.observer.iteration(point)
 
     def _follow(
         self,
@@ -189,22 +131,14 @@ class Run:
         progress: Progress,
     ) -> bool:
         validation = None if math.isnan(progress.validation_cost) else progress.validation_cost
-        if self.stage is not None:
-            costs = progress.state.cost, validation, progress.gradient_norm
-            self.adopt(Iteration(progress.iteration, 0.0, *costs, self.stage))
-        of_fit = time_share * progress.iteration / (rules.max_iterations or math.inf)
-        self.advance(max(0, self.fits_begun - 1) + of_fit)
+        self._add_point(progress.iteration, progress.state.cost, validation, progress.gradient_norm)
+        self.observer.progress(time_share * progress.iteration / (rules.max_iterations or math.inf))
         if self.observer.wants_checkpoint():
-            running = nested(f"running/{key}", progress.save(problem))
-            self.observer.checkpoint(self.to_checkpoint(running))
+            self._save(nested(f"running/{key}", progress.save(problem)))
         return self.should_stop() or self.seconds >= deadline
 
-
-def read_checkpoint(checkpoint: bytes) -> Saved:
-    try:
-        saved = dict(np.load(io.BytesIO(checkpoint), allow_pickle=False))
-    except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
-        raise UnreadableCheckpointError(str(error)) from error
-    if section("run", saved).get("version") != CHECKPOINT_VERSION:
-        raise UnreadableCheckpointError("The checkpoint is of another version.")
-    return saved
+    def _save(self, running: Saved) -> None:
+        clock = {"version": CHECKPOINT_VERSION, "last_reported": self._last_reported}
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **self._saved | running | nested("run", clock))
+        self.observer.checkpoint(buffer.getvalue())

@@ -68,6 +68,11 @@ class Stopping(Options):
     )
     max_seconds: float | None = option(None, "The most time for all of the training.", gt=0)
 
+    @property
+    def is_by_gradient(self) -> bool:
+        """Whether a job has set one of the textbook's rules, on the gradient or the cost."""
+        return self.epsilon != "auto" or self.gradient_norm is not None or self.cost is not None
+
     def filled(self, method: Method[Any], *, has_validation: bool) -> "Stopping":
         """These rules with the defaults that suit an iterative method."""
         if isinstance(self.patience, int) and not has_validation:

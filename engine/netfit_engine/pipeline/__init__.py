@@ -1,1 +1,12 @@
-"""Trains a model: runs trials, mixes their networks and scores the result."""
+"""Trains a model. Every job takes the same way, which train.py lays out.
+
+Planning gives a recipe. A *policy* turns that into *trials*, each of which fits one network on one
+fold, and the runner has them carried out here, in forked helpers or on other workers. The policy
+mixes their networks into a model, and finish.py calibrates and scores it.
+
+| Job | Policy |
+|---|---|
+| A named network, an ensemble, `init_from` | fixed.py trains each network once |
+| The default | race.py drops candidates by their held-out loss, and never reads the clock |
+| `auto` | search.py sends new candidates into that race for as long as the time lasts |
+"""

@@ -1,6 +1,7 @@
 """How a caller follows training."""
 
 from netfit_engine.optimize.observer import RunObserver
+from netfit_engine.pipeline.result import Standing
 from netfit_engine.planning.spec import Spec
 
 
@@ -9,3 +10,6 @@ class Observer(RunObserver):
 
     def spec_chosen(self, spec: Spec) -> None:
         """Training has filled in more of the spec."""
+
+    def leaderboard(self, standings: tuple[Standing, ...]) -> None:
+        """A search has tried more candidates."""

@@ -1,5 +1,6 @@
 """The rows of a table that can be learned from, with their weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.options import given
 from netfit_engine.common.positions import compact
 from netfit_engine.model.model import Model
 from netfit_engine.planning.spec import Spec
@@ -23,8 +25,12 @@ from netfit_engine.table.columns import (
     is_missing,
     row_count,
 )
+from netfit_engine.table.frames import Frame, as_table, holds_booleans
 from netfit_engine.validation.duplicates import repeated_rows
 from netfit_engine.validation.splits import PARTS, ByGroup, ByTime, Partition, RowOrder
+
+# The inputs decide which rows repeat only if they leave under this share of the distinct rows.
+MOST_UNCOPIED = 0.8
 
 
 @dataclass(frozen=True)
@@ -92,8 +98,16 @@ class Examples:
             return np.unique(as_numbers(self.table[split.by.time]), return_inverse=True)[1]
         if split.by == "order" or split.repeats == "apart":
             return None
-        inputs = [self.table[name] for name in self.spec.features or () if name in self.table]
-        return repeated_rows(inputs, [self.table[name] for name in self.spec.targets])
+        features = self.spec.features or ()
+        if not (compared := given(split.repeats_in, None)):
+            return self._repeats_in(features)
+        # Rows that share one value alone are no copies, unless they share their targets too.
+        of_inputs = self._repeats_in(features + self.spec.targets * (len(features) == 1))
+        repeats = self._repeats_in(compared)
+        # Copies may differ in a column that is no input, and must stay together all the same.
+        kinds = len(self) if repeats is None else repeats.max()
+        are_copied = of_inputs is not None and of_inputs.max() < MOST_UNCOPIED * kinds
+        return of_inputs if are_copied else repeats
 
     def row_order(self) -> RowOrder:
         by, random, groups = (
@@ -138,6 +152,10 @@ class Examples:
             weights = weights / weights.mean()
         return Rows(inputs, np.asfortranarray(y), weights, self.numbers)
 
+    def _repeats_in(self, names: Sequence[str]) -> Integers | None:
+        targets = [self.table[name] for name in self.spec.targets]
+        return repeated_rows([self.table[name] for name in names], targets)
+
     def _learn_classes(self, parent: Model | None) -> ClassTarget:
         name = self.spec.targets[0]
         own = ClassTarget.learn(name, self.table[name])
@@ -158,6 +176,17 @@ class Examples:
         for label, weight in self.spec.class_weight.items():
             weights[classes.index.position(label)] = weight
         return weights
+
+
+def table_for(spec: Spec, frame: Frame, parent: Model | None) -> Table:
+    """Return the frame in the engine's own form, with labels wherever the job expects them."""
+    labels = {*spec.categorical, *(parent.label_columns if parent else ())}
+    if isinstance(spec.target, str) and spec.task != "regression":
+        is_labels = spec.task == "classification" or holds_booleans(frame, spec.target)
+        labels |= {spec.target} if is_labels else set()
+    if isinstance(spec.split.by, ByGroup):
+        labels.add(spec.split.by.group)
+    return as_table(frame, labels=labels)
 
 
 def _check_named_classes(spec: Spec, classes: ClassTarget) -> None:

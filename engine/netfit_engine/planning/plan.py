@@ -1,8 +1,8 @@
 """Fills in a spec from summaries of the columns, and refuses what can be known to fail."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,17 +10,17 @@ from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
-from netfit_engine.families.base import Resources, Shape
-from netfit_engine.families.registry import FAMILIES
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.base import NetworkSpec, Shape
+from netfit_engine.families.registry import PROCESS, family_name, family_of
+from netfit_engine.model.member import Member
 from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
-from netfit_engine.planning.decision import Decision
 from netfit_engine.planning.examples import Examples
-from netfit_engine.planning.networks import Networks, plan_networks, with_usual_model
-from netfit_engine.planning.process import with_process
+from netfit_engine.planning.models import fold_share, learns_anew, with_inherited_model, with_model
+from netfit_engine.planning.networks import plan_candidates, plan_continued, plan_network
 from netfit_engine.planning.roles import Columns, assign_roles, check_treatments
-from netfit_engine.planning.search import with_search_settings
-from netfit_engine.planning.spec import AutoModel, Blend, Spec
+from netfit_engine.planning.spec import Blend, DefaultModel, Spec
 from netfit_engine.preprocess.calendar import MOST_PERIODS, PERIODS
 from netfit_engine.preprocess.effects import MOST_EFFECTS
 from netfit_engine.preprocess.outliers import far_targets, targets_without_logarithm
@@ -38,14 +38,25 @@ from netfit_engine.validation.splits import plan_split
 ColumnReader = Callable[[Sequence[str]], Table]
 
 
+# Columns that are no inputs are read to find repeats, unless they have more cells than this.
+MOST_CELLS_FOR_REPEATS = 20_000_000
+
+
 @dataclass(frozen=True)
-class Plan:
-    """A spec with its choices made, as far as they can be before training."""
+class Recipe:
+    """What a job trains. Its `spec` is stored with the job, and planning that gives it again.
+
+    Under the `policy` "fixed", each of the `networks` becomes a member of the model, and goes on
+    from the one in `starts` if there is a `parent`. Under the others, they are the candidates.
+    """
 
     spec: Spec
+    policy: Literal["fixed", "race", "search"]
+    networks: tuple[NetworkSpec[Any], ...]
     memory_bytes: int
-    warnings: tuple[Notice, ...] = ()
-    networks: Networks | None = None
+    warnings: tuple[Notice, ...]
+    parent: Model | None = None
+    starts: tuple[Member, ...] = ()
 
 
 def plan(
@@ -56,29 +67,82 @@ def plan(
     resources: Resources | None = None,
     parent: Model | None = None,
     read: ColumnReader | None = None,
-) -> Plan:
-    """Planning a planned spec changes nothing. Raises SpecError.
+) -> Recipe:
+    """Return the recipe for a spec, or raise SpecError. Planning a planned spec changes nothing.
 
     `read` gives the named columns, and is called only if their summaries do not tell enough.
     """
     resources, by_name = resources or Resources(), {column.name: column for column in columns}
+    is_named = type(spec.model) is not DefaultModel
+    spec = spec if is_named else replace(spec, model=Blend())
     spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, rows, parent)
     check_treatments(spec, by_name)
-    table_rows = rows
+    spec, table_rows = _with_repeat_columns(spec, by_name, rows), rows
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)
-    if isinstance(spec.model, AutoModel):
-        spec = with_search_settings(spec, rows, groups, has_parent=parent is not None)
-    if of_process := with_process(spec, rows, groups, parent):
-        # A process learns all anew, and takes no more from its parent than a start.
-        spec, parent = of_process, None
-    elif parent is None:
-        spec = with_usual_model(spec, rows, groups)
+    needs_process = spec.split.leave_one_out
+    if parent is not None and learns_anew(spec, rows, parent):
+        labels = (name for name in spec.features or () if name in parent.label_columns)
+        spec = replace(spec, categorical=tuple(dict.fromkeys((*spec.categorical, *labels))))
+        parent, needs_process = None, True
+    if parent is None:
+        spec = with_model(spec, rows, groups, is_named=is_named)
     else:
-        spec = _inherit(spec, parent)
-        message = "Rows held out here may have trained the init_from model, so scores may flatter."
+        spec = with_inherited_model(spec, parent)
+        message = (
+            "The init_from model may have learned from rows that are held out here, so the scores "
+            "may be too good."
+        )
         notices.append(Notice("parent_saw_rows", message))
     _check_bounded_output(spec, by_name)
+    spec, shrunk = _with_shares(spec, rows, groups, races=spec.mixes and parent is None)
 
+    shape = _shape(spec, by_name, rows, parent)
+    data_bytes = _data_bytes(spec, shape, table_rows, rows, resources)
+    _check_logarithms(spec, by_name, parent, read)
+    left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
+    recipe = Recipe(spec, "fixed", (), data_bytes, (*notices, *shrunk), parent)
+    return _with_networks(recipe, shape, left, [PROCESS] * needs_process)
+
+
+def plan_for_table(spec: Spec, table: Table, resources: Resources, parent: Model | None) -> Recipe:
+    summaries = [summarize(name, column) for name, column in table.items()]
+    rows = row_count(table)
+    return plan(spec, summaries, rows, resources=resources, parent=parent, read=lambda _: table)
+
+
+def _with_networks(
+    recipe: Recipe, shape: Shape, resources: Resources, required: Sequence[str]
+) -> Recipe:
+    spec, warnings = recipe.spec, recipe.warnings
+    if (parent := recipe.parent) is not None:
+        plans, starts = zip(*plan_continued(spec, shape, resources, parent), strict=True)
+        recipe = replace(recipe, starts=starts)
+        if count := len(parent.members) - len(starts):
+            message = (
+                f"{count} of the init_from model's networks cannot be trained as asked, and were "
+                "dropped."
+            )
+            warnings += (Notice("members_dropped", message, count=count),)
+    elif spec.mixes:
+        plans = tuple(plan_candidates(spec, shape, resources, required))
+        recipe = replace(recipe, policy="race" if isinstance(spec.model, Blend) else "search")
+        if isinstance(spec.model, Blend):
+            families = tuple(dict.fromkeys(family_name(one.spec.model) for one in plans))
+            spec = replace(spec, model=replace(spec.model, networks=families))
+    else:
+        plans = (plan_network(spec.network, shape, resources),) * spec.ensemble
+    if not spec.mixes:
+        spec, warnings = spec.with_network(plans[0].spec), (*warnings, *plans[0].warnings)
+    memory_bytes = recipe.memory_bytes + max(one.memory_bytes for one in plans)
+    networks = tuple(one.spec for one in plans)
+    return replace(
+        recipe, spec=spec, networks=networks, memory_bytes=memory_bytes, warnings=warnings
+    )
+
+
+def _with_shares(
+    spec: Spec, rows: int, groups: int | None, *, races: bool
+) -> tuple[Spec, list[Notice]]:
     chooses_threshold = spec.decision is not None and spec.decision.needs_rows
     wants_validation = (
         not isinstance(spec.regularizer, Bayesian)
@@ -86,38 +150,47 @@ def plan(
         or chooses_threshold
     )
     split, shrunk = plan_split(spec.split, rows, groups, wants_validation=wants_validation)
-    spec = replace(spec, split=split)
     if spec.bagging and not (split.validation and spec.ensemble > 1):
         raise SpecError("bagging", "bagging needs an ensemble above 1, and validation rows.")
-    searches_by_folds = isinstance(spec.model, AutoModel) and split.folds
-    if chooses_threshold and not (split.validation or searches_by_folds):
+    if chooses_threshold and not (split.validation or races):
         message = "A threshold is chosen on validation rows. Set some aside, or give a threshold."
         raise SpecError("decision", message)
+    return replace(spec, split=split), shrunk
 
-    shape = _shape(spec, by_name, rows, parent)
-    # Beside the table: the encoded rows with their targets, and what splits and scores them.
+
+def _with_repeat_columns(spec: Spec, columns: Columns, rows: int) -> Spec:
+    """Compare rows in the same columns whichever are inputs, so that two jobs share their folds."""
+    split, features = spec.split, spec.features or ()
+
+    def is_compared(column: ColumnSummary) -> bool:
+        is_identifier = column.type == "text" or (
+            column.distinct == rows and (column.type != "numeric" or _counts_rows(column, rows))
+        )
+        return column.distinct > 1 and not is_identifier and column.name not in spec.targets
+
+    usual = (name for name, column in columns.items() if is_compared(column))
+    names = tuple(name for name in given(split.repeats_in, tuple(usual)) or () if name in columns)
+    is_used = names and split.by == "random" and split.repeats == "together"
+    is_affordable = rows * len(set(names) - set(features)) <= MOST_CELLS_FOR_REPEATS
+    compared = names if is_used and is_affordable and set(names) != set(features) else None
+    return replace(spec, split=replace(split, repeats_in=compared))
+
+
+def _counts_rows(column: ColumnSummary, rows: int) -> bool:
+    return (column.max or 0) - (column.min or 0) == rows - 1
+
+
+def _data_bytes(spec: Spec, shape: Shape, table_rows: int, rows: int, resources: Resources) -> int:
+    """Return the memory for the table, its encoded rows, and what splits and scores them."""
     for_each_row = shape.inputs + 6 * shape.outputs + 8
-    data_bytes = 8 * (table_rows * len(spec.columns) + rows * for_each_row)
-    if data_bytes > resources.memory_bytes:
+    needed = 8 * (table_rows * len(spec.columns) + rows * for_each_row)
+    if needed > resources.memory_bytes:
         raise SpecError(
             "features",
-            f"{rows:,} rows of {shape.inputs:,} inputs need about {megabytes(data_bytes)}, and the "
+            f"{rows:,} rows of {shape.inputs:,} inputs need about {megabytes(needed)}, and the "
             f"memory limit is {megabytes(resources.memory_bytes)}. Use fewer features or rows.",
         )
-    _check_logarithms(spec, by_name, parent, read)
-    if isinstance(spec.model, AutoModel):
-        # Each candidate is planned when its turn comes, and passed over if it is too large.
-        return Plan(spec, data_bytes, (*notices, *shrunk))
-    left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
-    spec, networks = plan_networks(spec, shape, left, parent)
-    warnings = (*notices, *shrunk, *networks.warnings)
-    return Plan(spec, data_bytes + networks.memory_bytes, warnings, networks)
-
-
-def plan_for_table(spec: Spec, table: Table, resources: Resources, parent: Model | None) -> Plan:
-    summaries = [summarize(name, column) for name, column in table.items()]
-    rows = row_count(table)
-    return plan(spec, summaries, rows, resources=resources, parent=parent, read=lambda _: table)
+    return needed
 
 
 def _usable_rows_and_groups(
@@ -136,7 +209,7 @@ def _usable_rows_and_groups(
     )
     rows -= max(gaps)
     if read is not None and needs_rows:
-        no_inputs = replace(spec, features=())
+        no_inputs = replace(spec, features=(), split=replace(spec.split, repeats_in=None))
         examples = Examples.gather(read(no_inputs.columns), no_inputs, parent, None)[0]
         rows, group = len(examples), group and summarize(group.name, examples.table[group.name])
     # The rows with an empty cell are one more group.
@@ -144,39 +217,9 @@ def _usable_rows_and_groups(
 
 
 def _with_scaling(spec: Spec) -> Spec:
-    family = FAMILIES.get(spec.model.type)
-    is_plain = (
-        family is not None and not spec.transforms and family.needs_plain_scaling(spec.network)
-    )
-    return replace(spec, scaling=given(spec.scaling, "standard")) if is_plain else spec
-
-
-def _inherit(spec: Spec, parent: Model) -> Spec:
-    counts = Counter(member.network.family for member in parent.members)
-    # Trimming is of this job's rows, and no part of the model.
-    reshapes = any(
-        name not in spec.targets or treatment == "log"
-        for name, treatment in (spec.transforms or {}).items()
-    )
-    is_set = {
-        "scaling": spec.scaling != "auto",
-        "transforms": reshapes,
-        "extrapolation": spec.extrapolation != "auto",
-    }
-    if fixed := next((name for name in is_set if is_set[name]), None):
-        raise SpecError(fixed, f"init_from fixes the {fixed}. Leave {fixed} out.")
-    if spec.decision is None and (kept := parent.threshold):
-        spec = replace(spec, decision=Decision(positive=kept.positive, threshold=kept.probability))
-    if spec.model == Blend() and len(counts) == 1:
-        spec = replace(spec, model=FAMILIES[next(iter(counts))].options())
-    members = len(parent.members) if spec.model == Blend() else counts[spec.model.type]
-    if not members:
-        raise SpecError(
-            "model.type", f"init_from fixes it at {' and '.join(counts)}. Leave model out."
-        )
-    if spec.ensemble not in (1, members):
-        raise SpecError("ensemble", f"init_from fixes it at {members}. Leave it out.")
-    return replace(spec, ensemble=members)
+    if spec.mixes or spec.transforms or not family_of(spec.model).needs_plain_scaling(spec.network):
+        return spec
+    return replace(spec, scaling=given(spec.scaling, "standard"))
 
 
 def _check_logarithms(
@@ -189,7 +232,8 @@ def _check_logarithms(
     doubted = [name for name in logged if (columns[name].min or 0) <= 0]
     if doubted and read is not None:
         examples = Examples.gather(read(spec.columns), spec, parent, None)[0]
-        train = examples.row_order().divide(spec.split).train
+        parts = examples.row_order().divide(spec.split)
+        train = parts.learning if spec.mixes and parent is None else parts.train
         doubted = [name for name in doubted if not _is_positive(examples, name, train)]
     if not doubted:
         return
@@ -224,18 +268,18 @@ def _check_bounded_output(spec: Spec, columns: Columns) -> None:
 
 def _shape(spec: Spec, columns: Columns, rows: int, parent: Model | None) -> Shape:
     validation, test = settled(spec.split.validation), settled(spec.split.test)
-    training_rows = rows - round(validation * rows) - round(test * rows)
+    learning_rows, is_classifier = rows - round(test * rows), spec.task == "classification"
     if parent is not None:
         inputs, outputs = parent.encoding.width, parent.output.width
     else:
-        is_classifier = spec.task == "classification"
         outputs = columns[spec.targets[0]].distinct if is_classifier else len(spec.targets)
         inputs = sum(_most_inputs(columns[name], spec, outputs) for name in spec.features or ())
-    most_rows, types = (
-        rows if spec.split.refit else training_rows,
-        _feature_types(spec, columns, parent),
-    )
-    return Shape(training_rows, most_rows, validation > 0, types, inputs, outputs)
+    if races := spec.mixes and parent is None:
+        validation = validation or fold_share(rows)
+    training_rows = max(learning_rows - round(validation * rows), 1)
+    most_rows = rows if spec.split.refit else learning_rows if races else training_rows
+    types = _feature_types(spec, columns, parent)
+    return Shape(training_rows, most_rows, validation > 0, types, inputs, outputs, is_classifier)
 
 
 def _feature_types(spec: Spec, columns: Columns, parent: Model | None) -> dict[str, str]:

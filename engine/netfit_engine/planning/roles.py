@@ -60,6 +60,10 @@ def check_treatments(spec: Spec, columns: Columns) -> None:
             raise SpecError("transforms", f"{quoted} can take only {listing(allowed)}.")
         if treatment == "log" and types[name] == "target" and spec.loss in LOG_LINKED:
             raise SpecError("transforms", f"The loss {spec.loss} has a logarithm of its own.")
+    for name in spec.warps or ():
+        if types.get(name) != "numeric" or spec.treatment(name) != "none":
+            message = f"{listing([name])} must be a numeric input with no other transform."
+            raise SpecError("warps", message)
     for name in spec.targets if spec.loss in LOG_LINKED and spec.task == "regression" else ():
         if (least := columns[name].min or 0) < 0 or (least == 0 and spec.loss == "gamma"):
             instead = "squared_error" if least < 0 else "poisson"

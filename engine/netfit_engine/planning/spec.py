@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from netfit_engine.common.options import Auto, Automatic, Options, choice, option
+from netfit_engine.common.options import Auto, Automatic, Options, choice, given, option
 from netfit_engine.families.base import NetworkSpec, TaskName
-from netfit_engine.families.registry import FAMILIES, AnyModel, AnyOptimizer, AnyRegularizer
+from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer, family_of
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import (
     Pruning,
@@ -18,20 +18,25 @@ from netfit_engine.validation.splits import Split
 
 Extrapolation = Literal["level", "trend"]
 # Each of these fields says how one network is trained.
-OF_ONE_NETWORK = ("optimizer", "regularizer", "huber_delta", "pruning", "ensemble", "bagging")
+OF_ONE_NETWORK = ("optimizer", "regularizer", "pruning", "ensemble", "bagging")
+_CORRECTION = "Whether it may add the errors of nearby training rows, where close rows err alike."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Blend(Options):
-    """A few networks of each family that suits the table, mixed by their held-out errors."""
+    """Networks of all families that suit the table, mixed by their out-of-fold loss."""
 
     type: Literal["blend"] = "blend"
     networks: tuple[str, ...] | Auto = option(
         "auto",
-        "The families to try. By default those that suit the table: up to 300 rows of numeric "
-        "targets, a Gaussian process and perceptrons. If another table is small, or the job says "
-        "how to train a network, one perceptron takes the blend's place.",
+        "The families to try, among `linear`, `gaussian_process`, `mlp`, `rbf` and `wide`. By "
+        "default, all that are affordable on the table.",
     )
+    correction: bool = option(True, _CORRECTION)
+
+
+class DefaultModel(Blend):
+    """Stands for a job that names no model. It is a blend, unless the job asks for one network."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +44,7 @@ class AutoModel(Options):
     """The best blend of networks that a search finds in `stopping.max_seconds`: 60 by default."""
 
     type: Literal["auto"] = "auto"
-    correction: bool = option(
-        True, "Whether it may add the errors of nearby training rows, where close rows err alike."
-    )
+    correction: bool = option(True, _CORRECTION)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +73,19 @@ class Spec(Options):
     transforms: dict[str, Treatment] | None = option(
         None, "The treatment of each column named, in place of the one that `scaling` gives it."
     )
+    warps: dict[str, float] | None = option(
+        None,
+        "For each numeric input named, a logarithm with an origin of its own: the log of its slope "
+        "at the lowest value over that at the highest. A Gaussian process learns them by default.",
+        ge=-20,
+        le=20,
+    )
     extrapolation: Extrapolation | Auto = option(
         "auto",
         "Beyond the data, `level` off or keep the `trend`. By default noisy tables level off.",
     )
     model: AnyModel | Blend | AutoModel = choice(
-        Blend(), "The kind of network, a blend, or a search for the best.", usual_type="mlp"
+        DefaultModel(), "The kind of network, a blend, or a search for the best.", usual_type="mlp"
     )
     loss: LossName | Auto = option("auto", "What training minimises. By default it suits the task.")
     huber_delta: float | None = option(
@@ -101,25 +111,31 @@ class Spec(Options):
     def columns(self) -> tuple[str, ...]:
         """Every column that training reads, once planning has listed the features."""
         named = (*(self.features or ()), *self.targets, self.sample_weight, self.split.column)
+        named += tuple(given(self.split.repeats_in or (), ()))
         return tuple(dict.fromkeys(name for name in named if name is not None))
 
     def first_set(self, *names: str) -> str | None:
-        """The first of these fields, or else of the stopping rules but time, that the job sets."""
-        usual = Spec(target=self.target)
-        taken = [name for name in names if getattr(self, name) != getattr(usual, name)]
+        """Return the first of these fields that the job sets."""
+        default = Spec(target=self.target)
+        return next((name for name in names if getattr(self, name) != getattr(default, name)), None)
+
+    @property
+    def first_rule(self) -> str | None:
+        """The first stopping rule that the job sets, other than a limit on time."""
         rules = vars(replace(self.stopping, max_seconds=None)).items()
-        taken += [
-            f"stopping.{name}" for name, rule in rules if rule != getattr(usual.stopping, name)
-        ]
-        return next(iter(taken), None)
+        return next((f"stopping.{k}" for k, rule in rules if rule != getattr(Stopping, k)), None)
 
     def treatment(self, column: str) -> Treatment:
         return (self.transforms or {}).get(column, "none")
 
     @property
     def output_limits(self) -> tuple[float, float] | None:
-        family = FAMILIES.get(self.model.type)
-        return None if family is None else family.output_limits(self.model)
+        return None if self.mixes else family_of(self.model).output_limits(self.model)
+
+    @property
+    def mixes(self) -> bool:
+        """Whether the model is a mix of several families."""
+        return isinstance(self.model, Blend | AutoModel)
 
     @property
     def network(self) -> NetworkSpec[Any]:

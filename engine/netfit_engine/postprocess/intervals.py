@@ -1,7 +1,7 @@
 """Gives a trained model its uncertainty: the noise from some rows, and the scores from others."""
 
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from netfit_engine.model.model import Model
 from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.row_width import Noise, RowWidth
 from netfit_engine.model.uncertainty import Answers, ClassSets, Uncertainty
-from netfit_engine.pipeline.trainer import LeftOut
 from netfit_engine.planning.examples import Examples
 from netfit_engine.preparation.predicted import Predicted
 from netfit_engine.preparation.quick import quick_member
@@ -31,6 +30,15 @@ TAILS, ROWS_PER_KNOT, MOST_KNOTS = (0.05, 0.95), 250, 8
 # A target cannot pass an end of its range at which this share of the rows lie.
 HEAPED = 0.02
 NO_LIMIT = sys.float_info.max
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """For training `rows`, the model's `outputs` without each, and their errors' variances."""
+
+    rows: Integers
+    outputs: Floats
+    variances: Floats
 
 
 def learn_noise(
@@ -62,7 +70,7 @@ def learn_uncertainty(
     model: Model,
     examples: Examples,
     noise: tuple[Noise, ...],
-    trained_on: Predicted,
+    learned: Integers,
     calibration: Predicted,
 ) -> Uncertainty | None:
     """The rows of `calibration` must have shaped nothing, or the guarantee would not hold."""
@@ -77,7 +85,7 @@ def learn_uncertainty(
         )
         return ClassSets(_ascending((1 - of_truth).clip(0, 1)))
     y = actual.astype(np.float64)
-    limits = np.array([_limits(column[trained_on.rows]) for column in y.T]).T
+    limits = np.array([_limits(column[learned]) for column in y.T]).T
     blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
     with np.errstate(all="ignore"):
         scores = blank.scores_of(_answers(model, examples, calibration), y[calibration.rows])

@@ -6,10 +6,18 @@ from functools import partial
 import numpy as np
 
 from netfit_engine.common.notices import Notice, listing
+from netfit_engine.common.resources import Cores
+from netfit_engine.defaults import (
+    CONTINUE_TREND,
+    ESSENTIAL_TREND,
+    KEEP_TREND,
+    MOST_LOG_ERROR,
+    MOST_LOG_SHARE,
+    SPARES_LARGE,
+    WIDE_SPAN,
+)
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.planning.examples import Examples
-from netfit_engine.planning.spec import AutoModel
-from netfit_engine.preparation.cores import Cores
 from netfit_engine.preparation.pilot import Pilot, PilotErrors
 from netfit_engine.preprocess.effects import binned, spread_of_means
 from netfit_engine.preprocess.outliers import VAST_SPAN
@@ -20,34 +28,23 @@ from netfit_engine.preprocess.treatments import (
     usual_treatment,
 )
 from netfit_engine.table.columns import as_numbers, summarize, type_of
+from netfit_engine.validation.paired import LogRatio
 from netfit_engine.validation.splits import Partition
 
 # With fewer rows, a pilot's errors say too little.
 FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
-# A positive target is tried on a log scale if its range is this many times its smallest values.
-WIDE_SPAN = 300
-# Short of a vast span, it must also bring the error in its own units down to this share.
-SPARES_LARGE = 0.5
-# Beyond this mean squared error of the logarithm, one factor no longer corrects every row's mean.
-MOST_LOG_ERROR = 0.25
-# Beyond this share of its variance, the large rows would pay too much for the small ones.
-MOST_LOG_SHARE = 0.03
-# A date's trend is kept, or continued, if it brings the error on later rows down to these shares.
-KEEP_TREND, CONTINUE_TREND = 0.97, 0.85
-# Or if it does this well among rows of all times, as a date of birth would.
-ESSENTIAL_TREND = 0.6
 # A random split flatters if later rows have this many times its error, and more for few rows.
 FLATTERED, LUCK = 1.4, 6.0
 # It also does if the errors of rows close in time are this alike: a network learns each day's luck.
 PERSISTENT = 0.05
-# Skewed inputs stay straight if reshaping them raises the error by this factor, more for few rows.
+# Skewed inputs stay straight if reshaping them clearly raises a pilot's loss by this factor.
 DISTORTED = 1.1
 MOST_JUDGED_DATES = 3
 BEYOND_LUCK = 4.0
 
 
 def choose_treatments(
-    examples: Examples, partition: Partition, cores: Cores
+    examples: Examples, partition: Partition, cores: Cores, *, by_evidence: bool
 ) -> tuple[dict[str, Treatment], list[Notice]]:
     """For every input and numeric target. Those that the spec names stay as they are."""
     spec, train = examples.spec, partition.train
@@ -64,9 +61,8 @@ def choose_treatments(
             for name, treatment in _log_targets(shuffled, part, chosen, cores).items()
             if (as_numbers(examples.table[name])[partition.validation] > 0).all()
         }
-        # Only a search has time to spare for these pilots.
-        if isinstance(spec.model, AutoModel):
-            chosen |= _straight_inputs(shuffled, part, chosen)
+        if spec.mixes and not by_evidence:
+            chosen |= _straight_inputs(shuffled, part, chosen, cores)
     notices = [
         _ignored(name) for name in chosen if chosen[name] == "constant" and name not in named
     ]
@@ -101,7 +97,7 @@ def _of_input(part: Examples, name: str) -> Treatment:
 
 
 def _straight_inputs(
-    pilot: Pilot, part: Examples, chosen: dict[str, Treatment]
+    pilot: Pilot, part: Examples, chosen: dict[str, Treatment], cores: Cores
 ) -> dict[str, Treatment]:
     """All the reshaped inputs or none, since amounts in one unit may act by their differences."""
     straight: dict[str, Treatment] = {}
@@ -111,9 +107,9 @@ def _straight_inputs(
             straight[name] = straight_treatment(values[~np.isnan(values)])
     if not straight:
         return {}
-    reshaped, plain = (pilot.errors(one).cost for one in (chosen, chosen | straight))
-    margin = DISTORTED + LUCK / 2 / math.sqrt(len(pilot.judging))
-    return straight if reshaped > margin * plain else {}
+    works = [partial(pilot.errors, one) for one in (chosen, chosen | straight)]
+    reshaped, plain = (np.square(one.residuals).sum(axis=1) for one in cores.each(works, len(part)))
+    return straight if LogRatio.of(reshaped, plain).exceeds(DISTORTED) else {}
 
 
 def _log_targets(

@@ -25,6 +25,7 @@ from netfit_engine.preprocess.targets import NumericTargets, Targets, learn_line
 from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
 from netfit_engine.preprocess.treatments import MOST_ONE_HOT
 from netfit_engine.table.columns import Categorical, TablePart, as_numbers
+from netfit_engine.validation.held_out import HeldOut
 
 # More rows than these are encoded only when they are read, and so many at a time.
 BLOCK_ROWS = 2**14
@@ -72,12 +73,19 @@ class Encoder:
         inputs = lazy if len(positions) > BLOCK_ROWS else encode(positions)
         return self.examples.part(positions).rows(inputs, self.template.output)
 
-    def shape(self, rows: int, has_validation: bool) -> Shape:
+    def held_out(self, positions: Integers) -> HeldOut:
+        """Return the targets and weights of these rows, by which outputs are scored."""
+        rows = self.examples.part(positions).rows(
+            np.empty((len(positions), 0)), self.template.output
+        )
+        return HeldOut(rows, self.examples.classes is not None)
+
+    def shape(self, rows: int, most_rows: int) -> Shape:
         model = self.template
         types = {feature.name: feature.type for feature in model.features}
         inputs, outputs = model.encoding.width, model.output.width
         kinds = model.classes is not None, self.has_amounts
-        return Shape(rows, rows, has_validation, types, inputs, outputs, *kinds)
+        return Shape(rows, most_rows, True, types, inputs, outputs, *kinds)
 
     def _inputs(self, positions: Integers, codes: bool) -> Floats:
         encoding = self.template.encoding
@@ -94,7 +102,8 @@ def _learn_feature(part: Examples, name: str) -> Feature:
     if name in spec.categorical or isinstance(column, Categorical):
         most = MOST_LEVELS if treatment == "effects" else MOST_ONE_HOT
         return CategoricalFeature.learn(name, column, part.weights, most)
-    return NumericFeature.learn(name, column, part.weights, spec.scaling, treatment)
+    curvature = (spec.warps or {}).get(name, 0.0)
+    return NumericFeature.learn(name, column, part.weights, spec.scaling, treatment, curvature)
 
 
 def _learn_targets(part: Examples) -> NumericTargets:
@@ -102,6 +111,8 @@ def _learn_targets(part: Examples) -> NumericTargets:
     for name in spec.targets:
         values = as_numbers(part.table[name])
         transforms.append(TRANSFORMS.get(spec.treatment(name), Transform).fit(values))
+        if values.min() == values.max():
+            transforms[-1] = transforms[-1].within(float(values[0]), float(values[0]))
         if spec.loss in LOG_LINKED or _has_amounts(part):
             lines.append((0.0, weighted_mean(values, part.weights) or 1.0))
         else:

@@ -1,4 +1,4 @@
-"""What a model's columns still need once its networks are trained."""
+"""Settles what a model does beyond its data, and corrects the mean of a target under a log."""
 
 import math
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.common.arrays import Integers
-from netfit_engine.common.options import given
+from netfit_engine.defaults import MOST_LEVELLING_HARM, NOISY, NOISY_PROCESS
 from netfit_engine.model.member import process_among
 from netfit_engine.model.model import Model
 from netfit_engine.planning.examples import Examples
@@ -15,24 +15,17 @@ from netfit_engine.preparation.predicted import Predicted
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import NumericFeature
 from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
+from netfit_engine.table.columns import as_numbers
 
-# A table is noisy if more than this share of a target's variance is left unexplained.
-NOISY = 4e-3
-# A model keeps its trend if levelling off raises its held-out squared error by this factor.
-MOST_HARM, JUDGED_ROWS = 1.05, 5000
-# A Gaussian process is judged on its own rows. Its optimum often lies just beyond their targets, so
-# it levels off only under far more noise.
-NOISY_PROCESS = 0.02
+MOST_SCORED = 5000
 
 
-def _with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -> Model:
-    """Under a log, correct the mean by the factor that the errors show (Duan's smearing)."""
+def with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -> Model:
+    """Correct a logged target's mean by the factor that the errors show (Duan, 1983)."""
     targets = model.output
-    if isinstance(targets, ClassTarget):
+    if isinstance(targets, ClassTarget) or not targets.logged:
         return model
     is_log = np.array([transform.name == "log" for transform in targets.transforms])
-    if not is_log.any():
-        return model
     actual = targets.actual(examples.table)[predicted.rows]
     weights = None if examples.weights is None else examples.weights[predicted.rows]
     with np.errstate(all="ignore"):
@@ -41,20 +34,11 @@ def _with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) 
     return replace(model, output=replace(targets, centers=centers))
 
 
-def _is_noisy(model: Model, examples: Examples, predicted: Predicted) -> bool:
-    """Classes count as noisy: they follow no law that could be carried beyond the data."""
-    targets = model.output
-    if isinstance(targets, ClassTarget):
-        return True
-    actual = targets.scaled(targets.actual(examples.table)[predicted.rows])
-    share = NOISY_PROCESS if process_among(model.members) else NOISY
-    with np.errstate(all="ignore"):
-        errors = ((targets.scaled(predicted.values) - actual) ** 2).mean(axis=0)
-        return bool((errors > share * actual.var(axis=0)).all())
-
-
 def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
-    """Level beyond the inputs and targets of these rows, unless a date keeps its trend."""
+    """Return the model level beyond its inputs' ranges, and within these rows' targets.
+
+    A date whose treatment is none keeps its trend, and then the targets may follow it.
+    """
     trending = {
         feature.name
         for feature in model.features
@@ -66,10 +50,8 @@ def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
     )
     targets = model.output
     if isinstance(targets, NumericTargets):
-        transforms = []
-        for transform, y in zip(
-            targets.transforms, targets.actual(examples.table)[rows].T, strict=True
-        ):
+        transforms, actual = [], targets.actual(examples.table)[rows]
+        for transform, y in zip(targets.transforms, actual.T, strict=True):
             low, high = float(y.min()), float(y.max())
             if trending:
                 low, high = 0.0 if low >= 0 else -math.inf, math.inf
@@ -78,33 +60,62 @@ def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
     return replace(model, encoding=Encoding(tuple(features)), output=targets)
 
 
-def usual_extrapolation(
-    model: Model, examples: Examples, learned: Integers, judged: Predicted
+def choose_extrapolation(
+    model: Model, examples: Examples, learned: Integers, errors: Predicted, held_out: Predicted
 ) -> Extrapolation:
-    """`judged` are predictions for rows that the networks did not learn from, if there are any."""
-    levels = examples.spec.scaling == "auto" and _is_noisy(model, examples, judged)
-    if (
-        levels
-        and examples.spec.extrapolation == "auto"
-        and isinstance(model.output, NumericTargets)
-    ):
-        sample = judged.sample(JUDGED_ROWS)
-        table, scaled = examples.part(sample.rows).table, model.output.scaled
-        actual = model.output.encode(table)
-        errors = [
-            np.mean((scaled(one.values(table)) - actual) ** 2)
-            for one in (levelled(model, examples, learned), model)
-        ]
-        levels = not errors[0] > MOST_HARM * errors[1]
-    return given(examples.spec.extrapolation, "level" if levels else "trend")
+    """Level off if the `errors` show noise, unless that harms the `held_out` predictions."""
+    spec = examples.spec
+    if spec.extrapolation != "auto":
+        return spec.extrapolation
+    share = NOISY_PROCESS if errors is not held_out and process_among(model.members) else NOISY
+    if spec.scaling != "auto" or not _is_noisy(model, examples, errors, share):
+        return "trend"
+    is_harmless = not len(held_out.rows) or not _levelling_harms(model, examples, learned, held_out)
+    return "level" if is_harmless else "trend"
 
 
-def finished(
-    model: Model,
-    examples: Examples,
-    learned: Integers,
-    judged: Predicted,
-    extrapolation: Extrapolation,
-) -> Model:
-    model = _with_unbiased_mean(model, examples, judged)
-    return levelled(model, examples, learned) if extrapolation == "level" else model
+def _is_noisy(model: Model, examples: Examples, predicted: Predicted, share: float) -> bool:
+    """Classes count as noisy, since they follow no law that could be carried beyond the data."""
+    targets = model.output
+    if isinstance(targets, ClassTarget):
+        return True
+    actual = targets.scaled(targets.actual(examples.table)[predicted.rows])
+    with np.errstate(all="ignore"):
+        errors = ((targets.scaled(predicted.values) - actual) ** 2).mean(axis=0)
+        return bool((errors > share * actual.var(axis=0)).all())
+
+
+@np.errstate(all="ignore")
+def _levelling_harms(
+    model: Model, examples: Examples, learned: Integers, held_out: Predicted
+) -> bool:
+    """Return whether levelling off would raise the held-out error by more than is allowed.
+
+    A blend has learned from the rows that its folds held out, so none is beyond its ranges. Then
+    each half of those rows is predicted as if the model levelled off beyond all the other rows.
+    """
+    if isinstance(targets := model.output, ClassTarget):
+        return False
+    sample, before, after = held_out.sample(MOST_SCORED), 0.0, 0.0
+    for half in filter(len, (sample.rows[::2], sample.rows[1::2])):
+        part, others = sample.only(half), np.setdiff1d(learned, half)
+        if len(others) < 2:
+            continue
+        table = examples.part(part.rows).table
+        level = levelled(_with_ranges(model, examples.part(others)), examples, others)
+        values, actual = targets.scaled(part.values), targets.encode(table)
+        shifts = targets.scaled(level.values(table)) - targets.scaled(model.values(table))
+        before += np.square(values - actual).sum()
+        after += np.square(targets.scaled(level.output.decode(values + shifts)) - actual).sum()
+    return bool(after > MOST_LEVELLING_HARM * before)
+
+
+def _with_ranges(model: Model, part: Examples) -> Model:
+    """Return the model as if its numeric inputs had only been seen over these rows' ranges."""
+    features = list(model.features)
+    for at, feature in enumerate(features):
+        if isinstance(feature, NumericFeature) and not feature.transform.is_constant:
+            values = feature.transform.bounded(as_numbers(part.table[feature.name]))
+            if len(values := values[~np.isnan(values)]):
+                features[at] = replace(feature, min=float(values.min()), max=float(values.max()))
+    return replace(model, encoding=Encoding(tuple(features)))

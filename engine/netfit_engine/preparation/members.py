@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netfit_engine.families.base import Fit, Task
-from netfit_engine.families.registry import FAMILIES
+from netfit_engine.families.registry import family_of
 from netfit_engine.model.member import Decoder, Member
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.optimize.run import Run
@@ -18,13 +18,16 @@ def seed_of(*numbers: int) -> int:
     return int(np.random.SeedSequence(numbers).generate_state(1)[0])
 
 
-def fit_member(task: Task[Any], run: Run, earlier: Member | None) -> tuple[Member, Fit[Any]]:
-    """A refit keeps the `earlier` decoder: training rows would make a new one overconfident."""
-    fit = FAMILIES[task.spec.model.type].fit(task, run)
-    decoder = earlier.decoder if earlier else _decoder(fit, task.validation or task.train)
-    return Member(
-        fit.network, decoder, link="log" if fit.spec.loss in LOG_LINKED else "identity"
-    ), fit
+def fit_network(
+    task: Task[Any], run: Run, earlier: Decoder | None = None
+) -> tuple[Fit[Any], Decoder | None]:
+    """A refit keeps the `earlier` decoder, since its training rows would make one overconfident."""
+    fit = family_of(task.spec.model).fit(task, run)
+    return fit, earlier or _decoder(fit, task.validation or task.train)
+
+
+def member_of(fit: Fit[Any], decoder: Decoder | None) -> Member:
+    return Member(fit.network, decoder, link="log" if fit.spec.loss in LOG_LINKED else "identity")
 
 
 def _decoder(fit: Fit[Any], rows: Rows) -> Decoder | None:

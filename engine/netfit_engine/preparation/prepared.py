@@ -6,18 +6,17 @@ import numpy as np
 
 from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.notices import Notice
+from netfit_engine.common.positions import union
+from netfit_engine.common.resources import Cores
 from netfit_engine.model.model import Model
-from netfit_engine.optimize.run import Run
 from netfit_engine.planning.examples import Examples
-from netfit_engine.planning.process import trains_process
 from netfit_engine.planning.spec import Spec
 from netfit_engine.preparation.choices import choose_treatments
-from netfit_engine.preparation.cores import ONE_CORE, Cores
-from netfit_engine.preparation.log_scales import choose_logs
+from netfit_engine.preparation.evidence import choose_scales
 from netfit_engine.preparation.outlying import far_rows, outliers_notice, rows_without_logarithm
 from netfit_engine.preparation.unseen_categories import unseen_category_warnings
 from netfit_engine.preprocess.treatments import Treatment
-from netfit_engine.table.columns import Table
+from netfit_engine.table.columns import Table, as_numbers
 from netfit_engine.validation.splits import Partition, RowOrder
 
 
@@ -38,9 +37,11 @@ class Prepared:
         spec: Spec,
         parent: Model | None,
         row_numbers: Integers | None,
-        run: Run | None = None,
-        cores: Cores = ONE_CORE,
+        cores: Cores = Cores(),  # noqa: B008
+        *,
+        by_evidence: bool = False,
     ) -> "Prepared":
+        """`by_evidence` lets a Gaussian process choose the scales of the columns."""
         examples, notices = Examples.gather(table, spec, parent, row_numbers)
         order = examples.row_order()
         whole = order.divide(spec.split)
@@ -52,15 +53,19 @@ class Prepared:
             if parent is not None:
                 found += unseen_category_warnings(parent, examples)
             elif spec.scaling == "auto":
-                transforms, of_choices = _treatments(examples, partition, run or Run(), cores)
+                chosen, of_choices = _with_treatments(
+                    examples, partition, cores, by_evidence=by_evidence
+                )
+                transforms = dict(chosen.transforms or {})
                 transforms |= {name: "trim" for name in outlying if transforms[name] == "none"}
-                treated = replace(examples, spec=replace(spec, transforms=transforms))
+                treated = replace(examples, spec=replace(chosen, transforms=transforms))
                 found += of_choices
             return cls(treated, order, partition, usable, (*notices, *found))
 
-        far = far_rows(examples, whole.train)
+        learned = whole.learning if spec.mixes and parent is None else whole.train
+        far = far_rows(examples, learned)
         # These are left out only where that wins the others a logarithm.
-        low = rows_without_logarithm(examples, whole.train, parent)
+        low = rows_without_logarithm(examples, learned, parent)
         while True:
             prepared = leaving_out(far | {n: rows | far.get(n, False) for n, rows in low.items()})
             treatment = prepared.examples.spec.treatment
@@ -78,12 +83,23 @@ class Prepared:
         return Partition(rows, rows[:0], rows[:0])
 
 
-def _treatments(
-    examples: Examples, partition: Partition, run: Run, cores: Cores
-) -> tuple[dict[str, Treatment], list[Notice]]:
-    spec, by_evidence = examples.spec, trains_process(examples.spec)
-    # Named, they need no pilot.
-    plain: dict[str, Treatment] = dict.fromkeys(spec.targets if by_evidence else (), "none")
-    settled = replace(spec, transforms=plain | (spec.transforms or {}))
-    usual, notices = choose_treatments(replace(examples, spec=settled), partition, cores)
-    return choose_logs(examples, partition, usual, run) if by_evidence else usual, notices
+def _with_treatments(
+    examples: Examples, partition: Partition, cores: Cores, *, by_evidence: bool
+) -> tuple[Spec, list[Notice]]:
+    spec = examples.spec
+    # A column that is named needs no pilot.
+    plain: dict[str, Treatment] = dict.fromkeys(spec.warps or (), "none")
+    plain |= dict.fromkeys(spec.targets if by_evidence else (), "none")
+    settled = replace(examples, spec=replace(spec, transforms=plain | (spec.transforms or {})))
+    if spec.mixes:
+        partition = Partition(partition.learning, partition.learning[:0], partition.test)
+    transforms, notices = choose_treatments(settled, partition, cores, by_evidence=by_evidence)
+    if not by_evidence:
+        return replace(spec, transforms=transforms), notices
+    # A held-out target with no logarithm would have the finished spec refused.
+    rows = union(partition.learning, partition.test)
+    fixed = {
+        n: transforms[n] for n in spec.targets if as_numbers(examples.table[n])[rows].min() <= 0
+    }
+    settled = replace(examples, spec=replace(spec, transforms=fixed | (spec.transforms or {})))
+    return choose_scales(settled, partition.train, transforms), notices

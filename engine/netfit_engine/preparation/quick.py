@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 
-from netfit_engine.common.options import Auto, Choice, settled
-from netfit_engine.families.base import Resources, Shape, Task, TaskName
+from netfit_engine.common.options import Auto, Choice
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.base import Shape, Task, TaskName
 from netfit_engine.families.registry import FAMILIES
 from netfit_engine.model.member import Member
 from netfit_engine.objective.losses import LossName
+from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.run import Run
 from netfit_engine.planning.spec import Spec
-from netfit_engine.preparation.members import fit_member
+from netfit_engine.preparation.members import fit_network, member_of
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.rows import Rows
 
 # Of a method's usual iterations.
 EFFORT = 0.1
+# A step of Levenberg-Marquardt takes the cube of the inputs.
+MOST_INPUTS_FOR_LM = 40
 
 
 def quick_member(
@@ -28,10 +32,14 @@ def quick_member(
 ) -> Member:
     """By the family's own defaults, for a share of its usual iterations. It adds no history."""
     usual = replace(Spec(target="", task=task, loss=loss).network, model=model)
+    if model.type == "mlp" and train.x.shape[1] > MOST_INPUTS_FOR_LM:
+        usual = replace(usual, optimizer=Lbfgs())
     shape = Shape(
         len(train), len(train), validation is not None, {}, train.x.shape[1], train.y.shape[1]
     )
     spec = FAMILIES[model.type].plan(usual, shape, Resources(memory_bytes=2**62), ()).spec
-    iterations = round(EFFORT * (settled(spec.stopping.max_iterations) or 0))
-    spec = replace(spec, stopping=replace(spec.stopping, max_iterations=iterations))
-    return fit_member(Task(spec, encoding, train, validation, seed, Resources()), Run(), None)[0]
+    if isinstance(most := spec.stopping.max_iterations, int):
+        spec = replace(spec, stopping=replace(spec.stopping, max_iterations=round(EFFORT * most)))
+    return member_of(
+        *fit_network(Task(spec, encoding, train, validation, seed, Resources()), Run())
+    )

@@ -9,12 +9,11 @@ from typing import ClassVar, Literal, cast, get_args
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.notices import listing
 from netfit_engine.common.options import Auto
 from netfit_engine.preprocess.calendar import DAY, periods_seen, with_overtones
 from netfit_engine.preprocess.scaling import Scaling, learn_scaling, weighted_mean
-from netfit_engine.preprocess.transforms import Transform, read_transform, transform_field
+from netfit_engine.preprocess.transforms import Asinh, Transform, read_transform, transform_field
 from netfit_engine.preprocess.treatments import Treatment, fit_transform, inliers
 from netfit_engine.table.columns import (
     Categorical,
@@ -24,6 +23,7 @@ from netfit_engine.table.columns import (
     label_text,
     type_of,
 )
+from netfit_engine.table.document import Document, Section
 from netfit_engine.table.labels import LabelIndex
 
 NumberType = Literal["numeric", "datetime", "time"]
@@ -68,13 +68,15 @@ class NumericFeature:
         weights: Floats | None,
         scaling: Scaling | Auto,
         treatment: Treatment,
+        curvature: float = 0.0,
     ) -> "NumericFeature":
         kind, numbers = cast(NumberType, type_of(column)), as_numbers(column)
         present = ~np.isnan(numbers)
         if not present.any():
             return cls(name, kind)
         values, weights = numbers[present], None if weights is None else weights[present]
-        transform = fit_transform(treatment, values)
+        is_warped = curvature and values.min() < values.max()
+        transform = Asinh.warp(values, curvature) if is_warped else fit_transform(treatment, values)
         reshaped = transform.apply(values)
         ranged = values if transform.is_constant else transform.bounded(values)
         periods = periods_seen(values) if kind == "datetime" else (DAY,) * (kind == "time")

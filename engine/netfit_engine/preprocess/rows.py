@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.blocks import row_blocks
 
 
@@ -49,3 +49,8 @@ class Rows:
     @cached_property
     def x(self) -> Floats:
         return self.inputs[:] if isinstance(self.inputs, LazyInputs) else self.inputs
+
+    def only(self, kept: Mask | Integers) -> "Rows":
+        return Rows(
+            self.x[kept], self.y[kept], None if self.weights is None else self.weights[kept]
+        )

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.options import Auto
 from netfit_engine.preprocess.scaling import Scaling, learn_scaling
 from netfit_engine.preprocess.transforms import (
@@ -17,6 +16,7 @@ from netfit_engine.preprocess.transforms import (
     transform_field,
 )
 from netfit_engine.table.columns import Column, Label, Table, as_categorical, as_numbers
+from netfit_engine.table.document import Document, Section
 from netfit_engine.table.labels import LabelIndex
 
 # A bounded output only approaches its limits, so targets fill this share of the room between them.

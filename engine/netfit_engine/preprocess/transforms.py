@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Mask
-from netfit_engine.common.document import Document, Section
+from netfit_engine.table.document import Document, Section
 
 MARGIN = 0.05
 
@@ -150,6 +150,16 @@ class Asinh(Transform):
         return cls(
             origin=float(origin), knee=float(np.quantile(distances, 0.2)) if len(distances) else 1.0
         )
+
+    @classmethod
+    def warp(cls, values: Floats, curvature: float) -> Self:
+        """Return one that is e^curvature times as steep at the lowest value as at the highest.
+
+        Within their range it is a logarithm. It has a value at its origin too, outside that range.
+        """
+        low, high = float(values.min()), float(values.max())
+        gap = (high - low) / math.expm1(abs(curvature))
+        return cls(origin=low - gap if curvature > 0 else high + gap, knee=gap / 10)
 
     @classmethod
     def from_document(cls, section: Section) -> Self:

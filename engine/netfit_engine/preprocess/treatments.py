@@ -26,6 +26,8 @@ LONG_TAIL = 2.8
 # A transform is worth its distortion if it shortens that tail to this share.
 SHORTENED = 0.55
 FEWEST_DISTINCT = 8
+# Values lie outside a cluster if they are this many interquartile ranges beyond its quartiles.
+CLUSTER_GAP = 10
 # A column that varies by less than this share of its size may hold nothing but rounding.
 ROUNDING = 1e-7
 
@@ -37,16 +39,29 @@ def usual_treatment(values: Floats) -> Treatment:
         return "none"
     if 0 < np.ptp(kept / 2) < ROUNDING * abs(kept[0] / 2) and (kept != np.round(kept)).any():
         return "constant"
-    # A heap of equal values, such as zeros, says nothing of how the others are spread.
-    distinct, counts = np.unique(kept, return_counts=True)
-    spread = kept[kept != distinct[counts.argmax()]] if counts.max() > len(kept) / 3 else kept
-    if len(distinct) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
+    spread = _beside_heap(kept)
+    if len(np.unique(kept)) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
         return _straight(values, kept)
     candidates: tuple[Treatment, ...] = ("log", "asinh") if kept.min() > 0 else ("asinh",)
     for name in candidates:
         if _tail(TRANSFORMS[name].fit(kept).apply(spread)) < SHORTENED * tail:
             return name
     return _straight(values, kept)
+
+
+def _beside_heap(values: Floats) -> Floats:
+    """Return the values outside a heap, which says nothing of how they are spread.
+
+    A heap is many equal values, such as zeros, or a tight cluster in the midst of the others.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if counts.max() > len(values) / 3:
+        return np.asarray(values[values != distinct[counts.argmax()]])
+    lower, upper = np.quantile(values / 2, [0.25, 0.75])
+    gap = CLUSTER_GAP * (upper - lower)
+    is_below, is_above = values / 2 < lower - gap, values / 2 > upper + gap
+    is_cluster = min(is_below.sum(), is_above.sum()) >= max(FEWEST_DISTINCT, len(values) / 100)
+    return values[is_below | is_above] if is_cluster else values
 
 
 def straight_treatment(values: Floats) -> Treatment:

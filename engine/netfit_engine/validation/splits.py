@@ -10,13 +10,12 @@ from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.options import Auto, Options, given, option, settled
-from netfit_engine.common.positions import compact, distinct
+from netfit_engine.common.positions import compact, distinct, union
+from netfit_engine.defaults import FOLDS, HELD_OUT_SHARE
 
 PARTS = ("train", "validation", "test")
-USUAL_SHARE = 0.15
 # A score on fewer rows says little, and so small a table needs them all for training.
 FEWEST_HELD_OUT = 5
-INNER_FOLDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,13 +32,28 @@ class ByTime(Options):
 class Split(Options):
     """Validation rows stop training and choose settings. Test rows only score and calibrate."""
 
-    validation: float | Auto = option("auto", "The share of validation rows: 0.15.", ge=0, lt=1)
-    test: float | Auto = option("auto", "The share of test rows: 0.15.", ge=0, lt=1)
+    validation: float | Auto = option(
+        "auto",
+        "The share of validation rows: 0.15, or 0.1 to 0.2 in each fold of a blend.",
+        ge=0,
+        lt=1,
+    )
+    test: float | Auto = option(
+        "auto",
+        "The share of test rows: 0.15. A blend needs none, since it is tested out of fold.",
+        ge=0,
+        lt=1,
+    )
     by: Literal["random", "order"] | ByGroup | ByTime = option(
         "random", "`random` is stratified for classes; `order` holds out the last rows."
     )
     repeats: Literal["together", "apart"] = option(
         "together", "Whether a random split keeps rows that repeat one another in one part."
+    )
+    repeats_in: tuple[str, ...] | Auto | None = option(
+        "auto",
+        "The columns in which repeats are equal. By default they are all but the identifiers, so "
+        "that the parts do not depend on the inputs. Null means the inputs.",
     )
     folds: int | None = option(
         None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
@@ -47,8 +61,8 @@ class Split(Options):
     refit: bool = option(False, "After scoring, train again on all rows.")
     leave_one_out: bool = option(
         False,
-        "Learn from all rows, and test on each as predicted without it. For a Gaussian process, "
-        "which does so unless the split says otherwise.",
+        "Learn from all rows, and test on each as predicted without it. It takes a Gaussian "
+        "process, alone or in a blend.",
     )
 
     @property
@@ -72,7 +86,7 @@ def plan_split(
 ) -> tuple[Split, list[Notice]]:
     """The split with its shares filled in. `groups` counts those that must stay whole, if any."""
     shares, shrunk = {}, []
-    for part, usual in ("validation", USUAL_SHARE * wants_validation), ("test", USUAL_SHARE):
+    for part, usual in ("validation", HELD_OUT_SHARE * wants_validation), ("test", HELD_OUT_SHARE):
         asked = getattr(split, part)
         shares[part] = given(asked, usual)
         if shares[part] and round(shares[part] * rows) < (
@@ -114,6 +128,11 @@ class Partition:
     train: Integers
     validation: Integers
     test: Integers
+
+    @property
+    def learning(self) -> Integers:
+        """The training and validation rows together."""
+        return union(self.train, self.validation) if len(self.validation) else self.train
 
     def only(self, is_kept: Mask) -> "Partition":
         return Partition(
@@ -176,20 +195,35 @@ class RowOrder:
         return partitions[is_forward:]
 
     def inner_folds(self, rows: Integers) -> list[Partition]:
-        """Folds of these rows alone, each with validation rows if it can spare them."""
-        places, is_kept = self._places(), np.isin(self.rows, rows)
-        firsts = np.unique(places[is_kept], return_index=True)[1]
-        # One group cannot be left out, so its rows are.
-        cuts = np.append(firsts, len(rows)) if len(firsts) > 1 else np.arange(len(rows) + 1)
-        split = Split(validation=USUAL_SHARE, test=0.0, folds=min(INNER_FOLDS, len(cuts) - 1))
-        return RowOrder(self.rows[is_kept], cuts).folds(split)
+        """Return folds that cover these rows, each held out as the validation rows of one."""
+        return self.validation_folds(Partition(rows, rows[:0], rows[:0]), FOLDS, 1 / FOLDS)
+
+    def validation_folds(self, partition: Partition, count: int, share: float) -> list[Partition]:
+        """Return up to `count` partitions, whose validation rows do not overlap.
+
+        Each holds out about this share of the rows that are not test rows, from the end backwards.
+        """
+        rows = self.rows[is_kept := np.isin(self.rows, partition.learning)]
+        cuts: Integers | range = range(len(rows) + 1)
+        if not isinstance(self.cuts, range):
+            firsts = np.unique(self._places()[is_kept], return_index=True)[1]
+            # A single group cannot be held out, so its rows are.
+            cuts = np.append(firsts, len(rows)) if len(firsts) > 1 else cuts
+        own, end, folds = RowOrder(rows, cuts), len(cuts) - 1, list[Partition]()
+        for fold in range(1, (count := min(count, end)) + 1):
+            earliest = max(count - fold, fold == 1)
+            start = own._cut_near(len(rows) * (1 - fold * share), earliest, end - 1)
+            held = np.sort(rows[cuts[start] : cuts[end]])
+            folds.append(Partition(np.sort(own._without(start, end).rows), held, partition.test))
+            end = start
+        return folds
 
     def bags(self, partition: Partition, count: int) -> list[Partition]:
         """The partition itself, and then others of its rows, each with new validation rows."""
         if count == 1:
             return [partition]
         places = self._places()
-        is_learning = np.isin(self.rows, np.concatenate([partition.train, partition.validation]))
+        is_learning = np.isin(self.rows, partition.learning)
         rows, places, size = self.rows[is_learning], places[is_learning], len(partition.validation)
         bags = [partition]
         for index in range(1, count):

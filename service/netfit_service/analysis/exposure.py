@@ -58,7 +58,8 @@ class Training:
     @property
     def learned(self) -> NDArray[np.bool_]:
         """The rows of its dataset that shaped the model."""
-        takes_all = self.request.split.refit or self.request.split.leave_one_out
+        # With no test rows, those that are called so were tested out of fold.
+        takes_all = self.request.split.refit or self.request.split.test == 0
         return np.asarray((self.parts >= 0) & (takes_all | (self.parts != PARTS.index("test"))))
 
     def columns_among(self, table: Table) -> tuple[str, ...]:

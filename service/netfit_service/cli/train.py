@@ -52,9 +52,7 @@ def train(
     ] = None,
     model: Annotated[
         str | None,
-        _in(
-            "Model", "mlp, rbf, wide, a blend of them, or auto to search. By default, by the table."
-        ),
+        _in("Model", "linear, mlp, rbf, wide, or auto to search. By default, a blend."),
     ] = None,
     hidden: Annotated[str | None, _in("Model", "Layers, as in 20 or 32,16.")] = None,
     activation: Annotated[str | None, _in("Model", "An mlp's, such as tanh or relu.")] = None,

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import utc_now
-from netfit_service.jobs.orm import AllocationRow, BlobRow, JobRow, TrialRow
+from netfit_service.jobs.orm import BlobRow, JobRow, OfferRow
 from netfit_service.jobs.schemas import JobError
 from netfit_service.logs import about_job
 
@@ -41,20 +41,14 @@ def requeue(job: JobRow) -> None:
 
 
 def retry_or_fail(session: Session, job: JobRow, cause: JobError) -> None:
-    if count_crash(session, job, cause):
-        requeue(job)
-
-
-def count_crash(session: Session, job: JobRow, cause: JobError) -> bool:
-    """True if the job may try again. One that keeps crashing without progress fails here."""
+    """Queue a job that has crashed again, unless it keeps crashing without progress."""
     with about_job(job.id):
         logger.warning("Attempt %d at %s died: %s", job.attempts, job.id, cause.detail)
     job.crashes += 1
     if job.crashes < MOST_CRASHES:
-        return True
+        return requeue(job)
     detail = f"Gave up after {job.crashes} attempts without progress. {cause.detail}"
-    fail(session, job, JobError(code=cause.code, detail=detail))
-    return False
+    return fail(session, job, JobError(code=cause.code, detail=detail))
 
 
 def fail(session: Session, job: JobRow, error: JobError) -> None:
@@ -66,6 +60,4 @@ def end(session: Session, job: JobRow, status: Literal["succeeded", "failed", "c
     job.status, job.finished_at = status, utc_now()
     is_spent = BlobRow.kind.in_(("parent", "checkpoint"))
     session.execute(delete(BlobRow).where(BlobRow.job_id == job.id, is_spent))
-    if job.leaderboard is not None:
-        session.execute(delete(TrialRow).where(TrialRow.job_id == job.id))
-        session.execute(delete(AllocationRow).where(AllocationRow.job_id == job.id))
+    session.execute(delete(OfferRow).where(OfferRow.job_id == job.id))

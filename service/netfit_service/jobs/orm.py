@@ -31,16 +31,11 @@ class JobRow(Tagged, Base):
     status: Mapped[Status] = mapped_column(Text)
     stop_requested: Mapped[bool] = mapped_column(default=False)
     workflow_id: Mapped[str]
-    # Null for a search, whose allocations each have a worker.
     worker_id: Mapped[str | None]
     # Only the attempt with this number may write to the job.
     attempts: Mapped[int] = mapped_column(default=0)
     # Attempts that died since the last checkpoint.
     crashes: Mapped[int] = mapped_column("setbacks", default=0)
-
-    # The time that a search has run, and when that was last updated, by the database's clock.
-    search_seconds: Mapped[float] = mapped_column(Double, default=0.0)
-    clock_read_at: Mapped[float] = mapped_column(Double, default=0.0)
 
     progress: Mapped[dict[str, Any] | None]
     leaderboard: Mapped[list[dict[str, Any]] | None]
@@ -96,33 +91,21 @@ class BlobRow(Base):
     content: Mapped[bytes]
 
 
-class AllocationRow(Base):
-    """A search's use of one slot, waiting or running. Its id is that of its workflow."""
+class OfferRow(Base):
+    """A trial that a job offers to idle slots, with an entry of its own in the queue.
 
-    __tablename__ = "job_turns"
+    It has a `worker_id` while a slot works on it. That slot leaves its checkpoints, and at last the
+    trial's outcome, in `report`.
+    """
 
-    id: Mapped[str] = mapped_column(primary_key=True)
-    job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"))
-    is_backfill: Mapped[bool] = mapped_column("is_spare")
-    worker_id: Mapped[str | None]
-
-
-class TrialRow(Base):
-    """A trial of a search. It has an allocation while it runs, and an outcome once it ends."""
-
-    __tablename__ = "job_trials"
+    __tablename__ = "job_offers"
 
     job_id: Mapped[str] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True)
-    trial: Mapped[dict[str, Any]]
-    allocation_id: Mapped[str | None] = mapped_column(
-        "turn_id", ForeignKey(AllocationRow.id, ondelete="CASCADE")
-    )
-    # How many trials ended before it, and the search's running time at its end.
-    place: Mapped[int | None]
-    ended_at_seconds: Mapped[float | None] = mapped_column(Double)
-    # Empty if it failed.
-    outcome: Mapped[bytes | None]
+    key: Mapped[str] = mapped_column(primary_key=True)
+    workflow_id: Mapped[str]
+    worker_id: Mapped[str | None]
+    trial: Mapped[bytes] = mapped_column(deferred=True)
+    report: Mapped[bytes | None] = mapped_column(deferred=True)
 
 
 class WorkerRow(Base):

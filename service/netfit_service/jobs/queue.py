@@ -1,8 +1,10 @@
 """Hands jobs to DBOS, which delivers each to one worker with a free slot."""
 
+from contextvars import Context
 from functools import cache
 
 from dbos import DBOSClient, EnqueueOptions, WorkflowSerializationFormat
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
@@ -14,30 +16,27 @@ APPLICATION = "netfit"
 APPLICATION_VERSION = "1"
 QUEUE = "training"
 JOB_WORKFLOW = "run_job"
-SEARCH_WORKFLOW = "run_turn"
+OFFER_WORKFLOW = "run_turn"
 
-# Lower numbers leave the queue first.
-JOB_PRIORITY, BACKFILL_PRIORITY = 10, 20
+# Lower numbers leave the queue first, so an offered trial gets only a slot that no job wants.
+JOB_PRIORITY, OFFER_PRIORITY = 10, 20
 
 
 def enqueue(database: Database, session: Session, job: JobRow) -> None:
     """Queue the job if, and only if, the session's transaction commits."""
-    job.workflow_id = _enqueue(database, session, job, _workflow_of(job), JOB_PRIORITY)
+    job.workflow_id = _enqueue(database, session, job.id, JOB_WORKFLOW, JOB_PRIORITY)
 
 
-def enqueue_allocation(
-    database: Database, session: Session, job: JobRow, *, is_backfill: bool
-) -> str:
-    """Queue one more allocation of a search, and return its workflow's id."""
-    priority = BACKFILL_PRIORITY if is_backfill else JOB_PRIORITY
-    return _enqueue(database, session, job, SEARCH_WORKFLOW, priority)
+def enqueue_offer(database: Database, session: Session, job_id: str) -> str:
+    """Queue an offered trial of this job, and return its workflow's id."""
+    return _enqueue(database, session, job_id, OFFER_WORKFLOW, OFFER_PRIORITY)
 
 
-def _workflow_of(job: JobRow) -> str:
-    return SEARCH_WORKFLOW if job.spec["model"]["type"] == "auto" else JOB_WORKFLOW
+def is_a_job_waiting(session: Session) -> bool:
+    return bool(session.scalar(select(exists().where(JobRow.status == "queued"))))
 
 
-def _enqueue(database: Database, session: Session, job: JobRow, name: str, priority: int) -> str:
+def _enqueue(database: Database, session: Session, job_id: str, name: str, priority: int) -> str:
     workflow_id = new_id("run")
     options = EnqueueOptions(
         workflow_name=name,
@@ -47,7 +46,9 @@ def _enqueue(database: Database, session: Session, job: JobRow, name: str, prior
         priority=priority,
         serialization_type=WorkflowSerializationFormat.PORTABLE,  # JSON, where the default pickles.
     )
-    _client(database).enqueue_in_transaction(session, options, job.id)
+    # An empty context hides a calling workflow from DBOS. The entry belongs to our transaction, and
+    # is no step that DBOS should record or replay.
+    Context().run(_client(database).enqueue_in_transaction, session, options, job_id)
     return workflow_id
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from netfit_engine import Resources
 from netfit_service.db import Database
 from netfit_service.jobs.capacity import Capacity
-from netfit_service.jobs.orm import AllocationRow, JobRow, WorkerRow
+from netfit_service.jobs.orm import JobRow, OfferRow, WorkerRow
 from netfit_service.jobs.schemas import Worker
 from netfit_service.routing.paging import Page, PageRequest
 from netfit_service.settings import JobSettings
@@ -60,7 +60,7 @@ def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
 def busy_slots(session: Session) -> list[tuple[str, str | None]]:
     """The job's id and the worker's id, for each slot that is in use."""
     jobs = select(JobRow.id, JobRow.worker_id).where(JobRow.status == "running")
-    both = jobs.union_all(select(AllocationRow.job_id, AllocationRow.worker_id))
+    both = jobs.union_all(select(OfferRow.job_id, OfferRow.worker_id))
     return [(job_id, worker_id) for job_id, worker_id in session.execute(both) if worker_id]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netfit_engine import Model, Table
+from netfit_engine import Blend, Model, Table
 from netfit_engine.host import (
     Answered,
     Contest,
@@ -111,8 +111,10 @@ class Gatherer:
         wanted, order = row_hashes(table, columns), np.argsort(held_out)
         places = order[np.searchsorted(held_out, wanted, sorter=order).clip(max=len(order) - 1)]
         found = held_out[places] == wanted
-        # A Gaussian process learns anew. Any other network keeps what its parent learned.
-        if training.request.init_from and not training.request.split.leave_one_out:
+        # A model with a Gaussian process learns anew. Any other keeps what its parent learned.
+        request = training.request
+        is_raced = isinstance(request.model, Blend) and request.model.networks != "auto"
+        if request.init_from and not (request.split.leave_one_out or is_raced):
             parent = Training.of(self.database, training.request.init_from)
             found &= ~exposure_of(self.database, parent, table).seen
         return found, places

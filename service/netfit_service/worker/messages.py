@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from ctypes import c_bool
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
@@ -28,21 +28,28 @@ class Flags:
 
 @dataclass
 class Update:
-    """What a task has to report while it runs. `spec` is set once it has chosen defaults."""
+    """What a task has to report while it runs. `spec` is set once it has chosen defaults.
+
+    `offers` has, by key, each trial that is offered to other slots, or None to withdraw it.
+    """
 
     points: list[HistoryPoint] = field(default_factory=list)
     fraction: float = 0.0
     spec: dict[str, Any] | None = None
+    leaderboard: list[dict[str, Any]] | None = None
     checkpoint: bytes | None = None
+    offers: dict[str, bytes | None] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.points or self.fraction or self.spec or self.checkpoint)
+        return any(vars(self).values())
 
     def extend(self, later: "Update") -> None:
         self.points += later.points
-        self.fraction = later.fraction
+        self.fraction = max(self.fraction, later.fraction)
         self.spec = later.spec or self.spec
+        self.leaderboard = later.leaderboard or self.leaderboard
         self.checkpoint = later.checkpoint or self.checkpoint
+        self.offers |= later.offers
 
     def progress(self) -> Progress:
         last = self.points[-1]
@@ -90,24 +97,3 @@ def log_outcome(subject: str, outcome: object) -> None:
         logger.log(level, "%s failed: %s", subject, outcome.trace or outcome.error.detail)
     else:
         logger.info("%s succeeded.", subject)
-
-
-@dataclass(frozen=True)
-class SearchState:
-    """`ended` has each finished trial's number and time, in the order in which they ended."""
-
-    ended: dict[int, float]
-    running: list[dict[str, Any]]
-    reported: int
-    seconds: float
-    is_stopped: bool
-
-
-@dataclass(frozen=True)
-class NextStep:
-    """A search's next step as of `seconds`, and the results of trials not yet reported."""
-
-    step: dict[str, Any] | Literal["wait", "finish"]
-    seconds: float
-    points: list[HistoryPoint]
-    leaderboard: list[dict[str, Any]]

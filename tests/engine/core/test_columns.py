@@ -105,7 +105,7 @@ def test_each_perceptron_keeps_the_mean_of_rare_large_claims(seed):
     table["y"] = (random.random(1000) < 0.1) * random.lognormal(7, 1.8, 1000)
     result = fit(table, model={"type": "blend", "networks": ["mlp"]})
     means = [replace(result.model, members=(m,)).values(table).mean() for m in result.model.members]
-    assert min(means) > 0.4 * table["y"][result.parts < 2].mean()
+    assert min(means) > 0.4 * table["y"].mean()
 
 
 def test_a_skewed_input_gets_a_logarithm_that_holds_in_the_gradients():
@@ -250,7 +250,7 @@ def test_a_date_keeps_a_trend_only_if_it_holds_on_later_rows(trend, treatment):
 
 def test_a_date_is_required_but_may_be_unknown():
     table = daily()
-    model = fit(table, stopping={"max_iterations": 30}).model
+    model = small(table).model
     with pytest.raises(PredictionError, match="day"):
         model.predict({"a": table["a"]})
     answer = model.predict(table | {"day": np.full_like(table["day"], "NaT")})

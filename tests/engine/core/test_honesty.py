@@ -65,7 +65,7 @@ def test_an_interval_stays_within_a_share():
 
 def test_a_default_job_on_fifty_rows_gives_intervals():
     fresh = wave(1000, seed=9)
-    answers = [fit(wave(50, seed=seed)).model.predict(fresh, interval=0.9) for seed in range(4)]
+    answers = [fit(wave(50, seed=seed)).model.predict(fresh, interval=0.9) for seed in range(10)]
     assert np.mean([held(answer, fresh) for answer in answers]) > 0.85
 
 

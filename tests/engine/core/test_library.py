@@ -172,6 +172,6 @@ def test_a_prediction_that_is_no_number_counts_as_the_worst_error():
     examples = Examples.gather(table, result.spec, None, None)[0]
     predicted = Predicted(np.arange(2), np.array([[np.nan], [table["y"][1]]]))
     noise = learn_noise(result.model, examples, predicted.only([1]), predicted.sample(0), predicted)
-    scores = learn_uncertainty(result.model, examples, noise, predicted.only([1]), predicted).scores
+    scores = learn_uncertainty(result.model, examples, noise, np.array([1]), predicted).scores
     assert scores[0, 0] == 0
     assert scores[0, 1] > 1e300

@@ -65,19 +65,22 @@ def test_the_task_follows_the_target_and_a_plan_is_final(fields, task):
 @pytest.mark.parametrize(
     ("rows", "fields", "model"),
     [
-        (500, {}, "mlp"),
+        (4, {}, "mlp"),
+        (5, {}, "blend"),
+        (1000, {"stopping": {"max_iterations": 50, "patience": 5}}, "blend"),
+        (1000, {"model": {"type": "blend"}, "stopping": {"epsilon": 1e-3}}, "blend"),
         (1000, {}, "blend"),
         (1000, {"loss": "poisson", "stopping": {"max_seconds": 5}}, "blend"),
         (1000, {"optimizer": {"type": "adam"}}, "mlp"),
         (1000, {"regularizer": {"type": "none"}}, "mlp"),
         (1000, {"stopping": {"epsilon": 1e-3}}, "mlp"),
-        (1000, {"loss": "huber"}, "mlp"),
+        (1000, {"loss": "huber"}, "blend"),
         (1000, {"ensemble": 2}, "mlp"),
-        (1000, {"split": NO_SPLIT}, "mlp"),
+        (1000, {"split": NO_SPLIT}, "blend"),
     ],
 )
 def test_a_job_that_says_how_to_train_a_network_gets_just_that(rows, fields, model):
-    assert planned(rows, **fields).spec.model.type == model
+    assert plan(spec_of(target="y", **fields), COLUMNS[::7], rows).spec.model.type == model
 
 
 def test_what_needs_straight_scaling_gets_it():
@@ -131,6 +134,10 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
         ({"transforms": {"kind": "log"}}, "transforms", "one_hot"),
         ({"transforms": {"id": "none"}}, "transforms", "neither an input"),
         ({"split": {"by": {"time": "kind"}}}, "split.by.time", "a date or a number"),
+        ({"warps": {"kind": 1}}, "warps", "numeric input"),
+        ({"warps": {"x": 1}, "transforms": {"x": "asinh"}}, "warps", "no other transform"),
+        ({"model": {"type": "linear"}, "loss": "huber"}, "loss", "mlp"),
+        ({"model": {"type": "blend", "networks": ["linear"]}, "loss": "huber"}, "loss", "mlp"),
         ({"bagging": True}, "bagging", "ensemble"),
         ({"model": {"type": "blend", "networks": ["tree"]}}, "model.networks", "'wide'"),
         ({"model": {"type": "blend", "networks": ["mlp"]}, "ensemble": 2}, "ensemble", "Leave it"),
@@ -159,9 +166,17 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
         ({"optimizer": {"type": "direct"}}, "optimizer.type", "levenberg_marquardt"),
         ({"regularizer": {"type": "smoothness"}}, "regularizer.type", "bayesian"),
         ({"regularizer": {"type": "weight_decay", "strength": [1]}}, "regularizer.strength", "2"),
-        ({"split": NO_SPLIT, "stopping": {"patience": 5}}, "stopping.patience", "split.validation"),
+        (
+            mlp() | {"split": NO_SPLIT, "stopping": {"patience": 5}},
+            "stopping.patience",
+            "split.validation",
+        ),
         ({"split": {"validation": 0.5, "test": 0.5}}, "split", "Hold out less"),
-        ({"split": {"by": {"group": "flag"}}}, "split", "needs 3 groups, and the rows make 2"),
+        (
+            mlp() | {"split": {"by": {"group": "flag"}}},
+            "split",
+            "needs 3 groups, and the rows make 2",
+        ),
         ({"split": {"by": {"group": "empty"}}}, "split", "the rows make 1"),
         ({"split": {"test": 0.95, "validation": 0, "folds": 60}}, "split", "leaves them 50 of"),
         (given_center("far"), "model.centers.points", "'x' needs a number"),

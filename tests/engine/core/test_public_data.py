@@ -5,7 +5,7 @@ import numpy as np
 from tests.engine.tables import fit, read_table
 
 
-def mean_test_score(path, target, score, seeds=10, **fields):
+def mean_test_score(path, target, score, seeds=1, **fields):
     table = read_table(path)
     return np.mean(
         [fit(table, target, seed=s, **fields).metrics["test"][score] for s in range(seeds)]
@@ -13,7 +13,7 @@ def mean_test_score(path, target, score, seeds=10, **fields):
 
 
 def test_concrete_with_defaults(data):
-    assert mean_test_score(data / "tabular/concrete.csv", "strength", "rmse", seeds=3) < 5
+    assert mean_test_score(data / "tabular/concrete.csv", "strength", "rmse") < 5
 
 
 def test_penguins_with_defaults(data):

@@ -83,3 +83,16 @@ def test_a_damaged_process_is_refused(exact, change):
     document["members"][0]["network"]["processes"][0] |= change
     with pytest.raises(DocumentError):
         Model.from_document(document)
+
+
+def test_the_gradient_by_a_parameter_that_moves_the_inputs_is_exact(sample):
+    motions = np.sin(3 * sample.x)
+    fit = Likelihood(sample, "gaussian", LOGS)
+
+    def cost(column, step):
+        moved = replace(sample, x=sample.x + step * motions * (sample.columns == column))
+        vars(moved)["prior"] = sample.prior
+        return Likelihood(moved, "gaussian", LOGS).cost
+
+    expected = [(cost(column, 1e-5) - cost(column, -1e-5)) / 2e-5 for column in (0, 1)]
+    assert fit.derivatives(motions)[0][:2] == pytest.approx(expected, rel=1e-4)

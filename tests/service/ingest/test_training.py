@@ -67,6 +67,9 @@ def test_a_category_that_looks_like_a_number_is_the_same_by_csv_and_json(client)
 @on_sqlite
 def test_titanic_trains_well_with_defaults(data, client):
     dataset = upload(client, (data / "tabular" / "titanic.csv").read_bytes())
-    job = train(client, dataset, target="Survived", split={"folds": 5})
-    # Seeds give 0.80 to 0.82, and a guess by sex alone 0.787.
-    assert job["result"]["metrics"]["cross_validation"]["accuracy"] > 0.79
+    job = train(client, dataset, target="Survived")
+    # Sex alone has an accuracy of 0.787, a ROC AUC of 0.767 and a log loss of 0.515.
+    scores = job["result"]["metrics"]["test"]
+    assert scores["accuracy"] > 0.8
+    assert scores["roc_auc"] > 0.85
+    assert scores["log_loss"] < 0.45

@@ -10,7 +10,7 @@ import pytest
 from tests.service.jobs.support import ended, submit, upload
 from tests.service.marks import on_sqlite
 
-# Rows and numeric columns, on both sides of each size at which the default job changes its method.
+# Rows and numeric columns, so that the default job admits different families.
 SHAPES = [
     (12, 1),
     (40, 3),

@@ -15,9 +15,7 @@ def test_help_loads_no_heavy_library():
 def test_a_training_process_starts_with_its_tasks_imported():
     program = "import sys, netfit_service.worker.child.preloaded; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert {f"netfit_service.worker.child.{name}" for name in ("searching", "training")} <= {
-        *loaded
-    }
+    assert {"netfit_service.worker.child.training", "scipy.optimize"} <= {*loaded}
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,8 @@ def rows_of(client, job, part):
     [
         {},
         {"model": {"type": "mlp"}, "split": {"refit": True}},
-        {"model": {"type": "blend", "networks": ["mlp", "rbf"]}},
-        {"model": {"type": "auto"}, "stopping": {"max_seconds": 1}, "split": {"validation": 0.2}},
+        {"model": {"type": "blend", "networks": ["mlp", "rbf"]}, "split": {"test": 0.15}},
+        {"model": {"type": "auto"}, "stopping": {"max_seconds": 1}, "split": {"test": 0.2}},
     ],
     ids=["process", "refit", "blend", "auto"],
 )
@@ -65,7 +65,7 @@ def test_of_too_many_rows_the_first_of_each_part_are_kept(monkeypatch):
 def test_a_plan_from_before_repeats_keeps_its_split():
     plan = parse_request({"dataset_id": "ds_1", "target": "y"}).to_json()
     assert read_plan(plan).split.repeats == "together"
-    del plan["split"]["repeats"], plan["split"]["leave_one_out"]
+    del plan["split"]["repeats"], plan["split"]["leave_one_out"], plan["split"]["repeats_in"]
     assert read_plan(plan).split.repeats == "apart"
 
 

@@ -129,7 +129,7 @@ def test_a_bad_field_is_refused_by_name(client, wave, fields, named):
         ({"split": {"by": "group"}}, 'Must be "random", "order" or an object, not "group"'),
         (
             {"model": {"type": "forest"}},
-            'Must be "mlp", "rbf", "wide", "blend" or "auto", not "forest"',
+            'Must be "mlp", "rbf", "wide", "linear", "blend" or "auto", not "forest"',
         ),
         (
             {"model": {"type": "rbf", "width": "0,5"}},
@@ -332,7 +332,7 @@ def test_predictions_give_each_row_its_line_and_part(client):
 
 
 def test_a_part_with_no_rows_has_no_predictions(client, wave):
-    job = ended(client, submit(client, wave, split={"test": 0}))
+    job = ended(client, submit(client, wave, model={"type": "mlp"}, split={"test": 0}))
     assert all_pages(client, f"/v1/jobs/{job['id']}/predictions", part="test") == []
 
 

@@ -1,21 +1,13 @@
-"""The model `auto` through the API: its trials spread over slots, give way, and outlive kills."""
-
-import os
-import signal
-from contextlib import closing
+"""The model `auto` through the API: it reports its rounds, gives way, and outlives kills."""
 
 import numpy as np
-import psutil
 import pytest
-from sqlalchemy import func, select
 
 from netfit_engine import Model
-from netfit_service.db import Database
-from netfit_service.jobs.orm import AllocationRow, TrialRow
 from tests.service.jobs.support import (
+    HASTY,
     ended,
     endless,
-    is_alive,
     look,
     running,
     submit,
@@ -25,7 +17,7 @@ from tests.service.jobs.support import (
     workers,
 )
 from tests.service.marks import on_sqlite
-from tests.service.processes import Netfit, eventually
+from tests.service.processes import eventually
 
 
 def noisy_csv(rows=400):
@@ -43,7 +35,7 @@ def points(client, job_id):
     return client.get(f"/v1/jobs/{job_id}/history").json()["items"]
 
 
-def one_more_trial(client, job_id):
+def one_more_round(client, job_id):
     before = len(points(client, job_id))
     eventually(lambda: len(points(client, job_id)) > before)
 
@@ -60,31 +52,20 @@ def stopped(client, job_id):
     return job
 
 
-def count(server, table, *conditions):
-    with closing(Database(server.database_url)) as database, database.reading() as session:
-        return session.scalar(select(func.count()).select_from(table).where(*conditions))
-
-
-def assert_nothing_is_left(server, job_id):
-    assert count(server, TrialRow, TrialRow.job_id == job_id) == 0
-    assert count(server, AllocationRow, AllocationRow.job_id == job_id) == 0
-
-
 @pytest.fixture(scope="module")
 def searched(client):
     return ended(client, search(client, 3))
 
 
-def test_a_search_reports_each_trial_and_leaves_nothing_behind(server, searched):
+def test_a_search_reports_each_round(server, searched):
     result, board = searched["result"], searched["leaderboard"]
     history = points(server.client, searched["id"])
-    assert [point["iteration"] for point in history] == list(range(result["details"]["trials"]))
+    assert history[-1]["iteration"] == result["details"]["trials"] - 1
     assert sorted(history, key=lambda point: point["seconds"]) == history
     assert (searched["attempts"], searched["progress"]["fraction"]) == (1, 1)
     assert [row["score"] for row in board] == sorted(row["score"] for row in board)
     assert sum(row["share"] for row in board) == pytest.approx(1)
     assert result["metrics"]["test"]["rmse"] < 0.4  # The noise is 0.17, and the spread 0.75.
-    assert_nothing_is_left(server, searched["id"])
 
 
 def test_each_spec_of_the_leaderboard_can_be_submitted(client, searched):
@@ -109,19 +90,6 @@ def test_a_blend_predicts_gives_intervals_and_exports(client, searched):
         assert client.get(f"{path}/export", params={"format": kind}).status_code == 200
 
 
-def test_cancel_ends_every_trial_and_leaves_no_model(server):
-    client = server.client
-    job_id = search(client, 1000, rows=20_000)
-    under_way = TrialRow.job_id == job_id, TrialRow.allocation_id.is_not(None), TrialRow.number > 0
-    eventually(lambda: count(server, TrialRow, *under_way) == 2)
-    processes = training_processes(workers(client)[0]["pid"])
-    client.post(f"/v1/jobs/{job_id}/cancel").raise_for_status()
-    assert slots_at(client, job_id) == [0]
-    eventually(lambda: not all(map(is_alive, processes)))
-    assert versions(client, ended(client, job_id, "cancelled")) == []
-    assert_nothing_is_left(server, job_id)
-
-
 def test_a_stop_at_the_very_start_gives_a_model(client):
     job_id = search(client, 1000)
     eventually(lambda: look(client, job_id)["attempts"], interval=0.005)
@@ -129,10 +97,10 @@ def test_a_stop_at_the_very_start_gives_a_model(client):
 
 
 @on_sqlite
-def test_a_search_shares_one_slot_spreads_to_more_and_outlives_kills(start_server):
-    server = start_server(slots=1, job_threads=1, job_niceness=0, worker_timeout_seconds=3)
+def test_a_search_gives_way_and_outlives_kills(start_server):
+    server = start_server(**HASTY | {"job_threads": 1})
     client, short = server.client, upload(server.client)
-    job_id = search(client, 60, rows=600)
+    job_id = search(client, 25, rows=600)
     eventually(lambda: look(client, job_id)["leaderboard"])
 
     # Another job gets the only slot, and meanwhile the search's clock stands still.
@@ -141,48 +109,21 @@ def test_a_search_shares_one_slot_spreads_to_more_and_outlives_kills(start_serve
     paused = look(client, job_id)
     running(client, other)
     assert look(client, job_id) == paused
-    assert (paused["status"], slots_at(client, job_id)) == ("running", [0])
+    assert (paused["status"], slots_at(client, job_id)) == ("queued", [0])
     client.post(f"/v1/jobs/{other}/cancel")
 
-    def kill_a_trial():
-        eventually(lambda: count(server, TrialRow, TrialRow.allocation_id.is_not(None)))
+    def kill_its_process():
         training_processes(workers(client)[0]["pid"])[0].kill()
-
-    def kill_worker():
-        psutil.Process(workers(client)[0]["pid"]).kill()
-        eventually(lambda: look(client, job_id)["attempts"] > 1)
 
     def kill_all():
         server.kill_all()
         server.restart()
 
-    for kill in (kill_a_trial, kill_worker, kill_all):
-        before = points(client, job_id)
+    for kill in (kill_its_process, kill_all):
+        one_more_round(client, job_id)
+        before = points(client, job_id)[:-1]
         kill()
-        one_more_trial(client, job_id)
+        one_more_round(client, job_id)
         assert points(client, job_id)[: len(before)] == before
-
-    with Netfit("worker", **server.settings | {"slots": 2}) as joined:
-        eventually(lambda: slots_at(client, job_id) == [2, 1])
-
-        # Frozen, it loses its allocations. Awake again, it takes new ones. The lock is for SQLite.
-        with closing(Database(server.database_url)) as database, database.writing() as session:
-            session.execute(select(1))
-            os.killpg(joined.process.pid, signal.SIGSTOP)
-            eventually(lambda: psutil.Process(joined.process.pid).status() == "stopped")
-        eventually(lambda: count(server, AllocationRow, AllocationRow.worker_id.is_not(None)) == 1)
-        os.killpg(joined.process.pid, signal.SIGCONT)
-        eventually(lambda: slots_at(client, job_id) == [2, 1])
-        assert joined.stop() == 0
-    assert stopped(client, job_id)["attempts"] >= 3
-    assert_nothing_is_left(server, job_id)
+    assert stopped(client, job_id)["attempts"] >= 4
     assert '"error"' not in server.log()
-
-
-def test_two_searches_share_the_slots(client):
-    first = search(client, 30, rows=2000)
-    eventually(lambda: slots_at(client, first) == [2])
-    second = search(client, 30, rows=2000)
-    eventually(lambda: workers(client)[0]["jobs"] == [first, second])
-    for job_id in (first, second):
-        stopped(client, job_id)

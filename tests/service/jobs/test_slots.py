@@ -12,8 +12,8 @@ from netfit_service.jobs.orm import JobRow
 from netfit_service.processes import Returned
 from netfit_service.settings import Settings
 from netfit_service.worker.parent.attempt import Attempt
-from netfit_service.worker.parent.attempt_runner import AttemptRunner
 from netfit_service.worker.parent.slots import CrashError, Slot
+from netfit_service.worker.parent.task_runner import TaskRunner
 from tests.service.processes import eventually
 
 
@@ -87,11 +87,12 @@ def test_a_process_serves_one_task_after_another(slot):
 
 def test_any_task_whose_result_stores_itself_runs_as_a_job(slot, database):
     names = dict.fromkeys(("id", "dataset_id", "name", "workflow_id"), "any")
-    specs = {"request": {}, "planned_spec": {}, "spec": {}, "warnings": []}
+    specs = {"request": {}, "planned_spec": {"model": {"type": "mlp"}}, "spec": {}, "warnings": []}
     with database.writing() as session:
         session.add(JobRow(status="queued", created_at=utc_now(), **names, **specs))
     slot.begin(Count())
-    assert AttemptRunner(Attempt.start(database, "any", "worker"), slot, threading.Event()).run()
+    attempt = Attempt.start(database, "any", "worker", has_all_cores=False)
+    assert TaskRunner(attempt, slot, threading.Event()).run()
     with database.reading() as session:
         job = session.get(JobRow, "any")
         assert (job.status, job.result) == ("succeeded", {"total": 10})

@@ -15,7 +15,6 @@ from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.errors import SpecError, TrainingError
 from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.common.options import given
-from netfit_engine.families.base import Resources
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import (
     AllCenters,
@@ -28,8 +27,7 @@ from netfit_engine.families.rbf.options import (
 from netfit_engine.families.rbf.points import first_equal_rows
 from netfit_engine.families.rbf.solving_plan import least_degree
 from netfit_engine.optimize.stopping import Stopping
-from netfit_engine.pipeline.observer import Observer
-from netfit_engine.pipeline.training import train_model
+from netfit_engine.pipeline.train import train
 from netfit_engine.planning.examples import Examples
 from netfit_engine.planning.roles import assign_roles
 from netfit_engine.planning.spec import Spec
@@ -176,9 +174,7 @@ class _Sides:
         scaling: Scaling = given(self.question.scaling, "standard")
         spec = replace(self.examples.spec, model=model, scaling=scaling, stopping=stopping)
         sides = Categorical(self.is_positive.astype(np.int32), (False, True))
-        trained = train_model(
-            {**self.examples.table, self.question.target: sides}, spec, Resources(), Observer()
-        ).model
+        trained = train({**self.examples.table, self.question.target: sides}, spec).model
         network = trained.members[0].network
         assert isinstance(network, RbfNetwork)
         return radial_values(network, trained.encoding.encode(self.examples.table)[self.distinct])

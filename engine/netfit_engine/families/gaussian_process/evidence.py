@@ -1,6 +1,7 @@
 """Finds the kernels and hyperparameters that make one target's values most probable."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,18 @@ TEMPERATURE, LEAST_SHARE = 2.0, 0.1
 Interrupt = Callable[[], bool]
 
 
+class Posterior(Protocol):
+    """Minus the log posterior, as a `cost`, at one choice of hyperparameters."""
+
+    logs: Floats
+    cost: float
+
+    def derivatives(self) -> tuple[Floats, Floats]: ...
+
+
+P = TypeVar("P", bound=Posterior)
+
+
 def maximize(
     sample: Sample,
     kernel: KernelName,
@@ -33,27 +46,44 @@ def maximize(
     is_over: Interrupt,
     tolerance: float = TOLERANCE,
 ) -> Likelihood:
-    """By damped Newton steps on the average information, which take few factorisations."""
-    best, damping, means = Likelihood(sample, kernel, logs), 0.1, sample.prior[0]
-    if np.isinf(best.cost):
-        best = Likelihood(sample, kernel, np.append(means[:-1], 0.0))
-    if np.isinf(best.cost):
+    """Return the most probable fit that is reached from these `logs`."""
+    first, means = Likelihood(sample, kernel, logs), sample.prior[0]
+    if np.isinf(first.cost):
+        first = Likelihood(sample, kernel, np.append(means[:-1], 0.0))
+    if np.isinf(first.cost):
         raise TrainingError(
             "ill_conditioned",
             "These values are too extreme to compute with. Keep the default scaling.",
         )
-    derivatives = None
+
+    def fit_at(logs: Floats) -> Likelihood:
+        return Likelihood(sample, kernel, np.clip(logs, means - REACH, means + REACH))
+
+    return descend(first, fit_at, is_over, tolerance)
+
+
+def on_sample(fit: Likelihood, sample: Sample) -> Likelihood:
+    """Return the fit's hyperparameters on other points, or safe ones if those cannot be solved."""
+    return maximize(sample, fit.kernel, fit.logs, is_over=lambda: True)
+
+
+def descend(best: P, fit_at: Callable[[Floats], P], is_over: Interrupt, tolerance: float) -> P:
+    """Lower the cost by damped Newton steps on the average information (Gilmour and others, 1995).
+
+    The last of the `logs` is that of a noise, which may take longer steps than the others.
+    """
+    derivatives, damping = None, 0.1
     for _ in range(MOST_STEPS):
         if is_over():
             break
         gradient, information = derivatives = derivatives or best.derivatives()
-        step = -np.linalg.solve(information + damping * np.eye(len(logs)), gradient)
+        step = -np.linalg.solve(information + damping * np.eye(len(gradient)), gradient)
         if not abs(gradient @ step) > tolerance:
             break
         step *= min(
             1, LONGEST_STEP / np.abs(step[:-1]).max(initial=1e-9), 4 / max(abs(step[-1]), 1)
         )
-        tried = Likelihood(sample, kernel, np.clip(best.logs + step, means - REACH, means + REACH))
+        tried = fit_at(best.logs + step)
         gain, promised = best.cost - tried.cost, -step @ (gradient + information @ step / 2)
         damping = damping / 4 if gain > promised / 2 else damping if gain > 0 else 4 * damping + 0.5
         if gain > 0:
@@ -67,11 +97,10 @@ def start_at(sample: Sample, widths: float, noise: float) -> Floats:
 
 
 def best_fits(
-    sample: Sample, kernels: Sequence[KernelName], inherited: Floats | None, is_over: Interrupt
+    sample: Sample, kernels: Sequence[KernelName], is_over: Interrupt
 ) -> list[Likelihood]:
     """One for each kernel that deserves a share, the most probable first."""
     starts = [start_at(sample, *start) for start in STARTS]
-    starts += [] if inherited is None else [inherited]
     fits: list[Likelihood] = []
     for kernel in kernels:
         tried = (maximize(sample, kernel, start, is_over) for start in starts)

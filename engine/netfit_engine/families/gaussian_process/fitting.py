@@ -1,17 +1,22 @@
 """Trains an RBF network as a Gaussian process, each target by itself."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
 from netfit_engine.families.base import CrossValidated, Fit, Task
-from netfit_engine.families.gaussian_process.evidence import USUAL_KERNELS, best_fits, shares
+from netfit_engine.families.gaussian_process.evidence import (
+    USUAL_KERNELS,
+    best_fits,
+    on_sample,
+    shares,
+)
 from netfit_engine.families.gaussian_process.held_out import held_out
 from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
 from netfit_engine.families.gaussian_process.network import Output, ProcessNetwork
-from netfit_engine.families.gaussian_process.terms import logs_of, prior_of, term_of
+from netfit_engine.families.gaussian_process.terms import prior_of, term_of
 from netfit_engine.families.rbf.options import Rbf
 from netfit_engine.families.rbf.units import column_widths, input_columns
 from netfit_engine.optimize.run import Run
@@ -22,32 +27,26 @@ def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
     rows, columns, kernel = task.train, input_columns(task.encoding), task.spec.model.kernel
     kernels = USUAL_KERNELS if kernel == "auto" else (kernel,)
     _report(task, run, None)
-    fits = [
-        best_fits(Sample.of(rows, k, columns), kernels, _inherited(task, k), run.is_over)
-        for k in range(rows.y.shape[1])
-    ]
-    network = ProcessNetwork(tuple(map(_output, fits)), fits[0][0].sample.weights)
+    samples = [Sample.of(rows, k, columns) for k in range(rows.y.shape[1])]
+    fits = [best_fits(sample.thinned, kernels, run.is_over) for sample in samples]
+    network = ProcessNetwork(tuple(map(_output, fits, samples)), samples[0].weights)
     _report(task, run, network)
     cross_validated = None
     if task.folds is not None:
-        found = [held_out(rows, k, own, task.folds, run.is_over) for k, own in enumerate(fits)]
+        found = [
+            held_out(rows, k, samples[k], own, task.folds, run.is_over)
+            for k, own in enumerate(fits)
+        ]
         cross_validated = CrossValidated(*np.transpose(found, (1, 2, 0)))
     reason: StopReason = "stopped" if run.stopped else "max_seconds" if run.is_over() else "solved"
     details = {"centers": len(network.points), "processes": [_summary(task, own) for own in fits]}
     return Fit(network, task.spec, reason, details=details, cross_validated=cross_validated)
 
 
-def _inherited(task: Task[Rbf], target: int) -> Floats | None:
-    """A parent's hyperparameters are one more start."""
-    if not isinstance(task.start, ProcessNetwork) or task.start_encoding is None:
-        return None
-    encoding = task.start_encoding
-    firsts = [encoding.spans[encoding.names.index(name)].start for name in task.encoding.names]
-    return logs_of(task.start.processes[target], firsts)
-
-
-def _output(fits: list[Likelihood]) -> Output:
-    return Output(tuple(map(term_of, fits, shares(fits))), prior_of(fits[0]))
+def _output(fits: list[Likelihood], sample: Sample) -> Output:
+    on_all = [on_sample(fit, sample) for fit in fits]
+    prior = replace(prior_of(on_all[0]), amplitude=fits[0].amplitude)
+    return Output(tuple(map(term_of, on_all, shares(fits))), prior)
 
 
 def _summary(task: Task[Rbf], fits: list[Likelihood]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.families.base import Folds
-from netfit_engine.families.gaussian_process.evidence import Interrupt, maximize, shares
+from netfit_engine.families.gaussian_process.evidence import Interrupt, maximize, on_sample, shares
 from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
 from netfit_engine.families.gaussian_process.posterior import TargetPosterior
 from netfit_engine.families.gaussian_process.terms import prior_of, term_of
@@ -20,17 +20,22 @@ from netfit_engine.preprocess.rows import Rows
 
 
 def held_out(
-    rows: Rows, target: int, fits: Sequence[Likelihood], folds: Folds, is_over: Interrupt
+    rows: Rows,
+    target: int,
+    sample: Sample,
+    fits: Sequence[Likelihood],
+    folds: Folds,
+    is_over: Interrupt,
 ) -> tuple[Floats, Floats]:
     """Each row's prediction (N,), and the variance (N,) that is expected of its error."""
-    sample, firsts = fits[0].sample, first_equal_rows(rows.x)
+    firsts = first_equal_rows(rows.x)
     points = np.unique(firsts, return_inverse=True)[1]
     # Otherwise rows with equal inputs are to predict each other, and a point cannot be left out.
     points_are_whole = (folds.groups == folds.groups[firsts]).all()
     values, variances = np.empty(len(rows)), np.empty(len(rows))
     for fold in np.unique(folds.of_rows):
         is_held = folds.of_rows == fold
-        others = Sample.of(_part(rows, np.flatnonzero(~is_held)), target, sample.columns)
+        others = Sample.of(rows.only(~is_held), target, sample.columns).thinned
         learned = [maximize(others, fit.kernel, fit.logs, is_over) for fit in fits]
         found = [
             _left_out(fit, sample, points[is_held], folds.groups[is_held])
@@ -60,9 +65,7 @@ def leave_out(fit: Likelihood, points: Integers, groups: Integers) -> tuple[Floa
 def _left_out(
     fit: Likelihood, sample: Sample, points: Integers, groups: Integers
 ) -> tuple[Floats, Floats]:
-    # With no steps to take, it only falls back on safe logs if these cannot be factorised.
-    on_all = maximize(sample, fit.kernel, fit.logs, is_over=lambda: True)
-    values, variances = leave_out(on_all, points, groups)
+    values, variances = leave_out(on_sample(fit, sample), points, groups)
     return values, fit.amplitude * (variances + fit.noise)
 
 
@@ -70,7 +73,3 @@ def _predicted(fit: Likelihood, x: Floats) -> tuple[Floats, Floats]:
     term = term_of(fit, 1.0)
     variances = TargetPosterior(term, prior_of(fit), fit.sample.weights).variance(x)
     return term.predict(x)[:, 0], variances[:, 0] + fit.amplitude * fit.noise
-
-
-def _part(rows: Rows, kept: Integers) -> Rows:
-    return Rows(rows.x[kept], rows.y[kept], None if rows.weights is None else rows.weights[kept])

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.defaults import EVIDENCE_ROWS
 from netfit_engine.families.rbf.basis import AT_CENTER
 from netfit_engine.families.rbf.kernels import KERNELS, KernelName
 from netfit_engine.families.rbf.points import Points
@@ -24,6 +25,9 @@ JITTER = 1e-10
 LEAST_SQUARES = 1e-24
 # Normal priors on the logs, as mean and deviation. A width's mean is for one column of deviation 1.
 WIDTH_PRIOR, TREND_PRIOR, NOISE_PRIOR = (0.7, 1.5), (-3.0, 3.0), (-9.0, 8.0)
+# Points cluster if this share of them is nearer to another than this share of an even spacing.
+# Among points that are drawn evenly at random, up to a fifth are.
+CLUSTERED, CLOSE = 0.3, 0.25
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,12 @@ class Sample:
     @property
     def freedom(self) -> int:
         return max(1, len(self.y) - 1 + self.replicates)
+
+    @cached_property
+    def thinned(self) -> "Sample":
+        """The part of the sample from which hyperparameters are learned."""
+        kept = spread_points(self.x)
+        return replace(self, x=self.x[kept], y=self.y[kept], weights=self.weights[kept])
 
     @cached_property
     def membership(self) -> Floats:
@@ -130,35 +140,68 @@ class Likelihood:
             blas.dger(scale, self._of_ones, self._of_ones, a=(root.T @ root).T, overwrite_a=True).T
         )
 
-    def derivatives(self) -> tuple[Floats, Floats]:
-        """The cost's gradient, and the average information, which stands in for its Hessian."""
-        sample, z, w, precision = self.sample, self._z, self.weights, self.precision
+    def derivatives(self, motions: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return the cost's gradient, and the average information, which stands in for its Hessian.
+
+        `motions` (M, D) are the derivatives of the inputs by one more parameter for each column.
+        Those parameters come before the `logs`, and have no prior here.
+        """
+        sample, w, precision = self.sample, self.weights, self.precision
         slopes = KERNELS[self.kernel].slope(self._squares)
         slopes[self._squares < AT_CENTER] = 0
-        # For each of the logs, with C' the covariance's derivative: C'w, and tr(precision · C').
-        squared, count = z * z, z.shape[1]
-        sums = slopes @ (np.column_stack([squared, z, np.ones_like(w)]) * w[:, None])
-        of_inputs = -2 * (sums[:, :count] - 2 * z * sums[:, count:-1] + squared * sums[:, -1:])
-        slopes *= precision
-        traces = 4 * ((z * (slopes @ z)).sum(axis=0) - slopes.sum(axis=1) @ squared)
-        by_noise, noise_trace = w / sample.weights, precision.diagonal() @ (1 / sample.weights)
+        # For each parameter, with C' the covariance's derivative: C'w, and tr(precision · C').
+        pulls, traces = self._by_moving(-self._z, slopes)
+        if motions is not None:
+            centered, x, scale = motions - motions.mean(axis=0), sample.centered, self.trend
+            own_pulls, own_traces = self._by_moving(centered / self.widths, slopes)
+            scale /= x.shape[1]
+            own_pulls += scale * (x * (w @ centered) + centered * (w @ x)) @ sample.membership
+            own_traces += 2 * scale * (centered * (precision @ x)).sum(axis=0) @ sample.membership
+            pulls, traces = np.hstack([own_pulls, pulls]), np.append(own_traces, traces)
+        pulls = np.column_stack([pulls, self.trend * (sample.linear @ w), np.zeros(len(w))])
+        traces = np.append(traces, [self.trend * np.vdot(precision, sample.linear), 0.0])
         # The jitter grows with the trend.
-        noise_slopes = np.zeros(len(self.logs))
+        noise_slopes = np.zeros(len(traces))
         noise_slopes[-2:] = self._jitter - JITTER, self._free_noise
-        pulls = np.outer(by_noise, noise_slopes)
-        pulls[:, :-2] = of_inputs @ sample.membership
-        pulls[:, -2] += self.trend * (sample.linear @ w)
-        all_traces = (noise_trace + sample.replicates / self.noise) * noise_slopes
-        all_traces[:-2] = traces @ sample.membership
-        all_traces[-2] += self.trend * np.vdot(precision, sample.linear)
+        pulls += np.outer(w / sample.weights, noise_slopes)
+        noise_trace = precision.diagonal() @ (1 / sample.weights) + sample.replicates / self.noise
+        traces += noise_trace * noise_slopes
 
         of_scatter = sample.scatter / self.noise**2 * noise_slopes
         fits = (w @ pulls + of_scatter) / self.amplitude
         information = pulls.T @ precision @ pulls + np.outer(of_scatter, noise_slopes / self.noise)
-        information = information / self.amplitude - np.outer(fits, fits / sample.freedom)
-        means, precisions = sample.prior
-        gradient = (all_traces - fits) / 2 + precisions * (self.logs - means)
-        return gradient, information / 2 + np.diag(precisions)
+        information = (information / self.amplitude - np.outer(fits, fits / sample.freedom)) / 2
+        (means, precisions), gradient, count = sample.prior, (traces - fits) / 2, len(self.logs)
+        gradient[-count:] += precisions * (self.logs - means)
+        information[-count:, -count:] += np.diag(precisions)
+        return gradient, information
+
+    def _by_moving(self, motions: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+        """Return Φ'w and tr(precision · Φ') for each column, as its scaled inputs move so."""
+        z, w, count = self._z, self.weights[:, None], self._z.shape[1]
+        both, weighted = z * motions, slopes * self.precision
+        sums = slopes @ (np.column_stack([both, z, motions, np.ones(len(z))]) * w)
+        of_both, of_z, of_motions, totals = np.split(sums, count * np.arange(1, 4), axis=1)
+        pulls = 2 * (of_both - motions * of_z - z * of_motions + both * totals)
+        traces = 4 * (weighted.sum(axis=1) @ both - (z * (weighted @ motions)).sum(axis=0))
+        return pulls @ self.sample.membership, traces @ self.sample.membership
+
+
+def spread_points(x: Floats) -> Integers:
+    """Return the positions of points that are not much closer together than an even design's.
+
+    Runs that cluster at an optimum would otherwise outvote all others on the widths. Unless many
+    points cluster, all count. Of too many, a random sample is returned.
+    """
+    ranges, is_kept = np.ptp(x, axis=0), np.ones(len(x), bool)
+    dimensions = max(1, sum(len(np.unique(column)) > 2 for column in x.T))
+    radius = CLOSE * len(x) ** (-1 / dimensions)
+    is_close = _squared_distances((x - x[0]) / np.where(ranges > 0, ranges, 1)) < radius**2
+    for point in range(len(x)):
+        if is_kept[point]:
+            is_kept[point + 1 :] &= ~is_close[point, point + 1 :]
+    kept = np.flatnonzero(is_kept | (is_kept.mean() > 1 - CLUSTERED))
+    return np.sort(np.random.default_rng(0).permutation(kept)[:EVIDENCE_ROWS])
 
 
 def _squared_distances(z: Floats) -> Floats:

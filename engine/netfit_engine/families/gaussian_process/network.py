@@ -7,9 +7,9 @@ from operator import add
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.families.gaussian_process.posterior import Prior, TargetPosterior
 from netfit_engine.families.rbf.network import RbfNetwork
+from netfit_engine.table.document import Document, Section
 
 # Each target's posterior is a matrix of M² numbers. This bounds those of all targets together.
 MOST_NUMBERS = 4_000_000

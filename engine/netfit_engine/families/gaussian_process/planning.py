@@ -1,12 +1,15 @@
 """Fills in the spec of a Gaussian process, and refuses what it cannot honour."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing, megabytes
 from netfit_engine.common.options import Automatic
-from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Shape
 from netfit_engine.families.gaussian_process.network import MOST_NUMBERS
+from netfit_engine.families.network import Network
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.options import Direct, Rbf, Smoothness
 from netfit_engine.optimize.stopping import Stopping
@@ -15,7 +18,9 @@ from netfit_engine.optimize.stopping import Stopping
 WORKING_MATRICES, KEPT_MATRICES = 40, 14
 
 
-def plan(spec: NetworkSpec[Rbf], shape: Shape, resources: Resources) -> NetworkPlan[Rbf]:
+def plan(
+    spec: NetworkSpec[Rbf], shape: Shape, resources: Resources, parent: Sequence[Network]
+) -> NetworkPlan[Rbf]:
     spec, model = spec.with_loss("squared_error"), spec.model
     rules = {name: None for name in vars(Stopping()) if name != "max_seconds"}
     is_honoured = {

@@ -1,10 +1,6 @@
 """Between a fit's hyperparameters and the parts of a network."""
 
-import numpy as np
-
-from netfit_engine.common.arrays import Floats
 from netfit_engine.families.gaussian_process.likelihood import Likelihood
-from netfit_engine.families.gaussian_process.network import Output
 from netfit_engine.families.gaussian_process.posterior import Prior
 from netfit_engine.families.rbf.network import RbfNetwork
 
@@ -19,9 +15,3 @@ def term_of(fit: Likelihood, share: float) -> RbfNetwork:
 
 def prior_of(fit: Likelihood) -> Prior:
     return Prior(fit.amplitude, fit.trend / fit.sample.x.shape[1], fit.noise)
-
-
-def logs_of(process: Output, firsts: list[int]) -> Floats:
-    """`firsts` has the position of each column's first input."""
-    widths, prior = process.terms[0].widths, process.prior
-    return np.log([*widths[firsts], prior.trend * len(widths), prior.noise])

@@ -8,7 +8,9 @@ from typing import Any
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import megabytes
 from netfit_engine.common.options import Automatic, Choice, given, settled
-from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
+from netfit_engine.common.resources import Resources
+from netfit_engine.defaults import LARGEST_FOR_LM, ROWS_FOR_TWO_LAYERS
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Shape
 from netfit_engine.families.mlp.backprop import Layout
 from netfit_engine.families.mlp.network import Perceptron
 from netfit_engine.families.mlp.options import Mlp, OutputActivation, ScaledInit
@@ -25,12 +27,8 @@ from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
 
-# An LM step costs about (weights × Jacobian rows per table row) / 10 gradients. Up to this size
-# its far fewer steps pay for that.
-LARGEST_FOR_LM = 2500
 # With fewer rows, the evidence cannot tell a signal from noise.
 FEWEST_FOR_EVIDENCE = 20
-ROWS_FOR_TWO_LAYERS = 3000
 # A generous count of the weight vectors that a method, the loop and a checkpoint hold.
 VECTORS = 150
 

@@ -1,65 +1,69 @@
 """RBF networks as a `Family`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
-from netfit_engine.common.arrays import Mask
-from netfit_engine.common.document import Section
-from netfit_engine.families.base import (
-    Fit,
-    LogChoice,
-    NetworkPlan,
-    NetworkSpec,
-    Resources,
-    Shape,
-    Task,
-)
-from netfit_engine.families.candidate import Candidate
+from netfit_engine.common.options import Automatic
+from netfit_engine.defaults import ROWS_PER_SLOPE, ROWS_PER_WIDTH
+from netfit_engine.families.base import OPERATIONS_PER_SECOND, Fit, NetworkSpec, Shape
 from netfit_engine.families.family import Family
-from netfit_engine.families.gaussian_process import fitting as process_fitting
-from netfit_engine.families.gaussian_process import planning as process_planning
-from netfit_engine.families.gaussian_process import scales
-from netfit_engine.families.gaussian_process.network import ProcessNetwork
-from netfit_engine.families.network import Network
-from netfit_engine.families.rbf import candidates, fitting, planning
-from netfit_engine.families.rbf.candidates import RbfCandidate
-from netfit_engine.families.rbf.kernels import KERNELS
-from netfit_engine.families.rbf.network import RbfNetwork
-from netfit_engine.families.rbf.options import GivenCenters, Rbf
+from netfit_engine.families.rbf import fitting, planning
+from netfit_engine.families.rbf.kernels import KERNELS, KernelName
+from netfit_engine.families.rbf.options import Direct, GivenCenters, Rbf
+from netfit_engine.families.rbf.sizing import KERNEL_WORK, Sizes
+from netfit_engine.families.rbf.tuning.tuner import REFINING
 from netfit_engine.objective.regularizers import NoRegularizer
-from netfit_engine.optimize.run import Run
 
-# Each row is a centre, which a model must store and each prediction must visit.
-BLEND_ROWS, BLEND_NUMBERS = 3000, 60_000
+_ROUGH_TO_SMOOTH: tuple[KernelName, ...] = ("exponential", "matern32", "matern52", "gaussian")
+# About how often the criterion is computed, to learn every width or only the smoothing.
+SCORES_FOR_WIDTHS, SCORES_FOR_SMOOTHING = 50, 12
 
 
 class RbfFamily(Family[Rbf]):
-    options = Rbf
+    default = Rbf()
     gains_from_ensemble = False
-    first_candidates = staticmethod(candidates.first_candidates)
+    plan = staticmethod(planning.plan)
+    fit = staticmethod(fitting.fit)
 
-    def plan(
-        self, spec: NetworkSpec[Rbf], shape: Shape, resources: Resources, parent: Sequence[Network]
-    ) -> NetworkPlan[Rbf]:
-        if spec.model.gaussian_process:
-            return process_planning.plan(spec, shape, resources)
-        return planning.plan(spec, shape, resources, list(map(_with_one_kernel, parent)))
+    def seconds(self, spec: NetworkSpec[Rbf], shape: Shape) -> float:
+        """Only a direct solve is quick enough to be a candidate."""
+        if not isinstance(spec.optimizer, Direct):
+            return math.inf
+        sizes = Sizes(spec, shape.rows, shape.inputs, shape.outputs)
+        solving, size = sizes.work(sizes.usual_count(2**62)), min(shape.rows, REFINING.size)
+        pairs = size * min(shape.rows, REFINING.size * REFINING.groups)
+        scores = SCORES_FOR_WIDTHS if spec.model.width == "auto" else SCORES_FOR_SMOOTHING
+        tuning = scores * (pairs * (size + 4 * shape.inputs) + 1e7)
+        return (solving.operations + KERNEL_WORK * solving.values + tuning) / OPERATIONS_PER_SECOND
 
-    def fit(self, task: Task[Rbf], run: Run) -> Fit[Rbf]:
-        if task.spec.model.gaussian_process:
-            return process_fitting.fit(task, run)
-        return fitting.fit(replace(task, start=task.start and _with_one_kernel(task.start)), run)
+    def candidates(self, spec: NetworkSpec[Rbf], shape: Shape) -> list[NetworkSpec[Rbf]]:
+        """Return one that learns a width for each column and, on a short table, one that does not.
 
-    def read_network(self, section: Section, inputs: int) -> Network:
-        kind = ProcessNetwork if section.has("processes") else RbfNetwork
-        return kind.from_document(section, inputs)
+        Radial functions fade beyond the data, where only a linear term keeps a law's trend.
+        """
+        has_slopes = not shape.has_classes and shape.rows >= ROWS_PER_SLOPE * shape.inputs
+        degree: Literal[0, 1] = 1 if has_slopes else 0
+        models = [Rbf(degree=degree)]
+        if shape.rows < ROWS_PER_WIDTH * len(shape.features):
+            # This is about the distance between two rows, in scaled units.
+            width = round(math.sqrt(2 * len(shape.features)), 1)
+            models.append(Rbf(degree=degree, kernel="matern52", width=width))
+        return list(map(spec.for_direct_solve, models))
 
-    def is_gaussian_process(self, model: Rbf) -> bool:
-        return model.gaussian_process
-
-    def choose_logs(self, choice: LogChoice, run: Run) -> tuple[Mask, Mask]:
-        return scales.choose_logs(choice, run.is_over)
+    def variations(self, fits: Sequence[Fit[Rbf]], shape: Shape) -> list[NetworkSpec[Rbf]]:
+        """Return the neighbouring kernels, and other widths that all columns have in common."""
+        spec, chosen = fits[0].spec, fits[0].spec.model
+        model = Rbf(kernel=chosen.kernel, degree=chosen.degree)
+        models = []
+        if isinstance(chosen.width, float):
+            models = [replace(model, width=factor * chosen.width) for factor in (0.5, 2)]
+            model = replace(model, width=chosen.width)
+        place = _ROUGH_TO_SMOOTH.index(chosen.kernel)
+        neighbours = (one for at, one in enumerate(_ROUGH_TO_SMOOTH) if abs(at - place) == 1)
+        models += [replace(model, kernel=kernel) for kernel in neighbours]
+        return [replace(spec, model=one, regularizer=Automatic()) for one in models]
 
     def needs_plain_scaling(self, spec: NetworkSpec[Rbf]) -> bool:
         """Given widths and centres are in plain units, and an interpolant must meet each row."""
@@ -70,17 +74,3 @@ class RbfFamily(Family[Rbf]):
             or isinstance(model.centers, GivenCenters)
             or isinstance(spec.regularizer, NoRegularizer)
         )
-
-    def in_blend(self, spec: NetworkSpec[Rbf], shape: Shape) -> NetworkSpec[Rbf]:
-        return replace(spec, model=Rbf(degree=candidates.usual_degree(shape)))
-
-    def suits_blend(self, spec: NetworkSpec[Rbf], shape: Shape) -> bool:
-        is_small = shape.rows <= BLEND_ROWS and shape.rows * shape.inputs <= BLEND_NUMBERS
-        return is_small and spec.loss == "auto"
-
-    def read_candidate(self, values: dict[str, Any]) -> Candidate:
-        return RbfCandidate(**values)
-
-
-def _with_one_kernel(network: Network) -> Network:
-    return network.as_one_kernel() if isinstance(network, ProcessNetwork) else network

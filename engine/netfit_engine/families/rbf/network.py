@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.program import is_symbol, radial
 from netfit_engine.families.rbf.kernels import KERNELS, Distances, KernelName, kernel_blocks
+from netfit_engine.table.document import Document, Section
 
 
 @dataclass(frozen=True)

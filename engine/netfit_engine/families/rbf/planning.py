@@ -6,7 +6,8 @@ from dataclasses import replace
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import Automatic, given
-from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape
+from netfit_engine.common.resources import Resources
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Shape
 from netfit_engine.families.network import Network
 from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.network import RbfNetwork

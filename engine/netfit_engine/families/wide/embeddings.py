@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.document import Document, Section
 from netfit_engine.common.program import last_at_most, lookup
+from netfit_engine.table.document import Document, Section
 
 # Of knots. Within these, laying curves end to end loses no digit that matters.
 LEAST_GAP, LARGEST_Z = 1e-5, 1e4

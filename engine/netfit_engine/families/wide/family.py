@@ -1,52 +1,52 @@
 """Wide networks as a `Family`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import geometric_mean
-from typing import Any
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.common.options import given, settled
-from netfit_engine.families.base import Fit, NetworkSpec, Shape
-from netfit_engine.families.candidate import Candidate
+from netfit_engine.common.options import settled
+from netfit_engine.defaults import EPOCHS, LONGER
+from netfit_engine.families.base import OPERATIONS_PER_SECOND, Fit, NetworkSpec, Shape
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
-from netfit_engine.families.wide import candidates, fitting, planning
-from netfit_engine.families.wide.candidates import WideCandidate, gained_to_the_end
+from netfit_engine.families.wide import fitting, planning, variants
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.stack import Stack
 
-LONGER = 1.5
+# What an update costs beside its arithmetic.
+OPERATIONS_PER_UPDATE = 1e7
 
 
 class WideFamily(Family[Wide]):
-    options = Wide
+    default = Wide()
     embeds_categories = True
     plan = staticmethod(planning.plan)
     fit = staticmethod(fitting.fit)
-    read_network = staticmethod(WideNetwork.from_document)
-    first_candidates = staticmethod(candidates.first_candidates)
+    candidates = staticmethod(variants.candidates)
+    challengers = staticmethod(variants.challengers)
+    variations = staticmethod(variants.variations)
 
-    def in_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
-        return replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
+    def seconds(self, spec: NetworkSpec[Wide], shape: Shape) -> float:
+        size = min(getattr(spec.optimizer, "batch_size", None) or shape.rows, shape.rows)
+        updates = (settled(spec.stopping.max_iterations) or EPOCHS) * math.ceil(shape.rows / size)
+        # The optimizer's own work on a weight is about that of 150 rows.
+        update = OPERATIONS_PER_UPDATE + 4 * (size + 150) * planning.weight_count(spec.model, shape)
+        return updates * update / OPERATIONS_PER_SECOND
 
     def after(self, spec: NetworkSpec[Wide], earlier: Sequence[Fit[Wide]]) -> NetworkSpec[Wide]:
-        """Longer if they gained until the end. If they overfitted early, shorter: the rate must
-        fall in time."""
-        best = geometric_mean(max(fit.best_iteration, 1) for fit in earlier)
-        usual = settled(spec.stopping.max_iterations) or 0
-        epochs = (
-            round(LONGER * usual) if gained_to_the_end(earlier) else min(round(2 * best), usual)
-        )
-        return replace(spec, stopping=replace(spec.stopping, max_iterations=epochs))
+        """Train longer if they improved until the end, and shorter if they soon overfitted.
 
-    def suits_blend(self, spec: NetworkSpec[Wide], shape: Shape) -> bool:
-        return True
+        A shorter run lets the learning rate fall before the best epoch is reached.
+        """
+        best = geometric_mean(max(fit.best_iteration, 1) for fit in earlier)
+        planned = settled(spec.stopping.max_iterations) or 0
+        is_gaining = variants.gained_to_the_end(earlier)
+        epochs = round(LONGER * planned) if is_gaining else min(round(2 * best), planned)
+        return replace(spec, stopping=replace(spec.stopping, max_iterations=epochs))
 
     def stack(self, networks: Sequence[Network]) -> Callable[[Floats], Sequence[Floats]]:
         wide = [network for network in networks if isinstance(network, WideNetwork)]
         return Stack(wide) if len(set(map(Stack.shape, wide))) == 1 else super().stack(networks)
-
-    def read_candidate(self, values: dict[str, Any]) -> Candidate:
-        return replace(WideCandidate(**values), hidden=tuple(values["hidden"]))

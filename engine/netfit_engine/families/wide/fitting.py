@@ -15,8 +15,9 @@ from netfit_engine.families.wide.initial import first_network
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.planning import takes_batches
-from netfit_engine.objective.losses import Loss, SoftmaxCrossEntropy, loss_named
+from netfit_engine.objective.losses import Loss, loss_named
 from netfit_engine.objective.regularizers import penalty_of
+from netfit_engine.objective.temperature import fit_inverse_temperature
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.run import Run
@@ -25,8 +26,8 @@ from netfit_engine.optimize.run import Run
 WATCHED_SHARE, FEWEST_WATCHED, MOST_WATCHED = 16, 256, 1024
 # A batch is cut into blocks of about so many rows times weights, which threads can share.
 BLOCK_WORK, FEWEST_IN_BLOCK = 32_000_000, 128
-# Of the factor on a classifier's scores.
-COOLEST, WARMEST, TRIED_FACTORS = 2.0, 0.3, (0.45, 0.6, 0.8, 1.0)
+# The bounds of a classifier's inverse temperature, and those that are tried while it trains.
+FACTORS, TRIED_FACTORS = (0.3, 2.0), (0.45, 0.6, 0.8, 1.0)
 
 
 def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
@@ -60,7 +61,8 @@ def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
             else 1.0
         )
         if held_out is not None:
-            factor = _calibrating_factor(layout.outputs(weights, held_out), held_out)
+            scores = layout.outputs(weights, held_out).astype(np.float64)
+            factor = fit_inverse_temperature(scores, held_out.y, FACTORS, held_out.weights)
         weights[layout.blocks[-1][0] :] *= factor
         details["temperature"] = 1 / factor
     return Fit(
@@ -126,22 +128,3 @@ class _Objective(Problem):
         # Seeded by the update itself, so that a resumed run drops the same units.
         random = np.random.default_rng([self._task.seed, int(rows[0]), *weights[-2:].tobytes()])
         return Dropout(model.input_dropout, model.dropout, random)
-
-
-def _calibrating_factor(scores: Floats, batch: Batch | PackedBatch) -> float:
-    """Temperature scaling, allowing for one more error than was seen."""
-    from scipy.optimize import minimize_scalar  # Slow to import, and prediction does not need it.
-
-    doubt = 1 / (len(batch) + 2)
-    shares = (1 - doubt) * batch.y.T.astype(np.float64) + doubt / batch.y.shape[1]
-
-    def log_loss(factor: float) -> float:
-        return float(
-            SoftmaxCrossEntropy().value_and_slopes(factor * scores.T.astype(np.float64), shares)[0]
-            @ batch.weights
-        )
-
-    best = minimize_scalar(
-        log_loss, bounds=(WARMEST, COOLEST), method="bounded", options={"xatol": 0.01}
-    )
-    return float(best.x)

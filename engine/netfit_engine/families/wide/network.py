@@ -8,9 +8,9 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.blocks import map_blocks
-from netfit_engine.common.document import Document, Section
 from netfit_engine.families.wide.embeddings import Category, Embeddings, Number
 from netfit_engine.objective.activations import softmax, softmax_gradients
+from netfit_engine.table.document import Document, Section
 
 
 @dataclass(frozen=True)

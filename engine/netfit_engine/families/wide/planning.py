@@ -9,7 +9,24 @@ from typing import cast
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import megabytes
 from netfit_engine.common.options import Automatic, Choice, given, settled
-from netfit_engine.families.base import NetworkPlan, NetworkSpec, Resources, Shape, TaskName
+from netfit_engine.common.resources import Resources
+from netfit_engine.defaults import (
+    AMPLE_UPDATES,
+    EPOCHS,
+    FEWEST_EPOCHS,
+    FEWEST_UPDATES,
+    GENTLE,
+    LEAST_EPOCHS,
+    LONG_TABLE,
+    MOST_DECAY,
+    MOST_UPDATES,
+    STEEP,
+    TOTAL_DECAY,
+    WIDE_HIDDEN,
+    WIDE_HIDDEN_FOR_LONG,
+    WIDE_HIDDEN_FOR_MANY,
+)
+from netfit_engine.families.base import NetworkPlan, NetworkSpec, Shape, TaskName
 from netfit_engine.families.network import Network
 from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS
 from netfit_engine.families.wide.network import WideNetwork
@@ -23,15 +40,6 @@ from netfit_engine.objective.regularizers import (
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.soap import LONGEST_SIDE, Soap
 
-USUAL_HIDDEN = (64, 64, 64)
-GENTLE, STEEP = 1.0, 8.0
-LONG_TABLE = 100_000
-# A usual run has so many epochs, within the least and most updates; but never fewer than the last.
-EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
-# Except on millions of rows, where fewer epochs reach so many updates, down to the last.
-AMPLE_UPDATES, LEAST_EPOCHS = 12_000, 2
-# The decay times the number of updates, so that long runs forget no more than short ones.
-TOTAL_DECAY, MOST_DECAY = 90, 0.3
 # A generous count of the weight vectors that a method, the loop and a checkpoint hold.
 VECTORS = 40
 
@@ -86,6 +94,10 @@ def usual_epochs(rows: int, batch_size: int) -> int:
     return max(round(updates / batches), fewest)
 
 
+def usual_decay(epochs: int, rows: int, batch_size: int) -> float:
+    return round(min(MOST_DECAY, TOTAL_DECAY / (epochs * math.ceil(rows / batch_size))), 4)
+
+
 def weight_count(model: Wide, shape: Shape) -> int:
     """Of the layers, from above."""
     curves = model.embedding * sum(kind != "categorical" for kind in shape.features.values())
@@ -95,12 +107,11 @@ def weight_count(model: Wide, shape: Shape) -> int:
 
 def usual_hidden(shape: Shape) -> tuple[int, ...]:
     if shape.rows >= LONG_TABLE:
-        return (128, 128, 128)
-    return USUAL_HIDDEN if shape.outputs <= 2 else (128, 128)
+        return WIDE_HIDDEN_FOR_LONG
+    return WIDE_HIDDEN if shape.outputs <= 2 else WIDE_HIDDEN_FOR_MANY
 
 
 def usual_steepness(shape: Shape) -> float:
-    """Steep units learn detail in far fewer updates. In a classifier that is mostly noise."""
     return GENTLE if shape.has_classes else STEEP
 
 
@@ -145,10 +156,8 @@ def _with_optimizer(spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
         # The rate falls on a schedule, and the last epochs gain most; so no patience cuts it short.
         epochs = given(stopping.max_iterations, usual_epochs(shape.rows, method.batch_size))
         stopping = replace(stopping, max_iterations=epochs, patience=given(stopping.patience, None))
-        updates = (epochs or EPOCHS) * math.ceil(shape.rows / method.batch_size)
-        method = replace(
-            method, decay=given(method.decay, round(min(MOST_DECAY, TOTAL_DECAY / updates), 4))
-        )
+        decay = usual_decay(epochs or EPOCHS, shape.rows, method.batch_size)
+        method = replace(method, decay=given(method.decay, decay))
     stopping = stopping.filled(method, has_validation=shape.has_validation)
     return replace(spec, optimizer=cast(Choice, method), stopping=stopping)
 

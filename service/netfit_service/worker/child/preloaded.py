@@ -6,4 +6,4 @@ with loading():
     # The engine imports this late, which would come out of a job's time.
     import scipy.optimize  # noqa: F401
 
-    from netfit_service.worker.child import searching, training  # noqa: F401
+    from netfit_service.worker.child import training  # noqa: F401

@@ -1,17 +1,30 @@
-"""The task that trains a job."""
+"""The tasks that train a job, and that carry out a trial which another slot's job has offered."""
 
 import math
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from threadpoolctl import threadpool_limits
 
-from netfit_engine import Iteration, Observer, Resources, Spec, UnreadableCheckpointError, train
-from netfit_service.db import Database, retry
+from netfit_engine import (
+    Iteration,
+    Model,
+    Observer,
+    Resources,
+    Spec,
+    Standing,
+    Table,
+    UnreadableCheckpointError,
+    train,
+)
+from netfit_engine.host import Exchange, Integers, Taker
+from netfit_service.db import UNAVAILABLE, Database, retry
 from netfit_service.jobs.history import stride_at
-from netfit_service.jobs.orm import BlobRow
+from netfit_service.jobs.orm import BlobKind, BlobRow, OfferRow
 from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import HistoryPoint
 from netfit_service.models.documents import unpack
@@ -25,16 +38,39 @@ from netfit_service.worker.trained import Trained
 _LARGEST_CHECKPOINT = 256 * 2**20
 
 
-class _Reporter(Observer):
-    """Sends the worker each point that the history keeps, and the latest every 0.1 s."""
+class _Follower(Observer):
+    """Passes on what the worker asks of a task, and sends the worker its checkpoints."""
+
+    def __init__(self, context: TaskContext) -> None:
+        self._context = context
+        self._checkpoint_due: float | None = None
+
+    def should_stop(self) -> bool:
+        return self._context.flags.stop.value
+
+    def wants_checkpoint(self) -> bool:
+        # Saving one resets the job's count of crashes, so it must follow some real progress.
+        if self._checkpoint_due is None:
+            self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
+        return self._context.flags.checkpoint.value or time.monotonic() >= self._checkpoint_due
+
+    def checkpoint(self, data: bytes) -> None:
+        self._context.flags.checkpoint.value = False
+        self._checkpoint_due = math.inf
+        if len(data) <= _LARGEST_CHECKPOINT:
+            self._context.pipe.send(Update(checkpoint=data))
+            self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
+
+
+class _Reporter(_Follower):
+    """Also sends each point that the history keeps, and the latest every 0.1 s."""
 
     def __init__(self, context: TaskContext, request: JobRequest) -> None:
-        self._context = context
+        super().__init__(context)
         self._request = request
         self._fraction = self._sent_fraction = 0.0
         self._unsent: Iteration | None = None
         self._report_due = 0.0
-        self._checkpoint_due: float | None = None
 
     def iteration(self, record: Iteration) -> None:
         self._unsent = record
@@ -54,41 +90,52 @@ class _Reporter(Observer):
             self._sent_fraction = fraction
 
     def spec_chosen(self, spec: Spec) -> None:
-        self._context.pipe.send(
-            Update(fraction=self._fraction, spec=self._request.with_spec(spec).to_json())
-        )
+        self._context.pipe.send(Update(spec=self._request.with_spec(spec).to_json()))
 
-    def should_stop(self) -> bool:
-        return self._context.flags.stop.value
-
-    def wants_checkpoint(self) -> bool:
-        # Saving one resets the job's count of crashes, so it must follow some real progress.
-        if self._checkpoint_due is None:
-            self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
-        return self._context.flags.checkpoint.value or time.monotonic() >= self._checkpoint_due
+    def leaderboard(self, standings: tuple[Standing, ...]) -> None:
+        # Each row is a job that users can submit. It gets a name of its own as it is shown.
+        request = replace(self._request, name=None)
+        rows = [vars(row) | {"spec": request.with_spec(row.spec).to_json()} for row in standings]
+        self._context.pipe.send(Update(leaderboard=rows))
 
     def checkpoint(self, data: bytes) -> None:
-        self._context.flags.checkpoint.value = False
-        self._checkpoint_due = math.inf
-        if len(data) <= _LARGEST_CHECKPOINT:
-            self.flush()
-            self._context.pipe.send(Update(fraction=self._fraction, checkpoint=data))
-            self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
+        self.flush()
+        super().checkpoint(data)
+
+
+@dataclass(frozen=True)
+class _Offers(Exchange):
+    """The worker writes a job's offers. During an outage, the job does its trials itself."""
+
+    context: TaskContext
+    job_id: str
+
+    def offer(self, orders: dict[str, bytes]) -> None:
+        self.context.pipe.send(Update(offers=dict(orders)))
+
+    def taken(self) -> set[str]:
+        return set(self._read(select(OfferRow.key).where(OfferRow.worker_id.is_not(None))))
+
+    def take_back(self, key: str) -> bytes | None:
+        reports = self._read(select(OfferRow.report).filter_by(key=key))
+        self.context.pipe.send(Update(offers={key: None}))
+        return next(iter(reports), None)
+
+    def _read(self, query: Select[Any]) -> list[Any]:
+        with suppress(*UNAVAILABLE), self.context.database.reading() as session:
+            return list(session.scalars(query.where(OfferRow.job_id == self.job_id)))
+        return []
 
 
 @dataclass(frozen=True)
 class TrainJob:
     job_id: str
-    spec: dict[str, object]
+    spec: dict[str, Any]
     resources: Resources
 
     def run(self, context: TaskContext) -> Trained:
-        blobs = retry(self._blobs, context.database)
-        parent = unpack(blobs["parent"]) if "parent" in blobs else None
-        request, table, lines = context.load_job(self.spec)
-        if parent is not None:
-            request = read_plan(upgrade_inputs(self.spec, parent.feature_names))
-            table = with_absent_as_missing(table, parent)
+        context.cache.clear()
+        request, table, lines, parent = _load(context, self.job_id, self.spec)
         reporter = _Reporter(context, request)
         run = partial(
             train,
@@ -98,17 +145,54 @@ class TrainJob:
             parent=parent,
             observer=reporter,
             row_numbers=lines,
+            exchange=_Offers(context, self.job_id),
         )
         with threadpool_limits(1):
             try:
-                result = run(checkpoint=blobs.get("checkpoint"))
+                result = run(checkpoint=retry(_blob, context.database, self.job_id, "checkpoint"))
             except UnreadableCheckpointError:
                 result = run()
             finally:
                 reporter.flush()
         return Trained.of(request, result, context.dataset(request))
 
-    def _blobs(self, database: Database) -> dict[str, bytes]:
-        with database.reading() as session:
-            rows = session.scalars(select(BlobRow).where(BlobRow.job_id == self.job_id))
-            return {row.kind: row.content for row in rows}
+
+@dataclass(frozen=True)
+class TakeTrial:
+    """Carries out the offered trial with this `key`. The table is kept for the next one."""
+
+    job_id: str
+    key: str
+    spec: dict[str, Any]
+    resources: Resources
+
+    def run(self, context: TaskContext) -> bytes | None:
+        taker = context.cache.get(self.job_id, partial(self._taker, context))
+        offer = select(OfferRow.trial, OfferRow.report).filter_by(job_id=self.job_id, key=self.key)
+        with context.database.reading() as session:
+            found = session.execute(offer).one_or_none()
+        if found is None:
+            return None
+        with threadpool_limits(1):
+            return taker.carry_out(found.trial, found.report, _Follower(context))
+
+    def _taker(self, context: TaskContext) -> Taker:
+        _, table, lines, parent = _load(context, self.job_id, self.spec)
+        return Taker(table, parent, lines, self.resources)
+
+
+def _load(
+    context: TaskContext, job_id: str, spec: dict[str, Any]
+) -> tuple[JobRequest, Table, Integers, Model | None]:
+    """Return a job's request, its columns, each row's line in the file, and its parent model."""
+    request, table, lines = context.load_job(spec)
+    if (document := retry(_blob, context.database, job_id, "parent")) is None:
+        return request, table, lines, None
+    parent = unpack(document)
+    request = read_plan(upgrade_inputs(spec, parent.feature_names))
+    return request, with_absent_as_missing(table, parent), lines, parent
+
+
+def _blob(database: Database, job_id: str, kind: BlobKind) -> bytes | None:
+    with database.reading() as session:
+        return session.scalar(select(BlobRow.content).filter_by(job_id=job_id, kind=kind))

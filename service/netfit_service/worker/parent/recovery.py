@@ -13,8 +13,8 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from netfit_service.db import Database
-from netfit_service.jobs import allocations, lifecycle
-from netfit_service.jobs.orm import ACTIVE, AllocationRow, JobRow, WorkerRow
+from netfit_service.jobs import lifecycle
+from netfit_service.jobs.orm import ACTIVE, JobRow, OfferRow, WorkerRow
 from netfit_service.jobs.queue import enqueue
 from netfit_service.jobs.schemas import JobError
 from netfit_service.jobs.workers import is_alive
@@ -65,9 +65,7 @@ def take_back_from_dead_workers(database: Database) -> None:
         orphans = select(JobRow).where(JobRow.status == "running", _has_lost_its_worker(JobRow))
         for job in session.scalars(orphans.with_for_update(skip_locked=True)).all():
             lifecycle.retry_or_fail(session, job, lifecycle.WORKER_LOST)
-        _lose_allocations(
-            database, session, _has_lost_its_worker(AllocationRow), lifecycle.WORKER_LOST
-        )
+        _end_claims(session, _has_lost_its_worker(OfferRow))
         alive = set(session.scalars(select(WorkerRow.id)))
     if dead := {str(workflow.executor_id) for workflow in held} - alive:
         DBOS.recover_workflows(sorted(dead))
@@ -81,8 +79,6 @@ def clear_ended_workflows(database: Database) -> None:
         return
     with database.writing() as session:
         stranded = select(JobRow).where(JobRow.status.in_(ACTIVE), JobRow.workflow_id.in_(statuses))
-        # A search that has started no longer needs its first workflow: it has allocations.
-        stranded = stranded.where((JobRow.status == "queued") | JobRow.worker_id.is_not(None))
         for job in session.scalars(stranded.order_by(JobRow.id).with_for_update()).all():
             if statuses[job.workflow_id] == "SUCCESS":
                 lifecycle.requeue(job)
@@ -90,21 +86,16 @@ def clear_ended_workflows(database: Database) -> None:
                 lifecycle.retry_or_fail(session, job, _WORKFLOW_FAILED)
             if job.status == "queued":
                 enqueue(database, session, job)
-        _lose_allocations(database, session, AllocationRow.id.in_(statuses), _WORKFLOW_FAILED)
+        _end_claims(session, OfferRow.workflow_id.in_(statuses))
     DBOS.delete_workflows(list(statuses))
 
 
-def _has_lost_its_worker(table: type[JobRow] | type[AllocationRow]) -> ColumnElement[bool]:
+def _has_lost_its_worker(table: type[JobRow] | type[OfferRow]) -> ColumnElement[bool]:
     return table.worker_id.is_not(None) & table.worker_id.not_in(select(WorkerRow.id))
 
 
-def _lose_allocations(
-    database: Database, session: Session, is_lost: ColumnElement[bool], cause: JobError
-) -> None:
-    searches = select(JobRow).where(JobRow.id.in_(select(AllocationRow.job_id).where(is_lost)))
-    for job in session.scalars(searches.order_by(JobRow.id).with_for_update()).all():
-        # Read again under the lock, as another worker may have recovered them.
-        if lost := list(
-            session.scalars(select(AllocationRow.id).filter_by(job_id=job.id).where(is_lost))
-        ):
-            allocations.lose(database, session, job, lost, cause)
+def _end_claims(session: Session, is_lost: ColumnElement[bool]) -> None:
+    """Their jobs then take these trials back, and go on from the last checkpoints."""
+    lost = select(OfferRow).where(OfferRow.worker_id.is_not(None), is_lost)
+    for offer in session.scalars(lost.with_for_update()).all():
+        offer.worker_id = None

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
 from queue import LifoQueue
-from typing import Any
 
 from dbos import DBOS, DBOSConfig, WorkflowSerializationFormat
 from threadpoolctl import threadpool_limits
@@ -23,22 +22,15 @@ from netfit_service.jobs.capacity import Capacity
 from netfit_service.jobs.orm import WorkerRow
 from netfit_service.jobs.workers import forget_worker, renew_lease
 from netfit_service.logs import about_job
-from netfit_service.processes import Task
 from netfit_service.settings import Settings
-from netfit_service.worker.child.searching import SearchJob
-from netfit_service.worker.child.training import TrainJob
+from netfit_service.worker.child.training import TakeTrial, TrainJob
 from netfit_service.worker.parent import recovery
-from netfit_service.worker.parent.allocation import Allocation
-from netfit_service.worker.parent.allocation_runner import AllocationRunner
-from netfit_service.worker.parent.attempt import Attempt, SupersededError
-from netfit_service.worker.parent.attempt_runner import AttemptRunner
+from netfit_service.worker.parent.attempt import Attempt
+from netfit_service.worker.parent.claim import Claim
 from netfit_service.worker.parent.slots import Slot, WorkerStopping
+from netfit_service.worker.parent.task_runner import SupersededError, TaskRunner
 
 logger = logging.getLogger(__name__)
-
-# The task of each kind of job that runs whole in one slot, by the name of its workflow.
-_MakeTask = Callable[[str, dict[str, Any], Resources], Task]
-_TASKS: dict[str, _MakeTask] = {queue.JOB_WORKFLOW: TrainJob}
 
 _BEATS_PER_LEASE = 5
 _SECONDS_TO_RECORD = 0.01
@@ -104,12 +96,8 @@ class Worker:
             )
         )
 
-        for name, make_task in _TASKS.items():
-            self._register(name, partial(self._run_job, make_task))
-        # An allocation queues others, which DBOS allows only in a step. Its name is stored too.
-        self._register(
-            queue.SEARCH_WORKFLOW, partial(DBOS.run_step, {"name": "turn"}, self._run_allocation)
-        )
+        self._register(queue.JOB_WORKFLOW, self._run_job)
+        self._register(queue.OFFER_WORKFLOW, self._take_offer)
         listen_to_queue(dbos, queue.QUEUE, self._capacity.slots, self._settings.queue_poll_seconds)
         DBOS.launch()
 
@@ -132,21 +120,24 @@ class Worker:
         if not self._stopping.is_set():
             DBOS.wake_queue(queue.QUEUE)
 
-    def _run_job(self, make_task: _MakeTask, job_id: str) -> None:
+    def _run_job(self, job_id: str) -> None:
+        start, capacity = partial(Attempt.start, self._database, job_id, self._id), self._capacity
         with self._slot() as slot, contextlib.suppress(SupersededError):
-            while attempt := retry(Attempt.start, self._database, job_id, self._id):
+            is_alone = self._free_slots.qsize() == capacity.slots - 1
+            resources = self._resources(is_alone=is_alone)
+            while attempt := retry(start, has_all_cores=resources.threads > capacity.job_threads):
                 logger.info("Attempt %d at %s begins.", attempt.number, job_id)
-                is_alone = self._free_slots.qsize() == self._capacity.slots - 1
-                slot.begin(make_task(job_id, attempt.spec, self._resources(is_alone=is_alone)))
-                if AttemptRunner(attempt, slot, self._stopping).run():
+                slot.begin(TrainJob(job_id, attempt.spec, resources))
+                if TaskRunner(attempt, slot, self._stopping).run():
                     return
 
-    def _run_allocation(self, job_id: str) -> None:
-        start = partial(Allocation.start, self._database, str(DBOS.workflow_id), job_id, self._id)
+    def _take_offer(self, job_id: str) -> None:
+        start = partial(Claim.start, self._database, job_id, str(DBOS.workflow_id), self._id)
         with self._slot() as slot, contextlib.suppress(SupersededError):
-            if allocation := retry(start):
-                job = SearchJob(job_id, allocation.spec, self._resources(is_alone=False))
-                AllocationRunner(allocation, job, slot, self._stopping).run()
+            if claim := retry(start):
+                resources = self._resources(is_alone=False)
+                slot.begin(TakeTrial(job_id, claim.key, claim.spec, resources))
+                TaskRunner(claim, slot, self._stopping).run()
 
     def _resources(self, *, is_alone: bool) -> Resources:
         capacity = self._capacity

@@ -15,7 +15,13 @@ const STOP_REASONS = {
   stopped: "It was stopped early, and the best weights so far were kept.",
 };
 
-const FAMILIES = { mlp: "perceptron", rbf: "RBF network", wide: "wide network" };
+const FAMILIES = {
+  linear: "linear model",
+  gaussian_process: "Gaussian process",
+  mlp: "perceptron",
+  rbf: "RBF network",
+  wide: "wide network",
+};
 
 export const familyOf = (type) => FAMILIES[type] ?? type;
 export const isActive = ({ status }) => status === "queued" || status === "running";

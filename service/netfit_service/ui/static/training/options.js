@@ -22,7 +22,7 @@ const GROUPS = [
 const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model"];
 const MODELS = [
   ["", "Chosen for the table"],
-  ...["blend", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
+  ...["blend", "linear", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
   ["auto", "Search for the best"],
 ];
 

@@ -1,0 +1,123 @@
+"""The tuned numbers that decide what a default job trains, each with what set it.
+
+"The tuning tables" are the folders tuning/ and everyday/ of the public data. Tolerances and block
+sizes, which do not change what is trained, stay beside their code.
+"""
+
+# Folds
+
+# Five folds are the textbook's compromise between the bias of a score and its cost.
+FOLDS = 5
+# A fold holds out about this many rows, which is enough to stop a network early. It holds out at
+# least this share of a long table, and at most one part in FOLDS.
+FOLD_ROWS, LEAST_FOLD_SHARE = 500, 0.1
+# Where the folds do not cover every row, four are trained, which two cores share evenly. A very
+# long table gets fewer, so that about this many rows are passed over in all.
+PARTIAL_FOLDS, ROWS_IN_ALL_FOLDS = 4, 1_000_000
+# Candidates are compared on as many folds as it takes to hold out this many rows. Twice as many
+# gave the same error on the tuning tables, in 15% more time.
+COMPARED_ROWS = 500
+# A job that names its network holds out this share for validation, and again for testing.
+HELD_OUT_SHARE = 0.15
+
+# The race
+
+# A candidate is admitted if one fit is expected to take no longer than this many seconds, or this
+# many fits of the wide network. These keep a job within CatBoost's time on the tuning tables.
+BUDGET_SECONDS, BUDGET_FITS = 0.6, 2.0
+# Losers are first dropped after this many folds. Every row has then been learned from.
+FIRST_FOLDS = 2
+# A candidate that is clearly worse than the leader goes on only with this share of the mix. Half
+# of it lowered the error on the tuning tables by 0.2%, in 10% more time.
+SHARE_TO_GO_ON = 0.15
+# A smaller share than this does not pay for its place in the model.
+LEAST_SHARE = 0.03
+# The Dirichlet prior on the shares, in rows of evidence. A held-out row is predicted by a single
+# network, which understates a family whose networks gain from being averaged. A third or three
+# times as many rows moved the mean error on the tuning tables by under 1%.
+PRIOR_ROWS, PRIOR_ROWS_OF_ENSEMBLE = 1.0, 3.0
+# A Gaussian process is the one to beat. On a few dozen rows a network that is stopped early looks
+# better than it is, so beside a process each has the smaller prior. Set on the kriging benchmark.
+PRIOR_ROWS_OF_PROCESS = 15.0
+# Beside a Gaussian process, the wide network earned no share on fewer rows than this.
+ROWS_FOR_WIDE = 120
+# Below this mean of ½e² in scaled units, a table follows an exact law, and more folds add nothing.
+EXACT_COST = 2e-5
+# The bounds of a mix's inverse temperature. A mean of classifiers tends to be underconfident.
+INVERSE_TEMPERATURES = (0.8, 1.5)
+
+# The search
+
+# Its time if the job gives none, and the share of that which may go to training the winners.
+SEARCH_SECONDS, FINAL_SHARE = 60.0, 0.4
+# Mixing more candidates than this fits the sampling error of the held-out rows.
+MOST_FINALISTS = 8
+
+# The wide network
+
+# Its hidden layers: by default, for more than two outputs, and from LONG_TABLE rows on.
+WIDE_HIDDEN, WIDE_HIDDEN_FOR_MANY, WIDE_HIDDEN_FOR_LONG = (64, 64, 64), (128, 128), (128, 128, 128)
+LONG_TABLE = 100_000
+# Steep units learn detail in fewer updates. In a classifier, that detail is mostly noise.
+GENTLE, STEEP = 1.0, 8.0
+# It trains for this many epochs, within these bounds on the updates, but for at least the last
+# number of epochs. All were set on the everyday tables, at half of CatBoost's time.
+EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
+# On millions of rows, fewer epochs reach this many updates, down to the last number of epochs.
+AMPLE_UPDATES, LEAST_EPOCHS = 12_000, 2
+# The weight decay times the number of updates, so that a long run forgets no more than a short one.
+TOTAL_DECAY, MOST_DECAY = 90, 0.3
+# Later folds train this much longer if the first ones improved until their last epochs.
+LONGER = 1.5
+
+# The perceptron
+
+# It has a second hidden layer from this many rows on, as set on the standard regression tables.
+ROWS_FOR_TWO_LAYERS = 3000
+# Levenberg-Marquardt beats L-BFGS up to this many weights times Jacobian rows for each table row.
+LARGEST_FOR_LM = 2500
+# In a race it first gets this many iterations, by which a smooth law has shown.
+PILOT_ITERATIONS = 25
+# From this many inputs times outputs on, one trained by L-BFGS earns a share on the tuning tables.
+INPUTS_FOR_LBFGS = 30
+
+# RBF networks and linear models
+
+# With fewer rows for each column, a width for each column may fit noise, so a common one is tried.
+ROWS_PER_WIDTH = 100
+# A linear term has no penalty, so an RBF network gets one only with this many rows for each input.
+ROWS_PER_SLOPE = 50
+# With more rows for each input, these linear forms had under 5% of the mix on the tuning tables.
+ROWS_FOR_RIDGE, ROWS_FOR_SPARSE = 400, 10
+
+# Gaussian processes
+
+# Hyperparameters are learned from at most this many rows, since the work grows as their cube.
+EVIDENCE_ROWS = 400
+# Up to this many rows, a blend always keeps its process, whose posterior gives the intervals that
+# designs rest on. On more it does so only if the process leads, since a network of the noise is
+# then the better guide.
+ROWS_FOR_POSTERIOR = 300
+# The mean and deviation of the normal prior on an input's warp, as set on the kriging benchmark.
+WARP_PRIOR = (0.3, 1.0)
+# A warp, or a target's logarithm, must raise the log evidence by this much to be kept.
+WARP_MARGIN, LOG_MARGIN = 1.0, 3.0
+
+# The treatment of columns, as set on the everyday tables and on made-up ones
+
+# A positive target is tried on a log scale if its largest values are this many times its smallest.
+WIDE_SPAN = 300
+# Short of a vast span, the log must also cut the squared error in the target's units to this share.
+SPARES_LARGE = 0.5
+# Beyond this mean squared error of the log, or this share of its variance, one factor no longer
+# corrects the mean of every row.
+MOST_LOG_ERROR, MOST_LOG_SHARE = 0.25, 0.03
+# A date is kept as a number, or its trend is continued, if that cuts the error on later rows to
+# these shares. It is also kept if it cuts the error among rows of all times to the last share.
+KEEP_TREND, CONTINUE_TREND, ESSENTIAL_TREND = 0.97, 0.85, 0.6
+# A table is noisy, so its model levels off beyond the data, if this share of the variance is left
+# unexplained. A Gaussian process is judged on its own rows, and an optimum often lies just beyond
+# them, so it needs the second share.
+NOISY, NOISY_PROCESS = 4e-3, 0.02
+# A model keeps its trend if levelling off would raise its held-out squared error by this factor.
+MOST_LEVELLING_HARM = 1.05

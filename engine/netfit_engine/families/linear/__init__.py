@@ -1,0 +1,1 @@
+"""Linear and logistic regression, as networks with no hidden layer."""
