@@ -1,4 +1,4 @@
-"""What the everyday benchmarks share: a job of netfit's beside CatBoost and LightGBM."""
+"""What the benchmarks on public tables share: a job of netfit's beside other learners."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ import timeit
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from statistics import geometric_mean, mean, median
 from typing import Any
 
@@ -19,38 +20,61 @@ from benchmarks.harness.catalogue import PublicTable, public_tables
 from benchmarks.harness.everyday_tables import SMALL_FOLDS, EverydaySplit
 from benchmarks.harness.page import table
 from benchmarks.harness.peers import peer_python
-from benchmarks.harness.service import Service, Trained, on_each_core
+from benchmarks.harness.service import CPU_TIME, Service, Trained, on_each_core
 from netfit_engine import Categorical, Model, Table
 
-PEERS = ("CatBoost", "LightGBM")
+# The script and the environment of each peer.
+PEERS = {
+    "CatBoost": ("boosted_trees.py", "learners"),
+    "LightGBM": ("boosted_trees.py", "learners"),
+    "RealMLP": ("real_mlp.py", "realmlp"),
+}
+TREES, OURS = ("CatBoost", "LightGBM"), "netfit"
 PREDICTIONS_TIMED = 200
-# By its name, each job's fields beyond its target and categories.
-Jobs = dict[str, dict[str, Any]]
+METHOD = f"""Each general table is split into 80% and 20% at random, with seeds from 0, and a small
+one into five shuffled folds. Every learner is at its defaults on one thread, is given the 80%, and
+is told the task and which columns are categorical. netfit is reached through `netfit serve`: the
+80% are uploaded as Parquet, a job names `target`, `task` and `categorical`, and the predict route
+answers for the other 20%. It gets dates as dates, and the peers get each as its day number, its
+day of the year and its weekday. All are measured in the same run, with one split on each core at a
+time.
+
+Error is the RMSE or the log loss on the other 20%, and a peer's time is the CPU time of its `fit`.
+{CPU_TIME}
+
+Errors and times are averaged over a table's splits. A ratio is the geometric mean over the tables,
+and a table is won by the lower mean error, however small the margin. *Real over claimed* is
+netfit's error on the 20% over the one in its own `metrics.test`."""
 
 
 @dataclass(frozen=True)
 class Run:
     """One split of one table. `errors` and CPU `seconds` are by learner.
 
-    `document` is the first job's model as it was exported, and `row` is one test row.
+    `claimed` is the job's own estimate of its error, `document` its model as it was exported, and
+    `row` is one test row.
     """
 
     errors: dict[str, float]
     seconds: dict[str, float]
+    claimed: float
     document: bytes
     row: pl.DataFrame
 
 
-def compare(tables: Sequence[str] | None, splits: int, jobs: Jobs) -> str:
-    """The tables of results. Those of each table's ratios and costs are for the first job."""
-    chosen = public_tables(tables or ["everyday"])
+def compare(
+    tables: Sequence[str], splits: int, fields: dict[str, Any], peers: Sequence[str] = TREES
+) -> str:
+    """Return the results of a job with these further `fields`, beside those of the peers."""
+    chosen = public_tables(tables)
     for public in chosen:
         if not public.facts or public.kind not in ("general", "small"):
             raise SystemExit(
-                f"{public.name} is not compared with boosted trees. Choose from everyday, and the "
+                f"{public.name} is not compared with other learners. Choose from everyday, and the "
                 "kinds general and small of tuning and holdout, as in tuning/general."
             )
-    peer_python("learners")
+    for learner in peers:
+        peer_python(PEERS[learner][1])
     # The long runs go first, so that the cores finish together.
     cases = [
         (public.name, index)
@@ -58,37 +82,38 @@ def compare(tables: Sequence[str] | None, splits: int, jobs: Jobs) -> str:
         for index in range(SMALL_FOLDS if public.kind == "small" else splits)
     ]
     runs: dict[str, list[Run]] = {public.name: [] for public in chosen}
-    for (name, _), run in zip(cases, on_each_core(partial(_run, jobs=jobs), cases), strict=True):
+    work = partial(_run, fields=fields, peers=peers)
+    for (name, _), run in zip(cases, on_each_core(work, cases), strict=True):
         runs[name].append(run)
-    return "\n\n".join([_summary(runs, *jobs), _by_table(runs, chosen, *jobs), _costs(runs, *jobs)])
+    return f"{_summary(runs, chosen, peers)}\n\n{_by_table(runs, chosen, peers)}"
 
 
-def _run(service: Service, case: tuple[str, int], jobs: Jobs) -> Run:
+def _run(
+    service: Service, case: tuple[str, int], fields: dict[str, Any], peers: Sequence[str]
+) -> Run:
     name, index = case
     split = EverydaySplit.of(name, index)
     task = "classification" if split.classes else "regression"
-    trained = {
-        job: service.train(
-            split.training, split.target, categorical=split.categorical, task=task, **fields
-        )
-        for job, fields in jobs.items()
-    }
-    seconds = {job: one.cpu_seconds for job, one in trained.items()}
-    errors = {job: split.error(_predictions(one, split)) for job, one in trained.items()}
-    with peer("boosted_trees.py") as ask:
-        for learner in PEERS:
-            answer = ask(
-                split.as_numbers(),
-                name=learner,
-                classifies=bool(split.classes),
-                categorical=list(range(len(split.categorical))),
-            )
-            errors[learner] = split.error(np.array(answer["predictions"]))
-            seconds[learner] = answer["seconds"]
+    trained = service.train(
+        split.training, split.target, categorical=split.categorical, task=task, **fields
+    )
+    seconds, errors = {OURS: trained.cpu_seconds}, {OURS: split.error(_predictions(trained, split))}
+    for program, learners in groupby(peers, PEERS.__getitem__):
+        with peer(*program) as ask:
+            for learner in learners:
+                answer = ask(
+                    split.as_numbers(),
+                    name=learner,
+                    classifies=bool(split.classes),
+                    categorical=list(range(len(split.categorical))),
+                )
+                errors[learner] = split.error(np.array(answer["predictions"]))
+                seconds[learner] = answer["seconds"]
     figures = (f"{learner} {errors[learner]:.5g} in {seconds[learner]:.1f} s" for learner in errors)
     print(f"{name}, split {index}: {', '.join(figures)}", file=sys.stderr, flush=True)
-    document = service.client.export(next(iter(trained.values())).result["model_id"])
-    return Run(errors, seconds, document, split.test_inputs.head(1))
+    claimed = trained.result["metrics"]["test"]["log_loss" if split.classes else "rmse"]
+    document = service.client.export(trained.result["model_id"])
+    return Run(errors, seconds, claimed, document, split.test_inputs.head(1))
 
 
 def _predictions(trained: Trained, split: EverydaySplit) -> NDArray[np.float64]:
@@ -106,14 +131,11 @@ def _own_form(row: pl.DataFrame) -> Table:
     }
 
 
-def _latencies(run: Run) -> list[float]:
-    """Return the engine's seconds for one row, in its own form of table and as a dict of lists."""
-    model = Model.from_document(json.loads(run.document))
+def _latency(run: Run) -> float:
+    """Return the engine's seconds for one row, in its own form of table."""
+    predict = partial(Model.from_document(json.loads(run.document)).predict, _own_form(run.row))
     with threadpool_limits(1):
-        return [
-            median(timeit.repeat(partial(model.predict, row), number=1, repeat=PREDICTIONS_TIMED))
-            for row in (_own_form(run.row), run.row.to_dict(as_series=False))
-        ]
+        return median(timeit.repeat(predict, number=1, repeat=PREDICTIONS_TIMED))
 
 
 def _error(runs: Sequence[Run], learner: str) -> float:
@@ -124,66 +146,56 @@ def _seconds(runs: Sequence[Run], learner: str) -> float:
     return mean(run.seconds[learner] for run in runs)
 
 
-def _summary(by_table: dict[str, list[Run]], *jobs: str) -> str:
-    def row(learner: str, other: str) -> list[str]:
-        errors = {
-            name: _error(runs, learner) / _error(runs, other) for name, runs in by_table.items()
-        }
-        times = [_seconds(runs, learner) / _seconds(runs, other) for runs in by_table.values()]
+def _honesty(runs: Sequence[Run]) -> float:
+    return _error(runs, OURS) / mean(run.claimed for run in runs)
+
+
+def _summary(
+    runs: dict[str, list[Run]], chosen: Sequence[PublicTable], peers: Sequence[str]
+) -> str:
+    def row(kind: str, other: str) -> list[str]:
+        own = {public.name: runs[public.name] for public in chosen if public.kind == kind}
+        errors = {name: _error(one, OURS) / _error(one, other) for name, one in own.items()}
+        times = [_seconds(one, OURS) / _seconds(one, other) for one in own.values()]
         worst = max(errors, key=errors.__getitem__)
         return [
-            f"{learner} over {other}",
+            f"{kind.capitalize()}, over {other}",
             f"{geometric_mean(errors.values()):.3f}",
             f"{errors[worst]:.2f} ({worst})",
             f"{sum(ratio < 1 for ratio in errors.values())} of {len(errors)}",
             f"{geometric_mean(times):.2f}",
+            f"{geometric_mean(map(_honesty, own.values())):.2f}",
         ]
 
-    pairs = [*((job, other) for job in jobs for other in PEERS), PEERS[::-1]]
-    header = ["Ratio", "Error", "Worst error", "Tables won", "CPU time"]
-    return table(header, (row(*pair) for pair in pairs))
+    kinds = dict.fromkeys(public.kind for public in chosen)
+    header = ["Tables", "Error", "Worst error", "Tables won", "CPU time", "Real over claimed"]
+    return table(header, (row(kind, other) for kind in kinds for other in peers))
 
 
 def _by_table(
-    by_table: dict[str, list[Run]], chosen: Sequence[PublicTable], job: str, *more: str
+    runs: dict[str, list[Run]], chosen: Sequence[PublicTable], peers: Sequence[str]
 ) -> str:
-    others = (*more, *PEERS)
-
     def row(public: PublicTable) -> list[str]:
-        runs = by_table[public.name]
-        ours = _error(runs, job)
-        by_split = [run.errors[job] / run.errors["CatBoost"] for run in runs]
+        own = runs[public.name]
+        ours = _error(own, OURS)
         return [
             public.name,
             f"{public.facts['rows']:,}",
-            "RMSE" if public.facts["task"] == "regression" else "Log loss",
-            _figure(ours),
-            *(f"{_figure(_error(runs, p))} ({ours / _error(runs, p):.2f})" for p in others),
-            f"{min(by_split):.2f} to {max(by_split):.2f}",
+            f"{'RMSE' if public.facts['task'] == 'regression' else 'Log loss'} {_figure(ours)}",
+            *(f"{ours / _error(own, other):.2f}" for other in peers),
+            f"{_honesty(own):.2f}",
+            *(f"{_seconds(own, learner):.1f} s" for learner in (OURS, peers[0])),
+            f"{max(len(run.document) for run in own) / 1e6:.1f} MB",
+            f"{max(map(_latency, own)) * 1e3:.2f} ms",
         ]
 
-    header = ["Table", "Rows", "Error", job, *others, "Over CatBoost, by split"]
-    rows = table(header, map(row, chosen))
-    return f"Mean test errors. In brackets is the first over that one.\n\n{rows}"
+    header = ["Table", "Rows", "Error", *(f"Over {other}" for other in peers), "Real over claimed"]
+    header += ["Time", f"{peers[0]}'s", "Stored", "One row"]
+    return f"""*Stored* is the model's JSON export, and *One row* the median of {PREDICTIONS_TIMED}
+calls of `predict` in the engine. Both are of the worst split.
+
+{table(header, map(row, chosen))}"""
 
 
 def _figure(error: float) -> str:
     return f"{error:,.0f}" if error >= 1000 else f"{error:#.4g}"
-
-
-def _costs(by_table: dict[str, list[Run]], job: str, *_: str) -> str:
-    rows = [
-        [
-            name,
-            *(f"{_seconds(runs, learner):.2f} s" for learner in (job, *PEERS)),
-            f"{max(len(run.document) for run in runs) / 1e6:.2f} MB",
-            *(f"{worst * 1e3:.2f} ms" for worst in np.max(list(map(_latencies, runs)), axis=0)),
-        ]
-        for name, runs in by_table.items()
-    ]
-    header = ["Table", job, *PEERS, "Stored", "One row", "One row, from lists"]
-    return f"""Mean CPU time to train, then the costs of netfit's model on its worst split.
-*Stored* is its JSON export. *One row* is the median of {PREDICTIONS_TIMED} calls of `predict` in
-the engine, on its [own form of table](engine.md#tables) and on a dict of lists.
-
-{table(header, rows)}"""

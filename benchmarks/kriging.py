@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,10 @@ of those points, with their noise, inside the predict route's 90% interval. Hone
 `metrics.test` over that on the same noisy points. Figures are medians of {designs} designs, and
 coverage their mean; a function of more than {most} inputs has one design, since `KRG` takes minutes
 on it.
+
+The job runs twice: on inputs in the function's own units, and on inputs coded from 0 to 1, as
+designs often are. *Coded* is the second run's ratio. `KRG` standardises its inputs, so it runs
+once.
 
 Both have one thread, and the peer's time is the CPU time of `KRG.train`.
 {cpu_time}"""
@@ -51,6 +55,12 @@ class Design:
         y, observed = random.normal(y, size), random.normal(truth, size)
         return cls(x, y, fresh, truth, observed, noise > 0)
 
+    def coded(self, function: Function) -> "Design":
+        low, high = np.array(function.ranges).T
+        return replace(
+            self, x=(self.x - low) / (high - low), fresh=(self.fresh - low) / (high - low)
+        )
+
     def error(self, values: Floats) -> float:
         return float(np.sqrt(np.mean((values - self.truth) ** 2)) / self.truth.std())
 
@@ -61,13 +71,24 @@ def measure(tables: Sequence[str] = tuple(FUNCTIONS), splits: int = 3) -> str:
         figures = np.array(
             [_figures(service, FUNCTIONS[name], noise, splits) for name, noise in cases]
         )
-    ours, seconds, coverage, honesty, theirs, their_seconds = figures.T
+    ours, seconds, coverage, honesty, coded, theirs, their_seconds = figures.T
     ratios = ours / theirs
-    header = ["Function", "Inputs", "Noise", "Error", "`KRG`", "Ratio", "Coverage", "Honesty"]
+    header = [
+        "Function",
+        "Inputs",
+        "Noise",
+        "Error",
+        "`KRG`",
+        "Ratio",
+        "Coded",
+        "Coverage",
+        "Honesty",
+    ]
     rows = [
         [
             *(name, len(FUNCTIONS[name].ranges), f"{noise:.0%}"),
-            *(f"{ours[at]:.2g}", f"{theirs[at]:.2g}", f"{ratios[at]:.2f}", f"{coverage[at]:.0%}"),
+            *(f"{ours[at]:.2g}", f"{theirs[at]:.2g}", f"{ratios[at]:.2f}"),
+            *(f"{coded[at] / theirs[at]:.2f}", f"{coverage[at]:.0%}"),
             *(f"{honesty[at]:.2f}", f"{seconds[at]:.2f}", f"{their_seconds[at]:.1f}"),
         ]
         for at, (name, noise) in enumerate(cases)
@@ -75,7 +96,9 @@ def measure(tables: Sequence[str] = tuple(FUNCTIONS), splits: int = 3) -> str:
     exact, noisy = map(_geometric_mean, np.split(ratios, 2))
     summary = (
         f"The error ratio has a geometric mean of {_geometric_mean(ratios):.2f} ({exact:.2f} "
-        f"exact, {noisy:.2f} with noise) and is at most {ratios.max():.2f}. Coverage averages "
+        f"exact, {noisy:.2f} with noise) and is at most {ratios.max():.2f}. Coded, "
+        f"those are {_geometric_mean(coded / theirs):.2f} and {(coded / theirs).max():.2f}. "
+        f"Coverage averages "
         f"{coverage.mean():.0%} and is at least {coverage.min():.0%}. Honesty has a geometric mean "
         f"of {_geometric_mean(honesty):.2f}. The time ratio has a geometric mean of "
         f"{_geometric_mean(seconds / their_seconds):.2f}, and is "
@@ -95,7 +118,9 @@ def measure(tables: Sequence[str] = tuple(FUNCTIONS), splits: int = 3) -> str:
 def _figures(service: Service, function: Function, noise: float, count: int) -> Floats:
     seeds = range(count if len(function.ranges) <= MOST_INPUTS_REPEATED else 1)
     designs = [Design.of(function, noise, seed) for seed in seeds]
-    found = np.column_stack([[_default_job(service, one) for one in designs], _kriging(designs)])
+    ours = [_default_job(service, one) for one in designs]
+    coded = [_default_job(service, one.coded(function))[0] for one in designs]
+    found = np.column_stack([ours, coded, _kriging(designs)])
     figures: Floats = np.median(found, axis=0)
     figures[2] = found[:, 2].mean()
     return figures
