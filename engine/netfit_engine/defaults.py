@@ -41,10 +41,11 @@ PRIOR_ROWS, PRIOR_ROWS_OF_ENSEMBLE = 1.0, 3.0
 PRIOR_ROWS_OF_PROCESS = 15.0
 # Beside a Gaussian process, the wide network earned no share on fewer rows than this.
 ROWS_FOR_WIDE = 120
-# Below this mean of ½e² in scaled units, a table follows an exact law, and more folds add nothing.
-EXACT_COST = 2e-5
 # The bounds of a mix's inverse temperature. A mean of classifiers tends to be underconfident.
 INVERSE_TEMPERATURES = (0.8, 1.5)
+# A correction makes a model larger and slower, so it must lower the loss by this share, beyond a
+# standard error.
+LEAST_CORRECTION_GAIN = 0.01
 
 # The search
 

@@ -63,6 +63,7 @@ class Shape:
 
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
     `has_amounts` says that the targets are skewed and suit a log link, once training has begun.
+    `has_process` says that a blend has admitted a Gaussian process.
     """
 
     rows: int
@@ -73,6 +74,7 @@ class Shape:
     outputs: int
     has_classes: bool = False
     has_amounts: bool = False
+    has_process: bool = False
 
 
 @dataclass(frozen=True)

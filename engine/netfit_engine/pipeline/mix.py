@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
-from netfit_engine.defaults import LEAST_SHARE
+from netfit_engine.defaults import LEAST_SHARE, NOISY
 from netfit_engine.model.ensemble import Ensemble, adjusted
 from netfit_engine.pipeline.candidates import Field
 from netfit_engine.pipeline.trained import Trained
@@ -42,7 +42,9 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     left_out, setting = _left_out(field, mixed, outputs[1]), None
     may_correct = cast(Blend, stage.encoder.examples.spec.model).correction and not is_stopped
     has_folds = all(one.outcomes for one in field.candidates)
-    if may_correct and has_folds and len(stage.learned) <= correction.MOST_ROWS:
+    # The model of an exact law is to stay smooth.
+    is_noisy = field.held_out.is_classifier or 2 * field.held_out.cost(outputs[0]) > NOISY
+    if may_correct and has_folds and is_noisy and len(stage.learned) <= correction.MOST_ROWS:
         setting, shifts = _correction(field, mixed)
     if setting is not None:
         outputs = [adjusted(one, mixed.sharpness and 1.0, shifts) for one in outputs]

@@ -8,7 +8,7 @@ from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing
 from netfit_engine.common.options import given
 from netfit_engine.common.resources import Resources
-from netfit_engine.defaults import BUDGET_FITS, BUDGET_SECONDS, ROWS_FOR_WIDE
+from netfit_engine.defaults import BUDGET_FITS, BUDGET_SECONDS
 from netfit_engine.families.base import NetworkPlan, NetworkSpec, Shape
 from netfit_engine.families.network import GaussianProcess
 from netfit_engine.families.registry import FAMILIES, UNIVERSAL, family_of
@@ -62,12 +62,12 @@ def plan_candidates(
             refusal = error
             continue
         costs = [family.seconds(one.spec, shape) for one in own]
-        most = max(budget, min(costs)) if name in (*required, UNIVERSAL) else budget
-        has_process = any(family_of(one.spec.model).cross_validates for one in plans)
-        if name == UNIVERSAL and name not in required and has_process:
-            most *= shape.most_rows >= ROWS_FOR_WIDE
+        most = max(budget, min(costs, default=0)) if name in (*required, UNIVERSAL) else budget
         admitted = {repr(one.spec): one for one, c in zip(own, costs, strict=True) if c <= most}
         plans += admitted.values()
+        shape = replace(
+            shape, has_process=shape.has_process or bool(family.cross_validates and admitted)
+        )
     if not plans:
         raise refusal
     return plans

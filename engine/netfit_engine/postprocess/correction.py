@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Mask, rounded
+from netfit_engine.defaults import LEAST_CORRECTION_GAIN
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.ensemble import Ensemble, adjusted
 from netfit_engine.preparation.encoder import Encoder
@@ -27,9 +28,8 @@ REACHES = (0.01, 0.25, 0.5, 0.7, 1.0)
 PRIORS = (0.01, 0.1, 1.0, 10.0)
 # The share of the mean error that is added to scaled targets, or to log probabilities.
 STEPS, CLASS_STEPS = (0.5, 1.0), (2.0, 4.0, 8.0)
-# A correction makes a model larger and slower, so it must lower the loss by the first share, beyond
-# a standard error. It may raise the loss of rows that repeat no other by the second.
-LEAST_GAIN, MOST_HARM = 0.005, 0.01
+# A correction may raise the loss of rows that repeat no other by at most this share.
+MOST_HARM = 0.01
 # The centres are the rows with the largest errors, up to this many rows or this many numbers.
 MOST_CENTERS, MOST_NUMBERS = 8000, 400_000
 # Among more rows than this, so few centres would mend little.
@@ -86,7 +86,7 @@ def best_setting(
     before = np.concatenate([one.losses(0.0) for one in scored])
     is_new = np.concatenate([one.is_new for one in scored])
     steps = CLASS_STEPS if scored[0].held_out.is_classifier else STEPS
-    best, most = None, LEAST_GAIN * before.mean()
+    best, most = None, LEAST_CORRECTION_GAIN * before.mean()
     for unit in _units(encoder, ensembles[0], scored[0]):
         sums = [one.sums_by_reach(unit) for one in scored]
         for (at, reach), prior, step in product(enumerate(REACHES), PRIORS, steps):

@@ -96,6 +96,7 @@ def _levelling_harms(
     """
     if isinstance(targets := model.output, ClassTarget):
         return False
+    model = replace(model, correction=None)  # It is slow, and fades beyond the data.
     sample, before, after = held_out.sample(MOST_SCORED), 0.0, 0.0
     for half in filter(len, (sample.rows[::2], sample.rows[1::2])):
         part, others = sample.only(half), np.setdiff1d(learned, half)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from netfit_engine.common.options import settled
+from netfit_engine.common.options import given, settled
 from netfit_engine.defaults import INPUTS_FOR_LBFGS, PILOT_ITERATIONS
 from netfit_engine.families.base import OPERATIONS_PER_SECOND, NetworkSpec, Shape
 from netfit_engine.families.family import Family
@@ -29,7 +29,9 @@ class MlpFamily(Family[Mlp]):
         """With many inputs, only a smooth law repays the slow steps of Levenberg-Marquardt."""
         if shape.inputs * shape.outputs < INPUTS_FOR_LBFGS:
             return [spec]
-        return [*[spec] * (not shape.has_classes), replace(spec, optimizer=Lbfgs())]
+        most = given(spec.stopping.max_iterations, 4 * PILOT_ITERATIONS)
+        bounded = replace(spec, stopping=replace(spec.stopping, max_iterations=most))
+        return [*[bounded] * (not shape.has_classes), replace(spec, optimizer=Lbfgs())]
 
     def seconds(self, spec: NetworkSpec[Mlp], shape: Shape) -> float:
         """Return the time of a pilot if it has one. Other fits run for about their patience."""

@@ -45,7 +45,8 @@ class RbfFamily(Family[Rbf]):
         """
         has_slopes = not shape.has_classes and shape.rows >= ROWS_PER_SLOPE * shape.inputs
         degree: Literal[0, 1] = 1 if has_slopes else 0
-        models = [Rbf(degree=degree)]
+        # A Gaussian process learns the widths already, and does it better.
+        models = [] if shape.has_process else [Rbf(degree=degree)]
         if shape.rows < ROWS_PER_WIDTH * len(shape.features):
             # This is about the distance between two rows, in scaled units.
             width = round(math.sqrt(2 * len(shape.features)), 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from netfit_engine.common.options import given, settled
-from netfit_engine.defaults import GENTLE, STEEP, WIDE_HIDDEN_FOR_LONG
+from netfit_engine.defaults import GENTLE, ROWS_FOR_WIDE, STEEP, WIDE_HIDDEN_FOR_LONG
 from netfit_engine.families.base import Fit, NetworkSpec, Shape
 from netfit_engine.families.wide import planning
 from netfit_engine.families.wide.options import Wide
@@ -26,6 +26,8 @@ def gained_to_the_end(fits: Sequence[Fit[Wide]]) -> bool:
 
 
 def candidates(spec: NetworkSpec[Wide], shape: Shape) -> list[NetworkSpec[Wide]]:
+    if shape.has_process and shape.most_rows < ROWS_FOR_WIDE:
+        return []
     return [replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec]
 
 
