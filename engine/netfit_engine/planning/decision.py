@@ -1,4 +1,4 @@
-"""What a job wants of a classifier's answers, from which a threshold follows."""
+"""The options that say how a classifier's decision threshold is chosen."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -38,4 +38,5 @@ class Decision(Options):
 
     @property
     def needs_rows(self) -> bool:
+        """Whether the threshold has to be chosen on held-out rows, because none is given."""
         return self.threshold is None

@@ -1,4 +1,4 @@
-"""Which columns are inputs, targets and weights, and whether they can be."""
+"""Decides which columns are inputs, targets and weights, and checks that they suit those roles."""
 
 import difflib
 from collections import Counter
@@ -19,14 +19,19 @@ from netfit_engine.validation.splits import ByGroup, ByTime, Split
 
 Columns = Mapping[str, ColumnSummary]
 MOST_CLASSES = 1000
+# A numeric target with at most this many values prompts a hint that they may be classes.
 FEW_VALUES = 7
-_MOMENTS = ("datetime", "time")
+_TEMPORAL_TYPES = ("datetime", "time")
 
 
 def assign_roles(
     spec: Spec, columns: Columns, rows: int, parent: Model | None
 ) -> tuple[Spec, list[Notice]]:
-    """The spec with `task` and `features` filled in."""
+    """Return the spec with `task` and `features` filled in, and notices about those choices.
+
+    `columns` and `rows` describe the table, and `parent` is the `init_from` model, if there is one.
+    A SpecError is raised if a column is unknown or does not suit its role.
+    """
     _check_names(spec, columns)
     asked, spec = spec.task, _with_task(spec, columns, parent)
     hints = _task_hints(spec, columns, rows, asked)
@@ -49,7 +54,10 @@ def assign_roles(
 
 
 def check_treatments(spec: Spec, columns: Columns) -> None:
-    """Of a spec whose roles are assigned."""
+    """Raise SpecError if a transform, a warp or the loss does not suit its column.
+
+    The spec must have been through `assign_roles`.
+    """
     types = {name: _input_type(columns[name], spec) for name in spec.features or ()}
     types |= dict.fromkeys(spec.targets if spec.task == "regression" else (), "target")
     for name, treatment in (spec.transforms or {}).items():
@@ -129,13 +137,13 @@ def _with_task(spec: Spec, columns: Columns, parent: Model | None) -> Spec:
     is_labels = first.type != "numeric" or first.name in spec.categorical
     is_binary = (first.distinct, first.min, first.max) == (2, 0, 1)
     classifies = bool(parent.classes) if parent else is_single and (is_labels or is_binary)
-    usual: TaskName = "classification" if classifies else "regression"
-    task = given(spec.task, usual)
+    default: TaskName = "classification" if classifies else "regression"
+    task = given(spec.task, default)
     for target in (columns[name] for name in spec.targets):
         name = listing([target.name])
         if target.distinct == 0:
             raise SpecError("target", f"The target {name} has no values. Choose another column.")
-        if target.type in _MOMENTS:
+        if target.type in _TEMPORAL_TYPES:
             raise SpecError(
                 "target", f"The target {name} holds dates or times. Choose numbers or labels."
             )
@@ -192,12 +200,13 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
 
 
 def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
-    # A lone label among empty cells, such as a tick, still tells rows apart.
+    """Return the reason to leave this column out of the default inputs, or None to keep it."""
+    # A single label among empty cells, such as a tick, still tells rows apart.
     if column.distinct + (column.missing > 0 and column.type != "numeric") <= 1:
         return "constant"
     if column.name in spec.categorical:
         return None
-    if column.type in _MOMENTS and spec.scaling != "auto":
+    if column.type in _TEMPORAL_TYPES and spec.scaling != "auto":
         return "dates or times"
     return "identifiers or free text" if column.type == "text" else None
 

@@ -1,4 +1,7 @@
-"""Gives a trained model its uncertainty: the noise from some rows, and the scores from others."""
+"""Calibrates a trained model's prediction intervals or class sets by conformal prediction.
+
+A model of the noise is fitted to some rows, and the nonconformity scores come from others.
+"""
 
 import sys
 from dataclasses import dataclass, replace
@@ -19,22 +22,22 @@ from netfit_engine.preprocess.effects import binned, spread_of_means
 from netfit_engine.preprocess.rows import Rows
 from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
 
-# Enough for intervals up to 99.9%, and small beside the weights.
+# This many scores suffice for intervals up to 99.9%, and take little space beside the weights.
 MOST_SCORES = 2000
 FEWEST_FOR_NOISE, MOST_FOR_NOISE = 60, 8000
 MOST_NOISE_INPUTS, NOISE_NETWORKS = 12, 3
-# Training errors show the noise as well as others do, if they are at least this share of those.
-HONEST_SHARE = 0.75
-# How errors lean is measured at these quantiles, for each so many rows along the predictions.
+# Training errors can estimate the noise if they are at least this share of held-out errors.
+LEAST_ERROR_RATIO = 0.75
+# The errors' asymmetry is measured at these quantiles, in bins of this many rows by prediction.
 TAILS, ROWS_PER_KNOT, MOST_KNOTS = (0.05, 0.95), 250, 8
-# A target cannot pass an end of its range at which this share of the rows lie.
-HEAPED = 0.02
+# An end of a target's range is taken as a hard bound if this share of the rows lie exactly on it.
+BOUNDARY_SHARE = 0.02
 NO_LIMIT = sys.float_info.max
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """For training `rows`, the model's `outputs` without each, and their errors' variances."""
+    """The model's leave-one-out `outputs` for training `rows`, and their errors' `variances`."""
 
     rows: Integers
     outputs: Floats
@@ -48,19 +51,23 @@ def learn_noise(
     held_out: Predicted,
     calibration: Predicted,
 ) -> tuple[Noise, ...]:
-    """Of each numeric target, from other rows than those of the `calibration`."""
+    """Return a model of the size of each numeric target's errors, or nothing for a classifier.
+
+    It is fitted to the errors of `held_out`, and to those of `trained_on` unless the model overfits
+    them. The rows that calibrate the intervals, a sample of `calibration`, are left out.
+    """
     targets = model.output
     if isinstance(targets, ClassTarget) or not len(calibration.rows):
         return ()
     calibration, y = calibration.sample(MOST_SCORES), targets.actual(examples.table)
     y = y.astype(np.float64, copy=False)
-    shown = _showing_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
+    used = _rows_for_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
     if len(held_out.rows):
-        shown = Predicted.pooled([held_out, shown.without(held_out.rows)])
-    shown = shown.without(calibration.rows).sample(MOST_FOR_NOISE)
-    answers, free = _answers(model, examples, shown), targets.unbounded()
-    predicted = free.scaled(shown.values)
-    errors = free.scaled(y[shown.rows]) - predicted
+        used = Predicted.pooled([held_out, used.without(held_out.rows)])
+    used = used.without(calibration.rows).sample(MOST_FOR_NOISE)
+    answers, free = _answers(model, examples, used), targets.unbounded()
+    predicted = free.scaled(used.values)
+    errors = free.scaled(y[used.rows]) - predicted
     return tuple(
         _noise_of(model, answers, predicted[:, [k]], errors[:, k], k) for k in range(targets.width)
     )
@@ -73,17 +80,21 @@ def learn_uncertainty(
     learned: Integers,
     calibration: Predicted,
 ) -> Uncertainty | None:
-    """The rows of `calibration` must have shaped nothing, or the guarantee would not hold."""
+    """Return split-conformal intervals or class sets, or None if `calibration` has no rows.
+
+    `noise` comes from `learn_noise`, and the rows `learned` give the targets' natural bounds. The
+    rows of `calibration` must not have influenced the model, or the coverage guarantee fails.
+    """
     if not len(calibration.rows):
         return None
     # A random sample calibrates as validly as all rows do.
     calibration = calibration.sample(MOST_SCORES)
     targets, actual = model.output, model.output.actual(examples.table)
     if isinstance(targets, ClassTarget):
-        of_truth = np.take_along_axis(
+        of_actual = np.take_along_axis(
             calibration.values, actual[calibration.rows, None].astype(np.intp), 1
         )
-        return ClassSets(_ascending((1 - of_truth).clip(0, 1)))
+        return ClassSets(_ascending((1 - of_actual).clip(0, 1)))
     y = actual.astype(np.float64)
     limits = np.array([_limits(column[learned]) for column in y.T]).T
     blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
@@ -93,7 +104,10 @@ def learn_uncertainty(
 
 
 def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Uncertainty:
-    """Each training row's error, over the deviation that the process expected without that row."""
+    """Return a Gaussian process's intervals, calibrated on its leave-one-out errors.
+
+    A row's score is its absolute error over the standard deviation predicted without that row.
+    """
     targets, process = model.output, process_among(model.members)
     assert isinstance(targets, NumericTargets)
     assert process is not None
@@ -111,19 +125,19 @@ def _answers(model: Model, examples: Examples, predicted: Predicted) -> Answers:
 
 
 def _ascending(scores: Floats) -> Floats:
-    # A prediction that overflowed is as wrong as can be.
+    # A prediction that overflowed gets the worst possible score.
     return np.sort(np.nan_to_num(scores, nan=sys.float_info.max).T)
 
 
-def _showing_noise(
+def _rows_for_noise(
     targets: NumericTargets, y: Floats, trained_on: Predicted, others: Predicted
 ) -> Predicted:
-    """The training rows, unless the networks have fitted their noise away."""
+    """Return a sample of the training rows, or no rows if the networks have fitted their noise."""
     own, fair = (
         np.abs(targets.scaled(p.values) - targets.scaled(y[p.rows])).mean(axis=0)
         for p in (trained_on, others)
     )
-    return trained_on.sample(MOST_FOR_NOISE if (own > HONEST_SHARE * fair).all() else 0)
+    return trained_on.sample(MOST_FOR_NOISE if (own > LEAST_ERROR_RATIO * fair).all() else 0)
 
 
 def _noise_of(
@@ -134,10 +148,10 @@ def _noise_of(
     noise = Noise(max(size, 1e-12), np.zeros(1), np.full((2, 1), 2.0), np.empty(0, np.intp))
     if len(errors) < FEWEST_FOR_NOISE or not is_finite.all() or size < 1e-12:
         return noise
-    # The floor keeps errors that happen to be near 0 from pulling on a logarithm.
+    # The offset keeps errors that happen to be near 0 from dominating on a log scale.
     y = np.abs(errors)[:, None] / size + 0.02
     x = answers.x[:, : model.encoding.width]
-    noise = replace(noise, inputs=_telling_inputs(x, y))
+    noise = replace(noise, inputs=_informative_inputs(x, y))
     own, members = noise.own_inputs(x, predicted), []
     for index in range(NOISE_NETWORKS):
         is_held = np.arange(len(y)) % NOISE_NETWORKS == index
@@ -151,35 +165,42 @@ def _noise_of(
         )
     noise = replace(noise, members=tuple(members))
     sizes = np.sqrt(noise.sizes(x, predicted)[:, 0] ** 2 + answers.disagreement[:, target])
-    knots, sides = _leans(predicted[:, 0], errors / sizes)
+    knots, sides = _asymmetry(predicted[:, 0], errors / sizes)
     return replace(noise, knots=knots, sides=sides)
 
 
-def _telling_inputs(x: Floats, y: Floats) -> Integers:
-    """Those along which the errors' size changes most."""
+def _informative_inputs(x: Floats, y: Floats) -> Integers:
+    """Return the positions of the inputs along which the size of the errors, y, varies most."""
     gains = np.array([spread_of_means(binned(column) // 4, y) for column in x.T])
     best = np.argsort(-gains, kind="stable")[: min(MOST_NOISE_INPUTS, len(y) // FEWEST_FOR_NOISE)]
     return np.sort(best[np.ptp(x[:, best], axis=0) > 0])
 
 
-def _leans(predicted: Floats, ratios: Floats) -> tuple[Floats, Floats]:
-    """The tails of the errors over their sizes, in stretches along the predictions."""
+def _asymmetry(predicted: Floats, ratios: Floats) -> tuple[Floats, Floats]:
+    """Return n knots along the predictions, and the lower and upper tails (2, n) at each.
+
+    `ratios` are the errors divided by their expected sizes.
+    """
     overall = np.abs(np.quantile(ratios, TAILS))
     even = max(float(overall.mean()), 1e-6)
     count = int(np.clip(len(ratios) // ROWS_PER_KNOT, 1, MOST_KNOTS))
     stretches = np.array_split(np.argsort(predicted, kind="stable"), count)
     knots, firsts = np.unique([np.median(predicted[rows]) for rows in stretches], return_index=True)
     tails = np.array([np.quantile(ratios[stretches[at]], TAILS) * (-1, 1) for at in firsts]).T
-    # A tail's quantile rests on few rows, so it is drawn towards the even value.
-    trust = len(stretches[0]) / (len(stretches[0]) + ROWS_PER_KNOT / 2)
-    return knots, np.maximum(trust * tails + (1 - trust) * even, 0.1 * even)
+    # A tail's quantile rests on few rows, so it is shrunk towards the overall symmetric value.
+    weight = len(stretches[0]) / (len(stretches[0]) + ROWS_PER_KNOT / 2)
+    return knots, np.maximum(weight * tails + (1 - weight) * even, 0.1 * even)
 
 
 def _limits(y: Floats) -> tuple[float, float]:
-    """A heap at an end; or else 0 for amounts, and 1 for shares."""
+    """Return the target's natural bounds.
+
+    A bound is its minimum or maximum if many rows sit exactly there. Otherwise it is 0 below a
+    non-negative target, and 1 above a proportion.
+    """
     low, high = float(y.min()), float(y.max())
     is_low_end, is_high_end = (
-        np.count_nonzero(y == end) >= max(5, HEAPED * len(y)) for end in (low, high)
+        np.count_nonzero(y == end) >= max(5, BOUNDARY_SHARE * len(y)) for end in (low, high)
     )
     lowest = low if is_low_end else 0.0 if low >= 0 else -NO_LIMIT
     return lowest, high if is_high_end else 1.0 if low >= 0 and 0.95 < high <= 1 else NO_LIMIT

@@ -1,4 +1,4 @@
-"""Learns a model's `Novelty`: a mixture of Gaussians, and its scale by cross-validation."""
+"""Learns a model's `Novelty`: a Gaussian mixture, with a threshold set by cross-validation."""
 
 import math
 from dataclasses import dataclass
@@ -14,19 +14,23 @@ from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.scaling import learn_scaling
 
 FEWEST_ROWS, MOST_ROWS = 12, 8000
-# These bound what each prediction pays: the features, and the components times the features.
+# These bound the cost of a prediction: the features, components × features, and the components.
 MOST_FEATURES, MOST_DEVIATIONS, MOST_COMPONENTS = 40, 400, 64
 ROWS_PER_PARAMETER = 3
 FOLDS, ROUNDS = 3, 6
-# A row with a smaller share in a component is left out of it, which spares most of the sums.
-LEAST_SHARE = 1e-3
-# No component is narrower than this, in deviations of the whole table.
+# A row with a smaller responsibility is left out of a component, which saves most of the sums.
+LEAST_RESPONSIBILITY = 1e-3
+# No component is narrower than this, in standard deviations of the whole table.
 NARROWEST = 0.03
-# The share of ordinary rows that may count as unfamiliar.
+# At most this share of ordinary rows should be flagged as unfamiliar.
 FALSE_ALARMS = 0.005
 
 
 def learn_novelty(encoding: Encoding, examples: Examples, rows: Integers) -> Novelty | None:
+    """Return a novelty detector fitted to these `rows` of the examples.
+
+    The result is None if there are too few rows, or if no feature has a numeric range.
+    """
     random = np.random.default_rng(0)
     names = [feature.name for feature in ranged(encoding)]
     if not names or len(rows) < FEWEST_ROWS:
@@ -34,7 +38,7 @@ def learn_novelty(encoding: Encoding, examples: Examples, rows: Integers) -> Nov
     order = examples.row_order().rows
     if examples.spec.split.is_ordered or len(rows) > MOST_ROWS:
         order = random.permutation(order)
-    # In the split's order, so that repeated rows and groups do not judge each other.
+    # The split's order keeps duplicates and groups together, so they do not validate each other.
     rows = order[np.isin(order, rows, kind="table")][:MOST_ROWS]
     inputs = [encoding.spans[encoding.names.index(name)].start for name in names]
     x = encoding.encode(examples.part(rows).table)[:, inputs]
@@ -72,7 +76,7 @@ class _Mixture:
 
     @classmethod
     def fit(cls, z: Floats, count: int, random: np.random.Generator) -> "_Mixture":
-        """By expectation-maximisation, from clusters of k-means."""
+        """Fit up to `count` components by expectation-maximisation, starting from k-means."""
         size, centers = z.shape[1], z[random.choice(len(z), count, replace=False)]
         for _ in range(ROUNDS):
             nearest = ((centers**2).sum(axis=1) - 2 * z @ centers.T).argmin(axis=1)
@@ -81,24 +85,25 @@ class _Mixture:
         for _ in range(ROUNDS if len(centers) > 1 else 0):
             costs = cls._of(z, shares).costs(z)
             least = costs.min(axis=1)
-            # The few rows that are themselves odd must not make their like seem familiar.
-            is_usual = least <= np.quantile(least, 1 - FALSE_ALARMS, method="higher")
-            shares = softmax(-0.5 * costs) * is_usual[:, None]
+            # The most outlying rows are trimmed, so that they do not make similar rows seem
+            # familiar.
+            is_typical = least <= np.quantile(least, 1 - FALSE_ALARMS, method="higher")
+            shares = softmax(-0.5 * costs) * is_typical[:, None]
             counts = shares.sum(axis=0)
             shares = shares[:, counts >= min(max(size + 1, FALSE_ALARMS * len(z)), counts.max())]
         return cls._of(z, shares)
 
     @classmethod
     def _of(cls, z: Floats, shares: Floats) -> "_Mixture":
-        shares = np.where(shares > LEAST_SHARE, shares, 0)
+        shares = np.where(shares > LEAST_RESPONSIBILITY, shares, 0)
         counts, size = shares.sum(axis=0), z.shape[1]
         means = shares.T @ z / counts[:, None]
         scatters = np.array([_scatter(z, share) for share in np.ascontiguousarray(shares.T)])
         scatters -= counts[:, None, None] * means[:, :, None] * means[:, None]
-        # Each leans on the mean of all, as if it had so many more rows.
-        leaning = size + 2
-        covariances = (scatters + leaning * scatters.sum(axis=0) / counts.sum()) / (
-            counts + leaning
+        # Each covariance is shrunk towards the pooled one, which counts as this many extra rows.
+        prior_rows = size + 2
+        covariances = (scatters + prior_rows * scatters.sum(axis=0) / counts.sum()) / (
+            counts + prior_rows
         )[:, None, None]
         lower = np.linalg.cholesky(
             covariances + (NARROWEST**2 + size / len(z) ** 1.5) * np.eye(size)
@@ -107,7 +112,7 @@ class _Mixture:
         return cls(means, np.linalg.inv(lower), offsets)
 
     def costs(self, z: Floats) -> Floats:
-        """Twice the negative log density (N, C) in each component, but for a constant."""
+        """Return −2 log(weight × density) for each row and component (N, C), up to a constant."""
         shifts = self.whitening @ self.means[:, :, None]
         affine = np.concatenate([self.whitening, -shifts], axis=2).reshape(self.means.size, -1)
 
@@ -125,12 +130,12 @@ def _scatter(z: Floats, shares: Floats) -> Floats:
 
 
 def _limit(costs: Floats) -> float:
-    """A cost that fewer than FALSE_ALARMS of new rows pass, allowing two deviations for luck."""
+    """Return a cost that under FALSE_ALARMS of new rows exceed, allowing two standard errors."""
     descending = -np.sort(-costs)
     passing = int((math.sqrt(FALSE_ALARMS * len(costs) + 1) - 1) ** 2)
     if passing >= 3:
         return float(descending[passing - 1])
-    # Too few rows show so rare a cost, so an exponential tail stands in.
+    # There are too few rows to estimate so extreme a quantile, so an exponential tail is fitted.
     top = descending[: max(len(costs) // 20, 10)]
     rarity = math.log(3 * len(top) / len(costs) / FALSE_ALARMS)
     return float(top[-1] + np.mean(top - top[-1]) * rarity)

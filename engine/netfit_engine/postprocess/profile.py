@@ -9,12 +9,13 @@ from netfit_engine.planning.examples import Examples
 
 MOST_CELLS, MOST_ROWS, PREDICTED_ROWS = 2_000_000, 20_000, 1000
 NUMERIC_BINS, MOST_LABELS = 10, 20
-# Among many labels, a rarer one than this is among the commonest by luck.
+# Among many labels, one with fewer rows than this ranks among the commonest only by chance.
 FEWEST_OF_A_LABEL = 10
 DRAWS = 16
 
 
 def learn_profile(model: Model, examples: Examples) -> Profile:
+    """Return each feature's histogram and background values, from a sample of the examples."""
     random = np.random.default_rng(0)
     count = min(len(examples), MOST_ROWS, MOST_CELLS // len(model.features))
     rows = random.choice(len(examples), count, replace=False)
@@ -39,7 +40,7 @@ def _commonest(positions: Floats) -> Floats:
 
 
 def _edges(values: Floats) -> Floats:
-    """Bins of about equal shares. A value that fills a bin by itself shares it with no other."""
+    """Return the edges of bins of about equal counts. A value that fills a bin gets its own."""
     levels, counts = np.unique(values if len(values) else np.zeros(1), return_counts=True)
     tenths = (np.cumsum(counts) - counts) * NUMERIC_BINS // counts.sum()
     is_full = counts * NUMERIC_BINS >= counts.sum()
@@ -48,10 +49,11 @@ def _edges(values: Floats) -> Floats:
 
 
 def _background(model: Model, cells: Floats, random: np.random.Generator) -> Floats:
-    """Rows that are like the table's, and are not the table's.
+    """Return synthetic rows that resemble the table's without copying them.
 
-    Each column holds evenly spaced quantiles, ranked as in a sample of real rows, which keeps
-    the correlations. Of a few such draws, that with the truest mean prediction is kept.
+    Each column holds evenly spaced quantiles, ranked as in a sample of real rows, which preserves
+    the correlations. Of several draws, the one whose mean prediction is closest to the table's is
+    kept.
     """
     size = max(1, min(background_size(cells.shape[1]), len(cells) // 4))
     quantiles = np.sort(cells, axis=0)[(2 * np.arange(size) + 1) * len(cells) // (2 * size)]
@@ -61,5 +63,5 @@ def _background(model: Model, cells: Floats, random: np.random.Generator) -> Flo
     means = model.values_of_cells(np.concatenate(draws)).reshape(DRAWS, size, -1).mean(axis=1)
     values = model.values_of_cells(cells[:PREDICTED_ROWS])
     with np.errstate(all="ignore"):
-        misses = np.abs(means - values.mean(axis=0)) / np.ptp(values, axis=0)
-    return np.asarray(draws[np.nansum(misses, axis=1).argmin()])
+        errors = np.abs(means - values.mean(axis=0)) / np.ptp(values, axis=0)
+    return np.asarray(draws[np.nansum(errors, axis=1).argmin()])

@@ -1,9 +1,9 @@
-"""Chooses a classifier's threshold, on rows that its networks did not learn from."""
+"""Chooses a classifier's decision threshold on held-out rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # It loads each part at its first use, and serving needs none of these.
+import scipy  # SciPy loads each submodule on first use, and serving needs none of them.
 
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import TrainingError
@@ -23,6 +23,11 @@ LEAST_SLOPE = 0.05
 def choose_threshold(
     decision: Decision, targets: Targets, examples: Examples, held_out: Predicted
 ) -> tuple[Threshold, list[Notice]]:
+    """Return the threshold that meets the `decision` on the `held_out` rows, and any warnings.
+
+    A threshold that the decision states is used as it is. Otherwise a TrainingError is raised if no
+    held-out row is positive.
+    """
     given = Threshold.of(targets, decision.positive, decision.threshold or 0.0)
     if not decision.needs_rows:
         return given, []
@@ -63,12 +68,12 @@ class _Rows:
         return float(np.average(self.is_positive, weights=called))
 
     def above(self, amounts: Floats | Mask | float) -> Floats:
-        """Their weighted sum over the rows that each of the `thresholds` calls positive."""
+        """Return the weighted sum of `amounts` over the rows above each of the `thresholds`."""
         ranks = np.unique(-self.probabilities, return_inverse=True)[1]
         return np.cumsum(np.bincount(ranks, self.weights * amounts))
 
     def thresholds(self) -> Floats:
-        """Falling. Each is halfway between two rows, so that rounding moves none across."""
+        """Return descending thresholds, halfway between rows so that rounding moves none across."""
         levels = np.unique(self.probabilities)[::-1]
         return np.asarray((levels + np.append(levels[1:], 0.0)) / 2)
 
@@ -77,14 +82,17 @@ class _Rows:
         return np.asarray(scipy.special.logit(np.clip(self.probabilities, smallest, 1 - smallest)))
 
     def calibration(self) -> tuple[float, float]:
-        """Platt's line from the model's log odds to true ones. Few rows hardly move it."""
+        """Return the slope and intercept that calibrate the log odds (Platt, 1999).
+
+        A penalty pulls them towards the identity, so that a few rows hardly move them.
+        """
         z, weights = self.log_odds(), self.weights / self.weights.mean()
 
         def cost(line: Floats) -> tuple[float, Floats]:
-            fitted, strayed = line[0] * z + line[1], line - (1.0, 0.0)
+            fitted, offset = line[0] * z + line[1], line - (1.0, 0.0)
             loss = -weights @ scipy.special.log_expit(np.where(self.is_positive, fitted, -fitted))
             errors = weights * (scipy.special.expit(fitted) - self.is_positive)
-            return loss + strayed @ strayed / 2, np.array([errors @ z, errors.sum()]) + strayed
+            return loss + offset @ offset / 2, np.array([errors @ z, errors.sum()]) + offset
 
         found = scipy.optimize.minimize(
             cost, (1.0, 0.0), jac=True, bounds=[(LEAST_SLOPE, None), (None, None)]
@@ -94,7 +102,8 @@ class _Rows:
 
 def _choose(decision: Decision, rows: _Rows) -> float:
     called, hits = rows.above(1.0), rows.above(rows.is_positive)
-    # Counting one more row as a mistake makes the aim hold on new rows, on average.
+    # Counting one extra row as a mistake makes the recall or precision hold on new rows, on
+    # average.
     one_row = rows.weights.mean()
     if decision.recall:
         wanted = min(decision.recall * (hits[-1] + one_row), hits[-1])
@@ -103,7 +112,7 @@ def _choose(decision: Decision, rows: _Rows) -> float:
         precisions = hits / (called + one_row)
         is_enough = precisions >= min(decision.precision, precisions.max())
         return float(rows.thresholds()[np.argmax(hits * is_enough)])
-    # The counted optimum jumps with a few rows' luck, unlike that of calibrated probabilities.
+    # The empirical optimum has a large sampling error, so calibrated probabilities are used.
     slope, intercept = rows.calibration()
     if costs := decision.costs:
         even_odds = np.log(costs.false_positive) - np.log(costs.false_negative)

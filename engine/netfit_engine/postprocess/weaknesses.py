@@ -1,4 +1,4 @@
-"""Warnings of what a trained model does badly."""
+"""Warns about the weaknesses of a trained model."""
 
 import numpy as np
 
@@ -10,14 +10,19 @@ from netfit_engine.preprocess.treatments import MOST_ONE_HOT
 from netfit_engine.table.columns import summarize
 from netfit_engine.validation.metrics import Metrics
 
-# An R² below this is within the luck of a constant prediction.
+# An R² below this is within sampling error of a constant prediction.
 LEAST_USEFUL_R2 = 0.01
-# A class is passed over if it has so many rows, and is predicted for under this share of as many.
+# A class is neglected if it has at least FEWEST_ROWS rows, and is predicted less than SELDOM times
+# as often as it occurs.
 FEWEST_ROWS, SELDOM = 5, 0.25
 
 
 def score_warnings(model: Model, metrics: dict[str, Metrics | None]) -> list[Notice]:
-    """Judged by the rows that training saw least of, among those whose targets vary."""
+    """Return warnings if the model is no better than a baseline, or neglects a rare class.
+
+    `metrics` holds the scores of each part of the split. The baseline is compared on the part that
+    influenced training least, among those whose targets vary.
+    """
     parts = ("cross_validation", "test", "validation", "train")
     scored = [(part, found) for part in parts if (found := metrics.get(part))]
     part, scores = next((one for one in scored if _has_varied_targets(one[1])), scored[0])
@@ -25,7 +30,7 @@ def score_warnings(model: Model, metrics: dict[str, Metrics | None]) -> list[Not
 
 
 def _has_varied_targets(scores: Metrics) -> bool:
-    """Where they do not vary, no model can beat a constant."""
+    """Return whether the targets vary. If they do not, no model can beat a constant."""
     return scores["roc_auc" if "confusion" in scores else "r2"] is not None
 
 
@@ -37,9 +42,9 @@ def _weak_model_warnings(model: Model, part: str, scores: Metrics) -> list[Notic
         is_weak = counts.trace() <= counts.sum(axis=1).max()
         baseline = "always predicting the commonest class"
     else:
-        # A threshold gives up accuracy on purpose, so only the ranking can be judged.
-        luck = 2 * (scores["standard_errors"]["roc_auc"] or 0.0)
-        is_weak, baseline = (scores["roc_auc"] or 0.0) <= 0.5 + luck, "ranking rows by chance"
+        # A threshold gives up accuracy on purpose, so only the ranking is scored.
+        margin = 2 * (scores["standard_errors"]["roc_auc"] or 0.0)
+        is_weak, baseline = (scores["roc_auc"] or 0.0) <= 0.5 + margin, "ranking rows by chance"
     message = (
         f"By its {part} scores the model is no better than {baseline}. "
         "The inputs may not determine the target, or training may have ended too soon."
@@ -64,6 +69,7 @@ def _rare_class_warnings(model: Model, scored: list[tuple[str, Metrics]]) -> lis
 
 
 def capped_category_warnings(model: Model, examples: Examples) -> list[Notice]:
+    """Return a warning that names the features with more categories than the model keeps."""
     capped = [
         feature.name
         for feature in model.features

@@ -1,4 +1,4 @@
-"""Under `scaling: auto`, chooses each column's treatment from the training rows alone."""
+"""Chooses each column's treatment under `scaling: auto`, from the training rows alone."""
 
 import math
 from functools import partial
@@ -24,38 +24,46 @@ from netfit_engine.preprocess.outliers import VAST_SPAN
 from netfit_engine.preprocess.treatments import (
     MOST_ONE_HOT,
     Treatment,
+    default_treatment,
     straight_treatment,
-    usual_treatment,
 )
 from netfit_engine.table.columns import as_numbers, summarize, type_of
 from netfit_engine.validation.paired import LogRatio
 from netfit_engine.validation.splits import Partition
 
-# With fewer rows, a pilot's errors say too little.
+# With fewer rows, a pilot's errors are too noisy to choose by.
 FEWEST_FOR_PILOT, FEWEST_FOR_TIME = 20, 100
-# A random split flatters if later rows have this many times its error, and more for few rows.
-FLATTERED, LUCK = 1.4, 6.0
-# It also does if the errors of rows close in time are this alike: a network learns each day's luck.
-PERSISTENT = 0.05
-# Skewed inputs stay straight if reshaping them clearly raises a pilot's loss by this factor.
+# A random split is optimistically biased if later rows have this many times its error. The ratio is
+# raised by SAMPLING_MARGIN / √rows to allow for sampling error.
+LATER_ERROR_RATIO, SAMPLING_MARGIN = 1.4, 6.0
+# It is also biased if the residuals of rows close in time are this correlated, since a random split
+# then leaks them into the test rows.
+MOST_CORRELATION = 0.05
+# Skewed inputs stay linear if transforming them significantly raises a pilot's loss by this factor.
 DISTORTED = 1.1
-MOST_JUDGED_DATES = 3
-BEYOND_LUCK = 4.0
+MOST_TESTED_DATES = 3
+# A nearly constant input is kept if the target's means over its bins vary this many times as much
+# as sampling error explains.
+INFORMATIVE = 4.0
 
 
 def choose_treatments(
     examples: Examples, partition: Partition, cores: Cores, *, by_evidence: bool
 ) -> tuple[dict[str, Treatment], list[Notice]]:
-    """For every input and numeric target. Those that the spec names stay as they are."""
+    """Return a treatment for every input and numeric target, and any warnings.
+
+    Treatments that the spec names are kept. `by_evidence` means that a Gaussian process will choose
+    the scales of the columns, so no pilot tests whether skewed inputs should stay linear.
+    """
     spec, train = examples.spec, partition.train
     part = examples.part(train)
     named = spec.transforms or {}
-    chosen = {name: _of_input(part, name) for name in spec.features or ()}
+    chosen = {name: _input_treatment(part, name) for name in spec.features or ()}
     chosen |= dict.fromkeys(() if examples.classes else spec.targets, "none")
     chosen |= named
     shuffled = Pilot.on(examples, np.random.default_rng(1).permutation(train))
     if len(train) >= FEWEST_FOR_PILOT:
-        # A validation row with no logarithm would decide alone when training stops.
+        # A single validation row without a logarithm would dominate early stopping.
         chosen |= {
             name: treatment
             for name, treatment in _log_targets(shuffled, part, chosen, cores).items()
@@ -71,35 +79,38 @@ def choose_treatments(
         for name in spec.features or ()
         if type_of(part.table[name]) == "datetime" and name not in spec.categorical
     ]
-    for name in dates[:MOST_JUDGED_DATES]:
+    for name in dates[:MOST_TESTED_DATES]:
         times = as_numbers(part.table[name])
         in_time = train[np.argsort(times, kind="stable")][: np.count_nonzero(~np.isnan(times))]
         if len(in_time) >= FEWEST_FOR_TIME:
             later = Pilot.on(examples, in_time)
-            chosen[name], found = _judge_date(name, chosen, shuffled, later, cores)
+            chosen[name], found = _choose_for_date(name, chosen, shuffled, later, cores)
             notices += found
     return chosen, notices
 
 
-def _of_input(part: Examples, name: str) -> Treatment:
+def _input_treatment(part: Examples, name: str) -> Treatment:
     column, kind = part.table[name], type_of(part.table[name])
     if kind == "categorical" or name in part.spec.categorical:
         return "effects" if summarize(name, column).distinct > MOST_ONE_HOT else "one_hot"
     if kind != "numeric":
         return "cycles" if kind == "time" else "clip"
     values = as_numbers(column)
-    treatment = usual_treatment(values[~np.isnan(values)])
+    treatment = default_treatment(values[~np.isnan(values)])
     if treatment == "constant":
         numbers = [as_numbers(part.table[t]) for t in part.spec.targets if not part.classes]
         y = part.classes.encode(part.table) if part.classes else np.column_stack(numbers)
-        return "clip" if spread_of_means(binned(values) // 4, y) > BEYOND_LUCK else treatment
+        return "clip" if spread_of_means(binned(values) // 4, y) > INFORMATIVE else treatment
     return treatment
 
 
 def _straight_inputs(
     pilot: Pilot, part: Examples, chosen: dict[str, Treatment], cores: Cores
 ) -> dict[str, Treatment]:
-    """All the reshaped inputs or none, since amounts in one unit may act by their differences."""
+    """Return linear treatments for the transformed inputs, if a pilot does better with those.
+
+    All are reverted or none, since quantities in one unit may act through their differences.
+    """
     straight: dict[str, Treatment] = {}
     for name in part.spec.features or ():
         if chosen[name] in ("log", "asinh") and name not in (part.spec.transforms or {}):
@@ -115,7 +126,10 @@ def _straight_inputs(
 def _log_targets(
     pilot: Pilot, part: Examples, chosen: dict[str, Treatment], cores: Cores
 ) -> dict[str, Treatment]:
-    """Those that are likelier with errors of one size in the logarithm (Box and Cox's test)."""
+    """Return `log` for the targets whose errors are likelier to have constant variance in logs.
+
+    The likelihoods are compared as by Box and Cox (1964).
+    """
     spec = part.spec
     if part.classes or spec.loss in LOG_LINKED:
         return {}
@@ -142,20 +156,25 @@ def _log_targets(
     return {name: "log" for name in logged if is_better(name)}
 
 
-def _judge_date(
+def _choose_for_date(
     name: str, chosen: dict[str, Treatment], shuffled: Pilot, later: Pilot, cores: Cores
 ) -> tuple[Treatment, list[Notice]]:
+    """Return a date's treatment, and a warning if a random split is optimistically biased.
+
+    The trend is extrapolated (`none`), clipped (`clip`) or dropped (`cycles`). The pilot `shuffled`
+    is validated on random rows, and the pilot `later` on the latest ones.
+    """
     spec = later.examples.spec
 
     def pilot(is_later: bool, treatment: Treatment) -> PilotErrors:
         return (later if is_later else shuffled).errors(chosen | {name: treatment})
 
-    # Those that most tables need can go side by side.
-    usual: list[tuple[bool, Treatment]] = [(True, "none"), (True, "clip"), (True, "cycles")]
-    usual += [] if spec.split.is_ordered else [(False, "cycles")]
-    usual = [] if name in (spec.transforms or {}) else usual
-    found = cores.each([partial(pilot, *one) for one in usual], len(later.examples))
-    known: dict[tuple[bool, Treatment], PilotErrors] = dict(zip(usual, found, strict=True))
+    # The pilots that most tables need run in parallel, and the others only on demand.
+    common: list[tuple[bool, Treatment]] = [(True, "none"), (True, "clip"), (True, "cycles")]
+    common += [] if spec.split.is_ordered else [(False, "cycles")]
+    common = [] if name in (spec.transforms or {}) else common
+    found = cores.each([partial(pilot, *one) for one in common], len(later.examples))
+    known: dict[tuple[bool, Treatment], PilotErrors] = dict(zip(common, found, strict=True))
 
     def tried(is_later: bool, treatment: Treatment) -> PilotErrors:
         if (is_later, treatment) not in known:
@@ -178,15 +197,15 @@ def _judge_date(
     if spec.split.is_ordered:
         return treatment, []
     is_worse = error(True, treatment) > error(False, treatment) * (
-        FLATTERED + LUCK / math.sqrt(len(later.judging))
+        LATER_ERROR_RATIO + SAMPLING_MARGIN / math.sqrt(len(later.validation))
     )
-    times = as_numbers(later.examples.table[name])[shuffled.judging]
+    times = as_numbers(later.examples.table[name])[shuffled.validation]
     persistence = tried(False, treatment).persistence(np.argsort(times, kind="stable"))
-    is_persistent = persistence > PERSISTENT + LUCK / 2 / math.sqrt(len(times))
-    return treatment, [_flattered(name)] if is_worse or is_persistent else []
+    is_persistent = persistence > MOST_CORRELATION + SAMPLING_MARGIN / 2 / math.sqrt(len(times))
+    return treatment, [_optimistic_split_notice(name)] if is_worse or is_persistent else []
 
 
-def _flattered(name: str) -> Notice:
+def _optimistic_split_notice(name: str) -> Notice:
     message = (
         f"The rows run in time by {listing([name])}: later ones are harder to predict, or those "
         "close in time err alike. If the model is to predict later rows, these scores flatter it: "

@@ -27,16 +27,18 @@ from netfit_engine.preprocess.treatments import MOST_ONE_HOT
 from netfit_engine.table.columns import Categorical, TablePart, as_numbers
 from netfit_engine.validation.held_out import HeldOut
 
-# More rows than these are encoded only when they are read, and so many at a time.
+# More rows than this are encoded lazily when they are read, in blocks of this size.
 BLOCK_ROWS = 2**14
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """`template` is the model without its members.
+    """Turns the `examples` into a network's rows. `template` is the model without its members.
 
-    `cross_fitted` has, by feature, the effects (N, E) that stand in for a learning row's own, and
-    NaN for other rows.
+    `cross_fitted` maps the position of each target-encoded feature to its out-of-fold effects (N,
+    E). They replace the model's effects in the rows that those were learned from, and are NaN in
+    other rows. `has_amounts` says that the targets are skewed and non-negative, and the loss is
+    `auto`.
     """
 
     examples: Examples
@@ -46,6 +48,7 @@ class Encoder:
 
     @classmethod
     def learn(cls, examples: Examples, rows: Integers, parent: Model | None = None) -> "Encoder":
+        """Return an encoder fitted to these `rows`, or one that extends that of `parent`."""
         part, cross_fitted = examples.part(rows), {}
         if parent is not None:
             features, targets = _inherited(part, parent)
@@ -67,6 +70,7 @@ class Encoder:
         )
 
     def rows(self, positions: Integers, codes: bool = False) -> Rows:
+        """Return the examples at `positions`, encoded. `codes` is as in `Encoding.inputs`."""
         encoding = self.template.encoding
         encode = partial(self._inputs, codes=codes)
         lazy = LazyInputs(encode, positions, encoding.total_width(codes), BLOCK_ROWS)
@@ -123,7 +127,7 @@ def _learn_targets(part: Examples) -> NumericTargets:
 
 
 def _has_amounts(part: Examples) -> bool:
-    """Whether each network chooses its own loss, and the targets are skewed and never negative."""
+    """Return whether each network chooses its own loss, for skewed and non-negative targets."""
     spec = part.spec
     if part.classes or spec.loss != "auto" or spec.scaling != "auto":
         return False
@@ -159,7 +163,7 @@ def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[
 
 
 def _inherited(part: Examples, parent: Model) -> tuple[list[Feature], Targets]:
-    """The parent's, with room for rows beyond those at which it levels off."""
+    """Return the parent's features and targets, with their clipping widened for the new rows."""
     features = [
         one.widened(part.table[one.name]) if isinstance(one, NumericFeature) else one
         for one in parent.features

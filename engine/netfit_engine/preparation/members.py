@@ -15,13 +15,18 @@ CALIBRATION_ROWS = 5000
 
 
 def seed_of(*numbers: int) -> int:
+    """Return a seed that is determined by these numbers."""
     return int(np.random.SeedSequence(numbers).generate_state(1)[0])
 
 
 def fit_network(
     task: Task[Any], run: Run, earlier: Decoder | None = None
 ) -> tuple[Fit[Any], Decoder | None]:
-    """A refit keeps the `earlier` decoder, since its training rows would make one overconfident."""
+    """Fit the task's network, and return the fit and its decoder, if it needs one.
+
+    A refit keeps the `earlier` decoder, since one calibrated on training rows would be
+    overconfident.
+    """
     fit = family_of(task.spec.model).fit(task, run)
     return fit, earlier or _decoder(fit, task.validation or task.train)
 

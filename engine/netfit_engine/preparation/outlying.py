@@ -1,4 +1,4 @@
-"""The rows that are left out because their target is a marker or a slip."""
+"""Finds the rows to leave out because their target is a missing-value code or an entry error."""
 
 from collections.abc import Callable, Sequence
 from typing import cast
@@ -15,6 +15,7 @@ from netfit_engine.table.columns import as_numbers
 
 
 def far_rows(examples: Examples, train: Integers) -> dict[str, Mask]:
+    """Return a mask of the outlying rows for each target that is trimmed and has any."""
     spec, named = examples.spec, examples.spec.transforms or {}
     trimmed = [
         name
@@ -27,15 +28,15 @@ def far_rows(examples: Examples, train: Integers) -> dict[str, Mask]:
 def rows_without_logarithm(
     examples: Examples, train: Integers, parent: Model | None
 ) -> dict[str, Mask]:
-    """Of the targets that have a logarithm, or may still get one."""
+    """Return a mask of the few rows at or below 0, for each target that is or may be logged."""
     if examples.classes:
         return {}
     spec, named = examples.spec, examples.spec.transforms or {}
     if parent is not None:
         logged = cast(NumericTargets, parent.output).logged
     else:
-        usual = "log" if spec.scaling == "auto" else "none"
-        logged = tuple(name for name in spec.targets if named.get(name, usual) == "log")
+        default = "log" if spec.scaling == "auto" else "none"
+        logged = tuple(name for name in spec.targets if named.get(name, default) == "log")
     return _by_target(targets_without_logarithm, examples, logged, train)
 
 

@@ -1,4 +1,4 @@
-"""A quick network on some of the rows, to settle how to treat a column or to give a baseline."""
+"""Fits a quick network to a sample of rows, to choose a column's treatment or give a baseline."""
 
 from dataclasses import dataclass, replace
 
@@ -20,16 +20,18 @@ from netfit_engine.preprocess.treatments import Treatment
 from netfit_engine.table.columns import as_numbers, summarize
 from netfit_engine.validation.metrics import score
 
-MOST_TRAINING_ROWS, MOST_JUDGING_ROWS = 2000, 2000
-# A step takes the square of the inputs, so a category of more levels enters by its effects.
+MOST_TRAINING_ROWS, MOST_VALIDATION_ROWS = 2000, 2000
+# A step's cost is quadratic in the inputs, so a feature with more levels is target-encoded.
 MOST_PILOT_LEVELS = 6
 
 
 @dataclass(frozen=True)
 class PilotErrors:
-    """`costs` are each target's mean squared error on its transform's scale, or the log loss.
+    """A pilot's errors on its validation rows.
 
-    `plain_costs` are on a straight scale. On that, both count in the pilot's `units`.
+    `costs` are each target's mean squared error on its transformed scale, or a classifier's log
+    loss. `plain_costs` are the same without the transform. Untransformed errors are measured in the
+    pilot's `units`.
     """
 
     residuals: Floats
@@ -42,7 +44,7 @@ class PilotErrors:
         return float(np.exp(np.log(self.costs.clip(min=1e-300)).mean()))
 
     def persistence(self, order: Integers) -> float:
-        """The correlation between the errors of neighbours in this order."""
+        """Return the lag-1 autocorrelation of the residuals, taken in this order."""
         centred = (self.residuals - self.residuals.mean(axis=0))[order]
         squares = (centred**2).sum(axis=0).clip(min=1e-300)
         return float(((centred[1:] * centred[:-1]).sum(axis=0) / squares).mean())
@@ -50,26 +52,29 @@ class PilotErrors:
 
 @dataclass(frozen=True)
 class Pilot:
-    """It learns from `train` and predicts `judging`, both positions among the examples."""
+    """A quick fit to the rows `train`, scored on `validation`. Both index the examples."""
 
     examples: Examples
     train: Integers
-    judging: Integers
+    validation: Integers
 
     @classmethod
     def on(cls, examples: Examples, ordered: Integers) -> "Pilot":
-        """It learns from the first 70% of these rows, and is judged on the others."""
+        """Return a pilot that trains on the first 70% of `ordered` and validates on the rest."""
         random, (first, last) = (
             np.random.default_rng(0),
             np.split(ordered, [7 * len(ordered) // 10]),
         )
         train = np.sort(random.permutation(first)[:MOST_TRAINING_ROWS])
-        return cls(examples, train, np.sort(random.permutation(last)[:MOST_JUDGING_ROWS]))
+        return cls(examples, train, np.sort(random.permutation(last)[:MOST_VALIDATION_ROWS]))
 
     def predict(
         self, network: Choice, transforms: dict[str, Treatment] | None, *, levels: bool
     ) -> tuple[Model, Floats]:
-        """Its model, and its values for the judging rows."""
+        """Fit the `network`, and return its model and its predictions for the validation rows.
+
+        With `levels`, the model is clipped beyond the range of its training rows.
+        """
         table = self.examples.part(self.train).table
         transforms = transforms and {
             name: "effects"
@@ -86,11 +91,12 @@ class Pilot:
         member = quick_member(network, task, encoder.template.encoding, encoder.rows(self.train))
         model = replace(encoder.template, members=(member,))
         model = levelled(model, examples, self.train) if levels else model
-        return model, model.values(examples.part(self.judging).table)
+        return model, model.values(examples.part(self.validation).table)
 
     def errors(self, transforms: dict[str, Treatment]) -> "PilotErrors":
+        """Fit a small network with these treatments, and return its validation errors."""
         model, values = self.predict(SMALL_MODEL, transforms, levels=True)
-        targets, actual = model.output, model.output.actual(self.examples.table)[self.judging]
+        targets, actual = model.output, model.output.actual(self.examples.table)[self.validation]
         if isinstance(targets, ClassTarget):
             residuals = values - np.equal.outer(actual, range(targets.width))
             log_loss = np.array([score(targets, actual, values)["log_loss"]])
@@ -103,6 +109,6 @@ class Pilot:
 
     @property
     def units(self) -> Floats:
-        """Of each numeric target's errors, so that their squares neither overflow nor vanish."""
+        """A unit for each numeric target, in which squared errors neither overflow nor vanish."""
         table, names = self.examples.table, self.examples.spec.targets
         return np.array([size_of(as_numbers(table[name])) for name in names])

@@ -18,7 +18,7 @@ BLOCK_ROWS = 8192
 
 @dataclass(frozen=True)
 class Predicted:
-    """What models predicted for some of the examples, as from `Model.values`."""
+    """Predictions `values`, as from `Model.values`, for the examples at the positions `rows`."""
 
     rows: Integers
     values: Floats
@@ -49,16 +49,18 @@ class Predicted:
         return Predicted(self.rows[is_kept], self.values[is_kept])
 
     def sample(self, most: int) -> "Predicted":
+        """Return up to `most` of the rows, chosen at random with a fixed seed."""
         kept = np.random.default_rng(0).permutation(len(self.rows))[:most]
         return Predicted(self.rows[kept], self.values[kept])
 
     def as_from(self, before: Model, after: Model) -> "Predicted":
-        """What the same outputs come to once the model's targets are finished."""
+        """Return these predictions of `before`, decoded instead by the targets of `after`."""
         if isinstance(before.output, ClassTarget):
             return self
         return Predicted(self.rows, after.output.decode(before.output.scaled(self.values)))
 
     def metrics(self, model: Model, examples: Examples) -> Metrics | None:
+        """Return the scores of these predictions, or None if there are no rows."""
         if len(self.rows) == 0:
             return None
         weights = None if examples.weights is None else examples.weights[self.rows]

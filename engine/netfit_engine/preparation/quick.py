@@ -1,4 +1,4 @@
-"""Small networks that serve a job without being its model."""
+"""Fits small auxiliary networks, such as pilots and models of the noise."""
 
 from dataclasses import replace
 
@@ -15,9 +15,9 @@ from netfit_engine.preparation.members import fit_network, member_of
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.rows import Rows
 
-# Of a method's usual iterations.
+# A quick fit gets this share of the optimizer's default number of iterations.
 EFFORT = 0.1
-# A step of Levenberg-Marquardt takes the cube of the inputs.
+# The cost of a Levenberg-Marquardt step is cubic in the number of inputs.
 MOST_INPUTS_FOR_LM = 40
 
 
@@ -30,14 +30,17 @@ def quick_member(
     loss: LossName | Auto = "auto",
     seed: int = 0,
 ) -> Member:
-    """By the family's own defaults, for a share of its usual iterations. It adds no history."""
-    usual = replace(Spec(target="", task=task, loss=loss).network, model=model)
+    """Return a network fitted to `train` with its family's defaults, but fewer iterations.
+
+    The fit adds nothing to the job's history.
+    """
+    default = replace(Spec(target="", task=task, loss=loss).network, model=model)
     if model.type == "mlp" and train.x.shape[1] > MOST_INPUTS_FOR_LM:
-        usual = replace(usual, optimizer=Lbfgs())
+        default = replace(default, optimizer=Lbfgs())
     shape = Shape(
         len(train), len(train), validation is not None, {}, train.x.shape[1], train.y.shape[1]
     )
-    spec = FAMILIES[model.type].plan(usual, shape, Resources(memory_bytes=2**62), ()).spec
+    spec = FAMILIES[model.type].plan(default, shape, Resources(memory_bytes=2**62), ()).spec
     if isinstance(most := spec.stopping.max_iterations, int):
         spec = replace(spec, stopping=replace(spec.stopping, max_iterations=round(EFFORT * most)))
     return member_of(

@@ -1,4 +1,4 @@
-"""Warns of the categories in a table that a model, which has its parent's inputs, cannot learn."""
+"""Warns about new categories, which a model that inherits its parent's inputs cannot learn."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from netfit_engine.table.columns import as_categorical, label_text
 
 
 def unseen_category_warnings(parent: Model, examples: Examples) -> list[Notice]:
+    """Return a notice for each feature of `parent` that has unknown labels in the examples."""
     notices = []
     for feature in parent.features:
         if not isinstance(feature, CategoricalFeature):

@@ -1,4 +1,4 @@
-"""The cycles of the calendar that a column of dates or times can show. Periods are in seconds."""
+"""Finds the calendar cycles that a column of dates or times covers. Periods are in seconds."""
 
 import math
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from netfit_engine.common.arrays import Floats
 DAY = 86_400.0
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 PERIODS = (DAY, WEEK, YEAR)
-# With these, a network can give each weekday a level of its own, or a day two rush hours.
+# These harmonics let a network give each weekday its own level, or a day two rush hours.
 OVERTONES = {DAY: (2, 3), WEEK: (2, 3), YEAR: (2, 12)}
 MOST_PERIODS = len(PERIODS) + sum(map(len, OVERTONES.values()))
 ROWS_FOR_OVERTONES = 200
 
 
 def periods_seen(seconds: Floats) -> tuple[float, ...]:
-    """The cycles that the dates run through, at more than one phase."""
+    """Return the periods that the dates nearly or fully span, and sample at more than one phase."""
     span = np.ptp(seconds)
     return tuple(
         period
@@ -27,7 +27,11 @@ def periods_seen(seconds: Floats) -> tuple[float, ...]:
 
 
 def with_overtones(periods: Sequence[float], seconds: Floats) -> tuple[float, ...]:
-    """Less the cycles that are too quick for dates so far apart, as a week is for monthly ones."""
+    """Return the periods and, if there are enough rows, their harmonics.
+
+    A period shorter than twice the smallest gap between dates (the Nyquist limit) is left out, as a
+    week is for monthly dates.
+    """
     gap = np.diff(np.unique(seconds)).min(initial=math.inf)
     has_rows = len(seconds) >= ROWS_FOR_OVERTONES
     parts = [period / n for period in periods for n in (1, *(OVERTONES[period] * has_rows))]

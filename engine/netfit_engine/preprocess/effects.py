@@ -1,8 +1,8 @@
-"""A few inputs for a category of many levels: each level's effect on the targets, and its count.
+"""Target encoding, which represents each of many levels by its effects and its count.
 
-The effects are those of an additive model of all columns, found by backfitting and shrunk as random
-effects are. A training row gets the effect that *other* rows give its level; with its own target in
-it, a network would trust the effect too much.
+The effects are those of an additive model of all columns, fitted by backfitting and shrunk as
+random effects are. They are cross-fitted: a training row gets the effect that *other* rows give its
+level. If its own target leaked into the effect, a network would rely on the effect too much.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ BINS, SWEEPS, FOLDS = 32, 4, 5
 
 @dataclass(frozen=True)
 class Effects:
-    """The inputs (L, E) of each level, and those (N, E) of each row that they were learned from."""
+    """The encoded inputs of each level (L, E), and the cross-fitted ones of each row (N, E)."""
 
     of_levels: Floats
     of_rows: Floats
@@ -27,7 +27,11 @@ class Effects:
 def learn_effects(
     levels: Sequence[Integers], wanted: Sequence[int], y: Floats, weights: Floats | None
 ) -> list[Effects]:
-    """`levels` has each column's rows as small whole numbers. `wanted` are positions in it."""
+    """Return the effects on the targets `y` (N, K) of each column whose index is in `wanted`.
+
+    `levels` holds every column as small non-negative integers (N,), and `weights` are those of the
+    rows. Several targets are reduced to their leading principal components.
+    """
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     residuals = y - np.average(y, axis=0, weights=weights)
     if y.shape[1] > 1:
@@ -45,18 +49,21 @@ def learn_effects(
 
 
 def binned(values: Floats) -> Integers:
-    """Numbers as levels of about equal counts. Missing ones are a level too."""
+    """Return each value's quantile bin, of BINS in all. Missing values get one further bin."""
     present = values[~np.isnan(values)]
     edges = np.quantile(present, np.arange(1, BINS) / BINS) if len(present) else present
     return np.where(np.isnan(values), BINS, np.searchsorted(edges, values))
 
 
 def spread_of_means(levels: Integers, y: Floats) -> float:
-    """How much the levels' means of y (N, K) differ, over how much luck would have them differ."""
+    """Return the variance of y (N, K) between levels, relative to that of sampling error alone.
+
+    The ratio is about 1 if y does not depend on the level.
+    """
     counts, centred = np.bincount(levels), y - y.mean(axis=0)
     between = sum((np.bincount(levels, k) ** 2 / np.maximum(counts, 1)).sum() for k in centred.T)
-    by_luck = max(int(np.count_nonzero(counts)) - 1, 1) * float(centred.var(axis=0).sum())
-    return float(between / by_luck) if by_luck else 0.0
+    by_chance = max(int(np.count_nonzero(counts)) - 1, 1) * float(centred.var(axis=0).sum())
+    return float(between / by_chance) if by_chance else 0.0
 
 
 def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats) -> Effects:
@@ -71,14 +78,15 @@ def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats) -> Effec
     of_rows = np.empty((len(levels), residuals.shape[1] + 1))
     for fold in np.unique(folds):
         of_rows[folds == fold] = table(folds != fold)[levels[folds == fold]]
-    # An effect that is nearly all luck stays small, and a level that was never seen stays at 0.
-    least = np.append(0.1 * residuals.std(axis=0), 1.0).clip(min=1e-12)
-    sizes = np.maximum(np.sqrt((of_rows**2).mean(axis=0)), least)
+    # The floor keeps an effect small if it is mostly sampling error. The inputs are not centred, so
+    # that an unseen level stays at 0.
+    floor = np.append(0.1 * residuals.std(axis=0), 1.0).clip(min=1e-12)
+    sizes = np.maximum(np.sqrt((of_rows**2).mean(axis=0)), floor)
     return Effects(table(folds >= 0) / sizes, of_rows / sizes)
 
 
 def _shrunk_means(levels: Integers, residuals: Floats, weights: Floats, count: int) -> Floats:
-    """Each mean times the share of its variance that is not noise."""
+    """Return each level's mean residual, times the share of its variance that is not noise."""
     totals = np.bincount(levels, weights, count)
     seen, total = np.count_nonzero(totals), totals.sum()
     shrunk = np.zeros((count, residuals.shape[1]))

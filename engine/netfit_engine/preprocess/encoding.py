@@ -1,8 +1,8 @@
-"""From a table's columns to the matrix of network inputs.
+"""Converts a table's columns to the matrix of network inputs.
 
-The way leads through *cells* (N, F): one number for each feature, or NaN where it is missing.
-Exports start from those. Each NumPy call takes all the columns of a kind, since a small request
-pays for the calls and not for the rows.
+The columns first become *cells* (N, F): one number for each feature, or NaN where it is missing.
+Exported models start from the cells. Each NumPy call handles all the columns of one kind, because
+the time of a small request depends on the number of calls and not on the number of rows.
 """
 
 from collections.abc import Sequence
@@ -28,11 +28,13 @@ ENCODED_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Encoding:
+    """The F `features` of a model, which together turn a table into D network inputs."""
+
     features: tuple[Feature, ...]
 
     @cached_property
     def spans(self) -> tuple[slice, ...]:
-        """Which of the D inputs each feature fills."""
+        """The slice of the D inputs that each feature fills."""
         ends = list(accumulate(feature.width for feature in self.features))
         return tuple(map(slice, [0, *ends], ends))
 
@@ -42,7 +44,7 @@ class Encoding:
 
     @cached_property
     def code_counts(self) -> tuple[int, ...]:
-        """How many codes each categorical feature has: 0 for an unseen label, then its levels."""
+        """The number of codes of each categorical feature. Code 0 stands for an unseen label."""
         return tuple(1 + feature.levels for feature in self._labels.features)
 
     def total_width(self, codes: bool) -> int:
@@ -53,6 +55,7 @@ class Encoding:
         return tuple(feature.name for feature in self.features)
 
     def cells(self, table: Table) -> Floats:
+        """Return the table's cells (N, F), or raise PredictionError if it lacks a column."""
         if absent := [name for name in self.names if name not in table]:
             raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
         if row_count(table) == 1:
@@ -68,26 +71,30 @@ class Encoding:
         return cells
 
     def blocks(self, rows: int) -> list[slice]:
-        """Blocks of rows whose inputs take little memory."""
+        """Split this many rows into blocks whose inputs take little memory."""
         return row_blocks(rows, max(FEWEST_ROWS, ENCODED_AT_ONCE // self.width))
 
     def encode(self, table: Table, codes: bool = False) -> Floats:
-        """The `inputs`, with each input's rows contiguous."""
+        """Return the `inputs` of the table's rows, in column-major order."""
         cells, width = self.cells(table), self.total_width(codes)
-        # Where each cell gives one input, those can take the cells' place.
+        # If there are as many inputs as cells, the inputs overwrite the cells to save memory.
         inputs = cells if cells.shape[1] == width else np.empty((len(cells), width), order="F")
         for block in self.blocks(len(cells)):
             inputs[block] = self.inputs(cells[block], codes)
         return inputs
 
     def inputs(self, cells: Floats, codes: bool = False) -> Floats:
-        """(N, D). With `codes`, for networks that embed categories, each one's code follows."""
+        """Return the network inputs (N, D) for the cells (N, F).
+
+        With `codes`, the code of each categorical feature is appended, for networks that embed
+        them.
+        """
         parts = [*self._numbers.inputs(cells), *self._labels.inputs(cells, codes)]
         joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return joined if self._order is None else joined[:, self._order[: joined.shape[1]]]
 
     def slopes(self, cells: Floats) -> Floats:
-        """The derivative (N, F) of each feature's first input by its value; 0 for a label."""
+        """Return the derivative (N, F) of each feature's first input by its cell; 0 for labels."""
         slopes = np.zeros(cells.shape)
         if self._numbers.features:
             slopes[:, self._numbers.columns] = self._numbers.slopes(cells)
@@ -123,7 +130,7 @@ class Encoding:
 
 
 class _Numbers:
-    """The numeric features, at `columns` of the cells. Their inputs belong at `places`."""
+    """Encodes the numeric features, from `columns` of the cells to `places` among the inputs."""
 
     def __init__(self, features: Sequence[Feature], spans: Sequence[slice]) -> None:
         found = {at: one for at, one in enumerate(features) if isinstance(one, NumericFeature)}
@@ -180,7 +187,7 @@ class _Numbers:
 
 
 class _Labels:
-    """The categorical features, at `columns` of the cells. Their inputs belong at `places`."""
+    """Encodes the categorical features, from `columns` of the cells to `places` in the inputs."""
 
     def __init__(self, features: Sequence[Feature], spans: Sequence[slice]) -> None:
         found = {at: one for at, one in enumerate(features) if isinstance(one, CategoricalFeature)}

@@ -27,7 +27,7 @@ from netfit_engine.table.document import Document, Section
 from netfit_engine.table.labels import LabelIndex
 
 NumberType = Literal["numeric", "datetime", "time"]
-# Of a category that is given by its effects. It bounds the size of a model.
+# A target-encoded feature keeps at most this many levels, which bounds the size of a model.
 MOST_LEVELS = 20_000
 
 
@@ -35,11 +35,12 @@ MOST_LEVELS = 20_000
 class NumericFeature:
     """A number, a date as seconds since 1970, or a time as seconds since midnight.
 
-    Its inputs are (transform(value) − center) / scale; then the sine and cosine of
-    2π·value / period for each of `periods`; then, under `flag_missing`, 1 for a missing value.
-    A missing value becomes `fill`, and under `fade_missing` its sines and cosines are 0, which is
+    Its first input is (transform(value) − center) / scale. The sine and cosine of 2π·value / period
+    follow for each of `periods`. With `flag_missing`, a last input is 1 for a missing value.
+
+    A missing value is replaced by `fill`. With `fade_missing` its sines and cosines are 0, which is
     their mean over a period. `format` is how the training table spelt the values, and `missing`
-    are its markers of a missing one. A number that equals a marker is missing too.
+    lists its markers of a missing value. A number that equals a marker is missing too.
     """
 
     name: str
@@ -70,6 +71,10 @@ class NumericFeature:
         treatment: Treatment,
         curvature: float = 0.0,
     ) -> "NumericFeature":
+        """Return the feature fitted to the training rows of `column`, with these row `weights`.
+
+        `treatment` names its transform, unless a nonzero `curvature` selects `Asinh.warp` instead.
+        """
         kind, numbers = cast(NumberType, type_of(column)), as_numbers(column)
         present = ~np.isnan(numbers)
         if not present.any():
@@ -105,7 +110,7 @@ class NumericFeature:
         return numbers
 
     def levelled(self) -> "NumericFeature":
-        """With its first input level from just beyond the training range on."""
+        """Return a copy whose first input is clipped just beyond the training range."""
         if self.min is None or self.max is None:
             return self
         return replace(
@@ -113,9 +118,9 @@ class NumericFeature:
         )
 
     def widened(self, column: Column) -> "NumericFeature":
-        """For more training: its range, and where it is not level, take in these values too."""
+        """Return a copy for further training, whose range and clipping include these values."""
         values = as_numbers(column)
-        # Neither missing values, nor those at which the transform is undefined.
+        # The comparison drops missing values, and those at which the transform is undefined.
         values = inliers(values[values > type(self.transform).low])
         if self.min is None or self.max is None or self.transform.is_constant or not len(values):
             return self
@@ -123,16 +128,17 @@ class NumericFeature:
         return replace(self, min=low, max=high, transform=self.transform.including(low, high))
 
     def cells(self, column: Column) -> Floats:
+        """Return the column as numbers (N,), with NaN for a missing value."""
         if not isinstance(column, Categorical):
             return as_numbers(column)
-        # A column of truth values was learned as 0 and 1.
+        # A column of booleans was learned as 0 and 1.
         truths = LabelIndex((False, True)).positions(column, missing=math.nan, unseen=-1.0)
         if (self.min, self.max) != (0, 1) or (truths < 0).any():
             raise TypeError(f"The column {listing([self.name])} must be {self.type}, not labels.")
         return np.asarray(truths, np.float64)
 
     def cell(self, column: Column) -> float:
-        """Of a column of one row, where each NumPy call would cost more than the work."""
+        """Return the cell of a one-row column, avoiding the overhead of NumPy calls."""
         if isinstance(column, Categorical) or column.dtype.kind not in "iuf":
             return float(self.cells(column)[0])
         return float(column.item())
@@ -172,11 +178,12 @@ class NumericFeature:
 
 @dataclass(frozen=True)
 class CategoricalFeature:
-    """A label. Its inputs are one for each of `categories`, all 0 for any other label.
+    """A label, one-hot encoded over `categories`. Any other label gives all zeros.
 
-    A missing label has a last input of its own under `flag_missing`, and else becomes `fill`.
-    With `effects`, a row for each of those, its inputs are that row instead. `format` is how the
-    training table spelt labels that are numbers, and `missing` are its markers of a missing one.
+    With `flag_missing`, a missing label has a last input of its own, and otherwise it is replaced
+    by `fill`. If `effects` is given, it has a row for each of those levels, and that row replaces
+    the one-hot inputs. `format` is how the training table spelt labels that are numbers, and
+    `missing` lists its markers of a missing label.
     """
 
     name: str
@@ -200,6 +207,7 @@ class CategoricalFeature:
     def learn(
         cls, name: str, column: Column, weights: Floats | None, most: int
     ) -> "CategoricalFeature":
+        """Return a feature with up to `most` of the column's labels, the commonest by weight."""
         labels = as_categorical(column)
         counts = np.bincount(labels.codes + 1, weights)
         flag_missing, counts = bool(counts[0]), counts[1:]
@@ -209,11 +217,11 @@ class CategoricalFeature:
         return cls(name, tuple(sorted(kept)), None if flag_missing else kept[0], flag_missing)
 
     def cells(self, column: Column) -> Floats:
-        """Each row's position in `categories`: NaN for a missing label, and -1 for any other."""
+        """Return each row's position in `categories`: NaN if it is missing, and -1 if unseen."""
         return np.asarray(self._index.positions(column, missing=math.nan, unseen=-1.0))
 
     def cell(self, column: Column) -> float:
-        """Of a column of one row. The usual one holds a category, or a number that is one."""
+        """Return the cell of a one-row column, with a fast path for a known label or number."""
         if isinstance(column, Categorical):
             label = column.levels[code] if (code := column.codes.item()) >= 0 else None
         else:

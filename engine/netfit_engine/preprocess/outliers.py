@@ -1,4 +1,4 @@
-"""Finding the few values that lie so far from all others that they are markers or slips."""
+"""Finds the few values so extreme that they are probably missing-value codes or entry errors."""
 
 import math
 
@@ -7,21 +7,21 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers, Mask
 
 FEWEST_VALUES = 30
-# Outliers are few: this share of the values, or up to three of them, and of few distinct sizes.
+# Outliers are at most this share of the values (or three), with at most this many distinct values.
 MOST_SHARE, MOST_DISTINCT = 0.03, 5
-# Where the quartiles are equal, the gap must be so many times wider.
-HEAPED = 20
-# A target is left out if it lies this many times the others' range away from them.
+# If the interquartile range is 0, the gap must be this many times wider.
+ZERO_IQR_FACTOR = 20
+# A target is an outlier if its distance from the others is this many times their range.
 TARGET_GAP = 8.0
-# Values span decades if their 99th percentile is so many times their 1st.
+# Values span orders of magnitude if their 99th percentile is this many times their 1st.
 VAST_SPAN = 10_000
 
 
 def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
-    """The bounds beyond which a value is `gap` times the others' range away from them all.
+    """Return the bounds beyond which a value is `gap` times the others' range away from them.
 
-    A long tail has wide gaps by nature, and must show a far wider one. Without enough values or
-    spread to tell, a bound is infinite.
+    A long tail has wide gaps naturally, so it must show a far wider one. A bound is infinite if
+    there are too few values, or too little spread, to estimate it.
     """
     if len(values) < FEWEST_VALUES:
         return -math.inf, math.inf
@@ -30,13 +30,16 @@ def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
 
 
 def far_targets(values: Floats, train: Integers) -> Mask:
-    """The few values that lie far from those in `train`."""
+    """Return a mask of the values that lie far from those of the `train` rows, if they are few."""
     low, high = inlier_range(values[train], TARGET_GAP)
     return _if_few((values < low) | (values > high))
 
 
 def targets_without_logarithm(values: Floats, train: Integers) -> Mask:
-    """The values of 0 or less, if they are few among others that span decades in `train`."""
+    """Return a mask of the values of 0 or less, if they are the exception.
+
+    They must be few, and the positive values of the `train` rows must span orders of magnitude.
+    """
     if not (is_low := _if_few(values <= 0)).any():
         return is_low
     positive = values[train][values[train] > 0]
@@ -47,7 +50,10 @@ def targets_without_logarithm(values: Floats, train: Integers) -> Mask:
 
 
 def _if_few(is_outlying: Mask) -> Mask:
-    """More are no slips, but later rows of a growing table, or a part unlike the others."""
+    """Return the mask if it marks few rows, and otherwise an empty mask.
+
+    Many extreme values are not errors, but the later rows of a growing series or a distinct group.
+    """
     most = max(3, MOST_SHARE * len(is_outlying))
     return is_outlying & bool(np.count_nonzero(is_outlying) <= most)
 
@@ -60,8 +66,8 @@ def _upper_bound(ordered: Floats, gap: float) -> float:
     if not spread > 0:
         if not ordered[-most - 1] > ordered[most]:
             return math.inf
-        # Most values are equal, as in a flag. The few others say less of what is usual.
-        spread, gap = np.median(np.abs(ordered[ordered != median] - median)), HEAPED * gap
+        # Most values are equal, as in a flag, and the few others estimate the spread poorly.
+        spread, gap = np.median(np.abs(ordered[ordered != median] - median)), ZERO_IQR_FACTOR * gap
     # Each of the largest values in turn is taken as the last inlier.
     lasts = ordered[-most - 1 :]
     tail = np.maximum(1, (lasts - median) / (2 * spread))

@@ -1,4 +1,4 @@
-"""Warnings of the cells that were imputed, or that training says little about."""
+"""Warns about cells that were imputed, or that lie outside what training covered."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.preprocess.features import CategoricalFeature, Feature
 
-# A value is far outside the training range when beyond it by this share of the range.
+# A value counts as extrapolation if it is beyond the training range by this share of the range.
 FAR = 0.25
 _IMPUTED = "imputed", "Missing values of {} were filled in as in training."
 _EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
@@ -17,19 +17,20 @@ _UNSEEN = "unseen_category", "Some categories of {} were absent from training, o
 
 
 class Review:
-    """Judges extrapolation on each column's own scale."""
+    """Checks cells against the training range of the `features`, each on its own scale."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self._features = features
         self._low, self._high = np.array([_trusted_range(f) for f in features]).T
 
     def warnings(self, cells: Floats) -> list[Notice]:
+        """Return notices of the imputed, extrapolated and unseen values among the cells (N, F)."""
         is_trusted = (cells >= self._low) & (cells <= self._high)
         if np.count_nonzero(is_trusted) == is_trusted.size:
             return []
         notices = []
-        doubted = np.flatnonzero(~is_trusted.all(axis=0)).tolist()
-        for at in sorted(doubted, key=lambda at: self._features[at].type == "categorical"):
+        flagged = np.flatnonzero(~is_trusted.all(axis=0)).tolist()
+        for at in sorted(flagged, key=lambda at: self._features[at].type == "categorical"):
             feature, is_missing = self._features[at], np.isnan(cells[:, at])
             beyond = _UNSEEN if feature.type == "categorical" else _EXTRAPOLATED
             notices += _notices(_IMPUTED, feature, is_missing)
@@ -41,13 +42,13 @@ def _trusted_range(feature: Feature) -> tuple[float, float]:
     if isinstance(feature, CategoricalFeature):
         return 0.0, math.inf
     if feature.type != "numeric" and feature.transform.is_constant:
-        return -math.inf, math.inf  # Only its cycles are inputs, and those come round again.
+        return -math.inf, math.inf  # Only its cycles are inputs, and those repeat.
     low = -math.inf if feature.min is None else feature.min
     high = math.inf if feature.max is None else feature.max
     margin = FAR * high - FAR * low if math.isfinite(low) and math.isfinite(high) else 0.0
     if not margin or feature.type != "numeric":
         return low - margin, high + margin
-    # What was never negative may be unable to be, however near to 0 it came.
+    # A column that was never negative may be non-negative by nature, so its margin stops at 0.
     least, most = max(low - margin, 0.0) if low >= 0 else low - margin, high + margin
     if feature.transform.name != "none":
         own = feature.transform.including(-math.inf, math.inf).around(low, high, FAR)
@@ -56,6 +57,7 @@ def _trusted_range(feature: Feature) -> tuple[float, float]:
 
 
 def unfamiliar_warnings(novelty: Floats) -> list[Notice]:
+    """Return a notice of the rows whose `novelty` (N, 1) is 1 or more, if there are any."""
     is_unfamiliar = novelty[:, 0] >= 1
     if not np.count_nonzero(is_unfamiliar):
         return []

@@ -34,8 +34,8 @@ class LazyInputs:
 class Rows:
     """Encoded inputs `x` (N, D) and scaled or one-hot targets `y`, both in Fortran order.
 
-    `weights` (N,) are above 0 and average 1. `numbers` (N,) are how the user knows the rows.
-    Work that reads slices of `inputs`, and never `x`, spares a long table's encoded copy.
+    `weights` (N,) are positive and average 1. `numbers` (N,) are the row numbers shown to the user.
+    Code that reads slices of `inputs`, and never `x`, avoids an encoded copy of a long table.
     """
 
     inputs: Floats | LazyInputs

@@ -1,4 +1,4 @@
-"""Learning the line that maps a column to the size that networks train well on."""
+"""Learns the affine map that brings a column to a scale on which networks train well."""
 
 from typing import Literal
 
@@ -18,7 +18,10 @@ def weighted_mean(values: Floats, weights: Floats | None) -> float:
 def learn_scaling(
     values: Floats, weights: Floats | None, scaling: Scaling | Auto
 ) -> tuple[float, float]:
-    """Of (value − center) / scale. `minmax` maps onto [−1, 1], and `auto` is as `standard`."""
+    """Return the center and scale with which to compute (value − center) / scale.
+
+    `standard` and `auto` give a weighted mean of 0 and variance of 1. `minmax` maps onto [−1, 1].
+    """
     if scaling == "none":
         return 0.0, 1.0
     low, high = float(values.min()), float(values.max())
@@ -32,5 +35,8 @@ def learn_scaling(
 
 
 def size_of(values: Floats) -> float:
-    """A power of two near the largest value: dividing by it is exact and keeps squares finite."""
+    """Return a power of two near the largest magnitude among the values.
+
+    Dividing by it is exact, and keeps their squares finite.
+    """
     return float(np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1))

@@ -19,15 +19,15 @@ from netfit_engine.table.columns import Column, Label, Table, as_categorical, as
 from netfit_engine.table.document import Document, Section
 from netfit_engine.table.labels import LabelIndex
 
-# A bounded output only approaches its limits, so targets fill this share of the room between them.
+# A bounded output never reaches its limits, so the targets fill only this share of its range.
 BOUNDED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class NumericTargets:
-    """Networks output (transform(value) − center) / scale.
+    """K numeric targets, for which networks output (transform(value) − center) / scale.
 
-    `as_list` is false for one target named alone.
+    `as_list` is false if the spec named a single target, and not a list of them.
     """
 
     names: tuple[str, ...]
@@ -46,7 +46,7 @@ class NumericTargets:
         return tuple(name for name, transform in pairs if transform.name == "log")
 
     def actual(self, table: Table) -> Floats:
-        """The true values (N, K), in the user's units."""
+        """Return the true values (N, K), in the user's units."""
         return np.array([as_numbers(table[name]) for name in self.names]).T
 
     def encode(self, table: Table) -> Floats:
@@ -57,15 +57,16 @@ class NumericTargets:
         return outputs / self.scales
 
     def decode(self, outputs: Floats) -> Floats:
+        """Return network outputs (N, K) in the user's units."""
         return self._transforms.map(Transform.invert, outputs * self.scales + self.centers)
 
     def unbounded(self) -> "NumericTargets":
-        """Not levelling off anywhere."""
+        """Return a copy whose transforms clip nowhere within their domains."""
         free = (transform.including(-math.inf, math.inf) for transform in self.transforms)
         return replace(self, transforms=tuple(free))
 
     def slopes(self, outputs: Floats) -> Floats:
-        """The derivatives of `decode`."""
+        """Return the derivatives (N, K) of `decode` at these outputs."""
         reshaped = outputs * self.scales + self.centers
         return self._transforms.map(Transform.inverse_derivative, reshaped) * self.scales
 
@@ -91,6 +92,8 @@ class NumericTargets:
 
 @dataclass(frozen=True)
 class ClassTarget:
+    """A classifier's target. The network has one output for each of `classes`, in their order."""
+
     name: str
     classes: tuple[Label, ...]
 
@@ -109,11 +112,11 @@ class ClassTarget:
         return cls(name, tuple(sorted(present, key=lambda label: (isinstance(label, str), label))))
 
     def actual(self, table: Table) -> Integers:
-        """Each row's position in `classes` (N,), negative when missing or unknown."""
+        """Return each row's position in `classes` (N,), which is negative if missing or unknown."""
         return np.asarray(self.index.positions(table[self.name]))
 
     def encode(self, table: Table) -> Floats:
-        """One-hot rows (N, C)."""
+        """Return the rows' classes in one-hot form (N, C)."""
         return np.equal.outer(np.arange(self.width), self.actual(table)).T.astype(np.float64)
 
     def decode(self, outputs: Floats) -> Floats:
@@ -156,7 +159,7 @@ def learn_line(
     limits: tuple[float, float] | None,
     weights: Floats | None,
 ) -> tuple[float, float]:
-    """The center and scale of a target. `limits` are those of a bounded output."""
+    """Return the center and scale of a target. `limits` are the range of a bounded output."""
     if limits is None or scaling == "none":
         return learn_scaling(values, weights, scaling)
     middle, half_range = learn_scaling(values, weights, "minmax")

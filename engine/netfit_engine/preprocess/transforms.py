@@ -16,9 +16,9 @@ MARGIN = 0.05
 
 @dataclass(frozen=True)
 class Transform:
-    """The identity, between `low` and `high`. Every transform is level beyond those.
+    """The identity, clipped to [`low`, `high`]. Every subclass clips to those bounds too.
 
-    Each method works on whole matrices too, once `stack` has given each field a row of numbers.
+    Each method also works on a whole matrix, once `stack` has made each field a row of numbers.
     """
 
     name: ClassVar[str] = "none"
@@ -44,22 +44,26 @@ class Transform:
         return self._is_free(x) / self._slope(self.bounded(x))
 
     def size(self, u: Floats) -> Floats:
-        """How far the value moves for a step of 1 from u, were there no bounds."""
+        """Return the derivative of the inverse at u, ignoring the bounds."""
         return 1 / self._slope(self._backward(u))
 
     def bounded(self, x: Floats) -> Floats:
         return np.minimum(np.maximum(x, self.low), self.high) if self._has_bounds else x
 
     def within(self, low: float, high: float) -> Self:
+        """Return a copy whose bounds are narrowed to lie within these."""
         return replace(self, low=max(self.low, low), high=min(self.high, high))
 
     def including(self, low: float, high: float) -> Self:
-        """With bounds no closer than these, as far as the function is defined."""
+        """Return a copy whose bounds are widened to these, as far as the function is defined."""
         return replace(self, low=min(self.low, max(low, type(self).low)), high=max(self.high, high))
 
     @np.errstate(over="ignore")
     def around(self, low: float, high: float, margin: float = MARGIN) -> tuple[float, float]:
-        """This range with a margin, since new rows often fall just outside a sample's range."""
+        """Return this range, widened at each end by a share `margin` on the transformed scale.
+
+        New rows often fall just outside the range of a sample.
+        """
         ends = self.apply(np.array([low, high]))
         low, high = self._backward(ends + margin * (ends - ends[::-1])).tolist()
         return low, high
@@ -83,7 +87,7 @@ class Transform:
 
     @classmethod
     def stack(cls, transforms: Sequence[Self]) -> Self:
-        """One transform for a matrix with a column for each."""
+        """Return one transform that applies each of these to its own column of a matrix."""
         rows: Any = [np.array([getattr(t, one.name) for t in transforms]) for one in fields(cls)]
         return cls(*rows)
 
@@ -106,7 +110,7 @@ class Transform:
 
 @dataclass(frozen=True)
 class Log(Transform):
-    """For positive amounts. `low` is above 0, so that no cell gives an infinity."""
+    """The logarithm, for positive values. `low` is above 0, so that no cell gives an infinity."""
 
     name = "log"
 
@@ -133,7 +137,10 @@ class Log(Transform):
 
 @dataclass(frozen=True)
 class Asinh(Transform):
-    """Linear within `knee` of `origin` and logarithmic beyond, for long tails of either sign."""
+    """The inverse hyperbolic sine, for long tails of either sign.
+
+    It is about linear within `knee` of `origin`, and logarithmic beyond.
+    """
 
     name = "asinh"
 
@@ -142,7 +149,7 @@ class Asinh(Transform):
 
     @classmethod
     def fit(cls, values: Floats) -> Self:
-        """A column with one long tail bends at its other end, and one with two at its median."""
+        """Put the origin opposite a single long tail, and otherwise at the median of the values."""
         first, median, last = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
         below, above = median - first, last - median
         origin = first if above > 4 * below else last if below > 4 * above else median
@@ -153,9 +160,10 @@ class Asinh(Transform):
 
     @classmethod
     def warp(cls, values: Floats, curvature: float) -> Self:
-        """Return one that is e^curvature times as steep at the lowest value as at the highest.
+        """Return a transform e^curvature times as steep at the lowest value as at the highest.
 
-        Within their range it is a logarithm. It has a value at its origin too, outside that range.
+        Within the values' range it is nearly a logarithm. Unlike a logarithm, it is also defined at
+        its origin, which lies outside that range.
         """
         low, high = float(values.min()), float(values.max())
         gap = (high - low) / math.expm1(abs(curvature))
@@ -167,7 +175,7 @@ class Asinh(Transform):
         return super().from_document(section)
 
     def _forward(self, x: Floats) -> Floats:
-        # Spelt out, since ONNX Runtime has no asinh of doubles. The cap keeps the square finite.
+        # ONNX Runtime has no asinh for doubles, hence the formula. The cap keeps the square finite.
         z = (x - self.origin) / self.knee
         size = np.minimum(np.maximum(z, -z), 1e150)
         u: Floats = np.log(size + np.sqrt(size * size + 1))
@@ -192,7 +200,10 @@ def read_transform(column: Section) -> Transform:
 
 
 def transform_field(transform: Transform) -> Document:
-    """None for the identity, so that a release that knows no transform can read the model."""
+    """Return the `transform` field of a column's document.
+
+    The identity has no such field, so that a release without transforms can read the model.
+    """
     return {} if transform == Transform() else {"transform": transform.to_document()}
 
 
@@ -209,7 +220,7 @@ class ColumnTransforms:
         self._order = np.argsort([column for columns in self._columns for column in columns])
 
     def map(self, method: Callable[[Transform, Floats], Floats], x: Floats) -> Floats:
-        """A method of Transform, such as `apply`, on each column of x."""
+        """Return the result of a method of Transform, such as `apply`, on each column of x."""
         if len(self._stacks) == 1:
             return method(self._stacks[0], x)
         parts = [method(t, x[:, at]) for t, at in zip(self._stacks, self._columns, strict=True)]

@@ -1,4 +1,4 @@
-"""The treatments of a column that a spec can name, and the one that suits what a column holds."""
+"""The treatments that a spec can name for a column, and the rules that choose a default."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
 Treatment = Literal[
     "none", "clip", "log", "asinh", "constant", "cycles", "one_hot", "effects", "trim"
 ]
-# What an input of each type can be given, and a numeric target.
+# These are the treatments allowed for each type of input, and for a numeric target.
 TREATMENTS: dict[str, tuple[Treatment, ...]] = {
     "numeric": ("none", "clip", "log", "asinh", "constant"),
     "datetime": ("none", "clip", "cycles"),
@@ -20,8 +20,9 @@ TREATMENTS: dict[str, tuple[Treatment, ...]] = {
     "target": ("none", "log", "trim"),
 }
 MOST_ONE_HOT = 100
+# An input is an outlier if its distance from the others is this many times their range.
 INPUT_GAP = 5.0
-# Of the longer tail over the interquartile range, which is 1.7 for a normal distribution.
+# A tail is long if it measures this many interquartile ranges. A normal distribution's is 1.7.
 LONG_TAIL = 2.8
 # A transform is worth its distortion if it shortens that tail to this share.
 SHORTENED = 0.55
@@ -32,14 +33,14 @@ CLUSTER_GAP = 10
 ROUNDING = 1e-7
 
 
-def usual_treatment(values: Floats) -> Treatment:
-    """For the values of a numeric input that are present."""
+def default_treatment(values: Floats) -> Treatment:
+    """Return the treatment that suits a numeric input, given its non-missing values."""
     kept = inliers(values)
     if not len(kept):
         return "none"
     if 0 < np.ptp(kept / 2) < ROUNDING * abs(kept[0] / 2) and (kept != np.round(kept)).any():
         return "constant"
-    spread = _beside_heap(kept)
+    spread = _outside_spike(kept)
     if len(np.unique(kept)) < FEWEST_DISTINCT or (tail := _tail(spread)) < LONG_TAIL:
         return _straight(values, kept)
     candidates: tuple[Treatment, ...] = ("log", "asinh") if kept.min() > 0 else ("asinh",)
@@ -49,10 +50,10 @@ def usual_treatment(values: Floats) -> Treatment:
     return _straight(values, kept)
 
 
-def _beside_heap(values: Floats) -> Floats:
-    """Return the values outside a heap, which says nothing of how they are spread.
+def _outside_spike(values: Floats) -> Floats:
+    """Return the values outside a spike, which says nothing of how the others are spread.
 
-    A heap is many equal values, such as zeros, or a tight cluster in the midst of the others.
+    A spike is many equal values, such as zeros, or a tight cluster in the midst of the others.
     """
     distinct, counts = np.unique(values, return_counts=True)
     if counts.max() > len(values) / 3:
@@ -65,7 +66,7 @@ def _beside_heap(values: Floats) -> Floats:
 
 
 def straight_treatment(values: Floats) -> Treatment:
-    """For such an input, if it is to keep its own scale."""
+    """Return the treatment that keeps a numeric input linear: `clip` if it has outliers."""
     return _straight(values, inliers(values))
 
 
@@ -74,6 +75,7 @@ def _straight(values: Floats, kept: Floats) -> Treatment:
 
 
 def fit_transform(treatment: Treatment, values: Floats) -> Transform:
+    """Return the transform that implements `treatment`, fitted to the non-missing `values`."""
     if treatment in ("constant", "cycles"):
         middle = float(np.quantile(values, 0.5, method="nearest"))
         return Transform(middle, middle)
@@ -93,5 +95,6 @@ def inliers(values: Floats) -> Floats:
 
 @np.errstate(all="ignore")
 def _tail(values: Floats) -> float:
+    """Return the length of the longer tail, from the median, over the interquartile range."""
     first, lower, median, upper, last = np.quantile(values, [0.01, 0.25, 0.5, 0.75, 0.99])
     return float(max(last - median, median - first) / (upper - lower)) if upper > lower else 0.0

@@ -22,6 +22,7 @@ class Categorical:
 
     @classmethod
     def of(cls, labels: Iterable[Label | None]) -> "Categorical":
+        """Return the labels as a column, with levels in order of appearance. None is missing."""
         positions: dict[Label, int] = {}
         codes = [
             -1 if label is None else positions.setdefault(label, len(positions)) for label in labels
@@ -35,15 +36,19 @@ class Categorical:
         return Categorical(self.codes[rows], self.levels)
 
 
-# An array holds numbers, with NaN for a missing cell; or dates as datetime64 or times of day as
-# timedelta64 since midnight, with NaT.
+# An array holds numbers, with NaN for a missing cell. It may instead hold dates as datetime64, or
+# times of day as timedelta64 since midnight, with NaT for a missing cell.
 Column = NDArray[Any] | Categorical
 Table = Mapping[str, Column]
 
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """All that planning needs to know of a column. `min` and `max` are for numeric ones."""
+    """What planning needs to know about a column.
+
+    `missing` counts its empty cells, and `distinct` its different values. `min` and `max` are None
+    for a column of labels or one without values.
+    """
 
     name: str
     type: ColumnType
@@ -54,7 +59,7 @@ class ColumnSummary:
 
 
 class TablePart(Table):
-    """Some rows of a table. A column is copied each time that it is asked for, and not kept."""
+    """A view of the given `rows` of `table`. Each access copies a column, and nothing is cached."""
 
     def __init__(self, table: Table, rows: Integers) -> None:
         self._table: Table = table
@@ -104,7 +109,7 @@ def is_missing(column: Column) -> Mask:
 
 
 def as_numbers(column: Column) -> Floats:
-    """A numeric column as it is, dates as seconds since 1970, and times since midnight."""
+    """Return floats: dates become seconds since 1970, and times seconds since midnight."""
     if isinstance(column, Categorical):
         raise TypeError("Expected a column of numbers or dates, not of labels.")
     if column.dtype.kind == "M":
@@ -115,7 +120,7 @@ def as_numbers(column: Column) -> Floats:
 
 
 def as_categorical(column: Column) -> Categorical:
-    """Any column as labels. Whole numbers become integers, and dates and times ISO text."""
+    """Return any column as labels. Whole numbers become integers, and dates and times ISO text."""
     if isinstance(column, Categorical):
         return column
     present = ~is_missing(column)
@@ -131,7 +136,7 @@ def as_categorical(column: Column) -> Categorical:
 
 
 def label_text(label: Label) -> str:
-    """A label as JSON and CSV both spell it."""
+    """Return the label's text as both JSON and CSV spell it."""
     return str(label).lower() if isinstance(label, bool) else str(_whole_if_exact(label))
 
 

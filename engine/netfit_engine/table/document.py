@@ -1,4 +1,4 @@
-"""Checked reading of a model's JSON document, which a person may have written by hand."""
+"""Reads and validates a model's JSON document, which a person may have written by hand."""
 
 import math
 from collections.abc import Collection
@@ -16,7 +16,11 @@ T = TypeVar("T", bound=str)
 
 
 class Section:
-    """One JSON object. A null field counts as absent; one with no default is required."""
+    """One JSON object, `content`, which is found at `path` in the document.
+
+    Each reader returns the field `key`, or raises a DocumentError that names its path. A null field
+    counts as absent, and a field without a default is required.
+    """
 
     def __init__(self, content: object, path: str = "") -> None:
         if not isinstance(content, dict):
@@ -28,7 +32,7 @@ class Section:
         return DocumentError(self._path_of(key), message)
 
     def allow_only(self, *keys: str) -> None:
-        """A misspelt field must not silently take its default."""
+        """Refuse any other key, so that a misspelt field does not silently take its default."""
         for key in self._content.keys() - keys:
             raise self.error(str(key)[:80], f"is unknown. The fields here are {listing(keys)}.")
 
@@ -64,6 +68,7 @@ class Section:
         return value
 
     def position(self, key: str, count: int) -> int:
+        """Return an index from 0 to `count` − 1."""
         value = self._get(key)
         if type(value) is not int or not 0 <= value < count:
             raise self.error(key, f"must be a whole number from 0 to {count - 1}.")
@@ -73,11 +78,11 @@ class Section:
         return self.number(key) if self.has(key) else None
 
     def array(self, key: str, shape: tuple[int | None, ...]) -> Floats:
-        """Finite numbers in nested lists. None in `shape` stands for any length but 0."""
+        """Return nested lists of finite numbers as an array. In `shape`, None is any length > 0."""
         return self._checked(key, self._get(key), shape)
 
     def cells(self, key: str) -> Floats:
-        """A list of finite numbers, in which null stands for a missing one."""
+        """Return a list of finite numbers as an array, in which each null becomes NaN."""
         values = self._get(key)
         known = [0 if one is None else one for one in values] if isinstance(values, list) else None
         self._checked(key, known, (None,))

@@ -1,4 +1,4 @@
-"""From the tables that callers have, of lists, arrays or data frames, to the engine's own."""
+"""Converts a caller's table, made of lists, arrays or a data frame, to the engine's columns."""
 
 from collections.abc import Container
 from datetime import UTC, date, datetime, time
@@ -20,9 +20,10 @@ class Frame(Protocol):
 def as_table(
     frame: Frame, wanted: Container[str] | None = None, labels: Container[str] = ()
 ) -> Table:
-    """Columns that are not `wanted` may be left out. Raises ValueError.
+    """Return `frame` as a table, or raise ValueError if it is malformed.
 
-    Those that are `labels` keep what floats would lose: truth values, and digits past 2⁵³.
+    Columns that are not named in `wanted` may be left out. Columns named in `labels` keep what a
+    conversion to floats would lose: booleans, and the digits of integers beyond 2⁵³.
     """
     if isinstance(frame, dict) and all(map(_is_ready, frame.values())):
         table: Table = frame
@@ -40,6 +41,7 @@ def as_table(
 
 
 def holds_booleans(frame: Frame, name: str) -> bool:
+    """Return whether the column exists, is not `Categorical`, and has only booleans or gaps."""
     names: Any = getattr(frame, "columns", frame)
     if (
         not isinstance(names, Container)
@@ -61,7 +63,7 @@ def _as_column(name: str, column: Any, is_labels: bool) -> Column:
     if isinstance(column, Categorical):
         return column
     if type(column) is list:
-        # The usual lists, without a look at each cell for what may be missing.
+        # The most common lists are converted without testing each cell for a missing value.
         plain = set(map(type, column))
         if plain == {str} or (plain == {int} and is_labels):
             return Categorical.of(column)
@@ -72,7 +74,7 @@ def _as_column(name: str, column: Any, is_labels: bool) -> Column:
 
 def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
     if is_labels and hasattr(column, "to_list"):
-        # As an array, a data frame's integers with a gap among them are floats.
+        # A data frame's integers would become floats in an array if any of them were missing.
         column = column.to_list()
     # NumPy would turn a NaN in a list of labels into the label "nan".
     array = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
@@ -98,7 +100,10 @@ def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
 
 
 def _is_missing(cell: Any) -> bool:
-    """NaN and NaT are unequal to themselves, and pandas' NA is neither equal nor unequal."""
+    """Return whether the cell is None, NaN, NaT or pandas' NA.
+
+    NaN and NaT are unequal to themselves, and NA is neither equal nor unequal to itself.
+    """
     is_equal = cell == cell
     return cell is None or not (is_equal is True or is_equal is np.True_)
 

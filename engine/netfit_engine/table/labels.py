@@ -1,4 +1,4 @@
-"""Finding a label among known ones, however it is spelt."""
+"""Finds a label among known ones, however it is spelt."""
 
 from contextlib import suppress
 from typing import Any
@@ -11,12 +11,12 @@ from netfit_engine.table.columns import Column, Label, as_categorical, label_tex
 MISSING, UNSEEN = -1, -2
 
 
-# Two categories that are spelt from these can be asked for by any of their spellings.
+# If a column's two categories are a false and a true word, any of these spellings finds them.
 _TRUTHS = (("false", "no", "f", "n", "0"), ("true", "yes", "t", "y", "1"))
 
 
 class LabelIndex:
-    """Finds labels among known ones: by their text, else by their number, so 1.0 finds "1"."""
+    """An index of the `known` labels. It matches by text and then by value, so 1.0 finds "1"."""
 
     def __init__(self, known: tuple[Label, ...]) -> None:
         texts = {label_text(label): position for position, label in enumerate(known)}
@@ -28,14 +28,16 @@ class LabelIndex:
         self._latest: tuple[tuple[Label, ...], Integers] = (), np.empty(0, np.intp)
 
     def position(self, label: Label) -> int:
+        """Return the label's position among the known ones, or UNSEEN."""
         text = label_text(label)
         found = self.spellings.get(text)
         return self._by_value.get(_value_of(text), UNSEEN) if found is None else found
 
     def positions(self, column: Column, missing: float = MISSING, unseen: float = UNSEEN) -> Any:
+        """Return each row's position (N,), or `missing` or `unseen` for a row that has none."""
         labels = as_categorical(column)
         levels, found = self._latest
-        # A long column comes in blocks, which share their levels.
+        # A long column arrives in blocks that share their levels, so the last lookup is cached.
         if levels is not labels.levels:
             found = np.array([*map(self.position, labels.levels)], np.intp)
             self._latest = labels.levels, found
@@ -43,7 +45,7 @@ class LabelIndex:
 
 
 def _value_of(text: str) -> float | str:
-    """What spellings of one number or one truth value share."""
+    """Return a key that all spellings of one number, or of one boolean, have in common."""
     with suppress(ValueError):
         # Beyond 2⁵³, different codes would round to one number.
         if abs(number := float(text)) < 2**53:

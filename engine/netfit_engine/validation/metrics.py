@@ -1,4 +1,4 @@
-"""Scores of predictions, in the target's units. A figure that does not exist is None."""
+"""Scores predictions, in the target's units. A metric that is undefined is None."""
 
 import math
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ from netfit_engine.table.columns import label_text
 
 Metrics = dict[str, Any]
 SMALLEST_PROBABILITY = 1e-15
+# The relative error is reported if a positive target's maximum is this many times its minimum.
 WIDE_RANGE = 100
-# These grow with the number of classes.
+# The size of these metrics grows with the number of classes.
 BY_CLASS = ("confusion", "precision", "recall")
 
 
@@ -26,9 +27,11 @@ def score(
     groups: Integers | None = None,
     threshold: Threshold | None = None,
 ) -> Metrics:
-    """`actual` is as from `targets.actual`, and `values` as from `Model.values`.
+    """Return the metrics of the predicted `values`, and their standard errors.
 
-    Rows of the same of `groups` do not count as independent in the standard errors.
+    `actual` comes from `targets.actual`, and `values` from `Model.values`. `weights` (N,) are those
+    of the rows. The standard errors are clustered by `groups` (N,), since the rows of a group are
+    not independent. `threshold` is a classifier's decision threshold.
     """
     sample = _Sample(np.ones(len(values)) if weights is None else weights, groups)
     if isinstance(targets, ClassTarget):
@@ -52,13 +55,16 @@ class _Sample:
         return np.average(values, weights=self.weights)
 
     def standard_error(self, terms: Any) -> float | None:
-        """Of the mean of these terms. A smooth function of means has its first-order terms."""
-        pulls = (terms - self.mean(terms)) * (self.weights / self.weights.sum())
+        """Return the standard error of the weighted mean of these terms.
+
+        For a smooth function of means, pass its first-order terms (the delta method).
+        """
+        influences = (terms - self.mean(terms)) * (self.weights / self.weights.sum())
         if self.groups is not None:
-            pulls = np.bincount(np.unique(self.groups, return_inverse=True)[1], pulls)
-        count = len(pulls)
+            influences = np.bincount(np.unique(self.groups, return_inverse=True)[1], influences)
+        count = len(influences)
         return (
-            _finite(np.linalg.norm(np.sort(pulls)) * math.sqrt(count / (count - 1)))
+            _finite(np.linalg.norm(np.sort(influences)) * math.sqrt(count / (count - 1)))
             if count > 1
             else None
         )
@@ -70,7 +76,7 @@ def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float
     deviations = (actual - actual[0]) / scale
     deviations -= sample.mean(deviations)
     mean_square, variance = sample.mean(errors**2), sample.mean(deviations**2)
-    doubts = {
+    standard_errors = {
         "rmse": sample.standard_error(errors**2 / (2 * np.sqrt(mean_square) or 1.0)),
         "mae": sample.standard_error(np.abs(errors)),
         "r2": sample.standard_error(
@@ -82,14 +88,14 @@ def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float
         "mae": _finite(sample.mean(np.abs(errors)) * scale),
         "r2": _finite(1 - mean_square / variance),
     }
-    # These three are ruled by the largest rows, and say nothing of how the small ones fare.
+    # The largest targets dominate these three metrics, which hide the errors of the small ones.
     if 0 < WIDE_RANGE * actual.min() <= actual.max():
         shares = np.abs(predicted / actual - 1)
         median = np.quantile(shares, 0.5, weights=sample.weights, method="inverted_cdf")
         scores["relative_error"] = _finite(median)
     in_units = {
-        name: doubt and _finite(doubt * (1 if name == "r2" else scale))
-        for name, doubt in doubts.items()
+        name: error and _finite(error * (1 if name == "r2" else scale))
+        for name, error in standard_errors.items()
     }
     return scores | {"standard_errors": in_units}
 
@@ -104,18 +110,18 @@ def _classification(
     classes, predicted = probabilities.shape[1], choose_classes(probabilities, threshold)
     cells = actual * classes + predicted
     weighted = np.bincount(cells, sample.weights, classes**2).reshape(classes, classes)
-    met = weighted.sum(axis=0) + weighted.sum(axis=1)
-    of_truth = probabilities[np.arange(len(actual)), actual]
-    losses = -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY))
-    # Of two classes, the Brier score counts the error of one.
-    squares = np.einsum("nc,nc->n", probabilities, probabilities) - 2 * of_truth + 1
+    totals = weighted.sum(axis=0) + weighted.sum(axis=1)
+    of_actual = probabilities[np.arange(len(actual)), actual]
+    losses = -np.log(np.maximum(of_actual, SMALLEST_PROBABILITY))
+    # With two classes, the Brier score by convention counts the error of only one.
+    squares = np.einsum("nc,nc->n", probabilities, probabilities) - 2 * of_actual + 1
     squares = np.maximum(squares, 0) / (2 if classes == 2 else 1)
     positive = _positive(targets, weighted.sum(axis=1), threshold)
     sought = np.unique(actual) if positive is None else np.intersect1d(actual, positive)
     ranking = roc_terms(actual, probabilities, sample.weights)
     return {
         "accuracy": float(weighted.trace() / weighted.sum()),
-        "f1_macro": float(np.mean(2 * weighted.diagonal()[met > 0] / met[met > 0])),
+        "f1_macro": float(np.mean(2 * weighted.diagonal()[totals > 0] / totals[totals > 0])),
         "log_loss": _finite(sample.mean(losses)),
         "roc_auc": None if ranking is None else _finite(np.clip(sample.mean(ranking), 0, 1)),
         "average_precision": _mean(
@@ -125,7 +131,7 @@ def _classification(
         "brier": _finite(sample.mean(squares)),
         "precision": _by_class(targets, weighted.diagonal(), weighted.sum(axis=0)),
         "recall": _by_class(targets, weighted.diagonal(), weighted.sum(axis=1)),
-        # A row for each actual class and a column for each predicted one, counting rows.
+        # It counts unweighted rows, by actual class (down) and predicted class (across).
         "confusion": np.bincount(cells, minlength=classes**2).reshape(classes, classes).tolist(),
         "standard_errors": {
             "accuracy": sample.standard_error(actual == predicted),
@@ -137,12 +143,13 @@ def _classification(
 
 
 def _positive(targets: ClassTarget, totals: Floats, threshold: Threshold | None) -> int | None:
-    """The class whose average precision counts, or None for the mean of all."""
+    """Return the class whose average precision is reported, or None for the mean of all."""
     if threshold is not None:
         return threshold.position
     if targets.width > 2:
         return None
-    # 1 and true are positive by custom. Of two names, the commoner would flatter.
+    # By convention, 1 and true are positive. Of two names the rarer is, since the average precision
+    # of the commoner would be misleadingly high.
     return int(totals[1] <= totals[0]) if isinstance(targets.classes[0], str) else 1
 
 
@@ -154,7 +161,7 @@ def _by_class(targets: ClassTarget, hits: Any, totals: Any) -> dict[str, float |
 
 
 def _average_precision(is_positive: Mask, scores: Floats, sample: _Sample) -> float | None:
-    """The mean, over the positive rows, of the precision at a threshold just below each."""
+    """Return the mean, over the positive rows, of the precision at a threshold just below each."""
     rank = np.unique(-scores, return_inverse=True)[1]
     hits, called = (
         np.bincount(rank, sample.weights * is_positive),
@@ -174,9 +181,10 @@ def roc_terms(actual: Integers, probabilities: Floats, weights: Floats) -> Float
 
 
 def _roc_terms(is_positive: Mask, scores: Floats, sample: _Sample) -> Floats:
-    """Their mean is the chance that a positive row outranks a negative one, a tie counting half.
+    """Return terms whose mean is the probability that a positive row outranks a negative one.
 
-    Their spread gives its standard error, as in DeLong's method.
+    A tie counts half. The spread of the terms gives the standard error of that probability (DeLong,
+    DeLong and Clarke-Pearson, 1988).
     """
     rank = np.unique(scores, return_inverse=True)[1]
     positives = np.bincount(rank, sample.weights * is_positive)
@@ -184,10 +192,10 @@ def _roc_terms(is_positive: Mask, scores: Floats, sample: _Sample) -> Floats:
     outranked = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
     outranking = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
     area, share = positives @ outranked / positives.sum(), sample.mean(is_positive)
-    pulls = np.where(
+    influences = np.where(
         is_positive, (outranked[rank] - area) / share, (outranking[rank] - area) / (1 - share)
     )
-    return np.asarray(area + pulls)
+    return np.asarray(area + influences)
 
 
 def _mean(figures: list[float | None]) -> float | None:

@@ -10,7 +10,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.model.threshold import choose_classes
 from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, roc_terms
 
-# Of each one-sided bound.
+# This is the confidence level of each one-sided bound.
 CONFIDENCE = 0.95
 # Errors below this share of the target's standard deviation are too small to tell models apart.
 NEGLIGIBLE = 0.01
@@ -19,7 +19,7 @@ _ERRORS = ("rmse", "mae", "log_loss")
 
 @dataclass(frozen=True)
 class LogRatio:
-    """The logarithm of one error over another, and the half-width of its confidence interval."""
+    """The logarithm of a ratio of two errors, and the half-width of its confidence interval."""
 
     estimate: float
     margin: float
@@ -43,7 +43,7 @@ class LogRatio:
         return cls(estimate, float(stdtrit(count - 1, CONFIDENCE) * standard_error))
 
     def exceeds(self, ratio: float) -> bool:
-        """Whether the first error is more than this many times the second, beyond chance."""
+        """Return whether the first error is significantly more than `ratio` times the second."""
         return self.estimate - self.margin > math.log(ratio)
 
 
@@ -59,7 +59,11 @@ class Scored:
 def compare_errors(
     metric: str, first: Scored, second: Scored, weights: Floats | None = None
 ) -> LogRatio:
-    """Return the first model's error over the second's. For accuracy, the error is 1 less it."""
+    """Return the log ratio of the first model's error to the second's, on the same rows.
+
+    For a `metric` in which higher is better, such as accuracy, the error is 1 minus the metric. For
+    R² it is the square root of that, as for the RMSE.
+    """
     losses = (_row_losses(metric, one, weights) for one in (first, second))
     ratio = LogRatio.of(next(losses), next(losses), weights)
     power = 0.5 if metric in ("rmse", "r2") else 1.0
@@ -86,7 +90,7 @@ def _row_losses(metric: str, scored: Scored, weights: Floats | None) -> Floats:
         predicted = choose_classes(values, scored.model.threshold)
         is_right = predicted == actual
         losses = 1.0 - (is_right if metric == "accuracy" else _f1_terms(actual, predicted, weights))
-    # Each model is charged one more mistake, so that none against one is no infinite ratio.
+    # Each model is charged one extra mistake, so that a model with none gives a finite ratio.
     return np.asarray(losses + 1 / count)
 
 
@@ -96,12 +100,15 @@ def _f1_terms(actual: Integers, predicted: Integers, weights: Floats) -> Floats:
     is_right = actual == predicted
     met = np.bincount(actual, shares, classes) + np.bincount(predicted, shares, classes)
     scores = 2 * np.bincount(actual, shares * is_right, classes) / met
-    pulls = (2 * is_right - scores[actual]) / met[actual] - scores[predicted] / met[predicted]
-    return np.asarray(scores[met > 0].mean() + pulls / np.count_nonzero(met))
+    influences = (2 * is_right - scores[actual]) / met[actual] - scores[predicted] / met[predicted]
+    return np.asarray(scores[met > 0].mean() + influences / np.count_nonzero(met))
 
 
 def optimism_of(metric: str, score: float | None, honest: float | None) -> float:
-    """Return the log of a model's honest error over the error that it scored, or 0 if unknown."""
+    """Return the log ratio of a model's unbiased error to its reported one, or 0 if unknown.
+
+    `score` is the reported value of `metric`, and `honest` is an unbiased estimate of it.
+    """
     if score is None or honest is None:
         return 0.0
     scored, true = (one if metric in _ERRORS else 1 - one for one in (score, honest))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from netfit_engine import DocumentError, Model
-from netfit_engine.families.gaussian_process.evidence import USUAL_KERNELS
+from netfit_engine.families.gaussian_process.evidence import DEFAULT_KERNELS
 from netfit_engine.families.gaussian_process.held_out import leave_out
 from netfit_engine.families.gaussian_process.likelihood import Likelihood, Sample
 from netfit_engine.families.gaussian_process.posterior import TargetPosterior
@@ -33,7 +33,7 @@ def exact():
     return table, fit(table).model
 
 
-@pytest.mark.parametrize("kernel", [*USUAL_KERNELS, "inverse_multiquadric"])
+@pytest.mark.parametrize("kernel", [*DEFAULT_KERNELS, "inverse_multiquadric"])
 def test_the_gradient_is_exact(sample, kernel):
     gradient, information = Likelihood(sample, kernel, LOGS).derivatives()
     costs = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from netfit_engine.families.base import CrossValidated, Fit, Task
 from netfit_engine.families.gaussian_process.evidence import (
-    USUAL_KERNELS,
+    DEFAULT_KERNELS,
     best_fits,
     on_sample,
     shares,
@@ -25,7 +25,7 @@ from netfit_engine.optimize.stopping import StopReason
 
 def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
     rows, columns, kernel = task.train, input_columns(task.encoding), task.spec.model.kernel
-    kernels = USUAL_KERNELS if kernel == "auto" else (kernel,)
+    kernels = DEFAULT_KERNELS if kernel == "auto" else (kernel,)
     _report(task, run, None)
     samples = [Sample.of(rows, k, columns) for k in range(rows.y.shape[1])]
     fits = [best_fits(sample.thinned, kernels, run.is_over) for sample in samples]

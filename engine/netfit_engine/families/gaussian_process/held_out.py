@@ -1,8 +1,9 @@
 """Predicts each training row by a Gaussian process that has not seen it.
 
-Plain leave-one-out keeps hyperparameters that the row helped to choose, which flatters; plain folds
-take away a fifth of a table in which each row counts. So the hyperparameters are learned again
-without each fold, and under those each of its rows is predicted from all other rows.
+Plain leave-one-out is optimistically biased, because the row helped to choose the hyperparameters.
+Plain k-fold cross-validation gives up a fifth of a table in which every row matters. So the
+hyperparameters are refitted without each fold, and with those each row of the fold is predicted
+from all other rows.
 """
 
 from collections.abc import Sequence
@@ -27,10 +28,15 @@ def held_out(
     folds: Folds,
     is_over: Interrupt,
 ) -> tuple[Floats, Floats]:
-    """Each row's prediction (N,), and the variance (N,) that is expected of its error."""
+    """Return each row's held-out prediction (N,), and the expected variance (N,) of its error.
+
+    `sample` holds the distinct points of `rows` for this `target`, and `fits` are the fits to it,
+    the most probable first. The refits stop early once `is_over` returns true.
+    """
     firsts = first_equal_rows(rows.x)
     points = np.unique(firsts, return_inverse=True)[1]
-    # Otherwise rows with equal inputs are to predict each other, and a point cannot be left out.
+    # A point can be left out only if all its rows are in one group. Otherwise rows with equal
+    # inputs are meant to predict each other, and the fold is predicted from the other folds.
     points_are_whole = (folds.groups == folds.groups[firsts]).all()
     values, variances = np.empty(len(rows)), np.empty(len(rows))
     for fold in np.unique(folds.of_rows):
@@ -49,7 +55,11 @@ def held_out(
 
 
 def leave_out(fit: Likelihood, points: Integers, groups: Integers) -> tuple[Floats, Floats]:
-    """For each of the points, the prediction from all outside its group, and its variance."""
+    """Return each point's prediction from all points outside its group, and its variance.
+
+    The variance excludes the noise, and is in units of the fit's amplitude. The closed form is that
+    of Rasmussen and Williams (2006), section 5.4.2, extended to groups.
+    """
     sample, precision = fit.sample, fit.precision
     variances = 1 / precision.diagonal()[points]
     errors = fit.weights[points] * variances

@@ -18,7 +18,10 @@ _OF_TERM = ("kernel", "widths", "weights", "biases", "slopes")
 
 @dataclass(frozen=True)
 class Output:
-    """One target: the sum of its `terms`. The first, the most probable, has this `prior`."""
+    """One target's posterior mean, which is the sum of `terms`, one for each kernel.
+
+    The first term is the most probable, and `prior` belongs to it.
+    """
 
     terms: tuple[RbfNetwork, ...]
     prior: Prior
@@ -43,7 +46,10 @@ class Output:
 
 @dataclass(frozen=True)
 class ProcessNetwork:
-    """`center_weights` (M,) are the total weights of the rows at each centre."""
+    """A Gaussian process for each of K targets.
+
+    `center_weights` (M,) are the total weights of the training rows at each centre.
+    """
 
     processes: tuple[Output, ...]
     center_weights: Floats
@@ -68,6 +74,7 @@ class ProcessNetwork:
 
     @property
     def noise(self) -> Floats:
+        """The noise variance (K,) of each target, for a row of weight 1."""
         return np.array([one.prior.amplitude * one.prior.noise for one in self.processes])
 
     def parameters(self) -> Floats:
@@ -84,13 +91,15 @@ class ProcessNetwork:
         return np.concatenate(sums, axis=1)
 
     def variance(self, x: Floats) -> Floats:
+        """Return the posterior variances (N, K), without noise."""
         return np.concatenate([one.variance(x) for one in self._posteriors], axis=1)
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
+        """Return each target's posterior covariance (K, N1, N2) between the rows of x1 and x2."""
         return np.array([one.covariance(x1, x2) for one in self._posteriors])
 
     def as_one_kernel(self) -> RbfNetwork:
-        """The nearest network with one kernel and one set of widths, to be trained further."""
+        """Return an approximation with one kernel and one set of widths, for further training."""
         values = self.predict(self.points)
         biases = values.mean(axis=0)
         first = replace(self.processes[0].terms[0], slopes=None, biases=None)

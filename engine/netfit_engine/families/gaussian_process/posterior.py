@@ -1,4 +1,4 @@
-"""What a Gaussian process leaves unknown of one target, derived from its centres and its prior."""
+"""The posterior covariance of one target's Gaussian process, from its centres and its prior."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,10 @@ from netfit_engine.families.rbf.network import RbfNetwork
 
 @dataclass(frozen=True)
 class Prior:
-    """The covariance is amplitude · (φ + trend · x·x' + noise), with x from the centres' mean."""
+    """The prior covariance, amplitude · (φ + trend · x·x' + noise).
+
+    φ is the radial kernel, and x is measured from the mean of the centres.
+    """
 
     amplitude: float
     trend: float
@@ -19,13 +22,15 @@ class Prior:
 
 
 class TargetPosterior:
-    """For the kernel, widths and centres of `term`. Raises ValueError if they have no covariance.
+    """The posterior for the kernel, widths and M centres of `term`, under this `prior`.
 
-    `whitening` (M, M) is the inverse of the Cholesky factor of the covariance among the centres.
+    `weights` (M,) divide the noise at each centre. `whitening` (M, M) is the inverse of the
+    Cholesky factor of the covariance among the centres. A ValueError is raised if that covariance
+    is not positive definite.
     """
 
     def __init__(self, term: RbfNetwork, prior: Prior, weights: Floats) -> None:
-        # Slow to import, and other models predict without it.
+        # SciPy is imported here because it is slow to import, and other models predict without it.
         from scipy.linalg import cholesky, solve_triangular
 
         self._term, self._prior, self._origin = term, prior, term.centers.mean(axis=0)
@@ -33,8 +38,9 @@ class TargetPosterior:
         self.whitening = solve_triangular(
             cholesky(among, lower=True), np.eye(len(among)), lower=True
         )
-        # Both the whitened covariances with the centres and, as a last output, the error from not
-        # knowing the mean are linear in the radial functions. So they are an RBF network too.
+        # The whitened covariances with the centres are linear in the radial functions, and so is
+        # the error from estimating the mean. One RBF network therefore computes both, with that
+        # error as its last output.
         ones = self.whitening.sum(axis=1)
         size = np.linalg.norm(ones)
         mixing = np.vstack([self.whitening, -ones @ self.whitening / size])
@@ -44,7 +50,7 @@ class TargetPosterior:
         self._signs = np.append(-np.ones(len(ones)), 1.0)
 
     def variance(self, x: Floats) -> Floats:
-        """(N, 1). It also works on a `Symbol`."""
+        """Return the posterior variance (N, 1), without noise. x may also be a `Symbol`."""
         factors, offsets = self._factors.predict(x), x - self._origin
         own = 1 + self._prior.trend * (offsets * offsets).sum(axis=1, keepdims=True)
         left = own + (factors * factors) @ self._signs[:, None]
@@ -52,6 +58,7 @@ class TargetPosterior:
         return variances
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
+        """Return the posterior covariance (N1, N2) between the rows of x1 and those of x2."""
         learned: Floats = (self._factors.predict(x1) * self._signs) @ self._factors.predict(x2).T
         return self._prior.amplitude * (self._prior_covariance(x1, x2) + learned)
 

@@ -1,4 +1,4 @@
-"""Between a fit's hyperparameters and the parts of a network."""
+"""Converts a fitted `Likelihood` into the parts of a network."""
 
 from netfit_engine.families.gaussian_process.likelihood import Likelihood
 from netfit_engine.families.gaussian_process.posterior import Prior
@@ -6,7 +6,7 @@ from netfit_engine.families.rbf.network import RbfNetwork
 
 
 def term_of(fit: Likelihood, share: float) -> RbfNetwork:
-    """The posterior mean, times `share`."""
+    """Return the fit's posterior mean, multiplied by `share`, as an RBF network."""
     sample, weights = fit.sample, share * fit.weights[None]
     slopes = prior_of(fit).trend * weights @ sample.centered
     biases = share * fit.mean - slopes @ sample.x.mean(axis=0)
