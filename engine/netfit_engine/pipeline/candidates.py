@@ -48,11 +48,6 @@ class Candidate:
     def all_outcomes(self) -> list[Outcome]:
         return [*self.outcomes, *filter(None, [self.whole])]
 
-    @property
-    def members(self) -> Sequence[Outcome]:
-        """Where the folds' networks would be alike, one that has learned all rows does better."""
-        return self.outcomes if self.family.gains_from_ensemble else self.all_outcomes[-1:]
-
     def depth(self, stage: Stage) -> int:
         """Return for how many of the stage's folds it has held-out predictions."""
         is_complete = self.whole is not None and self.family.cross_validates
@@ -107,6 +102,14 @@ class Field:
     @cached_property
     def shares(self) -> Floats:
         return stacking_shares(self.held_out, self.outputs, self.priors)
+
+    def members(self, candidate: Candidate) -> Sequence[Outcome]:
+        """Return the outcomes whose networks stand for a candidate in the model."""
+        if candidate.whole or not candidate.family.gains_from_ensemble:
+            return candidate.all_outcomes[-1:]
+        # In time, the first fold's network has not learned from the latest rows.
+        is_ordered = self.stage.encoder.examples.spec.split.is_ordered
+        return candidate.outcomes[is_ordered:] or candidate.outcomes
 
     def survivors(self) -> list[Candidate]:
         """Drop those that a paired test finds worse than the leader, unless the mix needs them."""

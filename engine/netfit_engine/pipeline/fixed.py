@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.common.positions import distinct
+from netfit_engine.model.ensemble import adjusted
 from netfit_engine.pipeline.runner import Runner
 from netfit_engine.pipeline.stages import REFIT, Stage
 from netfit_engine.pipeline.trained import Trained
@@ -35,8 +36,10 @@ def train_fixed(recipe: Recipe, runner: Runner) -> list[Trained]:
     ]
     outcomes, weights = runner.run(trials), [start.weight if start else 1.0 for start in starts]
     firsts = range(0, count if runner.stopped else len(trials), count)
+    sharpness = recipe.parent.sharpness if recipe.parent and spec.mixes else None
     return [
-        _joined(runner.stages.get(at // count), outcomes[at : at + count], weights) for at in firsts
+        _joined(runner.stages.get(at // count), outcomes[at : at + count], weights, sharpness)
+        for at in firsts
     ]
 
 
@@ -66,8 +69,9 @@ def refit(earlier: Trained, recipe: Recipe, runner: Runner) -> Trained | None:
     if runner.stopped or (is_search and is_cut_short):
         return None
     stage = runner.stages.get(REFIT)
-    trained = _joined(stage, outcomes, [member.weight for member in earlier.model.members])
-    model = replace(trained.model, sharpness=earlier.model.sharpness)
+    weights = [member.weight for member in earlier.model.members]
+    trained = _joined(stage, outcomes, weights, earlier.model.sharpness)
+    model = trained.model
     if (setting := earlier.correction) and len(setting.widths) == model.encoding.width:
         correction = setting.correction(stage.encoder, model.ensemble, stage.learned)
         model = replace(model, correction=correction)
@@ -78,7 +82,12 @@ def _label(stage: str, index: int, count: int) -> str:
     return stage if count == 1 else f"{stage}, member {index + 1}"
 
 
-def _joined(stage: Stage, outcomes: Sequence[Outcome | None], weights: Sequence[float]) -> Trained:
+def _joined(
+    stage: Stage,
+    outcomes: Sequence[Outcome | None],
+    weights: Sequence[float],
+    sharpness: float | None,
+) -> Trained:
     """A member that a stop cut short would spoil the others' mean, so it is kept only alone."""
     fitted = {index: one for index, one in enumerate(outcomes) if one}
     if not fitted:
@@ -93,9 +102,9 @@ def _joined(stage: Stage, outcomes: Sequence[Outcome | None], weights: Sequence[
         sums[places] += weights[index] * outcome.outputs
         totals[places] += weights[index]
     with np.errstate(over="ignore", invalid="ignore"):
-        validated = Predicted(rows, template.output.decode(sums / totals))
+        validated = Predicted(rows, template.output.decode(adjusted(sums / totals, sharpness)))
     members = tuple(replace(one.member, weight=weights[index]) for index, one in kept.items())
-    model = replace(template, members=members)
+    model = replace(template, members=members, sharpness=sharpness)
     trained = Trained(model, list(kept.values()), stage.learned, validated)
     if (found := trained.outcomes[0].fit.cross_validated) is None:
         return trained

@@ -30,11 +30,11 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     field = finalists(field)
     stage, template = field.stage, field.stage.encoder.template
     mixed = Mix.fit(field.held_out, field.outputs, field.priors)
-    outcomes = [outcome for one in field.candidates for outcome in one.members]
+    outcomes = [outcome for one in field.candidates for outcome in field.members(one)]
     members = tuple(
-        replace(outcome.member, weight=float(share) / len(one.members))
+        replace(outcome.member, weight=float(share) / len(field.members(one)))
         for one, share in zip(field.candidates, mixed.shares, strict=True)
-        for outcome in one.members
+        for outcome in field.members(one)
     )
     sharpness = None if mixed.sharpness == 1 else mixed.sharpness
     model = replace(template, members=members, sharpness=sharpness)

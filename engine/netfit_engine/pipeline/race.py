@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from netfit_engine.common.errors import TrainingError
 from netfit_engine.defaults import COMPARED_ROWS, FIRST_FOLDS
 from netfit_engine.families.base import NetworkSpec, Shape
 from netfit_engine.families.registry import PROCESS, family_name, family_of
@@ -32,12 +33,15 @@ def train_race(recipe: Recipe, runner: Runner) -> list[Trained]:
     for index in range(count):
         if trained and runner.should_stop():
             break
-        race = Race(runner, runner.stages.get(index))
-        with runner.portion(1 / (count - index)):
-            with runner.portion(race.compared / (len(race.stage.folds) + 0.5)):
-                candidates = race.heats(race.first_candidates(recipe))
-            candidates = race.advance(candidates, race.remaining_trials)
-        trained.append(mix(race.field(candidates), is_stopped=runner.stopped))
+        try:
+            with runner.portion(1 / (count - index)):
+                field = Race(runner, runner.stages.get(index)).run(recipe)
+        except TrainingError:
+            # A stop may come before any network of a later stage.
+            if not (trained and runner.stopped):
+                raise
+            break
+        trained.append(mix(field, is_stopped=runner.stopped))
     return trained[:1] if runner.stopped else trained
 
 
@@ -63,10 +67,19 @@ class Race:
     def compared(self) -> int:
         """On how many folds all candidates that go on are trained."""
         spec, folds = self.runner.stages.spec, self.stage.folds
-        if isinstance(spec.model, AutoModel) and spec.split.folds:
+        if self._has_given_folds:
             return len(folds)
         enough = 1 if spec.split.is_ordered else math.ceil(COMPARED_ROWS / len(folds[0].validation))
         return min(max(enough, self.fewest_folds), len(folds))
+
+    def run(self, recipe: Recipe) -> Field:
+        """Return the candidates that last, with all the members that there was time for."""
+        runner = self.runner
+        with runner.portion(self.compared / (len(self.stage.folds) + 0.5), of_time=False):
+            candidates = self.heats(self.first_candidates(recipe))
+        if runner.seconds_left > 0:
+            candidates = self.advance(candidates, self.remaining_trials, ("max_seconds",))
+        return self.field(candidates)
 
     def first_candidates(self, recipe: Recipe) -> list[Candidate]:
         """They are planned again, since only now are the encoded inputs and the targets known."""
@@ -78,11 +91,9 @@ class Race:
 
     def field(self, candidates: Sequence[Candidate]) -> Field:
         """Return the candidates on the folds that all have. In time, only the latest counts."""
-        spec, depth = self.runner.stages.spec, min(one.depth(self.stage) for one in candidates)
-        is_forward = isinstance(spec.model, AutoModel) and spec.split.folds
-        return Field(
-            self.stage, candidates, 1 if spec.split.is_ordered and not is_forward else depth
-        )
+        depth = min(one.depth(self.stage) for one in candidates)
+        is_latest_only = self.runner.stages.spec.split.is_ordered and not self._has_given_folds
+        return Field(self.stage, candidates, 1 if is_latest_only else depth)
 
     def heats(self, candidates: list[Candidate]) -> list[Candidate]:
         """Return those that are still in the race after the folds on which all are compared."""
@@ -93,19 +104,24 @@ class Race:
             (1.0, lambda one: self._trials(one, self.compared)),
         ]
         for share, trials_of in rounds:
-            if any(map(trials_of, candidates)):
-                with self.runner.portion(share):
+            has_time = self.runner.seconds_left > 0 or not all(c.all_outcomes for c in candidates)
+            if has_time and any(map(trials_of, candidates)):
+                with self.runner.portion(share, of_time=False):
                     candidates = self.field(self.advance(candidates, trials_of)).survivors()
         return candidates
 
     def remaining_trials(self, candidate: Candidate) -> list[Trial]:
         """Return the trials that give a candidate all its members."""
-        if candidate.family.gains_from_ensemble:
+        # Folds that train only on earlier rows leave no network that has learned the latest.
+        is_forward = self._has_given_folds and self.runner.stages.spec.split.is_ordered
+        averages = candidate.family.gains_from_ensemble
+        if averages and not is_forward:
             return self._trials(candidate, len(self.stage.folds))
         if candidate.whole:
             return []
-        trial = self._trial(candidate, candidate.network, None)
-        return [replace(trial, earlier=candidate.outcomes[0])]
+        trial, earlier = self._trial(candidate, candidate.network, None), candidate.outcomes[0]
+        iterations = earlier.fit.best_iteration if averages else None
+        return [replace(trial, earlier=earlier, iterations=iterations)]
 
     def advance(
         self,
@@ -140,6 +156,11 @@ class Race:
         """Return the expected time of one fit."""
         pace = self.paces.get(family_name(network.model), 1.0)
         return pace * min(family_of(network.model).seconds(network, self.shape), 1e6)
+
+    @property
+    def _has_given_folds(self) -> bool:
+        spec = self.runner.stages.spec
+        return isinstance(spec.model, AutoModel) and bool(spec.split.folds)
 
     def _trials(self, candidate: Candidate, depth: int, *, as_pilot: bool = False) -> list[Trial]:
         network, family = candidate.network, candidate.family

@@ -25,6 +25,8 @@ from netfit_engine.planning.spec import AutoModel
 # A trial pays for its way to another worker if it takes this long, and for a fork if it is
 # expected to take this long.
 SECONDS_TO_OFFER, SECONDS_TO_FORK = 0.5, 0.03
+# Any trial of a blend may take this share of the time that is left.
+LEAST_TIME_SHARE = 0.3
 # A checkpoint does not wait longer for a helper that is in the middle of a long step.
 CHECKPOINT_WAIT = 1.0
 
@@ -46,10 +48,10 @@ class Runner(RunObserver):
         return self._deadline - self.journal.seconds
 
     @contextmanager
-    def portion(self, share: float) -> Iterator[None]:
-        """Give what runs inside this share of the time, and of the progress, that is left."""
+    def portion(self, share: float, *, of_time: bool = True) -> Iterator[None]:
+        """Give what runs inside this share of the progress, and of the time, that is left."""
         outer, share = (self._deadline, self._end), min(max(share, 1e-9), 1.0)
-        self._deadline = self.journal.seconds + share * self.seconds_left
+        self._deadline = self.journal.seconds + (share if of_time else 1) * self.seconds_left
         self._end = self._begin + share * (self._end - self._begin)
         yield
         self._begin, (self._deadline, self._end) = self._end, outer
@@ -146,6 +148,8 @@ class _Round:
         """Each waiting trial gets its share of the time that is left, in proportion to its cost."""
         runner, costs = self._runner, sum(one.cost for one in self._waiting)
         share = min(1.0, runner.cores.processes * trial.cost / costs)
+        # Many of a blend's trials end early, and its estimates of their costs are rough.
+        share = max(share, LEAST_TIME_SHARE * runner.stages.spec.mixes)
         seconds = max(share * runner.seconds_left, 1e-9)
         return Order(trial, seconds, runner.stages.spec, runner.stages.parent is not None)
 

@@ -55,7 +55,8 @@ class Encoder:
         else:
             features = [_learn_feature(part, name) for name in part.spec.features or ()]
             targets = part.classes or _learn_targets(part)
-            for at, effects in _effects(part, features, targets).items():
+            groups = None if examples.groups is None else examples.groups[rows]
+            for at, effects in _effects(part, features, targets, groups).items():
                 feature = cast(CategoricalFeature, features[at])
                 features[at] = replace(feature, effects=rounded(effects.of_levels))
                 cross_fitted[at] = np.full((len(examples), features[at].width), np.nan)
@@ -142,7 +143,9 @@ def _has_amounts(part: Examples) -> bool:
     return True
 
 
-def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[int, Effects]:
+def _effects(
+    part: Examples, features: list[Feature], targets: Targets, groups: Integers | None
+) -> dict[int, Effects]:
     wanted = [at for at, one in enumerate(features) if part.spec.treatment(one.name) == "effects"]
     if not wanted:
         return {}
@@ -155,7 +158,7 @@ def _effects(part: Examples, features: list[Feature], targets: Targets) -> dict[
         else:
             levels.append(binned(cells).astype(np.uint8))
         counts.append(getattr(feature, "levels", 0))
-    found = learn_effects(levels, wanted, targets.encode(part.table), part.weights)
+    found = learn_effects(levels, wanted, targets.encode(part.table), part.weights, groups)
     return {
         at: replace(one, of_levels=one.of_levels[: counts[at]])
         for at, one in zip(wanted, found, strict=True)

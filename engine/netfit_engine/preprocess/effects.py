@@ -25,12 +25,17 @@ class Effects:
 
 
 def learn_effects(
-    levels: Sequence[Integers], wanted: Sequence[int], y: Floats, weights: Floats | None
+    levels: Sequence[Integers],
+    wanted: Sequence[int],
+    y: Floats,
+    weights: Floats | None,
+    groups: Integers | None = None,
 ) -> list[Effects]:
     """Return the effects on the targets `y` (N, K) of each column whose index is in `wanted`.
 
     `levels` holds every column as small non-negative integers (N,), and `weights` are those of the
-    rows. Several targets are reduced to their leading principal components.
+    rows. Rows in one of the `groups` tell each other nothing. Several targets are reduced to their
+    leading principal components.
     """
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
     residuals = y - np.average(y, axis=0, weights=weights)
@@ -43,8 +48,11 @@ def learn_effects(
             residuals += effects[index][column]
             effects[index] = _shrunk_means(column, residuals, weights, len(effects[index]))
             residuals -= effects[index][column]
+    groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    folds = (np.random.default_rng(0).permutation(groups.max() + 1) % FOLDS)[groups]
     return [
-        _cross_fitted(levels[at], residuals + effects[at][levels[at]], weights) for at in wanted
+        _cross_fitted(levels[at], residuals + effects[at][levels[at]], weights, folds)
+        for at in wanted
     ]
 
 
@@ -66,7 +74,7 @@ def spread_of_means(levels: Integers, y: Floats) -> float:
     return float(between / by_chance) if by_chance else 0.0
 
 
-def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats) -> Effects:
+def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats, folds: Integers) -> Effects:
     count = int(levels.max()) + 1
 
     def table(rows: Mask) -> Floats:
@@ -74,9 +82,8 @@ def _cross_fitted(levels: Integers, residuals: Floats, weights: Floats) -> Effec
         means = _shrunk_means(levels[rows], residuals[rows], weights[rows], count)
         return np.column_stack([means, np.log1p(rows_of_level)])
 
-    folds = np.random.default_rng(0).permutation(len(levels)) % FOLDS
-    of_rows = np.empty((len(levels), residuals.shape[1] + 1))
-    for fold in np.unique(folds):
+    of_rows = np.zeros((len(levels), residuals.shape[1] + 1))
+    for fold in np.unique(folds) if folds.any() else ():
         of_rows[folds == fold] = table(folds != fold)[levels[folds == fold]]
     # The floor keeps an effect small if it is mostly sampling error. The inputs are not centred, so
     # that an unseen level stays at 0.

@@ -219,7 +219,7 @@ def test_a_noisy_table_levels_off_and_an_exact_law_keeps_its_trend(noise, extrap
 
 
 def test_the_rbf_network_of_a_blend_does_not_turn_back_beyond_an_exact_law():
-    table = clean(700)
+    table = clean(1500)
     result = fit(table | {"y": 3 * table["a"] + table["b"]})
     assert result.details["shares"] == {"rbf": 1}
     assert result.model.predict({"a": [3], "b": [0.5]}).values[0, 0] == pytest.approx(9.5)

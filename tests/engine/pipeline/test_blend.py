@@ -44,7 +44,7 @@ def blended():
 
 def test_it_mixes_families_and_beats_the_linear_baseline(blended):
     result, recorder = blended
-    assert result.spec.model.networks == ("linear", "mlp", "rbf", "wide")
+    assert result.spec.model.networks == ("linear", "gaussian_process", "mlp", "wide")
     assert len(result.details["shares"]) > 1
     assert sum(result.details["shares"].values()) == pytest.approx(1)
     assert result.metrics["test"]["rmse"] < 0.4 < result.metrics["test"]["baseline"]["rmse"]

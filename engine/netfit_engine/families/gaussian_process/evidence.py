@@ -14,7 +14,7 @@ from netfit_engine.families.rbf.kernels import KernelName
 DEFAULT_KERNELS: tuple[KernelName, ...] = ("gaussian", "matern52", "matern32", "exponential")
 # Each starting point gives the log widths, relative to their prior mean, and the log noise.
 STARTS = ((0.0, -5.0), (-1.2, -9.0))
-MOST_STEPS, LONGEST_STEP = 30, 2.0
+MOST_STEPS, LONGEST_STEP = 80, 2.0
 # Fits whose costs differ by fewer nats than this predict alike.
 TOLERANCE = 0.03
 # No log hyperparameter may move further than this from its prior mean.

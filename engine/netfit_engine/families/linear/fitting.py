@@ -22,7 +22,7 @@ ENOUGH_VALIDATED = 100
 
 
 def fit(task: Task[Linear], run: Run) -> Fit[Linear]:
-    model, validation = task.spec.model, task.validation
+    model, validation = (task.earlier or task).spec.model, task.validation
     problem = _problem(task, task.train)
     strengths = problem.greatest_strength * PATHS[model.penalty]
     if model.strength != "auto":

@@ -127,8 +127,11 @@ class _Fitter:
         problem = self._least_squares(basis, ridge, exact=exact)
         if is_known and ridge.strength and self.placer.sizes.solves_by_steps(count):
             return problem.solve_by_steps(), problem.share_seen == 1
-        by_gcv = not is_known or (self._chooses_strength and count <= MOST_FOR_GCV)
-        return problem.solve_by_gcv() if by_gcv else problem.solve(), problem.share_seen == 1
+        if is_known and not (self._chooses_strength and count <= MOST_FOR_GCV):
+            return problem.solve(), problem.share_seen == 1
+        # Every strength is tried, so none may be counted on to hide the rounding of the pass.
+        problem.ridge = replace(ridge, strength=0.0)
+        return problem.solve_by_gcv(), problem.share_seen == 1
 
     def _interpolation(self, basis: Basis, smoothing: float) -> Solution:
         """Widths were learned on neighbourhoods, and all points together may need narrower ones."""
