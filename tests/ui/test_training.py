@@ -25,7 +25,8 @@ def test_from_a_dropped_file_to_a_prediction(page, server):
     job = shown_job(page, server)
     assert job["request"].keys() == {"dataset_id", "target"}
     history = server.client.get(f"/v1/jobs/{job['id']}/history").json()["items"]
-    curve = plotted(page.get_by_role("figure"))[1]
+    # A gap parts the curves of a blend's networks.
+    curve = [point for point in plotted(page.get_by_role("figure"))[1] if point is not None]
     assert np.allclose(curve, np.log10([point["cost"] for point in history]))
 
     page.get_by_role("link", name="Open the model").click()
