@@ -20,7 +20,6 @@ UNSUPPORTED = {
         "invalid_request",
         "No column is left as an input. Left out as identifiers or free text",
     ),
-    "Its numbers have units": ("not_a_number", "carry the unit"),
 }
 
 
@@ -40,7 +39,6 @@ class Outcome:
     table: PublicTable
     failures: list[Failure] = field(default_factory=list)
     unsupported: str | None = None
-    merged_labels: bool = False
 
 
 class CheckError(Exception):
@@ -52,7 +50,7 @@ def round_trip(client: Client, table: PublicTable) -> Outcome:
     outcome, name = Outcome(table), f"sweep-{uuid.uuid4().hex}"
     dataset_id = model_id = None
     with _step(outcome, "upload", may_refuse=True):
-        dataset_id = _upload(client, outcome)
+        dataset_id = client.upload(table.path, **table.options)["id"]
     if dataset_id:
         with _step(outcome, "job", may_refuse=True):
             job = client.wait(client.submit(dataset_id, table.target, name=name)["id"])
@@ -62,25 +60,14 @@ def round_trip(client: Client, table: PublicTable) -> Outcome:
     return outcome
 
 
-def _upload(client: Client, outcome: Outcome) -> str:
-    """The service asks whether labels such as `Yes` and `yes` are the same, and is told so."""
-    table = outcome.table
-    try:
-        return str(client.upload(table.path, **table.options)["id"])
-    except ApiError as error:
-        if error.code != "labels_differ_by_case":
-            raise
-    outcome.merged_labels = True
-    return str(client.upload(table.path, **table.options, label_case="merge")["id"])
-
-
 def _check_predictions(client: Client, model_id: str, import_name: str, outcome: Outcome) -> None:
     table, expected = outcome.table, None
     with _step(outcome, "predict from the file"):
         # `keep` returns each cell as the file spells it, whatever the file's format.
         answer = client.predict(model_id, table.path, keep="*", **table.options)
-        inputs = [feature["name"] for feature in client.model(model_id)["features"]]
-        rows = [{name: cells[name] for name in inputs} for cells in answer["kept"]]
+        inputs = {feature["name"] for feature in client.model(model_id)["features"]}
+        # A feature of units is no column of the file, and is read from that of its numbers.
+        rows = [{name: cells[name] for name in inputs & cells.keys()} for cells in answer["kept"]]
         expected = _finite_numbers(answer)
     if expected is None:
         return

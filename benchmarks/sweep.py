@@ -18,14 +18,13 @@ name, and the import predicts the file again.
 
 A table passes if every step succeeds, and all these predictions are finite and agree to within
 {TOLERANCE:g} of the largest. Accuracy is not scored. A table counts as refused if the service
-says that its only inputs are free text, or that its numbers have units. Neither of those is
-supported yet."""
+says that its only inputs are free text, which is not supported yet."""
 
 
 def measure(tables: Sequence[str] | None = None) -> str:
     """`tables` are names or groups, as `public_tables` takes them. The default is all."""
     outcomes = on_each_core(_run, public_tables(tables))
-    parts = [METHOD, _counts(outcomes), _merged(outcomes), _refusals(outcomes), _failures(outcomes)]
+    parts = [METHOD, _counts(outcomes), _refusals(outcomes), _failures(outcomes)]
     section = "\n\n".join(filter(None, parts))
     if any(outcome.failures for outcome in outcomes):
         raise FailedBenchmarkError(section)
@@ -57,14 +56,6 @@ def _counts(outcomes: Sequence[Outcome]) -> str:
     by_folder["All"] = list(map(_verdict, outcomes))
     rows = ([name, len(found), *map(found.count, verdicts)] for name, found in by_folder.items())
     return table(["Folder", "Tables", *verdicts], rows)
-
-
-def _merged(outcomes: Sequence[Outcome]) -> str:
-    names = ", ".join(_name(outcome) for outcome in outcomes if outcome.merged_labels)
-    return names and (
-        "These uploads were refused with `labels_differ_by_case`, and were sent again with "
-        f"`label_case=merge`: {names}."
-    )
 
 
 def _refusals(outcomes: Sequence[Outcome]) -> str:

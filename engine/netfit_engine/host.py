@@ -27,7 +27,9 @@ from netfit_engine.pipeline.result import HeldOutValues
 from netfit_engine.pipeline.sharing import Exchange, Taker
 from netfit_engine.planning.plan import plan
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.review import naming_unseen, unseen_labels
 from netfit_engine.preprocess.targets import NumericTargets
+from netfit_engine.table.clocks import on_clock, utc_offset_of
 from netfit_engine.table.columns import (
     Column,
     ColumnSummary,
@@ -39,10 +41,13 @@ from netfit_engine.table.columns import (
     take,
     type_of,
 )
+from netfit_engine.table.labels import CASED_CODE, INSIGNIFICANT, is_cased_code, label_key
 from netfit_engine.validation.metrics import score
 from netfit_engine.validation.paired import Scored, compare_errors, optimism_of
 
 __all__ = [
+    "CASED_CODE",
+    "INSIGNIFICANT",
     "MOST_DIMENSIONS",
     "MOST_ITEMS",
     "MOST_LISTED",
@@ -83,10 +88,14 @@ __all__ = [
     "count_drifted",
     "drift_of",
     "held_out_bounds",
+    "is_cased_code",
     "judge_succession",
+    "label_key",
     "label_text",
     "listing",
     "made_up_inputs",
+    "naming_unseen",
+    "on_clock",
     "optimism_of",
     "option",
     "plan",
@@ -98,4 +107,6 @@ __all__ = [
     "score",
     "take",
     "type_of",
+    "unseen_labels",
+    "utc_offset_of",
 ]

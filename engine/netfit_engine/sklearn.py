@@ -113,6 +113,8 @@ class NetfitRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         amounts = validate_data(self, y=y, multi_output=True, y_numeric=True)
+        if amounts.dtype.kind == "m":
+            amounts = amounts / np.timedelta64(1, "s")
         self._target_shape = amounts.shape[1:]
         columns = amounts.astype(np.float64).reshape(len(amounts), -1).T
         targets = dict(zip(_target_names(y, len(columns)), columns, strict=True))

@@ -105,7 +105,9 @@ class Drift:
 
 def measure_drift(model: Model, table: Frame) -> Drift:
     profile_of(model)
-    table = as_table(table, {*model.feature_names, *model.targets}, model.label_columns)
+    table = as_table(
+        table, {*model.feature_names, *model.targets}, model.label_columns, model.clocks
+    )
     prediction = model.predict(table)
     if prediction.cells is None or not len(prediction.cells):
         return Drift(0, [], None)

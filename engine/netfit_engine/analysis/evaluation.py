@@ -34,7 +34,9 @@ class Evaluation:
 
 
 def evaluate(model: Model, table: Frame) -> Evaluation:
-    table = as_table(table, {*model.feature_names, *model.targets}, model.label_columns)
+    table = as_table(
+        table, {*model.feature_names, *model.targets}, model.label_columns, model.clocks
+    )
     prediction = model.predict(table)
     metrics, usable, dropped = scores_on(model, table, prediction.values)
     pooled, *of_targets = _importances(model, take(table, usable) if dropped else table)

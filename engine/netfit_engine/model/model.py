@@ -22,8 +22,13 @@ from netfit_engine.model.shapley import Explainer
 from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
 from netfit_engine.preprocess.encoding import Encoding
-from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
-from netfit_engine.preprocess.review import Review, unfamiliar_warnings
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature, clocks_of
+from netfit_engine.preprocess.review import (
+    Review,
+    naming_unseen,
+    unfamiliar_warnings,
+    unseen_labels,
+)
 from netfit_engine.preprocess.targets import ClassTarget, Targets
 from netfit_engine.table.columns import Label, Table
 from netfit_engine.table.document import Document
@@ -67,6 +72,10 @@ class Model:
         return frozenset((*names, *(self.targets if self.classes else ())))
 
     @cached_property
+    def clocks(self) -> dict[str, float]:
+        return clocks_of(self.features)
+
+    @cached_property
     def gradient_features(self) -> tuple[NumericFeature, ...]:
         """The features along the last axis of `Prediction.gradients`."""
         return tuple(
@@ -104,9 +113,14 @@ class Model:
 
         `threshold` and `positive` take the place of those that the model was trained with.
         """
-        cells = self.encoding.cells(as_table(table, self.feature_names, self.label_columns))
+        table = as_table(table, self.feature_names, self.label_columns, self.clocks)
+        cells = self.encoding.cells(table)
         wanted = Wanted(interval, gradients, novelty, explain, threshold, positive)
-        return self.predict_each([cells], wanted)[0]
+        found = self.predict_each([cells], wanted)[0]
+        if found.warnings:
+            unseen = unseen_labels(self.features, table, cells)
+            found.warnings = naming_unseen(found.warnings, unseen)
+        return found
 
     # Absurdly large inputs give infinite answers, and a warning of ours says why.
     @np.errstate(over="ignore", invalid="ignore")
@@ -180,7 +194,8 @@ class Model:
     def program(self, *, with_bounds: bool) -> Program:
         """From the cells and any conformal quantiles, to the values and any bounds."""
         widths = [len(self.features), len(self.targets)][: 1 + with_bounds]
-        return Program.record(lambda *arrays: self._answer(*arrays)[1:], *widths)
+        unmarked = self.encoding.without_markers
+        return Program.record(lambda x, *rest: self._answer(unmarked(x), *rest)[1:], *widths)
 
     def reordered(self, names: Sequence[str]) -> "Model":
         """The same function, with its features listed in this order."""

@@ -27,7 +27,8 @@ from netfit_engine.planning.plan import Recipe, plan_for_table
 from netfit_engine.planning.spec import Extrapolation, Spec
 from netfit_engine.preparation.prepared import Prepared
 from netfit_engine.preprocess.encoding import Encoding
-from netfit_engine.table.frames import Frame
+from netfit_engine.preprocess.features import with_clocks
+from netfit_engine.table.frames import Frame, local_clocks
 
 POLICIES = {"fixed": train_fixed, "race": train_race, "search": train_search}
 # A search leaves this share of its time for a refit. Any other stage gets an equal share.
@@ -58,7 +59,8 @@ def train(
     their `row_numbers`. Raises SpecError, TrainingError or UnreadableCheckpointError.
     """
     resources, journal = resources or Resources(), Journal(observer or Observer(), checkpoint)
-    table = table_for(spec, table, parent)
+    clocks = parent.clocks if parent else local_clocks(table)
+    table = table_for(spec, table, parent, clocks)
     with one_blas_thread():
         recipe = plan_for_table(spec, table, resources, parent)
         cores = Cores.of(resources, recipe.memory_bytes)
@@ -71,7 +73,8 @@ def train(
         result = _follow(recipe, Runner(stages, journal, cores, exchange or Exchange()))
     if parent is not None and recipe.parent is None:
         result = replace(result, model=_with_formats(result.model, parent))
-    return result
+    encoding = Encoding(with_clocks(result.model.features, clocks))
+    return replace(result, model=replace(result.model, encoding=encoding))
 
 
 def _follow(recipe: Recipe, runner: Runner) -> Result:

@@ -178,7 +178,9 @@ class Examples:
         return weights
 
 
-def table_for(spec: Spec, frame: Frame, parent: Model | None) -> Table:
+def table_for(
+    spec: Spec, frame: Frame, parent: Model | None, clocks: dict[str, float] | None = None
+) -> Table:
     """Return the frame in the engine's own form, with labels wherever the job expects them."""
     labels = {*spec.categorical, *(parent.label_columns if parent else ())}
     if isinstance(spec.target, str) and spec.task != "regression":
@@ -186,7 +188,7 @@ def table_for(spec: Spec, frame: Frame, parent: Model | None) -> Table:
         labels |= {spec.target} if is_labels else set()
     if isinstance(spec.split.by, ByGroup):
         labels.add(spec.split.by.group)
-    return as_table(frame, labels=labels)
+    return as_table(frame, labels=labels, clocks=clocks)
 
 
 def _check_named_classes(spec: Spec, classes: ClassTarget) -> None:

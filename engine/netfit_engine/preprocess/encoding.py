@@ -67,7 +67,7 @@ class Encoding:
     def without_markers(self, cells: Floats) -> Floats:
         """Return the cells with NaN for each number that marked a missing value in training."""
         for marker, is_used in self._markers.items():
-            cells = np.where((cells == marker) & is_used, np.nan, cells)
+            cells = np.where((cells == marker) * is_used, np.nan, cells)
         return cells
 
     def blocks(self, rows: int) -> list[slice]:

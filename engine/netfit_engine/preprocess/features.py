@@ -1,6 +1,7 @@
 """How one column becomes network inputs, learned from the training rows alone."""
 
 import math
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -40,7 +41,9 @@ class NumericFeature:
 
     A missing value is replaced by `fill`. With `fade_missing` its sines and cosines are 0, which is
     their mean over a period. `format` is how the training table spelt the values, and `missing`
-    lists its markers of a missing value. A number that equals a marker is missing too.
+    lists its markers of a missing value. A number that equals a marker is missing too. `units` are
+    those that its numbers were written with. A date with a `utc_offset` is on the local clock, and
+    `last_year` is the latest year that two digits stand for.
     """
 
     name: str
@@ -56,6 +59,9 @@ class NumericFeature:
     fade_missing: bool = False
     format: str | None = None
     missing: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    utc_offset: float | None = None
+    last_year: int | None = None
 
     @property
     def width(self) -> int:
@@ -144,9 +150,12 @@ class NumericFeature:
         return float(column.item())
 
     def to_document(self) -> Document:
-        document = vars(self) | {"periods": list(self.periods), "missing": list(self.missing)}
+        lists = {name: list(getattr(self, name)) for name in ("periods", "missing", "units")}
+        document = vars(self) | lists
         document["transform"] = transform_field(self.transform).get("transform")
-        optional = ("transform", "fade_missing", "format", "missing")
+        optional = ("transform", "fade_missing", "format", "missing", "units", "last_year")
+        if self.utc_offset is None:
+            del document["utc_offset"]
         return {name: value for name, value in document.items() if value or name not in optional}
 
     @classmethod
@@ -159,6 +168,9 @@ class NumericFeature:
         low, high = section.optional_number("min"), section.optional_number("max")
         if low is not None and high is not None and low > high:
             raise section.error("min", "must not be above max.")
+        utc_offset = section.optional_number("utc_offset")
+        if utc_offset is not None and (kind != "datetime" or abs(utc_offset) >= DAY):
+            raise section.error("utc_offset", "must be less than a day, and is for dates only.")
         return cls(
             section.text("name"),
             kind,
@@ -172,7 +184,10 @@ class NumericFeature:
             transform=read_transform(section),
             fade_missing=section.flag("fade_missing"),
             format=section.optional_text("format"),
-            missing=_read_markers(section),
+            missing=_read_texts(section, "missing"),
+            units=_read_texts(section, "units"),
+            utc_offset=utc_offset,
+            last_year=section.position("last_year", 10_000) if section.has("last_year") else None,
         )
 
 
@@ -182,8 +197,9 @@ class CategoricalFeature:
 
     With `flag_missing`, a missing label has a last input of its own, and otherwise it is replaced
     by `fill`. If `effects` is given, it has a row for each of those levels, and that row replaces
-    the one-hot inputs. `format` is how the training table spelt labels that are numbers, and
-    `missing` lists its markers of a missing label.
+    the one-hot inputs. `format` and `units` are how the training table spelt labels that are
+    numbers, and `missing` lists its markers of a missing label. If the labels are the units of
+    another column's numbers, `unit_of` names that column.
     """
 
     name: str
@@ -193,6 +209,8 @@ class CategoricalFeature:
     effects: Floats | None = field(default=None, repr=False)
     format: str | None = None
     missing: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    unit_of: str | None = None
     type: ClassVar[Literal["categorical"]] = "categorical"
 
     @property
@@ -250,6 +268,8 @@ class CategoricalFeature:
             **({} if self.effects is None else {"effects": self.effects.tolist()}),
             **({"format": self.format} if self.format else {}),
             **({"missing": list(self.missing)} if self.missing else {}),
+            **({"units": list(self.units)} if self.units else {}),
+            **({"unit_of": self.unit_of} if self.unit_of else {}),
         }
 
     @classmethod
@@ -263,7 +283,9 @@ class CategoricalFeature:
             fill,
             section.flag("flag_missing"),
             format=section.optional_text("format"),
-            missing=_read_markers(section),
+            missing=_read_texts(section, "missing"),
+            units=_read_texts(section, "units"),
+            unit_of=section.optional_text("unit_of"),
         )
         if feature.width == 0:
             raise section.error("categories", "must not be empty.")
@@ -273,14 +295,30 @@ class CategoricalFeature:
 
     @cached_property
     def _index(self) -> "LabelIndex":
-        return LabelIndex(self.categories)
+        return LabelIndex(self.categories, self.missing)
 
 
 Feature = NumericFeature | CategoricalFeature
 
 
-def _read_markers(section: Section) -> tuple[str, ...]:
-    return tuple(map(label_text, section.labels("missing"))) if section.has("missing") else ()
+def clocks_of(features: Iterable[Feature]) -> dict[str, float]:
+    """Return the `utc_offset` of each feature that is on the local clock."""
+    dates = (one for one in features if isinstance(one, NumericFeature))
+    return {one.name: one.utc_offset for one in dates if one.utc_offset is not None}
+
+
+def with_clocks(features: Iterable[Feature], clocks: Mapping[str, float]) -> tuple[Feature, ...]:
+    """Return the features, with the `utc_offset` from `clocks` in each date that it names."""
+    return tuple(
+        replace(one, utc_offset=clocks[one.name])
+        if isinstance(one, NumericFeature) and one.type == "datetime" and one.name in clocks
+        else one
+        for one in features
+    )
+
+
+def _read_texts(section: Section, key: str) -> tuple[str, ...]:
+    return tuple(map(label_text, section.labels(key))) if section.has(key) else ()
 
 
 def feature_from_document(section: Section) -> Feature:

@@ -1,13 +1,15 @@
 """Warns about cells that were imputed, or that lie outside what training covered."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.table.columns import Column, Table, as_categorical, label_text
 
 # A value counts as extrapolation if it is beyond the training range by this share of the range.
 FAR = 0.25
@@ -54,6 +56,30 @@ def _trusted_range(feature: Feature) -> tuple[float, float]:
         own = feature.transform.including(-math.inf, math.inf).around(low, high, FAR)
         return max(least, own[0]), min(most, own[1])
     return least, most
+
+
+def unseen_labels(features: Sequence[Feature], table: Table, cells: Floats) -> dict[str, list[str]]:
+    """Return the labels of `table` that no category matched in its `cells` (N, F), by feature."""
+    return {
+        feature.name: _distinct(table[feature.name][is_unseen])
+        for at, feature in enumerate(features)
+        if feature.type == "categorical" and (is_unseen := cells[:, at] == -1).any()
+    }
+
+
+def naming_unseen(notices: list[Notice], unseen: Mapping[str, Sequence[str]]) -> list[Notice]:
+    """Return the notices, with the `unseen` labels of each column named in the one about them."""
+    return [
+        replace(one, message=f"{one.message} They are {listing(unseen[one.column])}.")
+        if one.code == _UNSEEN[0] and one.column is not None and one.column in unseen
+        else one
+        for one in notices
+    ]
+
+
+def _distinct(column: Column) -> list[str]:
+    labels = as_categorical(column)
+    return [label_text(labels.levels[code]) for code in np.unique(labels.codes)]
 
 
 def unfamiliar_warnings(novelty: Floats) -> list[Notice]:

@@ -1,13 +1,14 @@
 """Converts a caller's table, made of lists, arrays or a data frame, to the engine's columns."""
 
-from collections.abc import Container
-from datetime import UTC, date, datetime, time
+from collections.abc import Container, Iterable, Mapping
+from datetime import date, datetime, time, timedelta
 from numbers import Integral, Number
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from netfit_engine.common.notices import listing
+from netfit_engine.table.clocks import offsets_among, on_clock, utc_offset_of
 from netfit_engine.table.columns import Categorical, Column, Table
 
 
@@ -18,12 +19,16 @@ class Frame(Protocol):
 
 
 def as_table(
-    frame: Frame, wanted: Container[str] | None = None, labels: Container[str] = ()
+    frame: Frame,
+    wanted: Container[str] | None = None,
+    labels: Container[str] = (),
+    clocks: Mapping[str, float] | None = None,
 ) -> Table:
     """Return `frame` as a table, or raise ValueError if it is malformed.
 
     Columns that are not named in `wanted` may be left out. Columns named in `labels` keep what a
-    conversion to floats would lose: booleans, and the digits of integers beyond 2⁵³.
+    conversion to floats would lose: booleans, and the digits of integers beyond 2⁵³. `clocks` has
+    the `utc_offset` of each column of dates that is wanted on the local clock.
     """
     if isinstance(frame, dict) and all(map(_is_ready, frame.values())):
         table: Table = frame
@@ -32,12 +37,23 @@ def as_table(
         if not all(isinstance(name, str) for name in names):
             raise ValueError("A table is a dict of columns or a data frame, with text for names.")
         kept = [name for name in names if wanted is None or name in wanted]
-        table = {name: _as_column(name, frame[name], name in labels) for name in kept}
+        table = {
+            name: _as_column(name, frame[name], name in labels, (clocks or {}).get(name))
+            for name in kept
+        }
     if len(set(map(len, table.values()))) > 1:
         examples = {len(column): name for name, column in table.items()}
         lengths = ", ".join(f"{listing([name])} has {rows}" for rows, name in examples.items())
         raise ValueError(f"All columns must have the same number of rows, but {lengths}.")
     return table
+
+
+def local_clocks(frame: Frame) -> dict[str, float]:
+    """Return the `utc_offset` of each column whose dates name a zone other than UTC."""
+    names: Any = getattr(frame, "columns", frame)
+    zoned = [name for name in names if isinstance(name, str) and _may_have_zones(frame[name])]
+    found = {name: utc_offset_of(offsets_among(frame[name])) for name in zoned}
+    return {name: offset for name, offset in found.items() if offset is not None}
 
 
 def holds_booleans(frame: Frame, name: str) -> bool:
@@ -55,13 +71,26 @@ def holds_booleans(frame: Frame, name: str) -> bool:
 
 def _is_ready(column: object) -> bool:
     if type(column) is np.ndarray:
-        return column.ndim == 1 and column.dtype.kind in "biufMm"
+        return column.ndim == 1 and (column.dtype.kind in "biufM" or _are_times_of_day(column))
     return isinstance(column, Categorical)
 
 
-def _as_column(name: str, column: Any, is_labels: bool) -> Column:
-    if isinstance(column, Categorical):
-        return column
+def _are_times_of_day(array: Any) -> bool:
+    if array.dtype.kind != "m":
+        return False
+    return not ((array < np.timedelta64(0, "D")) | (array > np.timedelta64(1, "D"))).any()
+
+
+def _may_have_zones(column: Any) -> bool:
+    if _is_ready(column) or not isinstance(column, Iterable):
+        return False
+    first = next((cell for cell in column if not _is_missing(cell)), None)
+    return isinstance(first, datetime) and first.tzinfo is not None
+
+
+def _as_column(name: str, column: Any, is_labels: bool, utc_offset: float | None) -> Column:
+    if _is_ready(column):
+        return cast(Column, column)
     if type(column) is list:
         # The most common lists are converted without testing each cell for a missing value.
         plain = set(map(type, column))
@@ -69,23 +98,27 @@ def _as_column(name: str, column: Any, is_labels: bool) -> Column:
             return Categorical.of(column)
         if plain <= {float, int}:
             return np.array(column, dtype=np.float64)
-    return _from_cells(name, column, is_labels)
+    return _from_cells(name, column, is_labels, utc_offset)
 
 
-def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
-    if is_labels and hasattr(column, "to_list"):
-        # A data frame's integers would become floats in an array if any of them were missing.
+def _from_cells(name: str, column: Any, is_labels: bool, utc_offset: float | None) -> Column:
+    if (is_labels or utc_offset is not None) and hasattr(column, "to_list"):
+        # An array would lose the zone of dates, and make floats of integers if any were missing.
         column = column.to_list()
     # NumPy would turn a NaN in a list of labels into the label "nan".
     array = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
     if array.ndim != 1:
         raise ValueError(f"The column {listing([name])} must be a list, with a value for each row.")
+    if array.dtype.kind == "m":
+        return _seconds(array)
     if _is_ready(array):
         return array
     if set(map(type, array)) - {type(None)} == {str}:
         return Categorical.of(array)
     cells = [None if _is_missing(cell) else cell for cell in array]
     kinds = set(map(type, cells)) - {type(None)}
+    if kinds and all(issubclass(kind, timedelta | np.timedelta64) for kind in kinds):
+        return _seconds(np.array(cells, dtype="timedelta64[us]"))
     if is_labels and all(issubclass(kind, Integral | np.bool_) for kind in kinds):
         return Categorical.of(
             cell.item() if isinstance(cell, np.generic) else cell for cell in cells
@@ -93,7 +126,8 @@ def _from_cells(name: str, column: Any, is_labels: bool) -> Column:
     if all(issubclass(kind, Number | np.bool_) for kind in kinds):
         return np.array(cells, dtype=np.float64)
     if all(issubclass(kind, date | np.datetime64) for kind in kinds):
-        return np.array([_in_utc(cell) for cell in cells], dtype="datetime64[us]")
+        shown = [on_clock(c, utc_offset) if isinstance(c, datetime) else c for c in cells]
+        return np.array(shown, dtype="datetime64[us]")
     if kinds == {time} and not is_labels:
         return np.array([cell and _since_midnight(cell) for cell in cells], "timedelta64[us]")
     return Categorical.of(None if cell is None else str(cell) for cell in cells)
@@ -112,6 +146,5 @@ def _since_midnight(clock: time) -> Any:
     return datetime.combine(date.min, clock, tzinfo=None) - datetime.min
 
 
-def _in_utc(cell: Any) -> Any:
-    has_zone = isinstance(cell, datetime) and cell.tzinfo is not None
-    return cell.astimezone(UTC).replace(tzinfo=None) if has_zone else cell
+def _seconds(durations: Any) -> Column:
+    return np.asarray(durations / np.timedelta64(1, "s"))

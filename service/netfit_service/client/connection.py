@@ -104,7 +104,9 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, Decimal):  # As database drivers give numbers.
         return str(value)
-    for conversion in ("isoformat", "tolist"):
+    if getattr(getattr(value, "dtype", None), "kind", None) == "m":  # NumPy's durations.
+        return value.astype("timedelta64[us]").tolist()
+    for conversion in ("total_seconds", "isoformat", "tolist"):
         if hasattr(value, conversion):
             return getattr(value, conversion)()
     raise TypeError(f"A {type(value).__name__} cannot be sent as JSON.")

@@ -38,6 +38,8 @@ class PandasFrame(Protocol):
     @property
     def dtypes(self) -> Any: ...
 
+    def copy(self, *, deep: bool) -> Any: ...
+
     def to_csv(self, file: Any, /, *, index: bool, na_rep: str) -> Any: ...
 
 
@@ -89,7 +91,7 @@ def body_of(table: Table, *, to_predict: bool = False) -> Iterator[Body]:
     elif isinstance(table, PandasFrame):
         # CSV, as pandas writes Parquet only where pyarrow is installed.
         # A row of blanks would get no prediction, and shift those of the rows after it.
-        table.to_csv(buffer, index=False, na_rep="\\N" if to_predict else "")
+        _with_seconds(table).to_csv(buffer, index=False, na_rep="\\N" if to_predict else "")
         labels = [name for name, dtype in table.dtypes.items() if dtype.name == "category"]
         yield Body(buffer, None, _AS_PANDAS_WRITES, [f"{name}:categorical" for name in labels])
     elif isinstance(table, PolarsFrame):
@@ -98,3 +100,12 @@ def body_of(table: Table, *, to_predict: bool = False) -> Iterator[Body]:
     else:
         kind = type(table).__name__
         raise TypeError(f"Give a path, bytes, or a pandas or Polars data frame, not a {kind}.")
+
+
+def _with_seconds(table: PandasFrame) -> Any:
+    """Return the frame with its durations in seconds, as the service reads them from Parquet."""
+    frame = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "m":
+            frame.isetitem(position, frame.iloc[:, position].dt.total_seconds())
+    return frame

@@ -2,7 +2,9 @@
 
 Parquet columns are named by position, "0", "1" and so on, and `line` holds each row's line in the
 file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC. Times of day are
-String, as the file wrote them. Numbers that lose digits are there as text too: "0 original".
+String, as the file wrote them. Where reading changed more than a cell's form, as when it dropped
+leading zeros, units or markers, "0 original" has the cells from before. "0 offsets" has the seconds
+by which each date's zone is ahead of UTC.
 """
 
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from netfit_service.ingest.options import ReadAs
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.dates import TIME, iso_text
 from netfit_service.ingest.types.times import as_seconds, clock_text
+from netfit_service.ingest.types.zones import distinct_offsets
 from netfit_service.routing.attendance import stop_if_abandoned
 
 LINE = "line"
@@ -35,6 +38,10 @@ def original_key(position: int) -> str:
     return f"{position} original"
 
 
+def offsets_key(position: int) -> str:
+    return f"{position} offsets"
+
+
 def contents_of(table: ReadTable) -> Contents:
     columns = list(side_by_side(partial(_describe, read_as=table.read_as), table.grid.columns))
     return Contents(
@@ -47,6 +54,8 @@ def chunks_of(grid: Grid) -> Iterator[Chunk]:
     for position, column in enumerate(grid.columns):
         if column.original is not None:
             cells[original_key(position)] = column.original
+        if column.offsets is not None:
+            cells[offsets_key(position)] = column.offsets
     frame = pl.DataFrame({**cells, LINE: grid.lines})
     # A chunk has an overhead for each column, so wide tables get larger chunks.
     size = max(_CHUNK_BYTES, 8000 * frame.width)
@@ -65,6 +74,13 @@ def _describe(column: Column, read_as: ReadAs) -> ColumnDescription:
     )
     if column.original is not None:
         description.has_original = True
+    description.markers, description.units = (
+        list(column.markers) or None,
+        list(column.units) or None,
+    )
+    description.unit_of = column.unit_of
+    if column.offsets is not None:
+        description.offsets = distinct_offsets(column.offsets) or None
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
     # A decimal point goes without saying, unless the rest of the file suggests otherwise.

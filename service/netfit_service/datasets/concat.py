@@ -1,11 +1,13 @@
-"""Stacking datasets whose columns have the same names."""
+"""Stacking datasets, whose columns are matched by name."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple
+from typing import NamedTuple
 
 import polars as pl
 
-from netfit_service.datasets.chunks import chunks_of, contents_of
+from netfit_service.datasets.chunks import chunks_of, contents_of, offsets_key, original_key
 from netfit_service.datasets.operations import (
     Filing,
     describe,
@@ -24,11 +26,21 @@ from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import ReadAs, ReadOptions
 from netfit_service.ingest.problems import LISTED, listed, refusal
 from netfit_service.ingest.types.columns import as_text
-from netfit_service.ingest.types.labels import label_type
+from netfit_service.ingest.types.labels import label_type, merge_spellings
+from netfit_service.ingest.types.markers import drop_markers
 from netfit_service.ingest.types.times import are_times
+from netfit_service.ingest.types.units import add_unit_columns, known_unit
 from netfit_service.routing.idempotency import Claim, once
 
-_Part = tuple[Dataset, ColumnDescription, pl.Series]
+
+class _Part(NamedTuple):
+    """One dataset's rows of a column. `original` and `offsets` are as in `Column`."""
+
+    dataset: Dataset
+    column: ColumnDescription
+    cells: pl.Series
+    original: pl.Series | None = None
+    offsets: pl.Series | None = None
 
 
 def concat(database: Database, request: Concat, limits: TableLimits, key: str | None) -> Dataset:
@@ -39,80 +51,159 @@ def concat(database: Database, request: Concat, limits: TableLimits, key: str | 
 
 
 def _concat(database: Database, request: Concat, limits: TableLimits, claim: Claim) -> Dataset:
-    """The rows of each dataset in turn, under the names and in the column order of the first."""
+    """The rows of each dataset in turn, with each column where and as it is first named."""
     datasets = [describe(database, dataset_id) for dataset_id in request.dataset_ids]
-    names = [column.name for column in datasets[0].columns]
     rows = sum(dataset.rows for dataset in datasets)
-    check_shape(limits, rows, len(names))
+    names: list[str] = []
     orders = [_positions(names, dataset, datasets[0]) for dataset in datasets]
+    check_shape(limits, rows, len(names))
+    _refuse_shared_sources(database, datasets)
 
     parts: list[list[_Part]] = [[] for _ in names]
+    frames: list[pl.DataFrame] = []
     text_bytes = 0
     for dataset, order in zip(datasets, orders, strict=True):
-        frame = load_frame(database, dataset, [str(position) for position in order])
+        frame = _load(database, dataset, [order[name] for name in names if name in order])
         text_bytes += int(frame.select(pl.col(pl.String)).estimated_size())
         check_bytes(limits, text_bytes)
-        for pieces, position in zip(parts, order, strict=True):
-            pieces.append((dataset, dataset.columns[position], frame[str(position)]))
+        for earlier, other in zip(datasets, frames, strict=False):
+            if frame.equals(other) and earlier.columns == dataset.columns:
+                raise _repeated(f"{earlier.id} and {dataset.id} have the same rows")
+        frames.append(frame)
+        for pieces, name in zip(parts, names, strict=True):
+            pieces.append(_part(dataset, frame, order.get(name)))
 
     markers = sorted({marker for dataset in datasets for marker in markers_of(dataset)})
     read_as = ReadAs(format="concat", dataset_ids=request.dataset_ids, missing=markers or None)
-    reading = Reading(ReadOptions(), limits, read_as)
+    choices = {dataset.read_as.label_case for dataset in datasets} - {None}
+    read_as.label_case = "keep" if "keep" in choices else "merge" if choices else None
+    reading = Reading(ReadOptions(label_case=read_as.label_case), limits, read_as)
+    for name in names:
+        pairs = zip(datasets, orders, strict=True)
+        if lacking := [dataset.id for dataset, order in pairs if name not in order]:
+            message = f"This column is absent from {listed(lacking)}, and missing in their rows."
+            reading.warn("absent_column", message, name)
     columns = [_stack(name, pieces, reading) for name, pieces in zip(names, parts, strict=True)]
-    table = ReadTable(Grid(columns, line_numbers(1, rows)), read_as, reading.warnings)
+    grid = Grid(columns, line_numbers(1, rows))
+    add_unit_columns(grid, reading)
+    table = ReadTable(grid, read_as, reading.warnings)
     filing = Filing(request.name or datasets[0].name, request.tags, claim)
     return store(database, filing, contents_of(table), chunks_of(table.grid))
 
 
-def _positions(names: Sequence[str], dataset: Dataset, first: Dataset) -> list[int]:
-    given = [column.name for column in dataset.columns]
-    found = find_columns(names, given)
-    positions = [matches[0] for matches in found if len(matches) == 1]
-    odd = [name for name, matches in zip(names, found, strict=True) if len(matches) != 1]
-    odd += [given[position] for position in sorted(set(range(len(given))) - set(positions))]
-    if odd:
-        message = f"Only one of {first.id} and {dataset.id} has"
+def _positions(names: list[str], dataset: Dataset, first: Dataset) -> dict[str, int]:
+    """Return the position in `dataset` of each name that it has, and add its new ones to `names`.
+
+    Columns of units are left out, since they are made again from the stacked rows.
+    """
+    own = {one.name: at for at, one in enumerate(dataset.columns) if one.unit_of is None}
+    given = list(own)
+    pairs = zip(names, find_columns(names, given), strict=True)
+    found = {name: given[matches[0]] for name, matches in pairs if len(matches) == 1}
+    matched = set(found.values())
+    new = [name for name in given if name not in matched]
+    if 2 * len(found) <= min(len(names), len(given)) and names:
+        message = f"It is in {dataset.id}, but not in {first.id}."
         raise ProblemError(
             422,
             "columns_differ",
-            f"{message} each of these columns: {listed(odd)}. All must have the same names.",
-            errors=[Fault(column=name, message=f"{message} it.") for name in odd[:LISTED]],
+            f"Most columns of {dataset.id} are not in {first.id}: {listed(new)}. They seem to be "
+            "different tables. If they are not, give their columns the same names.",
+            errors=[Fault(column=name, message=message) for name in new[:LISTED]],
         )
-    return positions
+    names += new
+    return {name: own[match] for name, match in found.items()} | {name: own[name] for name in new}
+
+
+def _refuse_shared_sources(database: Database, datasets: Sequence[Dataset]) -> None:
+    """Refuse a dataset that is listed twice, or that another was stacked from."""
+    owners: dict[str, int] = {}
+    for position, dataset in enumerate(datasets):
+        waiting = [dataset.id]
+        while waiting:
+            source = waiting.pop()
+            if source not in owners:
+                owners[source] = position
+                with suppress(ProblemError):  # A source may have been deleted.
+                    waiting += describe(database, source).read_as.dataset_ids or ()
+            elif owners[source] != position:
+                raise _repeated(f"The rows of {source} would be stacked twice")
+
+
+def _repeated(cause: str) -> ProblemError:
+    message = (
+        f"{cause}. Copies add nothing, and make a table seem larger than it is. Leave one out."
+    )
+    return refusal("repeated_dataset", message)
+
+
+def _load(database: Database, dataset: Dataset, positions: Sequence[int]) -> pl.DataFrame:
+    keys = [str(at) for at in positions]
+    keys += [original_key(at) for at in positions if dataset.columns[at].has_original]
+    keys += [offsets_key(at) for at in positions if dataset.columns[at].offsets]
+    return load_frame(database, dataset, keys)
+
+
+def _part(dataset: Dataset, frame: pl.DataFrame, at: int | None) -> _Part:
+    if at is None:
+        blank = ColumnDescription(name="", type="numeric", missing=dataset.rows, distinct=0)
+        return _Part(dataset, blank, pl.Series([], dtype=pl.Float64).clear(dataset.rows))
+    extras = (frame.get_column(key(at), default=None) for key in (original_key, offsets_key))
+    return _Part(dataset, dataset.columns[at], frame[str(at)], *extras)
+
+
+def _joined(pieces: Sequence[pl.Series]) -> pl.Series:
+    """Stack the pieces, as text if those with values differ in type."""
+    kinds = {piece.dtype for piece in pieces if piece.count()} or {pieces[0].dtype}
+    if len(kinds) > 1:
+        return pl.concat(as_text(piece).rename("") for piece in pieces)
+    (kind,) = kinds
+    return pl.concat(piece.cast(kind).rename("") for piece in pieces)
 
 
 def _stack(name: str, parts: list[_Part], reading: Reading) -> Column:
     # A column with no values fits any type.
-    filled = [part for part in parts if part[1].distinct] or parts[:1]
-    types = {column.type for _, column, _ in filled}
-    stored = {cells.dtype for _, _, cells in filled}
-    if len(stored) > 1 and not types <= {"categorical", "time", "text"}:
-        kinds = {column.type: dataset.id for dataset, column, _ in filled}
+    filled = [part for part in parts if part.column.distinct] or parts[:1]
+    types = {part.column.type for part in filled}
+    if len({part.cells.dtype for part in filled}) > 1 and types - {"categorical", "time", "text"}:
+        kinds = {part.column.type: part.dataset.id for part in filled}
         places = " and ".join(f"{kind} in {dataset_id}" for kind, dataset_id in kinds.items())
         message = f"It is {places}. Upload them again with the same type={name}:TYPE."
         raise refusal("types_differ", message, column=name)
-    if len(stored) > 1:
-        cells = pl.concat(as_text(cells).rename("") for _, _, cells in parts)
-    else:
-        cells = pl.concat(cells.cast(filled[0][2].dtype).rename("") for _, _, cells in parts)
-
-    column = Column(name, cells, filled[0][1].type)
+    cells = _joined([part.cells for part in parts])
+    column = Column(name, cells, filled[0].column.type)
     if len(types) > 1 and cells.dtype == pl.String:
         column.type = "time" if "time" in types and are_times(cells) else label_type(cells)
     elif len(types) > 1:
         # If any dataset has these numbers as labels or identifiers, they are not a quantity.
         column.type = "categorical" if "categorical" in types else "text"
-    formats = {date_format_of(dataset, described) for dataset, described, _ in filled}
+    formats = {date_format_of(part.dataset, part.column) for part in filled}
     if len(formats := formats - {None}) == 1:
         column.date_format = formats.pop()
     if not (merged := _merged([number_format_of(*part[:2]) for part in filled])).is_plain:
         column.number_format = merged if cells.dtype == pl.Float64 else None
     if column.type == "categorical" and cells.dtype == pl.String:
-        labels = cells.drop_nulls().unique().sort()
-        if len(alike := labels.filter(labels.str.to_lowercase().is_duplicated())):
-            message = f"These labels differ only by letter case, and stay apart: {listed(alike)}."
-            reading.warn("labels_differ_by_case", message, name)
+        merge_spellings(column, reading)
+    _carry_over(column, parts)
     return column
+
+
+def _carry_over(column: Column, parts: Sequence[_Part]) -> None:
+    """Give the column the original cells, offsets, units and markers of its parts."""
+    if any(part.original is not None for part in parts):
+        column.original = _joined([p.cells if p.original is None else p.original for p in parts])
+    if any(part.offsets is not None for part in parts):
+        none = pl.Series([], dtype=pl.Int32)
+        column.offsets = _joined(
+            [none.clear(len(p.cells)) if p.offsets is None else p.offsets for p in parts]
+        )
+    for unit in (unit for part in parts for unit in part.column.units or ()):
+        if not known_unit(unit, column.units):
+            column.units = [*column.units, unit]
+    # A marker that was too rare in one part to be found there is a marker all the same.
+    column.markers = sorted({marker for part in parts for marker in part.column.markers or ()})
+    if column.markers and column.cells.dtype == pl.Float64:
+        drop_markers(column, column.markers)
 
 
 def _merged(formats: list[NumberFormat]) -> NumberFormat:

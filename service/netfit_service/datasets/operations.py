@@ -1,7 +1,7 @@
 """Storing, finding, loading and deleting datasets."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,8 +15,8 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from netfit_engine import Table
-from netfit_engine.host import ColumnSummary, Integers
-from netfit_service.datasets.chunks import LINE, Chunk
+from netfit_engine.host import ColumnSummary, Integers, utc_offset_of
+from netfit_service.datasets.chunks import LINE, Chunk, offsets_key
 from netfit_service.datasets.orm import ChunkRow, DatasetRow
 from netfit_service.datasets.schemas import ColumnDescription, Contents, Dataset, DatasetChange
 from netfit_service.db import UNAVAILABLE, Database, utc_now
@@ -27,6 +27,7 @@ from netfit_service.ingest.names import match_columns
 from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.types.dates import TIME, iso_text
+from netfit_service.ingest.types.zones import on_clocks, zoned_text
 from netfit_service.routing.attendance import stop_if_abandoned
 from netfit_service.routing.idempotency import Claim
 from netfit_service.routing.listing import Filters
@@ -151,10 +152,12 @@ def load_table(
     *,
     labels: Container[str] = (),
     optional: Container[str] = (),
+    clocks: Mapping[str, float] | None = None,
 ) -> Table:
     """The named columns, matched as at prediction. No other column is decoded.
 
-    Times of day that are wanted as `labels` keep their spelling.
+    Times of day that are wanted as `labels` keep their spelling. Dates with offsets are on their
+    local clocks. If a model's `clocks` are given, only those that it names are.
     """
     dataset = describe(database, dataset_id)
     given = [column.name for column in dataset.columns]
@@ -164,12 +167,18 @@ def load_table(
     # Numbers go straight to their arrays, or the table would be in memory twice.
     numbers = {str(at): np.empty(count) for at, kind in types.items() if kind == "numeric"}
     others, done = [], 0
-    for part in _parts(database, dataset, list(map(str, types)), rows):
+    zoned = {name: at for name, at in found.items() if dataset.columns[at].offsets}
+    keys = [*map(str, types), *map(offsets_key, zoned.values())]
+    for part in _parts(database, dataset, keys, rows):
         for key, array in numbers.items():
             array[done : done + part.height] = part[key].to_numpy()
         others.append(part.drop(numbers))
         done += part.height
     frame = pl.concat(others)
+    for name, at in zoned.items():
+        own = utc_offset_of(dataset.columns[at].offsets or ())
+        utc_offset = own if clocks is None else clocks.get(name)
+        frame = frame.with_columns(on_clocks(frame[str(at)], frame[offsets_key(at)], utc_offset))
     return {
         name: numbers[str(at)]
         if str(at) in numbers
@@ -224,9 +233,13 @@ def _parts(
 
 def page_of_rows(database: Database, dataset_id: str, page: PageRequest) -> RowsPage:
     dataset = describe(database, dataset_id)
-    keys = [*map(str, range(len(dataset.columns))), LINE]
+    zoned = [at for at, column in enumerate(dataset.columns) if column.offsets]
+    keys = [*map(str, range(len(dataset.columns))), *map(offsets_key, zoned), LINE]
     frame = load_frame(database, dataset, keys, slice(page.offset, page.offset + page.limit))
     lines = frame.drop_in_place(LINE).to_list()
+    for at in zoned:
+        offsets = frame.drop_in_place(offsets_key(at))
+        frame = frame.with_columns(zoned_text(frame[str(at)], offsets))
     names = [column.name for column in dataset.columns]
     rows = zip(*map(_json_values, frame), strict=True)
     found = page.at_offset([dict(zip(names, row, strict=True)) for row in rows], dataset.rows)

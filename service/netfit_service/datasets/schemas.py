@@ -49,7 +49,11 @@ class ColumnDescription(BaseModel):
     mean: float | None = omitted()
     date_format: str | None = omitted("How its dates were written, unless in ISO 8601.")
     number_format: str | None = omitted("How its numbers were written, unless like `1234.5`.")
-    has_original: bool | None = omitted("`keep` gives back its leading zeros or long digits.")
+    markers: list[str] | None = omitted("Numbers that were read as missing values in this column.")
+    units: list[str] | None = omitted("The units that its numbers carried, the commonest first.")
+    unit_of: str | None = omitted("The column whose units these labels are.")
+    offsets: list[int] | None = omitted("Its dates' seconds ahead of UTC, the commonest first.")
+    has_original: bool | None = omitted("`keep` gives back its cells as the file had them.")
 
 
 class Contents(BaseModel):

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from netfit_engine import Model
-from netfit_engine.host import Feature
+from netfit_engine.host import Feature, NumericFeature, utc_offset_of
 from netfit_service.datasets.schemas import ColumnDescription, Dataset
 from netfit_service.ingest.number_formats import NumberFormat
+from netfit_service.ingest.types.centuries import last_year_of_model
 from netfit_service.ingest.types.date_formats import is_iso
 from netfit_service.ingest.types.values import MISSING_NUMBERS
 
@@ -43,11 +44,26 @@ def remembering(model: Model, dataset: Dataset) -> Model:
         if (column := columns.get(feature.name)) is None:
             return feature
         spelling = feature.format or _format_of(dataset, column, feature)
-        missing = tuple(dict.fromkeys((*feature.missing, *markers)))
-        return replace(feature, format=spelling, missing=missing)
+        missing = tuple(dict.fromkeys((*feature.missing, *markers, *(column.markers or ()))))
+        # The labels of a column's units are spelt as that column spells them.
+        units = columns.get(column.unit_of or "", column).units or feature.units
+        feature = replace(feature, format=spelling, missing=missing, units=tuple(units))
+        if isinstance(feature, NumericFeature):
+            return _with_calendar(feature, column) if column.type == "datetime" else feature
+        return replace(feature, unit_of=column.unit_of or feature.unit_of)
 
     features = tuple(map(with_spelling, model.features))
     return replace(model, encoding=replace(model.encoding, features=features))
+
+
+def _with_calendar(feature: NumericFeature, column: ColumnDescription) -> NumericFeature:
+    if (utc_offset := utc_offset_of(column.offsets or ())) is not None:
+        feature = replace(feature, utc_offset=utc_offset)
+    if column.min is None:
+        return feature
+    first, last = (int(str(end)[:4]) for end in (column.min, column.max))
+    last_year = max(last_year_of_model(first, last), feature.last_year or 0)
+    return replace(feature, last_year=last_year)
 
 
 def _format_of(dataset: Dataset, column: ColumnDescription, feature: Feature) -> str | None:

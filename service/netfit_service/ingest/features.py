@@ -17,15 +17,18 @@ from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.arrays import engine_column
 from netfit_service.ingest.formats.detection import read_grid
 from netfit_service.ingest.grid import Column, Grid, Reading, where
+from netfit_service.ingest.inputs import listed_positions, named_positions, unit_source
 from netfit_service.ingest.limits import TableLimits
-from netfit_service.ingest.names import match_columns, tidy
+from netfit_service.ingest.names import tidy
 from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import quoted
 from netfit_service.ingest.reader import apply_types, naming_sheet
 from netfit_service.ingest.types.columns import ColumnReader, as_text
 from netfit_service.ingest.types.numbers import as_numbers, to_floats
+from netfit_service.ingest.types.units import unit_labels, without_units
 from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS, read_category
+from netfit_service.ingest.types.zones import on_clocks
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,8 @@ def read_features(
 
     With `skips_nulls`, records of nothing but nulls are gaps, as the blank rows of other files are.
     """
-    markers = (*options.missing, *(marker for one in features for marker in one.missing))
-    options = options.model_copy(update={"missing": list(dict.fromkeys(markers))})
     reading = Reading.start(options, limits)
-    reading.expected_names = [feature.name for feature in features]
+    reading.expected_names = [feature.name for feature in features if not unit_source(feature)]
     with naming_sheet(reading):
         grid = read_grid(BytesIO(content), reading)
         if skips_nulls:
@@ -93,27 +94,47 @@ def read_formatted(values: Sequence[object], feature: Feature) -> dict[str, floa
     }
 
 
+def read_columns(
+    pairs: Sequence[tuple[Feature, Column]], lines: pl.Series, reading: Reading
+) -> Table:
+    """Read each column as its feature describes it. `lines` are the rows' lines in the file."""
+    reader = ColumnReader(lines, reading)
+    columns = [(feature, _prepared(column, feature, reader)) for feature, column in pairs]
+    reader.read([column for feature, column in columns if feature.type != "categorical"])
+    table = {}
+    for feature, column in columns:
+        if isinstance(feature, NumericFeature):
+            cells = on_clocks(column.cells, column.offsets, feature.utc_offset)
+            table[feature.name] = engine_column(cells, feature.type)
+        else:
+            table[feature.name] = _labels(column, feature.categories, reader)
+    return table
+
+
+def _prepared(given: Column, feature: Feature, reader: ColumnReader) -> Column:
+    """Return a copy of the column that has the feature's description, and none of its units."""
+    column = replace(given, feature=feature, markers=feature.missing)
+    if unit_source(feature):
+        column.cells = unit_labels(reader.tidied(as_text(column.cells)), feature.units)
+        return column
+    if reader.reading.types.get(column.name, feature.type) != feature.type:
+        raise invalid_field("type", f"The model takes {quoted(feature.name)} as {feature.type}.")
+    if isinstance(feature, NumericFeature):
+        column.type, column.date_format = feature.type, feature.format
+    if feature.type != "datetime":
+        column.offsets = None
+    column.number_format = NumberFormat.parse(feature.format)
+    if feature.units and column.cells.dtype == pl.String:
+        column.cells = without_units(reader.tidied(column.cells), feature.units)
+    if is_flag(feature) and column.cells.dtype == pl.String:
+        column.cells = _with_truths_as_digits(column.cells)
+    return column
+
+
 def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> FeatureRows:
     given = [replace(column, cells=column.cells.alias("")) for column in grid.columns]
     apply_types(grid, reading)
-    pairs = _matching_columns(features, grid, reading)
-    for feature, column in pairs:
-        if reading.types.get(column.name, feature.type) != feature.type:
-            message = f"The model takes {quoted(feature.name)} as {feature.type}."
-            raise invalid_field("type", message)
-        if isinstance(feature, NumericFeature):
-            column.type, column.date_format = feature.type, feature.format
-        column.number_format = NumberFormat.parse(feature.format)
-        if is_flag(feature) and column.cells.dtype == pl.String:
-            column.cells = _with_truths_as_digits(column.cells)
-    reader = ColumnReader(grid.lines, reading)
-    reader.read([column for feature, column in pairs if feature.type != "categorical"])
-    table = {
-        feature.name: _labels(column, feature.categories, reader)
-        if feature.type == "categorical"
-        else engine_column(column.cells, feature.type)
-        for feature, column in pairs
-    }
+    table = read_columns(_matching_columns(features, grid, reading), grid.lines, reading)
     lines = grid.lines.cast(pl.Int64).to_numpy()
     empty = sorted(line for line in grid.empty_lines if lines[0] < line < lines[-1])
     if not reading.options.skip_after_header:
@@ -128,10 +149,10 @@ def _typed_rows(grid: Grid, features: Sequence[Feature], reading: Reading) -> Fe
 def _matching_columns(
     features: Sequence[Feature], grid: Grid, reading: Reading
 ) -> list[tuple[Feature, Column]]:
-    if reading.read_as.header is False and len(grid.columns) == len(features):
-        return list(zip(features, grid.columns, strict=True))
-    found = match_columns(reading.expected_names, [column.name for column in grid.columns])
-    return [(feature, grid.columns[found[feature.name]]) for feature in features]
+    is_unnamed = reading.read_as.header is False
+    positions = listed_positions(features, len(grid.columns)) if is_unnamed else None
+    positions = positions or named_positions(features, [column.name for column in grid.columns])
+    return [(feature, grid.columns[at]) for feature, at in zip(features, positions, strict=True)]
 
 
 def _with_truths_as_digits(cells: pl.Series) -> pl.Series:
@@ -142,7 +163,8 @@ def _with_truths_as_digits(cells: pl.Series) -> pl.Series:
 
 def _labels(column: Column, categories: Sequence[Label], reader: ColumnReader) -> EngineColumn:
     cells = reader.tidied(
-        as_text(column.cells.fill_nan(None) if column.cells.dtype.is_float() else column.cells)
+        as_text(column.cells.fill_nan(None) if column.cells.dtype.is_float() else column.cells),
+        column.markers,
     )
     found = engine_column(cells, "categorical")
     assert isinstance(found, Categorical)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from netfit_engine.host import Feature
 from netfit_service.errors import Notice
 from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.number_formats import NumberFormat
@@ -73,6 +74,16 @@ class Column:
     original: pl.Series | None = None
     # Set if its text was plain decimals, which are numbers already: the words that became NaN.
     decimal_markers: Sequence[str] | None = None
+    # What marks a missing value in this column alone, such as -999.
+    markers: Sequence[str] = ()
+    # The units that its numbers carried, the commonest first.
+    units: Sequence[str] = ()
+    # The column whose units these labels are.
+    unit_of: str | None = None
+    # For each date, the seconds by which its zone is ahead of UTC, or null if it names none.
+    offsets: pl.Series | None = None
+    # The model's input that it is read for, if this is for a prediction.
+    feature: Feature | None = None
 
 
 @dataclass
@@ -91,6 +102,7 @@ class Grid:
             for column in self.columns:
                 column.cells = column.cells.filter(rows)
                 column.original = None if column.original is None else column.original.filter(rows)
+                column.offsets = None if column.offsets is None else column.offsets.filter(rows)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Matching the columns that a model or a caller names with those of a table."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Sequence
@@ -24,6 +25,11 @@ def tidy(text: str) -> str:
 
 def folded(name: str) -> str:
     return " ".join(tidy(name).casefold().split())
+
+
+def words_of(name: str) -> set[str]:
+    """Return the words of a column's name in lower case, as in `net_price` or `netPrice`."""
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:200])}
 
 
 def find_columns(wanted: Sequence[str], given: Sequence[str]) -> list[list[int]]:

@@ -44,10 +44,15 @@ class ReadOptions(BaseModel):
     )
     sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
     date_format: str | None = Field(
-        default=None, max_length=100, description="In strftime codes, such as `%d/%m/%Y`."
+        default=None, max_length=100, description="In strftime codes, such as `%d/%m/%Y` or `%s`."
     )
     missing: list[str] = Field(
         default=[], max_length=100, description="A marker of missing values. Repeatable."
+    )
+    markers: Literal["missing", "keep"] | None = Field(
+        default=None,
+        description="`keep` reads numbers such as -999 as numbers, even where they seem to mark "
+        "missing values.",
     )
     type: list[str] = Field(
         default=[],
@@ -55,7 +60,9 @@ class ReadOptions(BaseModel):
         "Repeatable.",
     )
     label_case: Literal["keep", "merge"] | None = Field(
-        default=None, description="What to do with labels that differ only by letter case."
+        default=None,
+        description="What to do with labels that differ only by letter case, spaces or a final "
+        "stop. By default they are merged, unless they are codes.",
     )
 
     @property
@@ -124,6 +131,7 @@ class ReadAs(BaseModel):
     sheet: str | None = omitted()
     date_format: str | None = omitted("Of the first column of dates.")
     missing: list[str] | None = omitted("Markers, given or found.")
+    markers: Literal["missing", "keep"] | None = omitted()
     type: list[str] | None = omitted()
     label_case: Literal["keep", "merge"] | None = omitted()
     dataset_ids: list[str] | None = omitted("What `concat` stacked.")

@@ -14,8 +14,10 @@ from netfit_service.ingest.names import find_columns
 from netfit_service.ingest.options import ReadOptions
 from netfit_service.ingest.problems import listed, quoted, refusal
 from netfit_service.ingest.types.columns import ColumnReader
+from netfit_service.ingest.types.date_numbers import take_number_dates
 from netfit_service.ingest.types.identifiers import has_fragile_digits, mark_identifiers
-from netfit_service.ingest.types.sentinels import warn_of_sentinels
+from netfit_service.ingest.types.markers import take_markers
+from netfit_service.ingest.types.units import add_unit_columns
 from netfit_service.ingest.types.values import SHEET_ERRORS
 
 
@@ -48,14 +50,20 @@ def _read_table(file: BinaryIO, reading: Reading) -> ReadTable:
     fragile = [(one, one.cells) for one in grid.columns if has_fragile_digits(one.cells)]
     reader.read(grid.columns)
     for column, written in fragile:
-        column.original = written if column.cells.dtype.is_float() else None
-    reader.check_date_format()
+        if column.cells.dtype.is_float() and not column.units:
+            column.original = written
     mark_identifiers(grid.columns, reading)
     numeric = [column for column in grid.columns if column.type == "numeric"]
     if options.skip_footer is None and reading.read_as.header is not None:
         refuse_sums(numeric, grid.lines)
+    if options.markers != "keep":
+        take_markers(numeric, grid.lines, reading)
     for column in numeric:
-        warn_of_sentinels(column, grid.lines, reading)
+        if column.name not in reading.types and not column.units:
+            take_number_dates(column, reading)
+    if options.date_format and all(one.date_format != options.date_format for one in grid.columns):
+        raise invalid_field("date_format", "No column holds dates in this format.")
+    add_unit_columns(grid, reading)
     if errors := SHEET_ERRORS.intersection(reading.read_as.missing or ()) - set(options.missing):
         reading.warn("error_cells", f"Cells with {listed(sorted(errors))} count as missing.")
     return ReadTable(grid, reading.read_as, reading.warnings)

@@ -76,6 +76,8 @@ def obstacles(old: Outline, new: Outline) -> str:
 
 def shown(feature: Feature, cell: float | None) -> float | str | None:
     """A number, date or time as the API gives it."""
+    if cell is not None and getattr(feature, "utc_offset", None) is not None:
+        return _iso_time(cell).removesuffix("Z")  # It is on the local clock.
     return None if cell is None else _SHOWN[feature.type](cell)
 
 

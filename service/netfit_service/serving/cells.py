@@ -1,10 +1,10 @@
 """From JSON values to cells (N, F): one number for each of the model's features."""
 
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain, starmap
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from netfit_engine.host import (
     Floats,
     Label,
     label_text,
+    unseen_labels,
 )
 from netfit_service.errors import Fault, ProblemError
 from netfit_service.ingest.features import is_flag, read_formatted
+from netfit_service.ingest.inputs import unit_source
 from netfit_service.ingest.names import tidy
-from netfit_service.ingest.problems import LISTED, quoted
+from netfit_service.ingest.problems import LISTED, listed, quoted
 from netfit_service.ingest.types.times import as_timedeltas
+from netfit_service.ingest.types.units import known_unit, split_text
 from netfit_service.ingest.types.values import (
     read_category,
     read_datetime,
@@ -34,14 +37,21 @@ from netfit_service.models.loaded import LoadedModel
 T = TypeVar("T")
 
 
-def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Floats:
+class Inputs(NamedTuple):
+    """A request's `cells`, and by feature the labels in it that the model does not know."""
+
+    cells: Floats
+    unseen: Mapping[str, Sequence[str]] = {}
+
+
+def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Inputs:
     """Each row holds a value for each feature, in their order."""
     if (cells := cells_of_numbers(loaded, rows)) is not None:
         return cells
     return cells_of_values(loaded, list(chain.from_iterable(rows)))
 
 
-def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Floats | None:
+def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Inputs | None:
     """The usual case in one pass. None unless each row is just a number for each feature."""
     if not loaded.takes_only_numbers:
         return None
@@ -50,33 +60,47 @@ def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Floats | None:
         packed = b"".join(starmap(_packer(width), rows))
     except (struct.error, TypeError):
         return None
-    return np.ndarray((len(packed) // (8 * width), width), np.float64, packed)
+    return Inputs(np.ndarray((len(packed) // (8 * width), width), np.float64, packed))
 
 
-def cells_of_values(loaded: LoadedModel, values: list[Any]) -> Floats:
+def cells_of_values(loaded: LoadedModel, values: list[Any]) -> Inputs:
     """`values` holds the rows one after another. Overwrites it."""
     width = len(loaded.feature_names)
+    unseen: dict[str, list[str]] = {}
     for at, feature in loaded.non_numeric:
-        values[at::width] = _cells(feature, values[at::width])
+        if (cells := _known_positions(feature, values[at::width])) is None:
+            column = column_of(feature, values[at::width])
+            found = feature.cells(column)
+            unseen |= unseen_labels([feature], {feature.name: column}, found[:, None])
+            cells = found.tolist()
+        values[at::width] = cells
     if (numbers := plain_numbers(values)) is not None:
-        return numbers.reshape(-1, width)
+        return Inputs(numbers.reshape(-1, width), unseen)
     columns = [
         column_of(feature, values[at::width]) if feature.type == "numeric" else values[at::width]
         for at, feature in enumerate(loaded.model.features)
     ]
-    return np.array(columns, np.float64).T
+    return Inputs(np.array(columns, np.float64).T, unseen)
 
 
-def cells_of_table(loaded: LoadedModel, table: Table) -> Floats:
+def cells_of_table(loaded: LoadedModel, table: Table) -> Inputs:
     try:
-        return loaded.model.encoding.cells(table)
+        cells = loaded.model.encoding.cells(table)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
+    return Inputs(cells, unseen_labels(loaded.model.features, table, cells))
 
 
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:
     if markers := feature.missing:
-        values = [None if isinstance(one, str) and tidy(one) in markers else one for one in values]
+        # Among numbers and labels, the model itself finds the markers that are numbers.
+        kinds = (str, int, float) if feature.type == "datetime" else str
+        values = [
+            None if isinstance(one, kinds) and tidy(label_text(one)) in markers else one
+            for one in values
+        ]
+    if feature.units or unit_source(feature):
+        values = read_each(feature, values, partial(_part_for, feature))
     if isinstance(feature, CategoricalFeature):
         known = frozenset(feature.categories)
         if numbers := read_formatted(values, feature):
@@ -84,7 +108,7 @@ def column_of(feature: Feature, values: Sequence[Any]) -> Column:
             values = [found.get(one, one) if isinstance(one, str) else one for one in values]
         return Categorical.of(read_each(feature, values, lambda value: _label(value, known)))
     if feature.type == "datetime":
-        read_date = partial(read_datetime, date_format=feature.format)
+        read_date = partial(read_datetime, feature=feature)
         return np.array(read_each(feature, values, read_date), "datetime64[us]")
     if feature.type == "time":
         return as_timedeltas(np.array(read_each(feature, values, read_time)))
@@ -114,15 +138,29 @@ def _packer(count: int) -> Callable[..., bytes]:
     return struct.Struct(f"{count}d").pack
 
 
-def _cells(feature: Feature, values: list[Any]) -> Sequence[float]:
-    if isinstance(feature, CategoricalFeature):
-        positions = feature.spellings
-        try:  # The usual case: each is a known label, or a whole number that is one.
-            return [positions[str(value) if type(value) is int else value] for value in values]
-        except (KeyError, TypeError):
-            pass
-    cells: list[float] = feature.cells(column_of(feature, values)).tolist()
-    return cells
+def _known_positions(feature: Feature, values: list[Any]) -> Sequence[float] | None:
+    """The usual case for labels: each is a known one, or a whole number that is one."""
+    if not isinstance(feature, CategoricalFeature):
+        return None
+    positions = feature.spellings
+    try:
+        return [positions[str(value) if type(value) is int else value] for value in values]
+    except (KeyError, TypeError):
+        return None
+
+
+def _part_for(feature: Feature, value: object) -> object:
+    """Return the part of a value such as `12 kg` that the feature takes: its number or its unit."""
+    amount, unit = split_text(tidy(value)) if isinstance(value, str) else (value, None)
+    known = unit and known_unit(unit, feature.units)
+    if unit_source(feature):
+        return known or unit
+    if unit and amount and not known and feature.type == "numeric":
+        raise ValueError(
+            f"{quoted(value)} has a unit that the model does not know. In training, this "
+            f"column's numbers were in {listed(feature.units)}."
+        )
+    return amount if known else value
 
 
 def _number_reader(feature: Feature, values: Sequence[Any]) -> Callable[[Any], float]:

@@ -10,7 +10,6 @@ _MOST_FAULTS = 50
 _REFUSED = {
     "imputed": "The value is missing.",
     "extrapolation": "The value lies far outside the range seen in training.",
-    "unseen_category": "The category was absent from training, or too rare there.",
     "unfamiliar": "The row is unlike any in training.",
 }
 

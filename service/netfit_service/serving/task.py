@@ -1,7 +1,7 @@
 """A prediction that is ready to run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from netfit_engine import Notice as EngineNotice
 from netfit_engine import Prediction, PredictionError
-from netfit_engine.host import MOST_LISTED, Floats, Integers, Label
+from netfit_engine.host import MOST_LISTED, Floats, Integers, Label, naming_unseen
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
@@ -32,7 +32,10 @@ class Reply:
 
 @dataclass
 class PredictionTask(ABC):
-    """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read."""
+    """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read.
+
+    `unseen` has the caller's labels that the model does not know, by feature.
+    """
 
     loaded: LoadedModel
     cells: Floats
@@ -40,6 +43,7 @@ class PredictionTask(ABC):
     limits: Limits
     lines: Integers | None = None
     warnings: Sequence[Notice] = ()
+    unseen: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
@@ -78,7 +82,7 @@ class PredictionTask(ABC):
         prediction = self.shared or self._predict_alone()
         if self.options.monitor and self.loaded.model.profile is not None:
             self._asked = Asked.of(prediction)
-        found = prediction.warnings
+        found = naming_unseen(prediction.warnings, self.unseen)
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
             found = [_overflow(prediction), *found]
         if not found and not self.warnings:

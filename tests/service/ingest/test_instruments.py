@@ -82,11 +82,12 @@ def test_one_label_that_could_name_a_statistic_is_data():
 
 
 @pytest.mark.parametrize(("cell", "marker"), [("-9999.0", "-9999"), ("+9.9E+37", "9.9e37")])
-def test_a_stand_in_for_a_reading_is_pointed_out(cell, marker):
+def test_a_stand_in_for_a_reading_is_missing(cell, marker):
     content = "t,v\n" + rows("{t},{load}") + f"9,{cell}\n10,NA\n"
     [warning] = read(content).warnings
-    assert (warning.code, warning.column, warning.rows) == ("suspect_marker", "v", [14])
-    assert f"missing={marker}." in warning.message
+    assert (warning.code, warning.column, warning.rows) == ("missing_marker", "v", [14])
+    assert values(content)["v"] == [*LOADS, None, None]
+    assert values(content, markers="keep")["v"] == [*LOADS, float(marker), None]
     assert values(content, missing=[marker])["v"] == [*LOADS, None, None]
 
 
@@ -99,16 +100,19 @@ def test_the_accounting_format_shows_zero_as_a_dash():
     assert values(content)["cost"] == [1234.5, 0, -12]
 
 
-def test_cells_merged_across_rows_are_pointed_out():
+def test_cells_merged_across_rows_give_each_its_value():
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
-        sheet.merge_range("A1:B1", "Report")
-        sheet.write_row("A2", ["site", "load"])
-        sheet.merge_range("A3:A4", "Leeds")
-        sheet.write_column("B3", [1.5, 2.5])
-    found = {warning.code: warning.message for warning in read(file.getvalue()).warnings}
-    assert "rows: 'A3:A4'." in found["merged_cells"]
+        sheet.merge_range("C1:E1", "Report")
+        sheet.write_row("C2", ["site", "load", "line"])
+        sheet.merge_range("C3:C4", "Leeds")
+        sheet.write_column("D3", [1.5, 2.5, 3.5])
+        sheet.write("E3", "a")
+        sheet.merge_range("E4:E5", "b")
+    found = values(file.getvalue())
+    assert (found["site"], found["line"]) == (["Leeds", "Leeds", None], ["a", "b", "b"])
+    assert "merged_cells" in warnings(file.getvalue())
 
 
 @pytest.mark.parametrize("comment", ["// saved by a script", "```json"])

@@ -134,12 +134,6 @@ def test_double_quotes_within_single_ones_stay_in_an_arff_cell():
     assert values(WRITERS["arff"](table)) == table
 
 
-def test_a_few_sizes_with_a_unit_are_labels_with_a_warning():
-    content = "d,y\n80 mm,1.5\n50 mm,2.5\n80 mm,0.5\n"
-    assert warnings(content) == ["units_as_labels"]
-    assert values(content, type=["d:numeric"])["d"] == [80, 50, 80]
-
-
 def test_invalid_json_is_quoted():
     assert "2},]" in refused('[{"x": 1}, {"x": 2},]').detail
 
@@ -156,25 +150,6 @@ def test_json_lines_predict_with_any_line_ends_and_many_columns(client, end):
 
 def test_an_image_is_called_one():
     assert "PNG image" in refused(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").detail
-
-
-@pytest.mark.parametrize(
-    ("cells", "is_suspect"),
-    [
-        ([-200] * 3 + [2, 90, 400, 800, 1479], True),
-        ([-200] * 3 + [-2, 9, 14, 30, 44], True),
-        ([-200] * 3 + [-150, -20, 100, 200, 300], False),
-        ([-200, 2, 90, 400, 800, 1479], False),
-        ([-1] * 3 + [0, 1, 1, 0, 1], False),
-    ],
-)
-def test_a_repeated_round_negative_is_suspect(cells, is_suspect):
-    assert ("suspect_marker" in warnings(as_csv({"k": "a", "x": cells}))) == is_suspect
-
-
-def test_the_marker_of_the_air_quality_file_is_suspect_in_each_column(data):
-    found = read((data / "raw" / "AirQualityUCI.csv").read_bytes()).warnings
-    assert sum(one.code == "suspect_marker" and "-200" in one.message for one in found) == 13
 
 
 @pytest.mark.parametrize("limits", [{"max_rows": 1000}, {"max_cells": 2000}])

@@ -69,7 +69,7 @@ def test_labels_are_read_as_they_were_in_training(categories, cells, expected):
         ("load,day\nheavy,2020-01-01\n", ("not_a_number", 2, "load")),
         ("load,day\n5 lb,2020-01-01\n", ("not_a_number", 2, "load")),
         ('load,day\n"1,234",2020-01-01\n', ("ambiguous_number", 2, "load")),
-        ("load,day\n1,43924\n", ("not_a_date", 2, "day")),
+        ("load,day\n1,439\n", ("not_a_date", 2, "day")),
         ("load,day\n1,03/04/2020\n", ("ambiguous_date", 2, "day")),
         ("load,other\n1,2\n", ("missing_columns", None, "day")),
         ("load,LOAD,day\n1,2,2020-01-01\n", ("repeated_column", None, "Load")),
@@ -100,7 +100,8 @@ def test_single_values():
         with pytest.raises(ValueError, match="number"):
             read_number(value)
     assert read_datetime("2020-04-03T14:00+02:00") == np.datetime64("2020-04-03T12:00")
-    for value in ("03/04/2020", 43924):
+    assert read_datetime(43924.5) == np.datetime64("2020-04-03T12:00")
+    for value in ("03/04/2020", 439, 1704067200, True):
         with pytest.raises(ValueError, match="not a date"):
             read_datetime(value)
     assert read_category("e\u0301 ", ["é"]) == "é"

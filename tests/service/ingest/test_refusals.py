@@ -66,12 +66,6 @@ CASES = {
         "skip_after_header=1",
         {"skip_after_header": 1},
     ),
-    "units in cells": (
-        "x,m\n1,2.5 kg\n2,3 kg\n",
-        ("not_a_number", 2, "m"),
-        "type=m:numeric",
-        {"type": ["m:numeric"]},
-    ),
     "totals": (
         TABLE + "Total,72,506\n",
         ("footer_row", 14, "site"),
@@ -137,12 +131,6 @@ CASES = {
         ("repeated_column", 1, "a"),
         "header=false and skip_rows=1",
         {"header": False, "skip_rows": 1},
-    ),
-    "letter case": (
-        TABLE + "S1,1,2\n",
-        ("labels_differ_by_case", 14, "site"),
-        "label_case=merge",
-        {"label_case": "merge"},
     ),
     "total on top": (
         "site,load,count\nTotal,72,506\n" + ROWS,

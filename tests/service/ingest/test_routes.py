@@ -162,7 +162,7 @@ def test_row_numbers_of_one_part_stay_identifiers_when_stacked(client):
 
 @pytest.mark.parametrize(
     ("other", "code", "column"),
-    [(b"x,y,z\n1,2,3\n", "columns_differ", "z"), (b"x,y\n1,a\n", "types_differ", "y")],
+    [(b"z,w\n1,2\n", "columns_differ", "z"), (b"x,y\n1,a\n", "types_differ", "y")],
 )
 def test_concat_names_the_column_that_differs(client, other, code, column):
     problem = concat(client, upload(client, b"x,y\n1,2\n"), upload(client, other)).json()
@@ -170,6 +170,34 @@ def test_concat_names_the_column_that_differs(client, other, code, column):
         422,
         code,
         column,
+    )
+
+
+def test_concat_refuses_rows_that_it_would_repeat(client):
+    top, copy, bottom = (upload(client, f"x,y\n1,{y}\n".encode()) for y in (2, 2, 3))
+    both = concat(client, top, bottom).json()
+    for parts in (top, top), (top, bottom, copy), (both, bottom):
+        assert concat(client, *parts).json()["code"] == "repeated_dataset"
+
+
+def test_concat_reads_its_rows_as_one_upload_would(client):
+    months = (
+        b"metal,mass,t,at\n"
+        + b"".join(
+            b"Steel,%d kg,%d,2024-01-01T09:00+01:00\n" % pair
+            for pair in enumerate([-999, 1, 2, 3, 4, 5])
+        ),
+        b"metal,mass,t,at,new\nsteel,2.5 lb,-999,2024-07-01T09:00+02:00,7\n",
+    )
+    dataset = concat(client, *(upload(client, month) for month in months)).json()
+    rows = [list(row.values()) for row in rows_of(client, dataset)["items"]]
+    assert rows[0] == ["Steel", 0, "kg", None, "2024-01-01T09:00:00+01:00", None]
+    assert rows[-1] == ["Steel", 2.5, "lb", None, "2024-07-01T09:00:00+02:00", 7]
+    codes = [warning["code"] for warning in dataset["warnings"]]
+    assert codes == ["absent_column", "merged_labels", "units"]
+    again = concat(client, dataset, upload(client, b"metal,mass\nOak,3 kg\n")).json()
+    assert [column["name"] for column in again["columns"]] == list(
+        rows_of(client, dataset)["items"][0]
     )
 
 

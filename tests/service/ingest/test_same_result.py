@@ -151,11 +151,11 @@ def test_dates_in_any_usual_spelling(cells):
     assert values(content)["t"] == [datetime(2020, 4, 3), datetime(2020, 4, 13, 15, 30), None]
 
 
-def test_digits_are_dates_only_on_request():
-    content = "day,x\n20200403,1\n20201231,2\n"
-    assert types(content)["day"] == "numeric"
+def test_digits_are_dates_on_request():
+    content = "lot,x\n20200403,1\n20201231,2\n"
+    assert types(content)["lot"] == "numeric"
     assert values(content, date_format="%Y%m%d") == {
-        "day": [datetime(2020, 4, 3), datetime(2020, 12, 31)],
+        "lot": [datetime(2020, 4, 3), datetime(2020, 12, 31)],
         "x": [1, 2],
     }
 

@@ -70,10 +70,6 @@ def test_na_among_codes_is_missing_on_request():
     assert values(table("k", ["EU", "NA"]), missing=["NA"])["k"] == ["EU", None]
 
 
-def test_labels_that_look_alike_are_pointed_out():
-    assert warnings(table("k", ["east", "east.", "west"])) == ["similar_labels"]
-
-
 def test_numbers_asked_for_as_labels_stay_numbers_unless_two_would_merge():
     options = {"type": ["k:categorical"]}
     assert values(table("k", ["1", "2", "NA"]), **options)["k"] == [1, 2, None]

@@ -79,7 +79,7 @@ def test_the_estimate_of_memory_is_from_above(model):
 
     def used_once():
         served = LoadedModel("", "", 1, Model.from_document(content))
-        served.model.predict_each([cells_of_rows(served, rows)], Options().wanted)
+        served.model.predict_each([cells_of_rows(served, rows).cells], Options().wanted)
         return served
 
     estimate = used_once().memory_bytes

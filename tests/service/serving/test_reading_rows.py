@@ -28,8 +28,8 @@ def with_categories(categories):
 def test_a_label_has_the_same_cell_alone_and_among_others(categories):
     loaded = with_categories(categories)
     column = column_of(loaded.model.features[0], LABELS)
-    expected = cells_of_table(loaded, {"c": column, "x": np.ones(len(LABELS))})
-    alone = [cells_of_rows(loaded, [[label, 1]]) for label in LABELS]
+    expected = cells_of_table(loaded, {"c": column, "x": np.ones(len(LABELS))}).cells
+    alone = [cells_of_rows(loaded, [[label, 1]]).cells for label in LABELS]
     np.testing.assert_array_equal(np.concatenate(alone), expected)
 
 

@@ -50,6 +50,7 @@ def value_of(feature: Feature, axis: Axis, cell: float) -> Value:
         return feature.categories[int(cell)]
     if feature.type != "numeric":
         moment = _EPOCH + timedelta(seconds=cell)
+        moment = moment if feature.utc_offset is None else moment.replace(tzinfo=None)
         return moment if feature.type == "datetime" else moment.time()
     is_whole = axis.size < math.inf and cell.is_integer() and abs(cell) <= 2**53
     return int(cell) if is_whole else cell

@@ -11,7 +11,9 @@ from netfit_engine.table.frames import Frame, as_table
 def points_of(model: Model, runs: Frame | None) -> Floats:
     if runs is None:
         return np.empty((0, len(model.features)))
-    return model.encoding.cells(as_table(runs, model.feature_names, model.label_columns))
+    return model.encoding.cells(
+        as_table(runs, model.feature_names, model.label_columns, model.clocks)
+    )
 
 
 def decoded(model: Model, x: Floats) -> Floats:

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import BinaryIO
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from netfit_service.errors import invalid_field
@@ -36,12 +37,16 @@ def read_xlsx(file: BinaryIO, reading: Reading) -> Grid:
         in_seconds = _durations(parser, sheet, columns) if workbook.may_hold_durations else {}
     except fastexcel.FastExcelError as error:
         raise unreadable("xlsx", error) from None
-    _warn_of(workbook.notes.get(sheet.name, SheetNotes()), reading)
+    notes = workbook.notes.get(sheet.name, SheetNotes())
+    _warn_of(notes, reading)
     grid = _table(columns, reading)
     for at, seconds in in_seconds.items():
         column, cells = columns[at], seconds.gather(grid.lines - 1).cast(pl.String)
         column.cells, column.has_stored_fractions = cells.fill_null(column.cells), True
         reading.warn("durations", "Durations were read as seconds.", column.name or None)
+    for at, spans in notes.merged.items():
+        if 0 <= at < len(columns):
+            _fill_merged(columns[at], spans, grid.lines, reading)
     return grid
 
 
@@ -68,13 +73,22 @@ def _table(columns: list[Column], reading: Reading) -> Grid:
     return grid
 
 
+def _fill_merged(
+    column: Column, spans: list[tuple[int, int]], lines: pl.Series, reading: Reading
+) -> None:
+    """Give each row of a merged cell its value, which the workbook keeps in the first row alone."""
+    numbers, sources = lines.to_numpy(), np.arange(len(lines))
+    for first, last in spans:
+        start, end = np.searchsorted(numbers, [first, last + 1])
+        if start < end and numbers[start] == first:
+            sources[start:end] = start
+    if (is_filled := pl.Series(sources != np.arange(len(lines)))).any():
+        column.cells = column.cells.gather(sources)
+        message = "A cell that is merged across rows gave its value to each of them."
+        reading.warn("merged_cells", message, column.name or None, lines.filter(is_filled))
+
+
 def _warn_of(notes: SheetNotes, reading: Reading) -> None:
-    if notes.merged_ranges:
-        reading.warn(
-            "merged_cells",
-            f"The sheet has cells merged across rows: {listed(notes.merged_ranges)}. Only the "
-            "first row of each has the value; in the others it counts as missing.",
-        )
     if notes.error_cells:
         reading.warn(
             "error_cells",

@@ -12,8 +12,9 @@ from netfit_service.ingest.limits import check_bytes, check_shape
 from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import unreadable
 from netfit_service.ingest.types.dates import TIME
+from netfit_service.ingest.types.zones import offsets_of
 
-# Or a zone such as +05:30 refuses the file. Times are stored in UTC, so the zone is never needed.
+# Or a zone such as +05:30 refuses the file.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
 _MOST_DIGITS = 38
@@ -38,12 +39,14 @@ def read_parquet(file: BinaryIO, reading: Reading) -> Grid:
                 with suppress(pl.exceptions.SchemaError):
                     cells = _column(pl.scan_parquet(file, schema={**schema, name: TIME}), position)
             original = cells if reading.expected_names else None
+            offsets = None
             if kind in (pl.Date, pl.Datetime):
                 cells = _times(cells, name, reading)
+                offsets = _offsets(cells, getattr(kind, "time_zone", None))
             if kind == pl.String:
                 size += int(cells.str.len_bytes().cast(pl.Int64).sum())
                 check_bytes(reading.limits, size)
-            column = Column(tidy(name), _plain(cells), original=original)
+            column = Column(tidy(name), _plain(cells), original=original, offsets=offsets)
             column.type = "categorical" if kind in (pl.Categorical, pl.Enum) else None
             columns.append(column)
     except (pl.exceptions.PolarsError, OSError) as error:
@@ -75,6 +78,18 @@ def _times(cells: pl.Series, name: str, reading: Reading) -> pl.Series:
         message = "Dates outside the years 1 to 9999 count as missing."
         reading.warn("impossible_dates", message, name, is_outside.arg_true() + 1)
     return where(is_outside, None, ticks).cast(pl.Datetime(unit) if unit else pl.Date).cast(TIME)
+
+
+def _offsets(times: pl.Series, zone: str | None) -> pl.Series | None:
+    """Return the seconds by which the zone's clock is ahead at each of these times in UTC."""
+    if zone is None:
+        return None
+    try:
+        local = times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return (local.dt.replace_time_zone(None) - times).dt.total_seconds().cast(pl.Int32)
+    except pl.exceptions.PolarsError:
+        # Polars knows zones by name, and not those that are a fixed offset.
+        return offsets_of(times.dt.to_string("%H:%M") + zone)
 
 
 def _plain(cells: pl.Series) -> pl.Series:

@@ -1,12 +1,12 @@
 """Bytes as text."""
 
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, TextIO
+from itertools import chain, filterfalse
+from typing import BinaryIO, TextIO
 
-import charset_normalizer
+import chardet
 
 from netfit_service.ingest.grid import Reading
 from netfit_service.ingest.problems import quoted, refusal
@@ -14,28 +14,25 @@ from netfit_service.ingest.problems import quoted, refusal
 BLOCK_LENGTH = 2**22
 _MAX_LINE_LENGTH = 2**24
 _ADVICE = "Name its `encoding`, such as cp1250 or shift_jis, or save it as UTF-8."
-# The library ranks encodings by how much a chunk looks like prose, which can put "Âµg" above "µg".
-# Given no chunk, it goes by a byte-order mark, or else takes UTF-8 wherever that is valid.
-_WITHOUT_NULS: dict[str, Any] = {
-    "cp_isolation": ["utf_16", "utf_8", "cp1252"],
-    "steps": 1,
-    "chunk_size": 0,
-}
-_WITH_NULS: dict[str, Any] = {
-    "cp_isolation": ["utf_16", "utf_16_le", "utf_16_be", "utf_8"],
-    "threshold": 10,
-}
-# Accented letters, signs and quotes in UTF-8. As Windows-1252 they are Ã©, Â° and â€™.
-_UTF8_SIGN = rb"[\xc2\xc3][\xa0-\xbf]|\xe2[\x80\x82][\x80-\xbf]"
-# Only near the first accent: in a long file, Windows-1252 may hold such a pair by chance.
-_EARLY_UTF8_SIGN = re.compile(rb"[\0-\x7f]*+.{0,1000000}?(%s)" % _UTF8_SIGN, re.DOTALL)
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932"),
+)
+# These are added to the detector's confidence. A few signs such as £ or ³ fit any encoding of one
+# byte, and Windows-1252 is the commonest.
+_PRIORS: dict[str | None, float] = {"cp1252": 0.01, "cp1251": -0.02}
+# The detector's models are of prose, which a table's digits and plain cells would drown.
+# They are blanked and not dropped, so that the pairs of bytes in UTF-16 stay together.
+_BLANKED = bytes.maketrans(b'0123456789.,;-"\t\r\n', b"\n" * 18)
+_PLAIN = bytes(range(32, 127))
+_EVIDENCE_BYTES = 2**14
 
 
 @contextmanager
 def decoded(file: BinaryIO, reading: Reading) -> Iterator[TextIO]:
     """The file as text, with its line ends as they are."""
     file.seek(0)
-    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(_sample(file))
+    encoding = reading.read_as.encoding = reading.options.encoding or _encoding(file)
     file.seek(0)
     stream = io.TextIOWrapper(file, encoding, newline="")
     try:
@@ -69,33 +66,27 @@ def blocks_of(stream: TextIO) -> Iterator[str]:
     return iter(lambda: stream.read(BLOCK_LENGTH) + read_line(stream), "")
 
 
-def _sample(file: BinaryIO) -> bytes:
-    """The head of the file and its first blocks beyond ASCII, with no character cut in two."""
-    sample = file.read(BLOCK_LENGTH)
-    if len(sample) == BLOCK_LENGTH and b"\0" in sample:
-        # Perhaps UTF-16, in which a line end is one byte of a pair.
-        return sample[: sample.rfind(b"\n") & ~1]
-    sample += file.readline(4 * _MAX_LINE_LENGTH)
-    while len(sample) < 4 * BLOCK_LENGTH and (block := file.read(BLOCK_LENGTH)):
-        block += file.readline(4 * _MAX_LINE_LENGTH)
-        sample += b"" if block.isascii() else block
-    return sample
-
-
-def _encoding(content: bytes) -> str:
-    arguments = _WITH_NULS if b"\0" in content[:1024] else _WITHOUT_NULS
-    match = charset_normalizer.from_bytes(content, preemptive_behaviour=False, **arguments).best()
-    if match is None:
+def _encoding(file: BinaryIO) -> str:
+    """Judge by the bytes from where the file stops being ASCII, or by its head if it never does."""
+    blocks = iter(lambda: file.read(_EVIDENCE_BYTES // 4), b"")
+    head = next(blocks, b"")
+    content = next(filterfalse(bytes.isascii, chain([head], blocks)), head)
+    content += file.read(_EVIDENCE_BYTES)
+    cells = content.translate(_BLANKED).split(b"\n")
+    guesses = chardet.detect_all(
+        b"\n".join(cell if cell.strip(_PLAIN) else b"\n" * len(cell) for cell in cells),
+        ignore_threshold=True,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+    )
+    best = max(guesses, key=lambda one: one["confidence"] + _PRIORS.get(one["encoding"], 0))
+    # What is not text at all is refused as it is decoded.
+    encoding = best["encoding"] or "utf-8"
+    in_utf8 = content.decode("utf-8", "ignore").encode("cp1252", "ignore").decode("cp1252")
+    if encoding in ("cp1252", "cp1250") and (sign := next(filterfalse(str.isascii, in_utf8), "")):
         raise refusal(
             "unknown_encoding",
-            "The file is not a table in a known format, nor text in UTF-8, UTF-16 or "
-            f"Windows-1252. {_ADVICE}",
+            f"The file mixes UTF-8, as in {quoted(sign)}, with another encoding, as when two files "
+            "are joined. Save it as UTF-8, or name one `encoding` for all of it.",
         )
-    if match.encoding == "cp1252" and (sign := _EARLY_UTF8_SIGN.match(content)):
-        raise refusal(
-            "unknown_encoding",
-            f"The file mixes UTF-8, as in {quoted(sign[1].decode())}, with another encoding, as "
-            "when two files are joined. Save it as UTF-8, or set encoding=cp1252 to read that "
-            f"as {quoted(sign[1].decode('cp1252', 'replace'))}.",
-        )
-    return match.encoding.replace("_", "-")
+    return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding

@@ -20,7 +20,7 @@ _DAMAGE = (
     *(EOFError, LookupError, OSError, RuntimeError, ValueError),
 )
 _FILLED_CELL = r'<(?:\w+:)?c\s[^>]*?\br="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]{1,7}):[A-Z]+(?!\2")([0-9]{1,7})"')
 # Up to an error cell's value, past any formula.
 _ERROR_VALUE = re.compile(rb'( t="e"[^<]*+(?:</?(?:\w+:)?f\b[^<]*+)*+<(?:\w+:)?v>)[^<]*+')
 # Format 46 is the built-in [h]:mm:ss.
@@ -29,7 +29,8 @@ _ELAPSED_FORMAT = re.compile(rb'numFmtId="46"|\[(h+|m+|s+)\]', re.IGNORECASE)
 
 @dataclass
 class SheetNotes:
-    merged_ranges: list[str] = field(default_factory=list)
+    # The first and last rows of each cell that is merged across rows, by its column's position.
+    merged: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     error_cells: int = 0
     # The last row that has a filled cell, and how many columns have any.
     height: int = 0
@@ -92,13 +93,14 @@ def _sheet_names(archive: zipfile.ZipFile) -> dict[str, str]:
 def _inspect_sheet(sheet: IO[bytes], name: str) -> SheetNotes:
     """Refuses a sheet with a cell far from the rest: the parser allocates all that lies between."""
     notes, count, rows, used = SheetNotes(), 0, 0, set[int]()
+    merged: list[tuple[bytes, bytes, bytes]] = []
     while block := sheet.read(2**22):
-        notes.merged_ranges += [match[1].decode() for match in _MERGED_DOWN.finditer(block)]
+        merged += _MERGED_DOWN.findall(block)
         notes.error_cells += block.count(b' t="e"')
         tags = pl.Series([block.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
         count += len(tags)
         for letters in tags.str.extract(r'\br="([A-Z]+)').unique():
-            used.add(sum(26**at * (ord(c) - 64) for at, c in enumerate(letters[:-9:-1])))
+            used.add(_column_number(letters))
         numbers = tags.str.extract(r'\br="[A-Z]+([0-9]+)').cast(pl.Float64)
         rows = max(rows, int(numbers.to_numpy().max(initial=0).clip(max=2**40)))
     notes.height, notes.width, columns = rows, len(used), max(used, default=0)
@@ -108,7 +110,15 @@ def _inspect_sheet(sheet: IO[bytes], name: str) -> SheetNotes:
             f"The sheet {quoted(name)} reaches to row {rows:,} and column {columns:,}, but is "
             "almost empty. Delete the stray cells outside its table.",
         )
+    first_column = min(used, default=1)
+    for column, first, last in merged:
+        position = _column_number(column.decode()) - first_column
+        notes.merged.setdefault(position, []).append((int(first), int(last)))
     return notes
+
+
+def _column_number(letters: str) -> int:
+    return int(sum(26**at * (ord(c) - 64) for at, c in enumerate(letters[:-9:-1])))
 
 
 def _with_plain_errors(archive: zipfile.ZipFile) -> bytes:

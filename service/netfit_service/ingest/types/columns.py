@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from netfit_service.errors import ProblemError, invalid_field
+from netfit_service.errors import ProblemError
 from netfit_service.ingest.grid import Column, Reading, side_by_side, where
 from netfit_service.ingest.names import INVISIBLE, NO_BREAK_SPACES, tidy
 from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.options import Decimal
 from netfit_service.ingest.problems import quoted, refusal
-from netfit_service.ingest.types.dates import TIME, Dates, as_dates, as_remembered_dates, iso_text
+from netfit_service.ingest.types.date_columns import date_readings, settle_century
+from netfit_service.ingest.types.date_formats import is_all_digits
+from netfit_service.ingest.types.dates import TIME, Dates, as_dates, iso_text
 from netfit_service.ingest.types.identifiers import is_code
 from netfit_service.ingest.types.labels import (
     as_booleans,
     label_type,
-    settle_case,
-    warn_of_lookalikes,
+    merge_spellings,
     without_markers,
 )
 from netfit_service.ingest.types.numbers import (
@@ -24,7 +25,6 @@ from netfit_service.ingest.types.numbers import (
     Numbers,
     as_numbers,
     as_plain_numbers,
-    split_unit,
     to_floats,
 )
 from netfit_service.ingest.types.strays import (
@@ -36,7 +36,9 @@ from netfit_service.ingest.types.strays import (
     stray_refusal,
 )
 from netfit_service.ingest.types.times import TIME_OF_DAY, are_times
+from netfit_service.ingest.types.units import are_codes, units_among, without_units
 from netfit_service.ingest.types.values import MISSING_NUMBERS
+from netfit_service.ingest.types.zones import offsets_of
 
 
 class ColumnReader:
@@ -47,7 +49,6 @@ class ColumnReader:
         self.markers = [tidy(marker) for marker in reading.options.missing]
         self.decimals: dict[Decimal, str] = {}
         self.undecided: list[tuple[Column, Numbers]] = []
-        self.used_date_format = False
 
     def read(self, columns: Sequence[Column]) -> None:
         """Reads on past a column with strays, so that one refusal can name them all."""
@@ -75,13 +76,13 @@ class ColumnReader:
         else:
             self._read_typed(column)
 
-    def tidied(self, cells: pl.Series) -> pl.Series:
-        """Trimmed and composed, with null for a blank cell or one that the caller marks missing."""
+    def tidied(self, cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
+        """Trimmed and composed, with null for blanks, the caller's markers and these `markers`."""
         cells = cells.str.strip_chars_end("\0").str.strip_chars()
         if (cells.str.len_bytes() != cells.str.len_chars()).any():
             cells = cells.str.strip_chars(INVISIBLE).str.strip_chars().str.normalize("NFC")
             cells = cells.str.replace_many(NO_BREAK_SPACES)
-        return where(cells.is_in(["", *self.markers]), None, cells)
+        return where(cells.is_in(["", *self.markers, *markers]), None, cells)
 
     def _plain_numbers(self, column: Column) -> Numbers | None:
         if (markers := column.decimal_markers) is not None:
@@ -110,14 +111,15 @@ class ColumnReader:
 
     def _read_text(self, column: Column) -> None:
         asked = column.type
-        column.cells = self.tidied(column.cells)
+        column.cells = self.tidied(column.cells, column.markers)
         if asked == "text":
             return
         values = self._without_number_markers(column.cells)
         if asked in (None, "categorical") and is_code(values):
             self._take_codes(column, values)
         elif asked == "datetime":
-            self._take_dates(column, values, self._dates(column, values))
+            readings = date_readings(column, values, self.reading.options.date_format)
+            self._take_dates(column, values, readings)
         elif asked == "time" or (asked is None and self._reads_as_times(values)):
             self._take_times(column, values)
         else:
@@ -130,7 +132,7 @@ class ColumnReader:
             values, self.reading, column.has_stored_fractions, column.number_format
         )
         if numbers.values.count() < values.count() and asked != "categorical":
-            values, numbers = self._without_unit(column, values, numbers)
+            values, numbers = self._without_units(column, values, numbers)
         is_stray = values.is_not_null() & numbers.values.is_null()
         if not is_stray.any() and (asked != "categorical" or _fit_as_numbers(values, numbers)):
             self._note_markers(column.cells, values)
@@ -159,31 +161,25 @@ class ColumnReader:
     def _note_markers(self, cells: pl.Series, values: pl.Series) -> None:
         self.reading.found_markers(cells.filter(values.is_null()).drop_nulls().unique())
 
-    def _without_unit(
+    def _without_units(
         self, column: Column, values: pl.Series, numbers: Numbers
     ) -> tuple[pl.Series, Numbers]:
-        if split := split_unit(values):
-            amounts, unit = split
-            bare = as_numbers(amounts, self.reading, remembered=column.number_format)
-            if self.reading.types.get(column.name) == "numeric":
-                return amounts, bare
-            if column.type is None and is_measurement(bare.values):
-                row = values.is_not_null().arg_true()[0]
-                raise refusal(
-                    "not_a_number",
-                    f"{quoted(values[row])} and the rest carry the unit {quoted(unit)}. Set "
-                    f"type={column.name}:numeric to drop it, or type={column.name}:categorical.",
-                    self.lines[row],
-                    column.name,
-                )
-            if column.type is None:
-                self.reading.warn(
-                    "units_as_labels",
-                    f"A few whole numbers with the unit {quoted(unit)} were read as labels. For a "
-                    f"quantity, set type={column.name}:numeric.",
-                    column.name,
-                )
-        return values, numbers
+        """Return the values and their numbers without units, if they are quantities."""
+        is_asked = self.reading.types.get(column.name) == "numeric"
+        if column.feature and (column.feature.units or not is_asked):
+            return values, numbers  # The units that a model knows are gone already.
+        if not (units := units_among(values)) or (column.feature and len(units) > 1):
+            return values, numbers
+        amounts = without_units(values, units)
+        bare = as_numbers(amounts, self.reading, remembered=column.number_format)
+        varies, words = is_measurement(bare.values), amounts.count() - bare.is_number.sum()
+        # A few words among measurements are refused, as they are where there is no unit.
+        fits = not words or (varies and words <= amounts.count() / 20)
+        if not is_asked and (not fits or are_codes(values, units, varies)):
+            return values, numbers
+        column.units, column.original = units, values
+        column.cells = where(amounts.is_null() & values.is_not_null(), None, column.cells)
+        return amounts, bare
 
     def _take_numbers(self, column: Column, numbers: Numbers) -> None:
         self.reading.found_markers(numbers.markers)
@@ -201,9 +197,9 @@ class ColumnReader:
         column.number_format = NumberFormat(numbers.decimal, numbers.thousands, numbers.symbol)
 
     def _keep_numbers(self, column: Column, values: pl.Series, mark: Decimal | None = None) -> None:
-        if self.markers:
+        if markers := [*self.markers, *column.markers]:
             # -200 also marks -200.0, and -200,0 where the comma is the decimal mark.
-            texts = [text.replace(",", ".") if mark == "," else text for text in self.markers]
+            texts = [text.replace(",", ".") if mark == "," else text for text in markers]
             marked = to_floats(pl.Series(texts)).drop_nulls()
             values = where(values.is_in(marked.to_list()), None, values)
         if not values.is_finite().all():
@@ -265,9 +261,9 @@ class ColumnReader:
         return "." if "." in cell and not (is_other_locale and self.reading.is_delimited) else None
 
     def _reads_as_digit_dates(self, column: Column) -> bool:
-        """Dates such as 20200403 are dates only when `date_format` says so."""
+        """Read the column as dates such as 03042020, if `date_format` has that form."""
         date_format = self.reading.options.date_format
-        if not date_format or len(date_format) < 6 or not date_format.replace("%", "").isalpha():
+        if not date_format or len(date_format) < 6 or not is_all_digits(date_format):
             return False
         values = self._without_number_markers(self.tidied(as_text(column.cells)))
         dates = as_dates(values, date_format)
@@ -275,12 +271,6 @@ class ColumnReader:
         if fits := fits and values.str.len_bytes().drop_nulls().n_unique() == 1:
             self._take_dates(column, values, dates)
         return fits
-
-    def _dates(self, column: Column, values: pl.Series) -> list[Dates]:
-        asked = self.reading.options.date_format
-        if column.date_format and not asked:
-            return as_remembered_dates(values, column.date_format)
-        return as_dates(values, asked)
 
     def _reads_as_times(self, values: pl.Series) -> bool:
         date_format = self.reading.options.date_format
@@ -305,21 +295,11 @@ class ColumnReader:
             )
             raise refusal("ambiguous_date", message, self.lines[row], column.name)
         self._note_markers(column.cells, values)
-        column.cells, column.type = times, "datetime"
+        column.cells, column.type, column.offsets = times, "datetime", offsets_of(values)
         for dates in readings:
             read_as, column.date_format = self.reading.read_as, dates.format
             read_as.date_format = read_as.date_format or dates.format
-            self.used_date_format |= dates.format == self.reading.options.date_format
-            # Spreadsheets take the years from 30 up for the last century, and strftime does not.
-            if "%y" in dates.format and (is_late := times.dt.year() >= 2030).any():
-                row = is_late.arg_true()[0]
-                self.reading.warn(
-                    "century_assumed",
-                    f"{quoted(values[row])} was read as a day in {times[row].year}. If that is "
-                    "the wrong century, save the years with four digits.",
-                    column.name,
-                    self.lines.filter(is_late),
-                )
+        settle_century(column, values, self.lines, self.reading)
 
     def _take_codes(self, column: Column, values: pl.Series) -> None:
         if column.type is None:
@@ -341,12 +321,7 @@ class ColumnReader:
             return
         column.type = column.type or label_type(column.cells)
         if column.type == "categorical":
-            settle_case(column, self.lines, self.reading)
-            warn_of_lookalikes(column, self.reading)
-
-    def check_date_format(self) -> None:
-        if self.reading.options.date_format and not self.used_date_format:
-            raise invalid_field("date_format", "No column holds dates in this format.")
+            merge_spellings(column, self.reading)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

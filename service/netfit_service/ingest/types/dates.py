@@ -11,6 +11,7 @@ import polars as pl
 from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.grid import where
 from netfit_service.ingest.types.date_formats import field_order
+from netfit_service.ingest.types.date_numbers import EXCEL, UNIX_TICKS
 
 TIME = pl.Datetime("us")
 
@@ -47,7 +48,7 @@ class Dates:
 
 def as_dates(cells: pl.Series, date_format: str | None) -> list[Dates]:
     """The readings that fit the most cells: several when the column does not decide."""
-    if date_format:
+    if date_format and date_format not in (EXCEL, *UNIX_TICKS):
         given = _parse_as_asked(cells, date_format)
         if 2 * given.count() >= cells.count() > 0:
             return [Dates(given, date_format)]

@@ -1,10 +1,14 @@
 """Columns of words: which are categories and which are text, and what in them is missing."""
 
+from collections import defaultdict
+
 import polars as pl
 
+from netfit_engine.host import is_cased_code, label_key
 from netfit_service.ingest.grid import Column, Reading, where
 from netfit_service.ingest.options import ColumnType
-from netfit_service.ingest.problems import listed, quoted, refusal
+from netfit_service.ingest.problems import LISTED, listed, quoted
+from netfit_service.ingest.types.identifiers import ID_NAME
 from netfit_service.ingest.types.values import BOOLEANS, MISSING_LABELS
 
 
@@ -52,41 +56,49 @@ def seldom_repeat(distinct: int, count: int) -> bool:
     return distinct == count >= 10 or distinct > max(20, 2 / 3 * count)
 
 
-def warn_of_lookalikes(column: Column, reading: Reading) -> None:
-    labels = column.cells.drop_nulls().unique().sort()
-    labels = labels.filter(labels.str.to_lowercase().is_first_distinct())
-    keys = labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+|[.,;:!]$", "")
-    if len(alike := labels.filter(keys.is_duplicated())):
+def merge_spellings(column: Column, reading: Reading) -> None:
+    """Merge labels that differ only by case, spaces or a final stop, unless they are codes."""
+    choice = reading.options.label_case
+    labels = column.cells.drop_nulls().unique()
+    # This key is coarser than `label_key`, and far quicker.
+    keys = labels.str.normalize("NFKC").str.to_uppercase().str.replace_all(r"\s+|[.,;:!]$", "")
+    if choice == "keep" or not len(alike := labels.filter(keys.is_duplicated())):
+        return
+    counts = column.cells.filter(column.cells.is_in(alike.to_list())).rename("label").value_counts()
+    rows: dict[str, int] = dict(counts.sort("count", "label", descending=[True, False]).rows())
+    keeps_case = choice is None and _case_has_meaning(column.name, labels, rows)
+    groups = defaultdict(list)
+    for label in rows:
+        groups[label if keeps_case else label_key(label.lower() if choice else label)].append(label)
+    usual = {label: group[0] for group in groups.values() for label in group[1:]}
+    if usual:
+        column.original, column.cells = column.cells, column.cells.replace(usual)
+        shown = [f"{quoted(one)} as {quoted(usual[one])}" for one in list(usual)[:LISTED]]
         reading.warn(
-            "similar_labels",
-            f"These labels differ only by spaces, a final stop or the form of their letters, and "
-            f"stay apart: {listed(alike)}.",
+            "merged_labels",
+            "Labels that differ only by letter case, spaces or a final stop were read as their "
+            f"commonest spelling: {', '.join(shown)}. To keep them apart, set label_case=keep.",
+            column.name,
+        )
+    kept = pl.Series([group[0] for group in groups.values()]).sort()
+    if len(apart := kept.filter(kept.str.to_lowercase().is_duplicated())):
+        reading.warn(
+            "labels_differ_by_case",
+            f"These labels look like codes in which letter case counts, and stay apart: "
+            f"{listed(apart)}. To merge them, set label_case=merge.",
             column.name,
         )
 
 
-def settle_case(column: Column, lines: pl.Series, reading: Reading) -> None:
-    """Refuse labels that differ only by case, or merge them into their commonest spelling."""
-    choice = reading.options.label_case
-    labels = column.cells.drop_nulls().unique()
-    if choice == "keep" or labels.str.to_lowercase().n_unique() == len(labels):
-        return
-    counts = column.cells.drop_nulls().rename("label").value_counts()
-    spellings = counts.sort("count", "label", descending=[True, False]).with_columns(
-        usual=pl.col("label").first().over(pl.col("label").str.to_lowercase())
-    )
-    rare = spellings.filter(pl.col("label") != pl.col("usual"))
-    if choice == "merge":
-        column.cells = column.cells.replace(rare["label"], rare["usual"])
-        return
-    row = column.cells.is_in(rare["label"].to_list()).arg_true()[0]
-    label = column.cells[row]
-    usual = rare.filter(pl.col("label") == label)["usual"][0]
-    more = f" So do {listed(set(rare['label']) - {label})}." if len(rare) > 1 else ""
-    raise refusal(
-        "labels_differ_by_case",
-        f"{quoted(label)} differs from {quoted(usual)} only by letter case.{more} Set "
-        "label_case=merge if they mean the same, or label_case=keep if they do not.",
-        lines[row],
-        column.name,
-    )
+def _case_has_meaning(name: str, labels: pl.Series, rows: dict[str, int]) -> bool:
+    """`rows` counts each of the `labels` that resembles another."""
+    sample = labels.sort().gather_every(len(labels) // 200 + 1)
+    if ID_NAME.fullmatch(name[:100]) or 5 * sum(map(is_cased_code, sample)) > len(sample):
+        return True
+    if all(len(label) == 2 and label[0].lower() == label[1].lower() for label in sample):
+        return True  # They are genotypes, such as AA, Aa and aa.
+    # Single letters are codes if both cases are common, unless they stand for yes, no or a sex.
+    if any(len(label) > 1 for label in sample) or set("".join(rows).lower()) <= set("ynmft"):
+        return False
+    upper = sum(count for label, count in rows.items() if label.isupper())
+    return 0.25 <= upper / sum(rows.values()) <= 0.75

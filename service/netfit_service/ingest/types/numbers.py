@@ -17,7 +17,6 @@ _CURRENCY = "[$€£¥₹]"
 _SPACES = " \u00a0\u202f\u2009"
 _APOSTROPHES = "'’"
 _MAY_BE_NUMBER = r"^[^a-zA-Z:/]*\d(?:[^a-zA-Z:/]|[eEdD][-+0-9])*$|^[+-]?[iI][nN][fF]"
-_WITH_UNIT = r"^([-+−]?[0-9.,]*[0-9])\s*([\p{L}°][\p{L}°/²³0-9]{0,9})$"
 
 
 @dataclass(frozen=True)
@@ -131,18 +130,6 @@ def _remembered_mark(ambiguous: pl.Series, remembered: NumberFormat) -> Decimal 
     used = (mark for mark in OTHER_MARK if ambiguous.str.contains(mark, literal=True).any())
     marks = {remembered.decimal_beside(mark) for mark in used} - {None}
     return marks.pop() if len(marks) == 1 else None
-
-
-def split_unit(cells: pl.Series) -> tuple[pl.Series, str] | None:
-    """The numbers and the unit of a column in which each cell has the same one, as in `12 kg`."""
-    head = cells.drop_nulls().head(100)
-    # A long run of digits and then a letter is a serial number.
-    if not head.str.contains(_WITH_UNIT).all() or head.str.contains(r"^[0-9]{6,}\pL").any():
-        return None
-    units = cells.str.extract(_WITH_UNIT, 2)
-    if units.null_count() > cells.null_count() or units.drop_nulls().n_unique() != 1:
-        return None
-    return cells.str.extract(_WITH_UNIT, 1), units.drop_nulls()[0]
 
 
 def _grouped(marks: str, decimal: Decimal) -> str:

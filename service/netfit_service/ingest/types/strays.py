@@ -81,6 +81,8 @@ def stray_refusal(
         ways.append("if it is a number, check `decimal` and `thousands`")
     if kind == "number" and column.number_format:
         message += f" In training, this column's numbers were written like {column.number_format}."
+    if column.feature and column.feature.units:
+        message += f" The model knows only the units {listed(column.feature.units)}."
     ways.append(f"if it marks a missing value, set missing={str(cells[0])[:60]}")
     if not reading.expected_names:
         ways.append(f"if the column holds labels, set type={column.name}:categorical")

@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 
+from netfit_engine.host import NumericFeature, on_clock
 from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import quoted
-from netfit_service.ingest.types.date_formats import strptime_formats
+from netfit_service.ingest.types.date_formats import is_all_digits, strptime_formats
+from netfit_service.ingest.types.date_numbers import NUMBER_FORMATS, times_for
 from netfit_service.ingest.types.times import seconds_of
 
 Label = str | int | float | bool
@@ -34,6 +36,7 @@ TRUTHS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n":
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _ISO_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_ANY_DATES = NumericFeature("", "datetime")
 
 
 def read_number(value: object) -> float:
@@ -62,30 +65,35 @@ def read_flag(value: object) -> float:
     return read_number(TRUTHS.get(tidy(value).lower(), value) if isinstance(value, str) else value)
 
 
-def read_datetime(value: object, date_format: str | None = None) -> np.datetime64:
-    """A JSON value in ISO 8601 or in this format as a time in UTC, or NaT when it is missing."""
+def read_datetime(value: object, feature: NumericFeature = _ANY_DATES) -> np.datetime64:
+    """A JSON value as a time on the feature's clock, or NaT when it is missing."""
     if _is_missing(value):
         return np.datetime64("NaT", "us")
-    # A format such as %Y%m%d gives dates that JSON holds as numbers.
-    is_text = isinstance(value, str) or (date_format and isinstance(value, int))
-    try:
-        time = _parse_datetime(tidy(str(value)) if is_text else "", date_format)
-        return np.datetime64(
-            time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time, "us"
-        )
-    except (ValueError, OverflowError):
-        trained = f", or as in training, {date_format[:100]}" if date_format else ""
-        raise ValueError(
-            f"{quoted(value)} is not a date. Write dates like 2020-04-03 or "
-            f"2020-04-03T14:30:00Z{trained}."
-        ) from None
+    text, date_format = (
+        tidy(str(value)) if isinstance(value, str | int | float) else "",
+        feature.format,
+    )
+    with suppress(ValueError, OverflowError):
+        is_spelt_out = date_format not in NUMBER_FORMATS and is_all_digits(date_format or "")
+        if is_spelt_out or not _NUMBER.fullmatch(text):
+            return np.datetime64(on_clock(_parse_datetime(text, feature), feature.utc_offset), "us")
+        time: np.datetime64 = times_for(np.array([float(text)]), feature, date_format)[0]
+        if not np.isnat(time):
+            return time
+    trained = f", or as in training, {date_format[:100]}" if date_format else ""
+    raise ValueError(
+        f"{quoted(value)} is not a date. Write dates like 2020-04-03 or "
+        f"2020-04-03T14:30:00Z{trained}."
+    )
 
 
-def _parse_datetime(text: str, date_format: str | None) -> datetime:
-    if date_format and not _ISO_DAY.match(text):
-        for spelling in strptime_formats(date_format):
-            with suppress(ValueError, re.error):
-                return datetime.strptime(text, spelling)
+def _parse_datetime(text: str, feature: NumericFeature) -> datetime:
+    for spelling in () if _ISO_DAY.match(text) else strptime_formats(feature.format):
+        with suppress(ValueError, re.error):
+            time = datetime.strptime(text, spelling)
+            if "%y" in spelling and (last := feature.last_year):
+                return time.replace(year=last - (last - time.year) % 100)
+            return time
     return datetime.fromisoformat(text)
 
 

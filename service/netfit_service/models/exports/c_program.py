@@ -138,4 +138,4 @@ def _loop(index: str, count: int) -> str:
 
 
 def _number(number: float) -> str:
-    return repr(number).replace("inf", "INFINITY")
+    return repr(number).replace("inf", "INFINITY").replace("nan", "NAN")

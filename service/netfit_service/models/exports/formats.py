@@ -1,6 +1,9 @@
+import math
 from importlib import import_module
 from typing import Literal, NamedTuple
 
+from netfit_engine import Categorical
+from netfit_engine.host import CategoricalFeature
 from netfit_service.ingest.types.values import MISSING_LABELS
 from netfit_service.models.documents import pack
 from netfit_service.models.loaded import LoadedModel
@@ -21,6 +24,20 @@ FORMATS: dict[ExportFormat, Format] = {
     "python": Format("py", "text/x-python"),
     "c": Format("c", "text/x-c"),
 }
+
+
+def spellings_of(feature: CategoricalFeature) -> dict[str, int]:
+    """Return the positions of the texts that an export which compares bytes can find.
+
+    They are the categories in their usual letter cases, and the markers of a missing label.
+    """
+    cases = (str.lower, str.upper, str.title, str.capitalize)
+    texts = [*(case(one) for one in feature.categories for case in cases), *feature.missing]
+    texts = [text for text in dict.fromkeys(texts) if text not in MISSING_TEXTS]
+    cells = zip(texts, feature.cells(Categorical.of(texts)).tolist(), strict=True)
+    missing = feature.position_of_missing
+    found = {text: missing if math.isnan(cell) else int(cell) for text, cell in cells if cell != -1}
+    return feature.spellings | found
 
 
 def file_name(loaded: LoadedModel, kind: ExportFormat) -> str:

@@ -6,7 +6,8 @@
 
 `rows` is a list of dicts, lists in the order of FEATURES, a 2-D array, a dict of columns or a
 DataFrame. None and NaN are missing values. Dates are date objects, or text in ISO 8601 or as in
-training, in UTC unless they name a zone. Times of day are time objects, or text such as "14:30".
+training. Times of day are time objects, or text such as "14:30". Numbers may carry the units that
+they had in training.
 """
 
 import json
@@ -14,7 +15,7 @@ import math
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
@@ -29,6 +30,7 @@ _evaluate: Any = None
 
 FEATURES = [feature["name"] for feature in MODEL["features"]]
 TARGETS, CLASSES = MODEL["targets"], MODEL["classes"]
+_PATTERNS = MODEL["patterns"]
 _ARRAYS = [np.array(array) for array in MODEL["arrays"]]
 
 
@@ -80,24 +82,55 @@ def _outputs(rows: Any, quantiles: Any = None) -> list[Any]:
 
 def _columns(rows: Any) -> list[Any]:
     if isinstance(rows, dict) or hasattr(rows, "columns"):
-        return [rows[name] for name in FEATURES]
+        return [rows[name] for name in _names(getattr(rows, "columns", rows))]
     rows = list(map(_row, rows))
     return [[row[index] for row in rows] for index in range(len(FEATURES))]
 
 
 def _row(row: Any) -> Any:
     if isinstance(row, dict):
-        return [row[name] for name in FEATURES]
+        return [row[name] for name in _names(row)]
     if len(row) != len(FEATURES):
         raise ValueError(f"Each row needs one value for each of {FEATURES}.")
     return row
 
 
+def _names(given: Any) -> list[str]:
+    """A feature of units that is not given is read from the column of their numbers."""
+    return [
+        one["name"] if one["name"] in given else one["unit_of"] or one["name"]
+        for one in MODEL["features"]
+    ]
+
+
 def _cells(feature: Any, column: Any) -> Any:
+    if feature["missing"]:
+        markers = set(map(_value_of, feature["missing"]))
+        column = [None if _value_of(str(cell).strip()) in markers else cell for cell in column]
+    if feature["units"]:
+        column = [_part(feature, cell) for cell in column]
     if feature["type"] == "categorical":
         return _positions(feature["spellings"], column)
     read = {"numeric": _number, "datetime": _since_1970, "time": _since_midnight}[feature["type"]]
     return np.array([math.nan if _is_missing_number(c) else read(feature, c) for c in column])
+
+
+def _part(feature: Any, cell: Any) -> Any:
+    """The part of a value such as "12 kg" that the feature takes: its number or its unit."""
+    match = isinstance(cell, str) and re.match(_PATTERNS["with_unit"], cell.strip())
+    if not match:
+        return None if feature["unit_of"] else cell
+    known = [unit for unit in feature["units"] if _unit_key(unit) == _unit_key(match[2])]
+    if feature["unit_of"]:
+        return known[0] if known else match[2]
+    return match[1] if known else cell
+
+
+def _unit_key(unit: str) -> str:
+    if re.fullmatch(_PATTERNS["cased_unit"], unit):
+        return unit
+    key = unit.lower().replace(" ", "").replace(".", "")
+    return key.removesuffix("s") if len(key) > 2 else key
 
 
 def _is_null(cell: Any) -> bool:
@@ -109,6 +142,8 @@ def _is_missing_number(cell: Any) -> bool:
 
 
 def _number(feature: Any, cell: Any) -> float:
+    if isinstance(cell, timedelta | np.timedelta64):
+        return float(np.timedelta64(cell, "us") / np.timedelta64(1, "s"))
     is_text = isinstance(cell, str)
     if is_text and feature["points"] and "." in cell:
         raise ValueError(f"In training, points separated thousands. Pass {cell!r} as a number.")
@@ -116,14 +151,33 @@ def _number(feature: Any, cell: Any) -> float:
 
 
 def _since_1970(feature: Any, cell: Any) -> float:
-    time = _date(str(cell).strip(), feature["formats"])
-    return (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp()  # noqa: UP017
+    text = str(cell).strip()
+    if re.fullmatch(r"-?\d+(\.\d*)?(e\+?\d+)?", text):
+        number, text = float(text), text.removesuffix(".0")
+        if feature["ticks"] and feature["least"] <= number / feature["ticks"] < 2.5e11:
+            return float(number / feature["ticks"])
+        if 10_000 <= number < 80_000 and (feature["digits"] or not feature["is_digits"]):
+            return round((number - 25_569) * 86_400, 3)  # It is one of Excel's day numbers.
+        if len(text) == 8 and (feature["digits"] or not feature["is_digits"]):
+            text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+        elif not feature["is_digits"] or len(text) != (feature["digits"] or len(text)):
+            raise ValueError(f"{text} is not a date.")
+    time = _date(text, feature)
+    seconds = (time.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
+    if (offset := time.utcoffset()) is None:
+        return seconds
+    if feature["utc_offset"] is None:
+        return seconds - offset.total_seconds()
+    return seconds if offset else float(seconds + feature["utc_offset"])
 
 
-def _date(text: str, formats: list[str]) -> datetime:
-    for spelling in [] if re.match(r"\d{4}-\d\d-\d\d", text) else formats:
+def _date(text: str, feature: Any) -> datetime:
+    for spelling in [] if re.match(r"\d{4}-\d\d-\d\d", text) else feature["formats"]:
         with suppress(ValueError):
-            return datetime.strptime(text, spelling)
+            time = datetime.strptime(text, spelling)
+            if "%y" in spelling and (last := feature["last_year"]):
+                return time.replace(year=last - (last - time.year) % 100)
+            return time
     return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
@@ -138,7 +192,7 @@ def _since_midnight(feature: Any, cell: Any) -> float:
 
 
 def _positions(by_text: dict[str, int], cells: Any) -> Any:
-    """Each label's position among the categories, by its text or else its number; or -1."""
+    """Each label's position among the categories, by its text or else its value; or -1."""
     by_value: dict[Any, int] = {}
     for text, index in by_text.items():
         by_value[_value_of(text)] = index if by_value.get(_value_of(text), index) == index else -1
@@ -160,7 +214,10 @@ def _value_of(text: str) -> Any:
     try:
         return float(text) if abs(float(text)) < 2**53 else text
     except ValueError:
-        return text.lower() if text.lower() in ("true", "false") else text
+        if re.match(_PATTERNS["code"], text):
+            return text
+        folded = unicodedata.normalize("NFKC", text).casefold()
+        return re.sub(_PATTERNS["insignificant"], "", folded)
 
 
 def _radial(x: Any, centers: Any, widths: Any, weights: Any, kernel: Any) -> Any:

@@ -9,7 +9,7 @@ from netfit_engine.host import Label, label_text
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.problems import quoted
 from netfit_service.models.exports.c_program import c_array, c_body
-from netfit_service.models.exports.formats import MISSING_TEXTS
+from netfit_service.models.exports.formats import MISSING_TEXTS, spellings_of
 from netfit_service.models.loaded import LoadedModel
 
 # Everything else is escaped: quotes, backslashes, the ? of trigraphs, and the marks of comments.
@@ -39,7 +39,7 @@ def _template() -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": _text, "array": c_array}
+    environment.filters |= {"text": _text, "array": c_array, "spellings": spellings_of}
     return environment.get_template("model.c.jinja")
 
 

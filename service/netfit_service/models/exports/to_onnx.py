@@ -9,7 +9,7 @@ from onnx import TensorProto, ValueInfoProto, helper
 
 from netfit_engine import Model
 from netfit_engine.host import CategoricalFeature, label_text
-from netfit_service.models.exports.formats import MISSING_TEXTS
+from netfit_service.models.exports.formats import MISSING_TEXTS, spellings_of
 from netfit_service.models.exports.onnx_program import Graph
 from netfit_service.models.loaded import LoadedModel, label_datatype
 
@@ -74,7 +74,7 @@ def _cells(graph: Graph, loaded: LoadedModel, names: list[str]) -> tuple[list[Va
 
 
 def _positions(graph: Graph, feature: CategoricalFeature, column: str) -> str:
-    known = dict.fromkeys(MISSING_TEXTS, feature.position_of_missing) | feature.spellings
+    known = dict.fromkeys(MISSING_TEXTS, feature.position_of_missing) | spellings_of(feature)
     positions = graph.node(
         "LabelEncoder",
         column,

@@ -4,11 +4,19 @@ import json
 from importlib.resources import files
 from typing import Any
 
-from netfit_engine.host import CategoricalFeature, Feature
+from netfit_engine.host import (
+    CASED_CODE,
+    INSIGNIFICANT,
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+)
 from netfit_service.ingest.features import is_flag
 from netfit_service.ingest.number_formats import NumberFormat
-from netfit_service.ingest.types.date_formats import strptime_formats
+from netfit_service.ingest.types.date_formats import is_all_digits, strptime_formats
+from netfit_service.ingest.types.date_numbers import DIGITS, UNIX_TICKS, least_unix_time
 from netfit_service.ingest.types.times import TIME_OF_DAY, TIME_PARTS
+from netfit_service.ingest.types.units import CASED_UNIT, WITH_UNIT
 from netfit_service.ingest.types.values import MISSING_NUMBERS, TRUTHS
 from netfit_service.models.exports.formats import MISSING_TEXTS
 from netfit_service.models.exports.python_program import python_body
@@ -32,6 +40,12 @@ def export(loaded: LoadedModel) -> bytes:
         "threshold": model.threshold and [model.threshold.position, model.threshold.probability],
         "as_list": predicts_lists(model),
         "scores": model.uncertainty.scores.tolist() if model.uncertainty else [[]],
+        "patterns": {
+            "code": CASED_CODE,
+            "insignificant": INSIGNIFICANT,
+            "with_unit": WITH_UNIT,
+            "cased_unit": CASED_UNIT,
+        },
         "arrays": [array.tolist() for _, array in arrays.values()],
     }
     # Names and labels appear only inside string literals, as JSON in ASCII. Python also reads a
@@ -50,12 +64,26 @@ def export(loaded: LoadedModel) -> bytes:
 
 def _describe(feature: Feature) -> dict[str, Any]:
     described: dict[str, Any] = {"name": feature.name, "type": feature.type}
+    described |= {"missing": feature.missing, "units": feature.units, "unit_of": None}
     if isinstance(feature, CategoricalFeature):
-        return described | {"spellings": feature.spellings}
+        return described | {"spellings": feature.spellings, "unit_of": feature.unit_of}
     if feature.type == "numeric":
         remembered = NumberFormat.parse(feature.format)
         has_points = remembered is not None and remembered.thousands == "."
         return described | {"spellings": TRUTHS if is_flag(feature) else {}, "points": has_points}
-    is_time = feature.type == "time"
-    formats = (TIME_OF_DAY, TIME_PARTS) if is_time else strptime_formats(feature.format)
-    return described | {"formats": formats}
+    if feature.type == "time":
+        return described | {"formats": (TIME_OF_DAY, TIME_PARTS)}
+    return described | _describe_dates(feature)
+
+
+def _describe_dates(feature: NumericFeature) -> dict[str, Any]:
+    date_format = feature.format or ""
+    return {
+        "formats": strptime_formats(feature.format),
+        "is_digits": is_all_digits(date_format),
+        "digits": DIGITS.get(date_format),
+        "ticks": UNIX_TICKS.get(date_format),
+        "least": least_unix_time(feature),
+        "utc_offset": feature.utc_offset,
+        "last_year": feature.last_year,
+    }

@@ -5,14 +5,15 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from netfit_engine.host import Floats
+from netfit_engine.host import Feature
 from netfit_service.errors import Fault, ProblemError, invalid_field
-from netfit_service.ingest.names import match_columns
+from netfit_service.ingest.inputs import listed_positions, named_positions
 from netfit_service.ingest.problems import listed
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.validation import validated
 from netfit_service.serving.cells import (
+    Inputs,
     cells_of_numbers,
     cells_of_rows,
     cells_of_table,
@@ -50,7 +51,7 @@ def _validated(body: dict[str, Any]) -> tuple[AnswerOptions, str, Any]:
     return request, given[0], getattr(request, given[0])
 
 
-def read_rows(loaded: LoadedModel, form: str, rows: Any, limits: Limits) -> Floats:
+def read_rows(loaded: LoadedModel, form: str, rows: Any, limits: Limits) -> Inputs:
     if isinstance(rows, Split):
         return _from_split(loaded, rows, limits)
     if form == "inputs" and isinstance(rows, dict):
@@ -81,21 +82,25 @@ def _in_feature_order(loaded: LoadedModel, instances: list[Any]) -> Sequence[Seq
         if isinstance(instance, dict):
             layout = tuple(instance)
             if layout not in keys_by_layout:
-                keys_by_layout[layout] = _matching_keys(names, layout, row)
+                keys_by_layout[layout] = _matching_keys(loaded.model.features, layout, row)
             rows.append([instance[key] for key in keys_by_layout[layout]])
+        elif isinstance(instance, list) and (
+            positions := listed_positions(loaded.model.features, len(instance))
+        ):
+            rows.append([instance[at] for at in positions])
         else:
             rows.append(_checked_list(names, instance, row))
     return rows
 
 
-def _matching_keys(names: Sequence[str], keys: Sequence[str], row: int) -> list[str]:
+def _matching_keys(features: Sequence[Feature], keys: Sequence[str], row: int) -> list[str]:
     try:
-        found = match_columns(names, keys)
+        positions = named_positions(features, keys)
     except ProblemError as error:
         faults = [fault.model_copy(update={"row": row}) for fault in error.errors]
         detail = f"In row {row}: {error.detail} Send null for a value that is not known."
         raise ProblemError(error.status, error.code, detail, errors=faults) from None
-    return [keys[found[name]] for name in names]
+    return [keys[at] for at in positions]
 
 
 def _checked_list(names: Sequence[str], instance: object, row: int) -> list[Any]:
@@ -108,23 +113,24 @@ def _checked_list(names: Sequence[str], instance: object, row: int) -> list[Any]
     raise invalid_values([Fault(row=row, message=message)])
 
 
-def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Floats:
+def _from_split(loaded: LoadedModel, split: Split, limits: Limits) -> Inputs:
     _check_list("dataframe_split.data", split.data, limits)
     wanted = loaded.feature_names
     columns = wanted if split.columns is None else tuple(map(str, split.columns))
     # A frame made from a bare array has its columns numbered, not named.
     if split.columns == list(range(len(wanted))) and set(columns) != set(wanted):
         columns = wanted
-    found = match_columns(wanted, columns)
+    positions = named_positions(loaded.model.features, columns)
     rows = [_checked_list(columns, values, row) for row, values in enumerate(split.data)]
     if columns != wanted:
-        rows = [[values[found[name]] for name in wanted] for values in rows]
+        rows = [[values[at] for at in positions] for values in rows]
     return cells_of_rows(loaded, rows)
 
 
-def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Floats:
+def _from_columns(loaded: LoadedModel, columns: dict[str, Any], limits: Limits) -> Inputs:
     given = list(columns)
-    keys = {name: given[at] for name, at in match_columns(loaded.feature_names, given).items()}
+    positions = named_positions(loaded.model.features, given)
+    keys = {name: given[at] for name, at in zip(loaded.feature_names, positions, strict=True)}
     for key in keys.values():
         _check_list(f"inputs.{key}", columns[key], limits)
     if len({len(columns[key]) for key in keys.values()}) > 1:

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from netfit_engine.host import Floats
 from netfit_service.datasets import operations as datasets
 from netfit_service.datasets.chunks import LINE, original_key
 from netfit_service.db import Database
@@ -15,7 +14,7 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.json_body import parse_json
 from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
-from netfit_service.serving.cells import cells_of_table
+from netfit_service.serving.cells import Inputs, cells_of_table
 from netfit_service.serving.options import is_boolean
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.v1.answers import RowsTask
@@ -62,14 +61,13 @@ class PredictBody:
         if form == "dataset_id":
             return self._read_dataset(rows, options)
         loaded, limits = self.loaded, self.limits
-        cells = read_rows(loaded, form, rows, limits)
+        inputs = read_rows(loaded, form, rows, limits)
         kept = kept_of_request(loaded, rows, options.keep, limits) if options.keep else ()
-        return RowsTask(loaded, cells, options, limits, file_type=self.file_type, kept=kept)
+        return self._task(inputs, options, kept=kept)
 
-    def _task(self, cells: Floats, options: AnswerOptions, **fields: Any) -> RowsTask:
-        return RowsTask(
-            self.loaded, cells, options, self.limits, file_type=self.file_type, **fields
-        )
+    def _task(self, inputs: Inputs, options: AnswerOptions, **fields: Any) -> RowsTask:
+        fields |= {"unseen": inputs.unseen, "file_type": self.file_type}
+        return RowsTask(self.loaded, inputs.cells, options, self.limits, **fields)
 
     def _request_body(self) -> dict[str, Any] | None:
         if self.query.format or not _OPENS_OBJECT.match(self.content):
@@ -122,8 +120,8 @@ class PredictBody:
         }
         frame = datasets.load_frame(self.database, dataset, [LINE, *keys.values()])
         kept = [(names[at], plain_cells(frame[key])) for at, key in keys.items()]
-        cells = cells_of_table(self.loaded, table)
-        return self._task(cells, options, lines=frame[LINE].to_numpy(), kept=kept)
+        inputs = cells_of_table(self.loaded, table)
+        return self._task(inputs, options, lines=frame[LINE].to_numpy(), kept=kept)
 
     def _read_file(self) -> RowsTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
@@ -138,9 +136,9 @@ class PredictBody:
         kept = kept_of_file(rows, self.query.keep, self.file_type)
         warnings = [one for one in rows.warnings if not (lines_up and one.code == "empty_rows")]
         gaps = rows.gaps if lines_up else ()
-        cells = cells_of_table(self.loaded, rows.table)
+        inputs = cells_of_table(self.loaded, rows.table)
         return self._task(
-            cells, self.query, lines=rows.lines, warnings=warnings, kept=kept, gaps=gaps
+            inputs, self.query, lines=rows.lines, warnings=warnings, kept=kept, gaps=gaps
         )
 
 

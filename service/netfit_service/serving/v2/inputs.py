@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from netfit_engine.host import Column, Feature, Floats
-from netfit_service.ingest.names import match_columns
+from netfit_engine.host import Column, Feature
+from netfit_service.ingest.inputs import listed_positions, named_positions
 from netfit_service.ingest.problems import listed
 from netfit_service.ingest.types.values import read_number
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
 from netfit_service.serving.cells import (
+    Inputs,
     cells_of_table,
     cells_of_values,
     column_of,
@@ -26,27 +27,26 @@ from netfit_service.serving.v2.tensors import (
 
 def read_tensors(
     loaded: LoadedModel, tensors: list[InputTensor], binary: memoryview, limits: Limits
-) -> Floats:
+) -> Inputs:
     buffers = split_buffers(tensors, binary)
     limits.check_rows(max(tensor.shape[0] for tensor in tensors))
     if len(tensors) == 1:
         return _from_matrix(loaded, tensors[0], buffers[0])
     given = [tensor.name for tensor in tensors]
-    positions = match_columns(loaded.feature_names, given)
-    if len({tensors[at].shape[0] for at in positions.values()}) > 1:
+    positions = named_positions(loaded.model.features, given)
+    if len({tensors[at].shape[0] for at in positions}) > 1:
         raise bad_request("Every input must have the same number of rows.")
     table = {}
-    for feature in loaded.model.features:
-        at = positions[feature.name]
+    for feature, at in zip(loaded.model.features, positions, strict=True):
         if tensors[at].shape[1:] not in ([], [1]):
             raise bad_tensor(tensors[at], "must be [N] or [N, 1], as it is one column")
         table[feature.name] = _column(feature, cells_of(tensors[at], buffers[at]))
     return cells_of_table(loaded, table)
 
 
-def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Floats:
+def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | None) -> Inputs:
     names, (width,) = loaded.feature_names, tensor.shape[1:] or [1]
-    if width != len(names):
+    if (positions := listed_positions(loaded.model.features, width)) is None:
         raise bad_tensor(
             tensor,
             f"must be [N, {len(names)}], with the columns {listed(names)}. Or send one "
@@ -54,11 +54,13 @@ def _from_matrix(loaded: LoadedModel, tensor: InputTensor, buffer: memoryview | 
         )
     cells = cells_of(tensor, buffer)
     if isinstance(cells, list):
+        if width < len(names):
+            cells = [cells[start + at] for start in range(0, len(cells), width) for at in positions]
         return cells_of_values(loaded, cells)
     rows = cells.reshape(-1, width)
     if loaded.takes_only_numbers and not np.count_nonzero(np.isinf(cells)):
-        return rows.astype(np.float64, order="F")
-    features = zip(loaded.model.features, rows.T, strict=True)
+        return Inputs(rows.astype(np.float64, order="F"))
+    features = zip(loaded.model.features, rows.T[positions], strict=True)
     return cells_of_table(loaded, {f.name: _column(f, column) for f, column in features})
 
 

@@ -36,6 +36,10 @@ export function readingOptions(title, usual = "") {
     ),
     field("Date format", text("date_format"), "Such as %d/%m/%Y."),
     field("Marks of missing values", lines("missing"), "One to a line, such as `-999`."),
+    field(
+      "Numbers such as -999",
+      choice("markers", ["missing", "Missing values"], ["keep", "Keep as numbers"]),
+    ),
     field("Column types", lines("type"), "One to a line, such as `zip:categorical`."),
   );
   const controls = [...fields.querySelectorAll("[name]")];
@@ -87,6 +91,7 @@ export function howRead(read) {
     lines(read.skip_after_header, "under the header"),
     lines(read.skip_footer, "at the end"),
     read.missing?.length && `${read.missing.join(", ")} read as missing`,
+    read.markers === "keep" && "markers kept as numbers",
     read.date_format && `dates as ${read.date_format}`,
     read.type?.length && `types set: ${read.type.join(", ")}`,
     read.label_case === "merge" && "labels merged by case",
