@@ -83,8 +83,10 @@ def _reads_otherwise(feature: Feature, column: ColumnDescription) -> bool:
     """Return whether the model may read the file's cells differently from the upload."""
     if unit_source(feature):
         return True
-    if feature.units or column.units:
-        return feature.type != column.type or not set(column.units or ()) <= set(feature.units)
+    if not set(column.units or ()) <= set(feature.units):
+        return True
+    if feature.units and feature.type != column.type:
+        return True
     if not column.has_original:
         return False
     if column.type == "datetime":

@@ -247,6 +247,8 @@ def test_labels_are_read_in_their_encoding(encoding, words, rows_before):
         ("gbk", ["温度", "压力"]),
         ("shift_jis", ["温度", "圧力"]),
         ("cp1252", ["température", "durée"]),
+        ("cp1252", ["hour", "PM10 (µg/m³)"]),
+        ("cp1252", ["hour", "volume m³"]),
         ("cp1252", ["T (°C)", "c (µg/m³)"]),
     ],
 )

@@ -125,7 +125,7 @@ def test_a_value_that_cannot_be_read_is_refused(api, job, cells):
         {"dataframe_split": {"columns": ["on", "a"], "data": [[1, 0.5]]}},
         {"dataframe_split": {"data": [[0.5, 1]]}},
         "on,a,at\n1,0.5,14:30",
-        "on,a,day,at\n1,0.5,44230,14:30",
+        "on,a,day,at\n1,0.5,442,14:30",
     ],
 )
 def test_a_request_without_a_readable_date_is_refused(api, job, body):

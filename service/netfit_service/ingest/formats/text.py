@@ -72,7 +72,8 @@ def _encoding(file: BinaryIO) -> str:
     head = next(blocks, b"")
     content = next(filterfalse(bytes.isascii, chain([head], blocks)), head)
     content += file.read(_EVIDENCE_BYTES)
-    cells = content.translate(_BLANKED).split(b"\n")
+    # Cubic metres in Windows-1252 would pass for a Polish syllable, and square ones do not.
+    cells = content.replace(b"m\xb3", b"m\xb2").translate(_BLANKED).split(b"\n")
     guesses = chardet.detect_all(
         b"\n".join(cell if cell.strip(_PLAIN) else b"\n" * len(cell) for cell in cells),
         ignore_threshold=True,
