@@ -20,7 +20,7 @@ class UploadOptions(ReadOptions):
 class Concat(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
-        json_schema_extra={"examples": [{"dataset_ids": ["DATASET_ID", "DATASET_ID"]}]},
+        json_schema_extra={"examples": [{"dataset_ids": ["DATASET_ID", "ID_OF_ANOTHER"]}]},
     )
 
     dataset_ids: list[str] = Field(min_length=2, max_length=1000, description="From top to bottom.")

@@ -14,6 +14,8 @@ class Examples:
     def begin(self):
         """Follow the guide at the top of /docs."""
         self.ids["DATASET_ID"] = self.send("POST /v1/datasets")[0].json()["id"]
+        another = self.client.post("/v1/datasets", json={"x1": [0.5], "x2": [0.5], "y": [0]})
+        self.ids["ID_OF_ANOTHER"] = another.json()["id"]
         for _ in range(4):  # One example deletes the second version, which no alias may need.
             self.send("POST /v1/models/import")
         self.ids["JOB_ID"] = self.send("POST /v1/jobs")[0].json()["id"]
