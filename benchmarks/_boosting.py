@@ -44,20 +44,22 @@ Error is the RMSE or the log loss on the other 20%, and a peer's time is the CPU
 
 Errors and times are averaged over a table's splits. A ratio is the geometric mean over the tables,
 and a table is won by the lower mean error, however small the margin. *Real over claimed* is
-netfit's error on the 20% over the one in its own `metrics.test`."""
+netfit's error on the 20% over the one in its own `metrics.test`. *Coverage* is the share of those
+rows within its 90% intervals or sets."""
 
 
 @dataclass(frozen=True)
 class Run:
     """One split of one table. `errors` and CPU `seconds` are by learner.
 
-    `claimed` is the job's own estimate of its error, `document` its model as it was exported, and
-    `row` is one test row.
+    `claimed` is the job's own estimate of its error, and `coverage` that of its 90% intervals.
+    `document` is its model as it was exported, and `row` is one test row.
     """
 
     errors: dict[str, float]
     seconds: dict[str, float]
     claimed: float
+    coverage: float
     document: bytes
     row: pl.DataFrame
 
@@ -68,10 +70,10 @@ def compare(
     """Return the results of a job with these further `fields`, beside those of the peers."""
     chosen = public_tables(tables)
     for public in chosen:
-        if not public.facts or public.kind not in ("general", "small"):
+        if not public.facts or public.kind == "text":
             raise SystemExit(
                 f"{public.name} is not compared with other learners. Choose from everyday, and the "
-                "kinds general and small of tuning and holdout, as in tuning/general."
+                "kinds of tuning and holdout but text, as in tuning/general."
             )
     for learner in peers:
         peer_python(PEERS[learner][1])
@@ -79,7 +81,7 @@ def compare(
     cases = [
         (public.name, index)
         for public in sorted(chosen, key=lambda public: -public.facts["rows"])
-        for index in range(SMALL_FOLDS if public.kind == "small" else splits)
+        for index in range(SMALL_FOLDS if public.kind in ("small", "groups") else splits)
     ]
     runs: dict[str, list[Run]] = {public.name: [] for public in chosen}
     work = partial(_run, fields=fields, peers=peers)
@@ -113,7 +115,8 @@ def _run(
     print(f"{name}, split {index}: {', '.join(figures)}", file=sys.stderr, flush=True)
     claimed = trained.result["metrics"]["test"]["log_loss" if split.classes else "rmse"]
     document = service.client.export(trained.result["model_id"])
-    return Run(errors, seconds, claimed, document, split.test_inputs.head(1))
+    coverage = split.coverage(trained.predict(split.test_inputs, interval=0.9))
+    return Run(errors, seconds, claimed, coverage, document, split.test_inputs.head(1))
 
 
 def _predictions(trained: Trained, split: EverydaySplit) -> NDArray[np.float64]:
@@ -184,13 +187,14 @@ def _by_table(
             f"{'RMSE' if public.facts['task'] == 'regression' else 'Log loss'} {_figure(ours)}",
             *(f"{ours / _error(own, other):.2f}" for other in peers),
             f"{_honesty(own):.2f}",
+            f"{mean(run.coverage for run in own):.0%}",
             *(f"{_seconds(own, learner):.1f} s" for learner in (OURS, peers[0])),
             f"{max(len(run.document) for run in own) / 1e6:.1f} MB",
             f"{max(map(_latency, own)) * 1e3:.2f} ms",
         ]
 
     header = ["Table", "Rows", "Error", *(f"Over {other}" for other in peers), "Real over claimed"]
-    header += ["Time", f"{peers[0]}'s", "Stored", "One row"]
+    header += ["Coverage", "Time", f"{peers[0]}'s", "Stored", "One row"]
     return f"""*Stored* is the model's JSON export, and *One row* the median of {PREDICTIONS_TIMED}
 calls of `predict` in the engine. Both are of the worst split.
 

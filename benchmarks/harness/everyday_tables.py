@@ -27,7 +27,11 @@ class EverydaySplit:
 
     @classmethod
     def of(cls, name: str, index: int) -> Self:
-        """Return the 80/20 split with the seed `index` or, of a `small` table, that fold."""
+        """Return a table's split with this `index`, made as suits its kind.
+
+        A `small` table is cut into folds, one of `groups` into folds of whole groups, and one in
+        `time` before its last horizons. Any other is split 80/20 with that seed.
+        """
         (table,) = public_tables([name])
         frame = pl.read_csv(table.path, infer_schema_length=None, try_parse_dates=True)
         target, is_regression = table.target, table.facts["task"] == "regression"
@@ -39,6 +43,14 @@ class EverydaySplit:
             shuffled = np.random.default_rng(0).permutation(frame.height)
             is_test = np.arange(frame.height) % SMALL_FOLDS == index
             test, training = shuffled[is_test], shuffled[~is_test]
+        elif table.kind == "groups":
+            groups = frame[table.facts["group"]].rank("dense").to_numpy().astype(int) - 1
+            folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % SMALL_FOLDS
+            test, training = np.flatnonzero(folds == index), np.flatnonzero(folds != index)
+        elif table.kind == "time":
+            steps_left = frame[table.facts["time"]].rank("dense", descending=True).to_numpy() - 1
+            horizons = steps_left // table.facts["horizon"]
+            test, training = np.flatnonzero(horizons == index), np.flatnonzero(horizons > index)
         else:
             shuffled = np.random.default_rng(index).permutation(frame.height)
             test, training = np.split(shuffled, [round(TEST_SHARE * frame.height)])
@@ -54,11 +66,13 @@ class EverydaySplit:
 
     def as_numbers(self) -> dict[str, NDArray[np.float64]]:
         """For the peers. The categorical columns come first, with 0 for a missing level."""
-        dates = [name for name, kind in self.frame.schema.items() if kind == pl.Date]
+        dates = [name for name, kind in self.frame.schema.items() if kind in (pl.Date, pl.Datetime)]
+        timed = [name for name in dates if self.frame.schema[name] == pl.Datetime]
         x = self.frame.select(
             *(pl.col(name).rank("dense").fill_null(0) for name in self.categorical),
             pl.exclude(self.target, *self.categorical, *dates),
             *(pl.col(name).dt.epoch("d") for name in dates),
+            *(pl.col(name).dt.hour().name.suffix(" hour") for name in timed),
             *(pl.col(name).dt.ordinal_day().name.suffix(" day") for name in dates),
             *(pl.col(name).dt.weekday().name.suffix(" weekday") for name in dates),
         )
@@ -76,6 +90,14 @@ class EverydaySplit:
             return float(np.sqrt(np.mean((predictions - actual) ** 2)))
         of_truth = predictions[np.arange(len(actual)), actual.astype(int)]
         return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
+
+    def coverage(self, answer: dict[str, Any]) -> float:
+        """Return the share of the test rows that lie within a prediction's bounds or sets."""
+        actual = self.frame[self.target][self.test_rows]
+        if self.classes:
+            return float(np.mean([y in own for y, own in zip(actual, answer["sets"], strict=True)]))
+        y = actual.to_numpy()
+        return float(np.mean((answer["lower"] <= y) & (y <= answer["upper"])))
 
     def _actual(self) -> NDArray[np.float64]:
         """The target's values, or their positions in `classes`."""
