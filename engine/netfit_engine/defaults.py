@@ -17,6 +17,9 @@ PARTIAL_FOLDS, ROWS_IN_ALL_FOLDS = 4, 1_000_000
 # Candidates are compared on as many folds as it takes to hold out this many rows. Twice as many
 # gave the same error on the tuning tables, in 15% more time.
 COMPARED_ROWS = 500
+# In those counts, a row outside the commonest class is worth this many, and rows are worth less if
+# the target's kurtosis is above the second number. Both were set on tables with rare, large claims.
+ROWS_PER_RARE_ROW, USUAL_KURTOSIS = 10, 10
 # A job that names its network holds out this share for validation, and again for testing.
 HELD_OUT_SHARE = 0.15
 
@@ -104,6 +107,12 @@ WARP_PRIOR = (0.3, 1.0)
 # A warp, or a target's logarithm, must raise the log evidence by this much to be kept.
 WARP_MARGIN, LOG_MARGIN = 1.0, 3.0
 
+# Subjects and codes, as set on the tuning tables
+
+# A column's levels must explain this share of what the other inputs leave, to count as having an
+# effect. If neighbouring values share more than the second part of it, the column is an amount.
+LEAST_GROUP_EFFECT, MOST_SMOOTHNESS = 0.05, 0.5
+
 # The treatment of columns, as set on the everyday tables and on made-up ones
 
 # A positive target is tried on a log scale if its largest values are this many times its smallest.
@@ -113,9 +122,9 @@ SPARES_LARGE = 0.5
 # Beyond this mean squared error of the log, or this share of its variance, one factor no longer
 # corrects the mean of every row.
 MOST_LOG_ERROR, MOST_LOG_SHARE = 0.25, 0.03
-# A date is kept as a number, or its trend is continued, if that cuts the error on later rows to
-# these shares. It is also kept if it cuts the error among rows of all times to the last share.
-KEEP_TREND, CONTINUE_TREND, ESSENTIAL_TREND = 0.97, 0.85, 0.6
+# A date is kept as a number if that cuts the error on later rows to the first share, or the error
+# among rows of all times to the second.
+KEEP_DATE, ESSENTIAL_DATE = 0.97, 0.6
 # A table is noisy, so its model levels off beyond the data, if this share of the variance is left
 # unexplained. A Gaussian process is judged on its own rows, and an optimum often lies just beyond
 # them, so it needs the second share.

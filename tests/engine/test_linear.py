@@ -51,3 +51,9 @@ def test_the_strength_is_chosen_and_shown():
     assert result.spec.model.strength > 0
     assert set(np.argsort(-np.abs(weights))[:2]) == {0, 1}
     assert np.count_nonzero(weights) < 40
+
+
+def test_a_few_kinds_of_rows_that_repeat_are_fitted_and_not_shrunk():
+    table = {"kind": ["a", "b", "c"] * 80, "y": np.tile([1.0, 5.0, 9.0], 80)}
+    model = fit(table, model={"type": "linear"}).model
+    assert model.predict({"kind": ["a", "c"]}).values[:, 0] == pytest.approx([1, 9], abs=0.01)

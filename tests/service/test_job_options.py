@@ -97,7 +97,7 @@ def test_class_weights_move_the_odds(client, class_weight, chance):
         ({"target": "kind", "sample_weight": "w"}, "target", "all of one class"),
         ({"sample_weight": "w", "split": {"folds": 5}}, "split", "3 of 3"),
         ({"sample_weight": "w", "model": {"type": "auto"}}, "model.type", "3 rows"),
-        ({"target": ["early", "late"], "split": {"folds": 5}}, "split", "4 of 4"),
+        ({"target": ["early", "late"], "split": {"folds": 30}}, "split", "22 of 22"),
         ({"target": "early", "split": {"by": {"group": "kind"}, "folds": 2}}, "split", "make 1"),
     ],
 )
@@ -194,8 +194,9 @@ def test_pruning_stores_a_smaller_network_that_still_fits(client, curve):
 def test_a_dry_run_foretells_the_spec_that_trains(client, curve):
     body = request_for(curve)
     planned = client.post("/v1/jobs?dry_run=true", json=body).json()["spec"]
-    # These two are learned from the training rows, which a dry run does not read.
+    # These are learned from the training rows, which a dry run does not read.
     learned = {"transforms": {"x": "none", "y": "none"}, "extrapolation": "trend"}
+    learned["split"] = planned["split"] | {"by": "random"}
     assert trained(client, curve, name=body["name"])["spec"] == planned | learned
 
 

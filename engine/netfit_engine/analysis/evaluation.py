@@ -90,5 +90,6 @@ def _errors(model: Model, table: Table) -> Floats:
     if isinstance(model.output, ClassTarget):
         of_truth = values[np.arange(len(values)), actual.astype(np.intp)]
         return np.full(2, -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
-    squares = ((model.output.scaled(values) - model.output.encode(table)) ** 2).mean(axis=0)
+    free, both = model.output.unbounded(), model.output.unwrapped(np.asarray(actual, float), values)
+    squares = (np.subtract(*map(free.scaled, both)) ** 2).mean(axis=0)
     return np.asarray(np.sqrt(np.append(squares.mean(), squares)))

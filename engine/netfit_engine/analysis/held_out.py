@@ -15,8 +15,9 @@ def held_out_bounds(
 ) -> list[Floats]:
     """Return the lower and upper bounds around `values`. Raises PredictionError.
 
-    Where `values` are the model's own predictions, so are the bounds. A Gaussian process is sure
-    of the rows that it has since learned, so its held-out `errors` (N, K) give the other widths.
+    Where `values` are the model's own predictions, so are the bounds. A Gaussian process or a
+    composite is sure of the rows that it has since learned, so its held-out `errors` (N, K) give
+    the other widths.
     """
     own, uncertainty = model.predict(table, interval=interval), model.uncertainty
     assert uncertainty is not None

@@ -117,7 +117,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **options: Any) -> "Symbol":
         if ufunc is np.matmul:
-            result = _apply("linear", operands[1].shape[1], [self], operands[1].T)
+            result = _apply("linear", operands[1].shape[1], [self], _transposed(operands[1]))
         elif ufunc is np.less_equal:
             result = _elementwise("greater_equal", operands[::-1])
         else:
@@ -161,6 +161,15 @@ def radial(
 
 def is_symbol(x: object) -> bool:
     return type(x) is Symbol
+
+
+def _transposed(matrix: NDArray[Any]) -> NDArray[Any]:
+    """Return `W` itself for `W.T`, so that the operations which use one matrix can share it."""
+    base = matrix.base
+    is_whole = (
+        isinstance(base, np.ndarray) and base.T.__array_interface__ == matrix.__array_interface__
+    )
+    return cast(NDArray[Any], base) if is_whole else matrix.T
 
 
 def _elementwise(name: str, operands: Sequence[Any]) -> Symbol:

@@ -62,6 +62,10 @@ class Family(Protocol[M]):
         """Return whether the spec makes sense only if each column is scaled by a straight line."""
         return False
 
+    def names_inputs(self, model: M) -> bool:
+        """Return whether its options give a value for each input, so that none can be left out."""
+        return False
+
     def output_limits(self, model: M) -> tuple[float, float] | None:
         """Return the range into which numeric targets must be scaled, if outputs are bounded."""
         return None

@@ -19,7 +19,9 @@ FEW_ROWS = 16
 FLOOR = 1e-12
 
 
-def adjusted(mean: Floats, sharpness: float | None, shifts: Floats | float = 0.0) -> Floats:
+def adjusted(
+    mean: Floats, sharpness: Floats | float | None, shifts: Floats | float = 0.0
+) -> Floats:
     """Probabilities have a sharpness, and shift by their logarithms. Scaled targets have none."""
     if sharpness is None:
         return mean + shifts

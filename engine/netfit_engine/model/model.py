@@ -12,15 +12,19 @@ from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.program import Program
 from netfit_engine.families.registry import Correction
-from netfit_engine.model.ensemble import Ensemble
+from netfit_engine.model.composite import Composite, fields_of
+from netfit_engine.model.ensemble import FLOOR, Ensemble, adjusted
+from netfit_engine.model.imputation import Imputer
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.prediction import Prediction, Wanted, part_of
 from netfit_engine.model.profile import Profile, background_cells
-from netfit_engine.model.reading import FORMAT_VERSION, read_fields
+from netfit_engine.model.reading import FORMAT_VERSION, read_model
 from netfit_engine.model.shapley import Explainer
 from netfit_engine.model.threshold import Threshold, choose_classes
+from netfit_engine.model.trend import Trend
 from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
+from netfit_engine.objective.activations import softmax_gradients
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature, clocks_of
 from netfit_engine.preprocess.review import (
@@ -29,13 +33,15 @@ from netfit_engine.preprocess.review import (
     unfamiliar_warnings,
     unseen_labels,
 )
-from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.preprocess.targets import ClassTarget, NumericTargets, Targets
 from netfit_engine.table.columns import Label, Table
 from netfit_engine.table.document import Document
 from netfit_engine.table.frames import Frame, as_table
 
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5
+# What a trend adds to a prediction has a standard deviation of this share of itself.
+TREND_DEVIATION = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,10 @@ class Model:
     profile: Profile | None = None
     sharpness: float | None = None
     correction: Correction | None = None
+    imputer: Imputer | None = None
+    trend: Trend | None = None
+    # A model that has this leaves its answers to submodels. Its members are then all of theirs.
+    composite: Composite | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -93,6 +103,9 @@ class Model:
         return self.ensemble.shares
 
     def parameter_counts(self) -> dict[str, int]:
+        if self.composite:
+            each = [one.model.parameter_counts() for one in self.composite.submodels]
+            return {name: sum(counts[name] for counts in each) for name in each[0]}
         networks = [member.network for member in self.members]
         networks += [self.correction.network] if self.correction else []
         parameters = np.concatenate([network.parameters() for network in networks])
@@ -148,7 +161,7 @@ class Model:
             labels=self.labels(values, rule) if classes else None,
             lower=lower,
             upper=upper,
-            gradients=self._in_blocks(self._gradients, cells)[0] if wanted.gradients else None,
+            gradients=self.gradients(cells) if wanted.gradients else None,
             warnings=self._warnings(cells, novelties),
             sets=_sets(classes, values, *bounds) if bounds and classes else None,
             novelty=novelties[:, 0] if wanted.novelty else None,
@@ -174,14 +187,36 @@ class Model:
 
     @np.errstate(over="ignore", invalid="ignore")
     def values_of_cells(self, cells: Floats) -> Floats:
-        return self._in_blocks(lambda block: [self._values(self._inputs(block))], cells)[0]
+        return self._in_blocks(lambda block: [self._values(block)], cells)[0]
 
     @np.errstate(over="ignore", invalid="ignore")
     def answers(self, cells: Floats) -> Answers:
         """All that its uncertainty goes by."""
         x = self._inputs(cells)
+        if self.composite:
+            return self.composite.answers(cells, x)
         outputs, disagreement = self.ensemble.with_variance(x)
-        return Answers(x, self.output.decode(outputs), disagreement, self._novelty(cells, x))
+        imputer = self._imputer_for(cells)
+        values = self._decoded(outputs, cells)
+        unknown = imputer.variances(cells) if imputer else None
+        if self.trend and isinstance(self.output, NumericTargets):
+            level = self.output.scaled(self.output.decode(outputs))
+            drift = TREND_DEVIATION * (self.output.scaled(values) - level)
+            unknown = drift * drift if unknown is None else unknown + drift * drift
+        return Answers(cells, x, values, disagreement, self._novelty(cells, x), unknown)
+
+    def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
+        """Return the bounds of its uncertainty, in which a new label counts as unfamiliar."""
+        assert self.uncertainty is not None
+        if self._one_hot_columns:
+            is_unseen = (answers.cells[:, self._one_hot_columns] == -1).max(axis=1, keepdims=True)
+            novelty = np.maximum(answers.novelty, UNSEEN_NOVELTY * is_unseen)
+            answers = replace(answers, novelty=novelty)
+        return self.uncertainty.bounds(answers, quantiles)
+
+    def gradients(self, cells: Floats) -> Floats:
+        """Return `Prediction.gradients`. Values that were filled in count as fixed."""
+        return self._in_blocks(lambda block: [self._gradients(block)], cells)[0]
 
     @cached_property
     def review(self) -> Review:
@@ -193,16 +228,20 @@ class Model:
 
     def program(self, *, with_bounds: bool) -> Program:
         """From the cells and any conformal quantiles, to the values and any bounds."""
-        widths = [len(self.features), len(self.targets)][: 1 + with_bounds]
+        quantiles = len(self.uncertainty.scores) if self.uncertainty else 0
+        widths = [len(self.features), quantiles][: 1 + with_bounds]
         unmarked = self.encoding.without_markers
         return Program.record(lambda x, *rest: self._answer(unmarked(x), *rest)[1:], *widths)
 
     def reordered(self, names: Sequence[str]) -> "Model":
         """The same function, with its features listed in this order."""
         encoding, inputs = self.encoding.reordered(names)
+        novelty = replace(self.novelty, encoding=encoding) if self.novelty else None
+        if self.composite:
+            composite = replace(self.composite, encoding=encoding)
+            return replace(self, encoding=encoding, novelty=novelty, **fields_of(composite))
         members = (member.reordered(inputs) for member in self.members)
         uncertainty = self.uncertainty.reordered(inputs) if self.uncertainty else None
-        novelty = replace(self.novelty, encoding=encoding) if self.novelty else None
         return replace(
             self,
             encoding=encoding,
@@ -210,6 +249,7 @@ class Model:
             uncertainty=uncertainty,
             novelty=novelty,
             correction=self.correction.reordered(inputs) if self.correction else None,
+            imputer=self.imputer and replace(self.imputer, encoding=encoding),
         )
 
     def to_document(self) -> Document:
@@ -218,11 +258,17 @@ class Model:
             "format_version": FORMAT_VERSION,
             "features": [feature.to_document() for feature in self.features],
             **self.output.to_document(),
-            "members": [member.to_document() for member in self.members],
+            **(
+                {"submodels": self.composite.to_document()}
+                if self.composite
+                else {"members": [member.to_document() for member in self.members]}
+            ),
             **({"sharpness": self.sharpness} if self.sharpness else {}),
             **({"correction": self.correction.to_document()} if self.correction else {}),
             **(self.uncertainty.to_document() if self.uncertainty else {}),
             **({"novelty": self.novelty.to_document()} if self.novelty else {}),
+            **({"imputation": self.imputer.to_document()} if self.imputer else {}),
+            **({"trend": self.trend.to_document()} if self.trend else {}),
             **({"decision": self.threshold.to_document()} if self.threshold else {}),
             **({"profile": profile} if profile else {}),
         }
@@ -230,11 +276,12 @@ class Model:
     @classmethod
     def from_document(cls, document: object) -> "Model":
         """Check every shape and number. Raises DocumentError."""
-        return cls(**read_fields(document))
+        return read_model(document, cls)
 
     @cached_property
     def _reads_codes(self) -> bool:
-        return any(member.network.inputs > self.encoding.width for member in self.members)
+        widths = (member.network.inputs for member in self.members)
+        return not self.composite and max(widths, default=0) > self.encoding.width
 
     @cached_property
     def _one_hot_columns(self) -> list[int]:
@@ -259,37 +306,65 @@ class Model:
     def _warnings(self, cells: Floats, novelties: Floats) -> list[Notice]:
         return self.review.warnings(cells) + unfamiliar_warnings(novelties)
 
-    def _inputs(self, cells: Floats) -> Floats:
-        return self.encoding.inputs(cells, self._reads_codes)
+    def _imputer_for(self, cells: Floats) -> Imputer | None:
+        return self.imputer if self.imputer and self.imputer.is_needed(cells) else None
 
-    def _values(self, x: Floats) -> Floats:
-        return self.output.decode(self.ensemble(x))
+    def _filled(self, cells: Floats) -> Floats:
+        return imputer.filled(cells) if (imputer := self._imputer_for(cells)) else cells
+
+    def _inputs(self, cells: Floats) -> Floats:
+        return self.encoding.inputs(self._filled(cells), self._reads_codes)
+
+    def _values(self, cells: Floats) -> Floats:
+        if self.composite:
+            return self.composite.values(cells)
+        return self._decoded(self.ensemble(self._inputs(cells)), cells)
+
+    def _decoded(self, outputs: Floats, cells: Floats) -> Floats:
+        if isinstance(self.output, NumericTargets):
+            values = self.output.decode(outputs)
+            if self.trend is None:
+                return values
+            return self.output.bounded(self.trend.continued(values, cells, self.encoding))
+        if (imputer := self._imputer_for(cells)) is None:
+            return outputs
+        factors = imputer.inverse_temperatures(cells)
+        return np.where(factors >= 1, outputs, adjusted(outputs, factors))
 
     def _novelty(self, cells: Floats, x: Floats) -> Floats:
         return np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
         """The novelty, the values and, for `quantiles`, the bounds."""
-        if quantiles is None or self.uncertainty is None:
+        if quantiles is None and not self.composite:
             x = self._inputs(cells)
-            return [self._novelty(cells, x), self._values(x)]
-        answers = doubted = self.answers(cells)
-        if self._one_hot_columns:
-            is_unseen = (cells[:, self._one_hot_columns] == -1).max(axis=1, keepdims=True)
-            doubted = replace(
-                answers, novelty=np.maximum(answers.novelty, UNSEEN_NOVELTY * is_unseen)
-            )
-        return [answers.novelty, answers.values, *self.uncertainty.bounds(doubted, quantiles)]
+            return [self._novelty(cells, x), self._decoded(self.ensemble(x), cells)]
+        answers = self.answers(cells)
+        bounds = [] if quantiles is None else self.bounds(answers, quantiles)
+        return [answers.novelty, answers.values, *bounds]
 
-    def _gradients(self, cells: Floats) -> list[Floats]:
+    def _gradients(self, cells: Floats) -> Floats:
+        if self.composite:
+            return self.composite.gradients(cells)
         numeric = [at for at, feature in enumerate(self.features) if feature.type == "numeric"]
-        x, first_inputs = (
-            self._inputs(cells),
-            [self.encoding.spans[at].start for at in numeric],
-        )
-        gradients = self.ensemble.input_gradients(x, first_inputs)
-        gradients *= self.encoding.slopes(cells)[:, None, numeric]
-        return [gradients * self.output.slopes(self.ensemble(x))[:, :, None]]
+        x, first_inputs = self._inputs(cells), [self.encoding.spans[at].start for at in numeric]
+        gradients, outputs = self.ensemble.input_gradients(x, first_inputs), self.ensemble(x)
+        gradients *= self.encoding.slopes(self._filled(cells))[:, None, numeric]
+        gradients *= self.output.slopes(outputs)[:, :, None]
+        if self.classes and (imputer := self._imputer_for(cells)):
+            factors = imputer.inverse_temperatures(cells)[:, :, None]
+            of_logs = factors * gradients / (outputs[:, :, None] + FLOOR)
+            tempered = softmax_gradients(self._decoded(outputs, cells), of_logs)
+            return np.where(factors < 1, tempered, gradients)
+        if trend := self.trend:
+            elapsed = trend.elapsed(cells, self.encoding)
+            growths = np.exp(elapsed * trend.rates)
+            gradients *= growths[:, :, None]
+            is_clock = np.array([one.name == trend.feature for one in self.gradient_features], bool)
+            paces = trend.slopes + trend.rates * growths * self.output.decode(outputs)
+            paces *= elapsed > 0
+            gradients += paces[:, :, None] * is_clock
+        return gradients
 
     def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:
         blocks = self.encoding.blocks(len(cells))
@@ -302,5 +377,5 @@ class Model:
 def _sets(classes: tuple[Label, ...], probabilities: Floats, within: Floats) -> list[list[Label]]:
     """Each with its likeliest class first."""
     orders = np.argsort(-probabilities, axis=1, kind="stable").tolist()
-    sizes = np.count_nonzero(within, axis=1).tolist()
-    return [[classes[at] for at in order[:size]] for order, size in zip(orders, sizes, strict=True)]
+    rows = zip(orders, within.tolist(), strict=True)
+    return [[classes[at] for at in order if is_within[at]] for order, is_within in rows]

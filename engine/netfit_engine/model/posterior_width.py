@@ -10,7 +10,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.families.network import GaussianProcess
 from netfit_engine.model.member import Member, process_among
-from netfit_engine.model.row_width import MOST_NOVELTY, within_limits
+from netfit_engine.model.row_width import MOST_NOVELTY, Noise, read_noise, within_limits
 from netfit_engine.model.uncertainty import (
     Answers,
     Posterior,
@@ -25,19 +25,26 @@ from netfit_engine.table.document import Document, Section
 class PosteriorWidth(Uncertainty):
     """The score is the error in scaled units, over the deviation that was expected of it.
 
-    No bound passes the `limits` (2, K) of a target, unless the prediction itself does.
+    That deviation is multiplied by the sizes of each target's `noise`, if the process's one level
+    of noise does not suit all rows. No bound passes the `limits` (2, K) of a target, unless the
+    prediction itself does.
     """
 
     targets: NumericTargets
     process: GaussianProcess
     limits: Floats
+    noise: tuple[Noise, ...] = ()
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         variances = self.process.variance(answers.x[:, : self.process.inputs])
         deviations = np.sqrt(variances + self.process.noise + answers.disagreement)
         # Inputs that level off beyond the data hide from the process how far away a row is.
         doubt = 2 * np.minimum(np.maximum(answers.novelty, 1), MOST_NOVELTY) - 1
-        predicted, spreads = self._free.scaled(answers.values), quantiles * deviations * doubt
+        predicted = self._free.scaled(answers.values)
+        if self.noise:
+            sizes = [one.sizes(answers.x, predicted[:, [k]]) for k, one in enumerate(self.noise)]
+            deviations = deviations * np.concatenate(sizes, axis=1)
+        spreads = quantiles * self.widened(deviations * doubt, answers.unknown)
         lower, upper = map(self._free.decode, (predicted - spreads, predicted + spreads))
         return within_limits(answers.values, lower, upper, self.limits)
 
@@ -45,22 +52,25 @@ class PosteriorWidth(Uncertainty):
         return self.process
 
     def reordered(self, inputs: Integers) -> "PosteriorWidth":
-        return replace(self, process=self.process.reordered(inputs[: self.process.inputs]))
+        process = self.process.reordered(inputs[: self.process.inputs])
+        return replace(self, process=process, noise=tuple(n.reordered(inputs) for n in self.noise))
 
     def to_document(self) -> Document:
         own = {"type": "posterior", "scores": self.scores.tolist(), "limits": self.limits.tolist()}
-        return {"uncertainty": own}
+        noise = {"noise": [one.to_document() for one in self.noise]} if self.noise else {}
+        return {"uncertainty": own | noise}
 
     @classmethod
     def from_document(
         cls, model: Section, inputs: int, targets: Targets, members: Sequence[Member] = ()
     ) -> Self:
-        (section := model.section("uncertainty")).allow_only("type", "scores", "limits")
+        (section := model.section("uncertainty")).allow_only("type", "scores", "limits", "noise")
         scores = read_scores(section, "scores", targets, of_classes=False)
         assert isinstance(targets, NumericTargets)
         if (process := process_among(members)) is None:
             raise section.error("type", "posterior needs a member that is a Gaussian process.")
-        return cls(scores, targets, process, section.array("limits", (2, targets.width)))
+        noise = read_noise(section, inputs, targets) if section.has("noise") else ()
+        return cls(scores, targets, process, section.array("limits", (2, targets.width)), noise)
 
     @cached_property
     def _free(self) -> NumericTargets:

@@ -2,17 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from netfit_engine.common.notices import listing
 from netfit_engine.families.registry import Correction
+from netfit_engine.model.composite import Composite, WholeModel, fields_of
+from netfit_engine.model.imputation import Imputer
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.profile import read_profile
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.threshold import Threshold
+from netfit_engine.model.trend import Trend
 from netfit_engine.model.uncertainty import ClassSets, ConstantWidth, Uncertainty
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import feature_from_document
@@ -28,39 +32,67 @@ UNCERTAINTIES: dict[str, type[Uncertainty]] = {
 }
 
 
-def read_fields(document: object) -> dict[str, Any]:
-    """The fields of a `Model`, by name."""
-    section = Section(upgrade_document(document))
+M = TypeVar("M", bound=WholeModel)
+_OF_ANY_MODEL = (
+    "format_version",
+    "features",
+    "targets",
+    "as_list",
+    "classes",
+    "novelty",
+    "decision",
+    "profile",
+)
+_OF_NETWORKS = (
+    "members",
+    "sharpness",
+    "correction",
+    "held_out_errors",
+    "uncertainty",
+    "imputation",
+    "trend",
+)
+
+
+def read_model(document: object, build: Callable[..., M]) -> M:
+    """Return what `build` makes of the fields of a `Model`."""
+    return _read(Section(upgrade_document(document)), build)
+
+
+def _read(section: Section, build: Callable[..., M]) -> M:
     if section.number("format_version") != FORMAT_VERSION:
         raise section.error(
             "format_version", f"must be {FORMAT_VERSION}; a later one needs a later netfit."
         )
-    section.allow_only(
-        "format_version",
-        "features",
-        "targets",
-        "as_list",
-        "classes",
-        "members",
-        "sharpness",
-        "correction",
-        "held_out_errors",
-        "uncertainty",
-        "novelty",
-        "decision",
-        "profile",
-    )
+    is_composite = section.has("submodels")
+    section.allow_only(*_OF_ANY_MODEL, *(("submodels",) if is_composite else _OF_NETWORKS))
     encoding = Encoding(tuple(map(feature_from_document, section.sections("features"))))
     output = targets_from_document(section)
     names = Counter([*(feature.name for feature in encoding.features), *output.names])
     if repeated := [name for name, count in names.items() if count > 1]:
         raise section.error("features", f"and targets repeat the name {listing(repeated)}.")
+    if is_composite:
+        read = partial(_read, build=build)
+        fields = fields_of(Composite.from_document(section, encoding, output, read))
+    else:
+        fields = _read_networks(section, encoding, output)
+    if section.has("novelty"):
+        fields["novelty"] = Novelty.from_document(section.section("novelty"), encoding)
+    if section.has("decision"):
+        fields["threshold"] = Threshold.from_document(section, output)
+    if section.has("profile"):
+        fields["profile"] = read_profile(section.section("profile"), encoding)
+    return build(encoding=encoding, output=output, **fields)
+
+
+def _read_networks(section: Section, encoding: Encoding, output: Targets) -> dict[str, Any]:
+    """Return the fields of a model that answers by its own networks."""
     members = tuple(
         Member.from_document(member, encoding, output) for member in section.sections("members")
     )
     if math.isinf(sum(member.weight for member in members)):
         raise section.error("members", "must have weights with a finite sum.")
-    fields: dict[str, Any] = {"encoding": encoding, "output": output, "members": members}
+    fields: dict[str, Any] = {"members": members}
     fields["uncertainty"] = _read_uncertainty(section, encoding, output, members)
     if section.has("sharpness"):
         if not isinstance(output, ClassTarget):
@@ -69,12 +101,11 @@ def read_fields(document: object) -> dict[str, Any]:
     if section.has("correction"):
         described = section.section("correction")
         fields["correction"] = Correction.from_document(described, encoding.width, output.width)
-    if section.has("novelty"):
-        fields["novelty"] = Novelty.from_document(section.section("novelty"), encoding)
-    if section.has("decision"):
-        fields["threshold"] = Threshold.from_document(section, output)
-    if section.has("profile"):
-        fields["profile"] = read_profile(section.section("profile"), encoding)
+    if section.has("imputation"):
+        described = section.section("imputation")
+        fields["imputer"] = Imputer.from_document(described, encoding, len(output.names))
+    if section.has("trend"):
+        fields["trend"] = Trend.from_document(section.section("trend"), encoding, output)
     return fields
 
 

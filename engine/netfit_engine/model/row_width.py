@@ -53,6 +53,9 @@ class Noise:
         limited: Floats = own / np.sqrt(own * own * INPUT_LIMIT**-2 + 1)
         return limited
 
+    def reordered(self, inputs: Integers) -> "Noise":
+        return replace(self, inputs=np.argsort(inputs)[self.inputs])
+
     def leans(self, predicted: Floats) -> Floats:
         """(N, 2): the factors below and above."""
         if len(self.knots) == 1:
@@ -125,11 +128,11 @@ class RowWidth(Uncertainty):
         spreads = (
             np.concatenate(sides, axis=1) * (1 + 2 * excess) + UNFAMILIAR_WIDTH * excess * excess
         )
-        return predicted, spreads[:, 0::2], spreads[:, 1::2]
+        below, above = (self.widened(spreads[:, side::2], answers.unknown) for side in (0, 1))
+        return predicted, below, above
 
     def reordered(self, inputs: Integers) -> "RowWidth":
-        places = np.argsort(inputs)
-        return replace(self, noise=tuple(replace(n, inputs=places[n.inputs]) for n in self.noise))
+        return replace(self, noise=tuple(one.reordered(inputs) for one in self.noise))
 
     def to_document(self) -> Document:
         own = {
@@ -147,14 +150,19 @@ class RowWidth(Uncertainty):
         (section := model.section("uncertainty")).allow_only("type", "scores", "noise", "limits")
         scores = read_scores(section, "scores", targets, of_classes=False)
         assert isinstance(targets, NumericTargets)
-        noise = tuple(Noise.from_document(one, inputs) for one in section.sections("noise"))
-        if len(noise) != targets.width:
-            raise section.error("noise", "must have an entry for each target.")
+        noise = read_noise(section, inputs, targets)
         return cls(scores, targets, noise, section.array("limits", (2, targets.width)))
 
     @cached_property
     def _free(self) -> NumericTargets:
         return self.targets.unbounded()
+
+
+def read_noise(section: Section, inputs: int, targets: Targets) -> tuple[Noise, ...]:
+    noise = tuple(Noise.from_document(one, inputs) for one in section.sections("noise"))
+    if len(noise) != targets.width:
+        raise section.error("noise", "must have an entry for each target.")
+    return noise
 
 
 def within_limits(values: Floats, lower: Floats, upper: Floats, limits: Floats) -> list[Floats]:

@@ -10,22 +10,29 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import PredictionError
+from netfit_engine.common.program import is_symbol, last_at_most
 from netfit_engine.model.member import Member
 from netfit_engine.preprocess.targets import ClassTarget, Targets
 from netfit_engine.table.document import Document, Section
 
+# A gap that gives a classifier's log odds less variance than this leaves its sets as they are.
+MATERIAL_VARIANCE = 0.5
+
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model worked out for some rows: their inputs `x`, and the `values` predicted.
+    """What a model worked out for some rows: their `cells`, their inputs `x` and its `values`.
 
     `disagreement` (N, K) is the variance of its members' outputs, and `novelty` is (N, 1).
+    `unknown` (N, K) is the variance that comes from filling in inputs, or from continuing a trend.
     """
 
+    cells: Floats
     x: Floats
     values: Floats
     disagreement: Floats
     novelty: Floats
+    unknown: Floats | None = None
 
 
 class Posterior(Protocol):
@@ -80,6 +87,15 @@ class Uncertainty(ABC):
         """None unless the model is a Gaussian process."""
         return None
 
+    def widened(self, spreads: Floats, unknown: Floats | None) -> Floats:
+        """Return the `spreads` (N, K), the units of the scores, with a variance added to them."""
+        if unknown is None:
+            return spreads
+        # A normal error of this many spreads has the scores' 90% quantile.
+        deviations = np.quantile(self.scores, 0.9, axis=1).clip(min=1e-6) / 1.645
+        widened: Floats = np.sqrt(spreads * spreads + unknown / deviations**2)
+        return widened
+
     @property
     def most_probability(self) -> float:
         count: int = self.scores.shape[1]
@@ -105,10 +121,20 @@ class ConstantWidth(Uncertainty):
 
 @dataclass(frozen=True)
 class ClassSets(Uncertainty):
-    """The score is 1 less the probability given to the true class. No set lacks the likeliest."""
+    """The score is 1 less the probability given to the true class. No set lacks the likeliest.
+
+    `scores` has a row for each class (Vovk, 2012), or a single one that all classes share.
+    """
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         least = np.minimum(1 - quantiles, answers.values.max(axis=1, keepdims=True))
+        if answers.unknown is not None:
+            # No row with such a gap was calibrated, so its set leaves out only what is improbable.
+            count, row = self.scores.shape[1], int(np.argmax(np.ptp(self.scores, axis=1)))
+            own = (quantiles if is_symbol(quantiles) else np.atleast_2d(quantiles))[:, [row]]
+            miss = (count - last_at_most(self.scores[row], own)) / (count + 1)
+            improbable = np.minimum(least, miss / (answers.values.shape[1] - 1))
+            least = np.where(answers.unknown >= MATERIAL_VARIANCE, improbable, least)
         return [(answers.values >= least) * 1.0]
 
     def to_document(self) -> Document:
@@ -123,11 +149,23 @@ class ClassSets(Uncertainty):
 
 
 def read_scores(section: Section, key: str, targets: Targets, *, of_classes: bool) -> Floats:
-    scores = section.array(key, (len(targets.names), None))
+    scores = section.array(key, (None if of_classes else len(targets.names), None))
+    if len(scores) not in (1, targets.width):
+        raise section.error(key, "must have one list, or one for each class.")
     if isinstance(targets, ClassTarget) != of_classes or scores.min() < 0:
         task = "classification" if of_classes else "regression"
         raise section.error(key, f"must be at least 0, and are for {task}.")
     return np.sort(scores)
+
+
+def resampled(scores: Floats, count: int, beyond: Floats | None = None) -> Floats:
+    """Return `count` scores whose conformal quantiles are at least those of the ascending `scores`.
+
+    At a probability for which there are too few, it is the larger of their last and of `beyond`.
+    """
+    ranks = -(-(len(scores) + 1) * np.arange(1, count + 1) // (count + 1))
+    found = np.append(scores, scores[-1:] if len(scores) else 0.0)[ranks - 1]
+    return found if beyond is None else np.maximum(found, beyond * (ranks > len(scores)))
 
 
 def conformal_quantiles(uncertainty: Uncertainty | None, probability: float) -> Floats:

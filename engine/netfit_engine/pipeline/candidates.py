@@ -48,6 +48,12 @@ class Candidate:
     def all_outcomes(self) -> list[Outcome]:
         return [*self.outcomes, *filter(None, [self.whole])]
 
+    @property
+    def members(self) -> Sequence[Outcome]:
+        """Where the folds' networks would be alike, one that has learned all rows does better."""
+        is_averaged = self.family.gains_from_ensemble and self.whole is None
+        return self.outcomes if is_averaged else self.all_outcomes[-1:]
+
     def depth(self, stage: Stage) -> int:
         """Return for how many of the stage's folds it has held-out predictions."""
         is_complete = self.whole is not None and self.family.cross_validates
@@ -92,28 +98,27 @@ class Field:
             ]
         )
 
+    @cached_property
+    def units(self) -> Integers:
+        """For each of the `rows`, the independent unit that it is part of: its group, or itself."""
+        return np.unique(self.stage.encoder.examples.units[self.rows], return_inverse=True)[1]
+
     @property
     def priors(self) -> Floats:
+        rows_per_unit = len(self.rows) / int(self.units.max() + 1)
         if any(are_processes := [one.family.cross_validates for one in self.candidates]):
-            return np.where(are_processes, PRIOR_ROWS_OF_PROCESS, PRIOR_ROWS)
+            return np.where(are_processes, PRIOR_ROWS_OF_PROCESS, PRIOR_ROWS) * rows_per_unit
         averages = [one.family.gains_from_ensemble for one in self.candidates]
-        return np.where(averages, PRIOR_ROWS_OF_ENSEMBLE, PRIOR_ROWS)
+        return np.where(averages, PRIOR_ROWS_OF_ENSEMBLE, PRIOR_ROWS) * rows_per_unit
 
     @cached_property
     def shares(self) -> Floats:
         return stacking_shares(self.held_out, self.outputs, self.priors)
 
-    def members(self, candidate: Candidate) -> Sequence[Outcome]:
-        """Return the outcomes whose networks stand for a candidate in the model."""
-        if candidate.whole or not candidate.family.gains_from_ensemble:
-            return candidate.all_outcomes[-1:]
-        # In time, the first fold's network has not learned from the latest rows.
-        is_ordered = self.stage.encoder.examples.spec.split.is_ordered
-        return candidate.outcomes[is_ordered:] or candidate.outcomes
-
     def survivors(self) -> list[Candidate]:
         """Drop those that a paired test finds worse than the leader, unless the mix needs them."""
-        losses = list(map(self.held_out.robust_for(self.outputs).losses, self.outputs))
+        robust = self.held_out.robust_for(self.outputs)
+        losses = [np.bincount(self.units, robust.losses(one)) * 1.0 for one in self.outputs]
         leading = min(losses, key=np.sum)
         is_worse = [LogRatio.of(own, leading).exceeds(1.0) for own in losses]
         # One that has come through more folds is not judged again on fewer.

@@ -18,25 +18,31 @@ from netfit_engine.pipeline.trained import Trained
 from netfit_engine.planning.examples import Examples
 from netfit_engine.planning.spec import AutoModel, Extrapolation
 from netfit_engine.postprocess.baseline import baseline_metrics
+from netfit_engine.postprocess.imputation import learn_imputer
 from netfit_engine.postprocess.intervals import calibrate_process, learn_noise, learn_uncertainty
 from netfit_engine.postprocess.leaks import leak_warnings
 from netfit_engine.postprocess.novelty import learn_novelty
 from netfit_engine.postprocess.profile import learn_profile
 from netfit_engine.postprocess.threshold import choose_threshold
 from netfit_engine.postprocess.weaknesses import capped_category_warnings, score_warnings
+from netfit_engine.preparation.encoder import has_amounts
 from netfit_engine.preparation.extrapolation import (
     MOST_SCORED,
     choose_extrapolation,
     levelled,
+    with_balanced_total,
+    with_natural_ends,
     with_unbiased_mean,
 )
 from netfit_engine.preparation.predicted import Predicted
+from netfit_engine.preparation.trend import learn_trend
 from netfit_engine.validation.metrics import Metrics
 from netfit_engine.validation.splits import Partition
 
 # A mix's training score is taken on at most this many rows.
 MOST_TRAINING_SCORED = 20_000
-FEWEST_TO_CALIBRATE = 100
+# This many rows, or groups of rows, calibrate the intervals before any show how the errors vary.
+FEWEST_TO_CALIBRATE, FEWEST_GROUPS = 100, 400
 
 
 def extrapolation_of(trained: Trained, examples: Examples) -> Extrapolation:
@@ -45,12 +51,21 @@ def extrapolation_of(trained: Trained, examples: Examples) -> Extrapolation:
 
 
 def with_final_columns(
-    trained: Trained, examples: Examples, extrapolation: Extrapolation
+    trained: Trained, examples: Examples, extrapolation: Extrapolation, parent: Model | None
 ) -> Trained:
-    """Return it with its targets' means corrected and, if so chosen, level beyond the data."""
-    before = trained.model
-    after = with_unbiased_mean(before, examples, _errors(trained, examples))
-    after = levelled(after, examples, trained.learned) if extrapolation == "level" else after
+    """Return it with its targets' means corrected, and ready for gaps and distant rows."""
+    before, learned = trained.model, trained.learned
+    errors = _errors(trained, examples)
+    unseen = trained.validated if len(trained.validated.rows) else trained.tested or errors
+    after = with_unbiased_mean(before, examples, errors)
+    if parent is None and has_amounts(examples.part(learned)):
+        after = with_balanced_total(after, examples, learned)
+    after = with_natural_ends(after, examples, learned, unseen)
+    clocks = [name for name in after.feature_names if examples.spec.treatment(name) == "trend"]
+    for name in [parent.trend.feature] if parent and parent.trend else clocks:
+        after = replace(after, trend=learn_trend(examples.part(learned), name, only_clear=False))
+    after = levelled(after, examples, learned) if extrapolation == "level" else after
+    after = replace(after, imputer=learn_imputer(after, examples, learned))
     validated = trained.validated.as_from(before, after)
     tested = trained.tested and trained.tested.as_from(before, after)
     return replace(trained, model=after, validated=validated, tested=tested)
@@ -83,7 +98,10 @@ class Finish:
         threshold, doubts, validated = None, list[Notice](), self.scored.validated
         if (decision := examples.spec.decision) is not None:
             threshold, doubts = choose_threshold(decision, model.output, examples, validated)
-        left_out, calibration, learned = self.scored.left_out, self._calibration, self._learned
+        calibration, learned = self._calibration, self._learned
+        # Rows that are left out one by one say nothing of how later rows are predicted.
+        is_later = examples.spec.split.is_ordered and len(calibration.rows)
+        left_out = None if is_later else self.scored.left_out
         noise_of = partial(learn_noise, model, examples, predicted["train"], validated, calibration)
         works: list[Callable[[], Any]] = [
             partial(learn_novelty, model.encoding, examples, learned),
@@ -99,7 +117,7 @@ class Finish:
             else learn_uncertainty(model, examples, noise, self._training_rows, calibration)
         )
         warnings = [*capped_category_warnings(model, examples), *leaks]
-        warnings += [*score_warnings(model, metrics), *doubts]
+        warnings += [*score_warnings(model, metrics, self._earlier_mean_scores()), *doubts]
         return replace(model, uncertainty=uncertainty), metrics, warnings
 
     @cached_property
@@ -118,6 +136,14 @@ class Finish:
         if not len(unseen.rows):
             unseen = predicted.get("cross_validation", unseen)
         return HeldOutValues(self._examples.positions[unseen.rows], unseen.values)
+
+    @property
+    def comparable(self) -> HeldOutValues | None:
+        """A mix that is tested on later rows has also predicted random ones out of fold."""
+        spec, validated = self._examples.spec, self.scored.validated
+        if not (spec.mixes and spec.split.is_ordered and self.stages.parent is None):
+            return None
+        return HeldOutValues(self._examples.positions[validated.rows], validated.values)
 
     @property
     def _examples(self) -> Examples:
@@ -159,8 +185,15 @@ class Finish:
     def _calibration(self) -> Predicted:
         """The rows that set the width of the intervals, and that have shaped nothing else."""
         if (tested := self.scored.tested) is not None:
+            if self._examples.classes:
+                return tested
             # The other half is left for learning how the size of the errors varies.
-            return tested.sample(max(len(tested.rows) // 2, FEWEST_TO_CALIBRATE))
+            units = np.random.default_rng(0).permutation(
+                np.unique(self._examples.units[tested.rows])
+            )
+            fewest = FEWEST_TO_CALIBRATE if len(units) == len(tested.rows) else FEWEST_GROUPS
+            kept = units[: max(len(units) // 2, fewest)]
+            return tested.only(np.flatnonzero(np.isin(self._examples.units, kept)))
         parts = ("test", "cross_validation") if self.folds else ("test",)
         return Predicted.pooled([self._predicted[part] for part in parts])
 
@@ -177,6 +210,14 @@ class Finish:
         part, scores = next((part, found) for part in parts if (found := metrics.get(part)))
         scores["baseline"] = baseline_metrics(model, examples, parts[part])
         return metrics
+
+    def _earlier_mean_scores(self) -> Metrics | None:
+        """In time, the test rows' own mean could not have been known."""
+        examples, model, tested = self._examples, self.scored.model, self._predicted["test"]
+        if examples.classes or not examples.spec.split.is_ordered:
+            return None
+        mean = model.output.actual(examples.table)[self.scored.learned].mean(axis=0)
+        return Predicted(tested.rows, np.tile(mean, (len(tested.rows), 1))).metrics(model, examples)
 
     def _test_parts(self) -> list[tuple[Integers, Integers]]:
         if self.scored.tested is None:

@@ -81,28 +81,47 @@ class Journal:
             saved = upgrade_checkpoint(checkpoint, read_arrays(checkpoint)) or unpack(checkpoint)
         self._began: float = time.perf_counter() - saved.get("seconds", 0.0)
         self._last_reported: int = saved.get("last_reported", -1)
-        self._treatments = saved.get("treatments")
+        self._treatments: dict[str, object] = saved.get("treatments", {})
         self._packed: dict[str, bytes] = saved.get("ended", {})
         self.reports: dict[str, Report] = defaultdict(Report)
         self.reports |= {key: unpack(packed) for key, packed in self._packed.items()}
         self.reports |= {key: Report(**one) for key, one in saved.get("running", {}).items()}
-        self.state = saved.get("state")
+        self._states: dict[str, object] = saved.get("states", {})
+        self._prefix = ""
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._began
 
-    def rest_on(self, treatments: object) -> None:
-        """Note how the columns are treated. Networks that were trained on others are of no use."""
-        if self._treatments not in (None, treatments):
+    @property
+    def state(self) -> Any:
+        return self._states.get(self._prefix)
+
+    def expect_layout(self, *, is_as_planned: bool) -> None:
+        """A checkpoint of an earlier release holds a network for the inputs and rows as planned."""
+        if self.reports and not self._treatments and not is_as_planned:
+            raise UnreadableCheckpointError("The checkpoint is of other inputs or another split.")
+
+    def begin(self, subjob: int, treatments: object) -> None:
+        """Go on to a subjob. Networks that were trained on other treatments are of no use to it."""
+        self._prefix = f"{subjob}/" if subjob else ""
+        if self._treatments.setdefault(self._prefix, treatments) != treatments:
             raise UnreadableCheckpointError("The checkpoint is of other treatments of the columns.")
-        self._treatments = treatments
+
+    def keyed(self, trial: Trial) -> Trial:
+        """Return the trial under a key that no other subjob uses."""
+        return replace(trial, key=self._prefix + trial.key)
+
+    def own_keys(self) -> list[str]:
+        """Return the keys of the present subjob's reports."""
+        return [key for key in self.reports if key[: key.find("/") + 1] == self._prefix]
 
     def keep_only(self, state: object) -> None:
-        """Forget all trials, since the policy's `state` holds all that it needs to resume."""
-        self.state = state
-        self.reports.clear()
-        self._packed.clear()
+        """Forget the subjob's trials, since the policy's `state` is all it needs to resume."""
+        self._states[self._prefix] = state
+        for key in self.own_keys():
+            del self.reports[key]
+            self._packed.pop(key, None)
 
     def publish(self, trials: Sequence[Trial]) -> int:
         """Add these trials' points to the history, as far as their order allows.
@@ -134,6 +153,6 @@ class Journal:
             "treatments": self._treatments,
             "ended": self._packed,
             "running": {key: vars(one) for key, one in self.reports.items() if not one.has_ended},
-            "state": self.state,
+            "states": self._states,
         }
         self.observer.checkpoint(pack(saved))

@@ -30,11 +30,11 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     field = finalists(field)
     stage, template = field.stage, field.stage.encoder.template
     mixed = Mix.fit(field.held_out, field.outputs, field.priors)
-    outcomes = [outcome for one in field.candidates for outcome in field.members(one)]
+    outcomes = [outcome for one in field.candidates for outcome in one.members]
     members = tuple(
-        replace(outcome.member, weight=float(share) / len(field.members(one)))
+        replace(outcome.member, weight=float(share) / len(one.members))
         for one, share in zip(field.candidates, mixed.shares, strict=True)
-        for outcome in field.members(one)
+        for outcome in one.members
     )
     sharpness = None if mixed.sharpness == 1 else mixed.sharpness
     model = replace(template, members=members, sharpness=sharpness)

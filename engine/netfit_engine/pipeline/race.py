@@ -66,10 +66,13 @@ class Race:
     @cached_property
     def compared(self) -> int:
         """On how many folds all candidates that go on are trained."""
-        spec, folds = self.runner.stages.spec, self.stage.folds
+        folds = self.stage.folds
         if self._has_given_folds:
             return len(folds)
-        enough = 1 if spec.split.is_ordered else math.ceil(COMPARED_ROWS / len(folds[0].validation))
+        enough = math.ceil(
+            COMPARED_ROWS
+            / (len(folds[0].validation) * self.stage.encoder.examples.independent_share)
+        )
         return min(max(enough, self.fewest_folds), len(folds))
 
     def run(self, recipe: Recipe) -> Field:
@@ -90,10 +93,8 @@ class Race:
         return [Candidate(plan.spec) for plan in plans]
 
     def field(self, candidates: Sequence[Candidate]) -> Field:
-        """Return the candidates on the folds that all have. In time, only the latest counts."""
-        depth = min(one.depth(self.stage) for one in candidates)
-        is_latest_only = self.runner.stages.spec.split.is_ordered and not self._has_given_folds
-        return Field(self.stage, candidates, 1 if is_latest_only else depth)
+        """Return the candidates on the folds that all have."""
+        return Field(self.stage, candidates, min(one.depth(self.stage) for one in candidates))
 
     def heats(self, candidates: list[Candidate]) -> list[Candidate]:
         """Return those that are still in the race after the folds on which all are compared."""

@@ -34,7 +34,9 @@ class HeldOutValues:
 class Result:
     """`metrics` are by part, with `cross_validation` under `split.folds`.
 
-    `parts` gives each row of the table its position in PARTS, or -1 if it was left out.
+    `parts` gives each row of the table its position in PARTS, or -1 if it was left out. If the test
+    rows are new groups or later rows, `comparable` has held-out predictions under a random split,
+    which can fairly be set against another model's.
     """
 
     model: Model
@@ -48,3 +50,4 @@ class Result:
     details: dict[str, Any]
     leaderboard: tuple[Standing, ...] | None = None
     held_out: HeldOutValues | None = None
+    comparable: HeldOutValues | None = None

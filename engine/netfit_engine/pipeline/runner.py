@@ -32,15 +32,26 @@ CHECKPOINT_WAIT = 1.0
 
 
 class Runner(RunObserver):
-    """Shares a job's time limit and its progress among the rounds, and runs each."""
+    """Shares a job's time limit and its progress among the rounds, and runs each.
 
-    def __init__(self, stages: Stages, journal: Journal, cores: Cores, exchange: Exchange) -> None:
+    A subjob has only the `span` between two shares of them, which gives it so many `seconds`.
+    """
+
+    def __init__(
+        self,
+        stages: Stages,
+        journal: Journal,
+        cores: Cores,
+        exchange: Exchange,
+        span: tuple[float, float],
+    ) -> None:
         self.stages, self.journal, self.cores, self.exchange = stages, journal, cores, exchange
         self.stopped, self.has_network = False, journal.state is not None
         # The least cost of a trial that has proved long enough to offer.
         self.long_cost = math.inf
-        self._limit = self._deadline = stages.spec.stopping.max_seconds or math.inf
-        self._begin, self._end, self._fraction = 0.0, 1.0, 0.0
+        self._limit = stages.spec.stopping.max_seconds or math.inf
+        (self._begin, self._end), self._fraction, self.is_whole_job = span, span[0], span == (0, 1)
+        self._deadline, self.seconds = self._limit * span[1], self._limit * (span[1] - span[0])
 
     @property
     def seconds_left(self) -> float:
@@ -58,6 +69,7 @@ class Runner(RunObserver):
 
     def run(self, trials: Sequence[Trial]) -> list[Outcome | None]:
         """Return each trial's outcome, or None if it failed or a stop came before it."""
+        trials = list(map(self.journal.keyed, trials))
         _Round(self, trials).run()
         return [self.journal.reports[trial.key].outcome for trial in trials]
 

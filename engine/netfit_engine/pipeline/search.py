@@ -65,7 +65,7 @@ class _Search:
     def __init__(self, recipe: Recipe, runner: Runner) -> None:
         self._recipe, self._runner = recipe, runner
         self._state: _State = runner.journal.state or _State()
-        self._budget = recipe.spec.stopping.max_seconds or math.inf
+        self._budget = runner.seconds
         # Each candidate has limits of its own, and the clock is the runner's to watch.
         self._network = replace(recipe.spec.network, stopping=Stopping())
         self._race = Race(runner, runner.stages.get(FIRST), fewest_folds=1)
@@ -112,8 +112,8 @@ class _Search:
     def _note_costs(self, challengers: list[Candidate], seconds: float) -> None:
         """Learn how long each family's fits really take, and how many run at once."""
         state, race, busy = self._state, self._race, 0.0
-        outcomes = [one.outcome for one in self._runner.journal.reports.values() if one.outcome]
-        for outcome in outcomes:
+        journal = self._runner.journal
+        for outcome in filter(None, (journal.reports[key].outcome for key in journal.own_keys())):
             name, busy = family_name(outcome.network.model), busy + outcome.seconds
             state.spent[name] = state.spent.get(name, 0.0) + outcome.seconds
             if not outcome.is_unfinished:

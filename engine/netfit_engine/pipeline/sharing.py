@@ -65,6 +65,7 @@ class Taker:
     row_numbers: Integers | None
     resources: Resources
     _stages: Stages | None = None
+    _spec: Spec | None = None
 
     def carry_out(self, packed: bytes, earlier: bytes | None, observer: RunObserver) -> bytes:
         """Return the report of an order. The observer's checkpoints are reports to resume from."""
@@ -77,10 +78,10 @@ class Taker:
                 observer.checkpoint(pack(report))
 
         with one_blas_thread():
-            if self._stages is None:
+            if self._stages is None or self._spec != order.spec:
                 parent = self.parent if order.inherits_encoding else None
                 table = table_for(order.spec, self.table, self.parent)
                 prepared = Prepared.of(table, order.spec, parent, self.row_numbers)
-                self._stages = Stages(prepared, parent)
+                self._stages, self._spec = Stages(prepared, parent), order.spec
             follow(order, self._stages, self.resources, report.checkpoint, Relay(note, observer))
         return pack(report)

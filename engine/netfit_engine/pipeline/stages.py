@@ -64,7 +64,7 @@ class Stages:
         return Stage(index, folds, learned, encoder)
 
     def _racing_folds(self, partition: Partition) -> list[Partition]:
-        """Return the folds on which candidates are compared. In time, the latest comes first."""
+        """Return the folds on which candidates are compared."""
         if isinstance(self.spec.model, AutoModel) and self.spec.split.folds:
             return [Partition(f.train, f.test, partition.test) for f in self.prepared.folds[::-1]]
         rows, split = len(self.prepared.examples), self.spec.split
@@ -72,4 +72,4 @@ class Stages:
         count = fold_count(rows, share)
         # The share is one of all rows, and the test rows are not among those that are divided.
         share = min(share / (1 - settled(split.test)), 1 / count if count > 1 else 1)
-        return self.prepared.order.validation_folds(partition, count, share)
+        return self.prepared.for_folds[1].validation_folds(partition, count, share)

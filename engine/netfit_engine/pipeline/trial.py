@@ -114,7 +114,8 @@ def _fit(trial: Trial, stages: Stages, run: Run, resources: Resources) -> Outcom
 
 
 def _inner_folds(stages: Stages, train: Integers) -> Folds:
-    of_rows, groups = np.zeros(len(train), np.intp), stages.prepared.examples.groups
-    for index, fold in enumerate(stages.prepared.order.inner_folds(train)):
+    examples, order = stages.prepared.for_folds
+    of_rows, groups = np.zeros(len(train), np.intp), examples.groups
+    for index, fold in enumerate(order.inner_folds(train)):
         of_rows[np.searchsorted(train, fold.validation)] = index
     return Folds(of_rows, train if groups is None else groups[train])

@@ -10,13 +10,16 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import given
-from netfit_engine.common.positions import compact
+from netfit_engine.common.positions import compact, distinct
+from netfit_engine.defaults import ROWS_PER_RARE_ROW, USUAL_KURTOSIS
 from netfit_engine.model.model import Model
 from netfit_engine.planning.spec import Spec
 from netfit_engine.preprocess.rows import LazyInputs, Rows
 from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.preprocess.transforms import Angle
 from netfit_engine.table.columns import (
     Categorical,
+    Column,
     Label,
     Table,
     TablePart,
@@ -61,7 +64,9 @@ class Examples:
 
         unusable = np.logical_or.reduce([is_missing(table[name]) for name in spec.targets])
         if unusable.any():
-            message = f"{unusable.sum():,} of the rows have no target and were left out."
+            message = (
+                f"{unusable.sum():,} of the rows have no {listing(spec.targets)} to learn from."
+            )
             notice = Notice.about_rows("rows_dropped", message, spec.targets[0], unusable)
             notices.append(replace(notice, rows=tuple(numbers[list(notice.rows or ())].tolist())))
         if weights is not None:
@@ -95,7 +100,9 @@ class Examples:
         if isinstance(split.by, ByGroup):
             return as_categorical(self.table[split.by.group]).codes + 1
         if isinstance(split.by, ByTime):
-            return np.unique(as_numbers(self.table[split.by.time]), return_inverse=True)[1]
+            # A row with no time counts as the earliest, so that it is learned from.
+            times = np.nan_to_num(as_numbers(self.table[split.by.time]), nan=-np.inf)
+            return np.unique(times, return_inverse=True)[1]
         if split.by == "order" or split.repeats == "apart":
             return None
         features = self.spec.features or ()
@@ -109,6 +116,31 @@ class Examples:
         are_copied = of_inputs is not None and of_inputs.max() < MOST_UNCOPIED * kinds
         return of_inputs if are_copied else repeats
 
+    @cached_property
+    def units(self) -> Integers:
+        """For each row, a number that it shares only with other rows of its subject."""
+        if not isinstance(self.spec.split.by, ByGroup) or self.groups is None:
+            return compact(np.arange(len(self)))
+        return self.groups
+
+    @cached_property
+    def independent_share(self) -> float:
+        """How much these rows tell of a model's error, beside as many ordinary ones.
+
+        It is less if they come in groups, if a class is rare, or if a few targets are huge.
+        """
+        if self.classes is not None:
+            worth = ROWS_PER_RARE_ROW * (
+                1 - np.bincount(self.classes.actual(self.table)).max() / len(self)
+            )
+        else:
+            worth = USUAL_KURTOSIS / max(_kurtosis(self.table[name]) for name in self.spec.targets)
+        return float(np.clip(worth, 1 / len(self), len(distinct(self.units)) / len(self)))
+
+    def at_random(self) -> "Examples":
+        """Return the same examples under a random split."""
+        return replace(self, spec=replace(self.spec, split=replace(self.spec.split, by="random")))
+
     def row_order(self) -> RowOrder:
         by, random, groups = (
             self.spec.split.by,
@@ -117,7 +149,7 @@ class Examples:
         )
         if by == "order":
             return RowOrder.in_order(len(self))
-        if groups is not None and by != "random":
+        if groups is not None and not self.spec.split.is_random:
             return (
                 RowOrder.grouped(groups, random)
                 if isinstance(by, ByGroup)
@@ -188,7 +220,23 @@ def table_for(
         labels |= {spec.target} if is_labels else set()
     if isinstance(spec.split.by, ByGroup):
         labels.add(spec.split.by.group)
-    return as_table(frame, labels=labels, clocks=clocks)
+    table = dict(as_table(frame, labels=labels, clocks=clocks))
+    for name in list(table):
+        if spec.targets == component_names(name) and spec.targets[0] not in table:
+            angles = as_numbers(table[name])
+            table |= zip(spec.targets, Angle.fit(angles).components(angles).T, strict=True)
+    return table
+
+
+def component_names(angle: str) -> tuple[str, str]:
+    """Return the targets that a job names to learn the cosine and the sine of a column."""
+    return f"{angle} (cosine)", f"{angle} (sine)"
+
+
+@np.errstate(all="ignore")
+def _kurtosis(column: Column) -> float:
+    values = as_numbers(column)
+    return float(np.fmax(np.mean(np.square(np.square((values - values.mean()) / values.std()))), 1))
 
 
 def _check_named_classes(spec: Spec, classes: ClassTarget) -> None:

@@ -21,7 +21,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.planning.decision import Decision
 from netfit_engine.planning.spec import OF_ONE_NETWORK, AutoModel, Blend, Spec
-from netfit_engine.validation.splits import FEWEST_HELD_OUT, Split
+from netfit_engine.validation.splits import FEWEST_HELD_OUT, ByGroup, Split
 
 FEWEST_ROWS_TO_SEARCH = 10
 # A model with a Gaussian process keeps one up to this many rows, which is past the usual budget.
@@ -57,8 +57,8 @@ def with_model(spec: Spec, rows: int, groups: int | None, *, is_named: bool) -> 
         _check_leave_one_out(spec, split)
         split = replace(split, test=0.0)
     if spec.mixes:
-        share = fold_share(rows)
-        test = min(share, HELD_OUT_SHARE) if split.refit or split.is_ordered else 0.0
+        share = fold_share(groups if groups and isinstance(split.by, ByGroup) else rows)
+        test = later_share(rows) if split.refit or split.is_ordered else 0.0
         test = given(split.test, test if round(test * rows) >= FEWEST_HELD_OUT else 0.0)
         has_own_folds = isinstance(spec.model, AutoModel) and split.folds
         validation = given(split.validation, 0.0 if has_own_folds else share)
@@ -71,6 +71,11 @@ def fold_share(rows: int) -> float:
     return round(min(max(FOLD_ROWS / rows, LEAST_FOLD_SHARE), 1 / FOLDS), 2)
 
 
+def later_share(rows: int) -> float:
+    """Return the share of test rows for a blend that cannot be tested out of fold."""
+    return min(fold_share(rows), HELD_OUT_SHARE)
+
+
 def fold_count(rows: int, share: float) -> int:
     most = FOLDS if share >= 1 / FOLDS else PARTIAL_FOLDS
     return min(most, math.floor(1 / share + 1e-9), math.ceil(ROWS_IN_ALL_FOLDS / rows))
@@ -79,8 +84,11 @@ def fold_count(rows: int, share: float) -> int:
 def learns_anew(spec: Spec, rows: int, parent: Model) -> bool:
     """Return whether a job with a parent trains a new model, on the parent's inputs.
 
-    A Gaussian process has no weights to go on from, since each of its rows is a centre.
+    A Gaussian process has no weights to go on from, since each of its rows is a centre, and a
+    composite's submodels depend on the table.
     """
+    if parent.composite is not None:
+        return True
     has_process, model = process_among(parent.members) is not None, spec.model
     families = given(model.networks, ()) if isinstance(model, Blend) else (family_name(model),)
     if PROCESS in families or spec.split.leave_one_out:
@@ -103,7 +111,7 @@ def with_inherited_model(spec: Spec, parent: Model) -> Spec:
         raise _chosen_by_search("init_from")
     # Trimming concerns this job's rows, and is no part of the model.
     reshapes = any(
-        name not in spec.targets or treatment == "log"
+        name not in spec.targets or treatment in ("log", "angle")
         for name, treatment in (spec.transforms or {}).items()
     )
     if fixed := spec.first_set("scaling", "warps", "extrapolation") or (reshapes and "transforms"):

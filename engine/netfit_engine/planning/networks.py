@@ -48,9 +48,7 @@ def plan_candidates(
     plans: list[NetworkPlan[Any]] = []
     refusal = SpecError("model.networks", "List at least one family.")
     for name, family in FAMILIES.items():
-        # Rows that are left out one by one say nothing of how later rows are predicted.
-        is_suited = listed == "auto" and not (family.cross_validates and spec.split.is_ordered)
-        if not (is_suited or name in required):
+        if listed != "auto" and name not in required:
             continue
         network = replace(spec.network, model=family.default)
         candidates = family.candidates(network, shape) or [network] * (name in required)

@@ -23,7 +23,7 @@ from netfit_engine.planning.roles import Columns, assign_roles, check_treatments
 from netfit_engine.planning.spec import Blend, DefaultModel, Spec
 from netfit_engine.preprocess.calendar import MOST_PERIODS, PERIODS
 from netfit_engine.preprocess.effects import MOST_EFFECTS
-from netfit_engine.preprocess.outliers import far_targets, targets_without_logarithm
+from netfit_engine.preprocess.outliers import marker_targets, targets_without_logarithm
 from netfit_engine.preprocess.targets import NumericTargets
 from netfit_engine.preprocess.treatments import MOST_ONE_HOT, inliers
 from netfit_engine.table.columns import (
@@ -48,6 +48,7 @@ class Recipe:
 
     Under the `policy` "fixed", each of the `networks` becomes a member of the model, and goes on
     from the one in `starts` if there is a `parent`. Under the others, they are the candidates.
+    `rows` counts those that can be learned from.
     """
 
     spec: Spec
@@ -55,6 +56,7 @@ class Recipe:
     networks: tuple[NetworkSpec[Any], ...]
     memory_bytes: int
     warnings: tuple[Notice, ...]
+    rows: int
     parent: Model | None = None
     starts: tuple[Member, ...] = ()
 
@@ -83,7 +85,7 @@ def plan(
     if parent is not None and learns_anew(spec, rows, parent):
         labels = (name for name in spec.features or () if name in parent.label_columns)
         spec = replace(spec, categorical=tuple(dict.fromkeys((*spec.categorical, *labels))))
-        parent, needs_process = None, True
+        needs_process, parent = needs_process or not parent.composite, None
     if parent is None:
         spec = with_model(spec, rows, groups, is_named=is_named)
     else:
@@ -100,7 +102,7 @@ def plan(
     data_bytes = _data_bytes(spec, shape, table_rows, rows, resources)
     _check_logarithms(spec, by_name, parent, read)
     left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
-    recipe = Recipe(spec, "fixed", (), data_bytes, (*notices, *shrunk), parent)
+    recipe = Recipe(spec, "fixed", (), data_bytes, (*notices, *shrunk), rows, parent)
     return _with_networks(recipe, shape, left, [PROCESS] * needs_process)
 
 
@@ -170,7 +172,7 @@ def _with_repeat_columns(spec: Spec, columns: Columns, rows: int) -> Spec:
 
     usual = (name for name, column in columns.items() if is_compared(column))
     names = tuple(name for name in given(split.repeats_in, tuple(usual)) or () if name in columns)
-    is_used = names and split.by == "random" and split.repeats == "together"
+    is_used = names and split.is_random and split.repeats == "together"
     is_affordable = rows * len(set(names) - set(features)) <= MOST_CELLS_FOR_REPEATS
     compared = names if is_used and is_affordable and set(names) != set(features) else None
     return replace(spec, split=replace(split, repeats_in=compared))
@@ -199,6 +201,9 @@ def _usable_rows_and_groups(
     """How many rows have a target and a weight, and in how many groups they must stay."""
     group = None if spec.split.column is None else columns[spec.split.column]
     gaps = [columns[name].missing for name in spec.targets]
+    if len(gaps) > 1 and (parent is None or parent.composite) and rows - max(gaps) >= 2:
+        # Each target learns from all rows that have it, and the fullest needs the most room.
+        spec, gaps = replace(spec, target=(spec.targets[gaps.index(min(gaps))],)), [min(gaps)]
     needs_rows = (
         sum(gaps) > max(gaps)
         or (group is not None and any(gaps))
@@ -245,12 +250,11 @@ def _check_logarithms(
 
 
 def _is_positive(examples: Examples, name: str, train: Integers) -> bool:
-    """Outliers do not count, since an input's are clipped and a target's are left out."""
+    """Outliers do not count, since they are clipped or left out."""
     values = as_numbers(examples.table[name])
     if name in examples.spec.targets:
-        is_left_out = targets_without_logarithm(values, train)
-        is_left_out |= far_targets(values, train) & (examples.spec.scaling == "auto")
-        return bool(((values > 0) | is_left_out)[train].all())
+        is_excused = targets_without_logarithm(values, train) | marker_targets(values, train)
+        return bool(((values > 0) | is_excused)[train].all())
     return bool((inliers(values[train][~np.isnan(values[train])]) > 0).all())
 
 

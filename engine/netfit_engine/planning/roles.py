@@ -66,8 +66,12 @@ def check_treatments(spec: Spec, columns: Columns) -> None:
             raise SpecError("transforms", f"{quoted} is neither an input nor a numeric target.")
         if treatment not in allowed:
             raise SpecError("transforms", f"{quoted} can take only {listing(allowed)}.")
+        if treatment == "trend" and spec.task != "regression":
+            raise SpecError("transforms", "Only a numeric target can follow a trend.")
         if treatment == "log" and types[name] == "target" and spec.loss in LOG_LINKED:
             raise SpecError("transforms", f"The loss {spec.loss} has a logarithm of its own.")
+    if list((spec.transforms or {}).values()).count("trend") > 1:
+        raise SpecError("transforms", "Only one column can have the transform trend.")
     for name in spec.warps or ():
         if types.get(name) != "numeric" or spec.treatment(name) != "none":
             message = f"{listing([name])} must be a numeric input with no other transform."
@@ -98,8 +102,8 @@ def _task_hints(spec: Spec, columns: Columns, rows: int, asked: str) -> list[Not
 
 
 def _check_times(column: ColumnSummary) -> None:
-    if column.type in ("categorical", "text") or column.missing:
-        message = f"{listing([column.name])} must hold a date or a number in every row."
+    if column.type in ("categorical", "text") or not column.distinct:
+        message = f"{listing([column.name])} must hold dates or numbers."
         raise SpecError("split.by.time", message)
 
 
@@ -182,7 +186,7 @@ def _check_weights(column: ColumnSummary) -> None:
 
 def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Notice]]:
     # The column that orders a split in time may be an input as well.
-    by: Literal["random", "order"] | ByGroup
+    by: Literal["auto", "random", "order"] | ByGroup
     by = "order" if isinstance(spec.split.by, ByTime) else spec.split.by
     taken = {*replace(spec, split=Split(by=by)).columns, *spec.exclude}
     reasons = {name: _unfit(column, spec) for name, column in columns.items() if name not in taken}
@@ -201,8 +205,8 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
 
 def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
     """Return the reason to leave this column out of the default inputs, or None to keep it."""
-    # A single label among empty cells, such as a tick, still tells rows apart.
-    if column.distinct + (column.missing > 0 and column.type != "numeric") <= 1:
+    # A single value among empty cells, such as a tick, still tells rows apart.
+    if column.distinct + (column.missing > 0) <= 1:
         return "constant"
     if column.name in spec.categorical:
         return None

@@ -132,7 +132,7 @@ class _Fold:
         random, examples = np.random.default_rng(0), encoder.examples
         rows = new = random.permutation(fold.validation)[:count]
         # No held-out row repeats a training row, but new rows may, as often as training rows do.
-        if examples.spec.split.by == "random" and (groups := examples.groups) is not None:
+        if examples.spec.split.is_random and (groups := examples.groups) is not None:
             sample = random.permutation(fold.train)[: len(new)]
             rows = np.append(rows, sample[np.bincount(groups[fold.train])[groups[sample]] > 1])
         held_out = HeldOut(encoder.rows(rows, codes=True), examples.classes is not None)

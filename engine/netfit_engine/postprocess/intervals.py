@@ -9,27 +9,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
-from netfit_engine.families.registry import SMALL_MODEL
 from netfit_engine.model.member import process_among
 from netfit_engine.model.model import Model
 from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.row_width import Noise, RowWidth
-from netfit_engine.model.uncertainty import Answers, ClassSets, Uncertainty
+from netfit_engine.model.uncertainty import Answers, ClassSets, Uncertainty, resampled
 from netfit_engine.planning.examples import Examples
+from netfit_engine.postprocess.noise import are_uneven, asymmetry, constant_noise, learn_sizes
 from netfit_engine.preparation.predicted import Predicted
-from netfit_engine.preparation.quick import quick_member
-from netfit_engine.preprocess.effects import binned, spread_of_means
-from netfit_engine.preprocess.rows import Rows
 from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
 
 # This many scores suffice for intervals up to 99.9%, and take little space beside the weights.
-MOST_SCORES = 2000
-FEWEST_FOR_NOISE, MOST_FOR_NOISE = 60, 8000
-MOST_NOISE_INPUTS, NOISE_NETWORKS = 12, 3
+MOST_SCORES, MOST_CLASS_SCORES = 2000, 20_000
+MOST_FOR_NOISE = 8000
 # Training errors can estimate the noise if they are at least this share of held-out errors.
 LEAST_ERROR_RATIO = 0.75
-# The errors' asymmetry is measured at these quantiles, in bins of this many rows by prediction.
-TAILS, ROWS_PER_KNOT, MOST_KNOTS = (0.05, 0.95), 250, 8
 # An end of a target's range is taken as a hard bound if this share of the rows lie exactly on it.
 BOUNDARY_SHARE = 0.02
 NO_LIMIT = sys.float_info.max
@@ -64,7 +58,8 @@ def learn_noise(
     used = _rows_for_noise(targets, y, trained_on, held_out if len(held_out.rows) else calibration)
     if len(held_out.rows):
         used = Predicted.pooled([held_out, used.without(held_out.rows)])
-    used = used.without(calibration.rows).sample(MOST_FOR_NOISE)
+    alike = np.flatnonzero(np.isin(examples.units, examples.units[calibration.rows], kind="table"))
+    used = used.without(alike).sample(MOST_FOR_NOISE)
     answers, free = _answers(model, examples, used), targets.unbounded()
     predicted = free.scaled(used.values)
     errors = free.scaled(y[used.rows]) - predicted
@@ -87,15 +82,11 @@ def learn_uncertainty(
     """
     if not len(calibration.rows):
         return None
-    # A random sample calibrates as validly as all rows do.
-    calibration = calibration.sample(MOST_SCORES)
     targets, actual = model.output, model.output.actual(examples.table)
     if isinstance(targets, ClassTarget):
-        of_actual = np.take_along_axis(
-            calibration.values, actual[calibration.rows, None].astype(np.intp), 1
-        )
-        return ClassSets(_ascending((1 - of_actual).clip(0, 1)))
-    y = actual.astype(np.float64)
+        return _class_sets(calibration.values, actual[calibration.rows].astype(np.intp))
+    # A random sample calibrates as validly as all rows do.
+    calibration, y = calibration.sample(MOST_SCORES), actual.astype(np.float64)
     limits = np.array([_limits(column[learned]) for column in y.T]).T
     blank = RowWidth(np.empty((0, 0)), targets, noise, limits)
     with np.errstate(all="ignore"):
@@ -116,12 +107,34 @@ def calibrate_process(model: Model, examples: Examples, left_out: LeftOut) -> Un
         values = targets.decode(left_out.outputs)
         scores = np.abs(free.scaled(y) - free.scaled(values)) / np.sqrt(left_out.variances)
     limits = np.array([_limits(column) for column in y.T]).T
-    return PosteriorWidth(_ascending(scores), targets, process, limits)
+    x = model.encoding.encode(examples.part(left_out.rows).table)
+    # The posterior already tells where a law is known less well. It takes the noise to be even.
+    is_noisy = 2 * process.noise > np.median(left_out.variances, axis=0)
+    noise = [constant_noise(1.0)] * targets.width
+    for k in np.flatnonzero(is_noisy):
+        predicted = left_out.outputs[:, [k]]
+        if are_uneven(np.hstack([x, predicted]), scores[:, k]):
+            noise[k], sizes = learn_sizes(model.encoding, x, predicted, scores[:, k])
+            scores[:, k] /= sizes
+    is_even = not any(one.members for one in noise)
+    return PosteriorWidth(
+        _ascending(scores), targets, process, limits, () if is_even else tuple(noise)
+    )
+
+
+def _class_sets(probabilities: Floats, actual: Integers) -> ClassSets:
+    """Calibrate each class on its own rows, so that the sets hold a rare class as often as any."""
+    scores, classes = 1 - probabilities[np.arange(len(actual)), actual], probabilities.shape[1]
+    scores = np.nan_to_num(scores, nan=1.0).clip(0, 1)
+    count = min(len(scores), MOST_SCORES, max(MOST_CLASS_SCORES // classes, 199))
+    pooled = resampled(np.sort(scores), count)
+    each = [resampled(np.sort(scores[actual == one]), count, pooled) for one in range(classes)]
+    return ClassSets(np.array(each))
 
 
 def _answers(model: Model, examples: Examples, predicted: Predicted) -> Answers:
     cells = model.encoding.cells(examples.part(predicted.rows).table)
-    return replace(model.answers(cells), values=predicted.values)
+    return replace(model.answers(cells), values=predicted.values, unknown=None)
 
 
 def _ascending(scores: Floats) -> Floats:
@@ -143,53 +156,12 @@ def _rows_for_noise(
 def _noise_of(
     model: Model, answers: Answers, predicted: Floats, errors: Floats, target: int
 ) -> Noise:
-    is_finite = np.isfinite(errors)
-    size = float(np.abs(errors[is_finite]).mean()) if is_finite.any() else 1.0
-    noise = Noise(max(size, 1e-12), np.zeros(1), np.full((2, 1), 2.0), np.empty(0, np.intp))
-    if len(errors) < FEWEST_FOR_NOISE or not is_finite.all() or size < 1e-12:
+    noise = learn_sizes(model.encoding, answers.x, predicted, errors)[0]
+    if not noise.members:
         return noise
-    # The offset keeps errors that happen to be near 0 from dominating on a log scale.
-    y = np.abs(errors)[:, None] / size + 0.02
-    x = answers.x[:, : model.encoding.width]
-    noise = replace(noise, inputs=_informative_inputs(x, y))
-    own, members = noise.own_inputs(x, predicted), []
-    for index in range(NOISE_NETWORKS):
-        is_held = np.arange(len(y)) % NOISE_NETWORKS == index
-        train, validation = (
-            Rows(np.asfortranarray(own[rows]), y[rows]) for rows in (~is_held, is_held)
-        )
-        members.append(
-            quick_member(
-                SMALL_MODEL, "regression", model.encoding, train, validation, "gamma", index
-            )
-        )
-    noise = replace(noise, members=tuple(members))
-    sizes = np.sqrt(noise.sizes(x, predicted)[:, 0] ** 2 + answers.disagreement[:, target])
-    knots, sides = _asymmetry(predicted[:, 0], errors / sizes)
+    sizes = np.sqrt(noise.sizes(answers.x, predicted)[:, 0] ** 2 + answers.disagreement[:, target])
+    knots, sides = asymmetry(predicted[:, 0], errors / sizes)
     return replace(noise, knots=knots, sides=sides)
-
-
-def _informative_inputs(x: Floats, y: Floats) -> Integers:
-    """Return the positions of the inputs along which the size of the errors, y, varies most."""
-    gains = np.array([spread_of_means(binned(column) // 4, y) for column in x.T])
-    best = np.argsort(-gains, kind="stable")[: min(MOST_NOISE_INPUTS, len(y) // FEWEST_FOR_NOISE)]
-    return np.sort(best[np.ptp(x[:, best], axis=0) > 0])
-
-
-def _asymmetry(predicted: Floats, ratios: Floats) -> tuple[Floats, Floats]:
-    """Return n knots along the predictions, and the lower and upper tails (2, n) at each.
-
-    `ratios` are the errors divided by their expected sizes.
-    """
-    overall = np.abs(np.quantile(ratios, TAILS))
-    even = max(float(overall.mean()), 1e-6)
-    count = int(np.clip(len(ratios) // ROWS_PER_KNOT, 1, MOST_KNOTS))
-    stretches = np.array_split(np.argsort(predicted, kind="stable"), count)
-    knots, firsts = np.unique([np.median(predicted[rows]) for rows in stretches], return_index=True)
-    tails = np.array([np.quantile(ratios[stretches[at]], TAILS) * (-1, 1) for at in firsts]).T
-    # A tail's quantile rests on few rows, so it is shrunk towards the overall symmetric value.
-    weight = len(stretches[0]) / (len(stretches[0]) + ROWS_PER_KNOT / 2)
-    return knots, np.maximum(weight * tails + (1 - weight) * even, 0.1 * even)
 
 
 def _limits(y: Floats) -> tuple[float, float]:

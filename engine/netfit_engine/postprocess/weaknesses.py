@@ -17,16 +17,20 @@ LEAST_USEFUL_R2 = 0.01
 FEWEST_ROWS, SELDOM = 5, 0.25
 
 
-def score_warnings(model: Model, metrics: dict[str, Metrics | None]) -> list[Notice]:
+def score_warnings(
+    model: Model, metrics: dict[str, Metrics | None], constant: Metrics | None
+) -> list[Notice]:
     """Return warnings if the model is no better than a baseline, or neglects a rare class.
 
     `metrics` holds the scores of each part of the split. The baseline is compared on the part that
-    influenced training least, among those whose targets vary.
+    influenced training least, among those whose targets vary. `constant` has the scores that the
+    mean of the earlier rows gets on the test rows, if those are later ones.
     """
     parts = ("cross_validation", "test", "validation", "train")
     scored = [(part, found) for part in parts if (found := metrics.get(part))]
     part, scores = next((one for one in scored if _has_varied_targets(one[1])), scored[0])
-    return [*_weak_model_warnings(model, part, scores), *_rare_class_warnings(model, scored)]
+    weak = _weak_model_warnings(model, part, scores, constant or {})
+    return [*weak, *_rare_class_warnings(model, scored)]
 
 
 def _has_varied_targets(scores: Metrics) -> bool:
@@ -34,15 +38,15 @@ def _has_varied_targets(scores: Metrics) -> bool:
     return scores["roc_auc" if "confusion" in scores else "r2"] is not None
 
 
-def _weak_model_warnings(model: Model, part: str, scores: Metrics) -> list[Notice]:
+def _weak_model_warnings(
+    model: Model, part: str, scores: Metrics, constant: Metrics
+) -> list[Notice]:
     if model.classes is None:
-        is_weak, baseline = (scores["r2"] or 0.0) < LEAST_USEFUL_R2, "always predicting the mean"
-    elif model.threshold is None:
-        counts = np.array(scores["confusion"])
-        is_weak = counts.trace() <= counts.sum(axis=1).max()
-        baseline = "always predicting the commonest class"
+        unexplained, of_mean = (1 - (one.get("r2") or 0.0) for one in (scores, constant))
+        is_weak = unexplained > (1 - LEAST_USEFUL_R2) * of_mean
+        baseline = "always predicting the mean"
     else:
-        # A threshold gives up accuracy on purpose, so only the ranking is scored.
+        # A good model may never predict a rare class, and a threshold gives up accuracy on purpose.
         margin = 2 * (scores["standard_errors"]["roc_auc"] or 0.0)
         is_weak, baseline = (scores["roc_auc"] or 0.0) <= 0.5 + margin, "ranking rows by chance"
     message = (

@@ -67,7 +67,7 @@ class Encoder:
             examples,
             Model(Encoding(tuple(features)), targets, ()),
             cross_fitted,
-            parent is None and _has_amounts(part),
+            parent is None and has_amounts(part),
         )
 
     def rows(self, positions: Integers, codes: bool = False) -> Rows:
@@ -118,7 +118,7 @@ def _learn_targets(part: Examples) -> NumericTargets:
         transforms.append(TRANSFORMS.get(spec.treatment(name), Transform).fit(values))
         if values.min() == values.max():
             transforms[-1] = transforms[-1].within(float(values[0]), float(values[0]))
-        if spec.loss in LOG_LINKED or _has_amounts(part):
+        if spec.loss in LOG_LINKED or has_amounts(part):
             lines.append((0.0, weighted_mean(values, part.weights) or 1.0))
         else:
             values = transforms[-1].apply(values)
@@ -127,7 +127,7 @@ def _learn_targets(part: Examples) -> NumericTargets:
     return NumericTargets(spec.targets, centers, scales, False, tuple(transforms))
 
 
-def _has_amounts(part: Examples) -> bool:
+def has_amounts(part: Examples) -> bool:
     """Return whether each network chooses its own loss, for skewed and non-negative targets."""
     spec = part.spec
     if part.classes or spec.loss != "auto" or spec.scaling != "auto":

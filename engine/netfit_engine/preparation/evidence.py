@@ -32,7 +32,9 @@ def choose_scales(examples: Examples, rows: Integers, by_spread: dict[str, Treat
     numbers = [
         name
         for name in spec.features or ()
-        if name not in named and by_spread[name] != "constant" and _varies(examples, name, rows)
+        if name not in named
+        and by_spread[name] not in ("constant", "trend")
+        and _varies(examples, name, rows)
     ]
     plain: dict[str, Treatment] = dict.fromkeys(numbers, "none")
     straight = by_spread | plain

@@ -18,6 +18,10 @@ from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
 from netfit_engine.table.columns import as_numbers
 
 MOST_SCORED = 5000
+# A total that is off by less than this share is within the sampling error of that many rows.
+MOST_IMBALANCE = 0.03
+# A prediction overshoots an end if it passes that by this share of half the target's range.
+OVERSHOOT = 0.01
 
 
 def with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -> Model:
@@ -34,10 +38,59 @@ def with_unbiased_mean(model: Model, examples: Examples, predicted: Predicted) -
     return replace(model, output=replace(targets, centers=centers))
 
 
+def with_natural_ends(
+    model: Model, examples: Examples, rows: Integers, predicted: Predicted
+) -> Model:
+    """Return the model held within any end of a target at which these rows are heaped up.
+
+    An exact law may have a heap too, as a product has at 0 on a grid. So an end counts only if the
+    `predicted` values overshoot it, or if the target is a share or a percentage.
+    """
+    targets = model.output
+    if isinstance(targets, ClassTarget) or examples.spec.scaling != "auto":
+        return model
+    transforms, actual = [], targets.actual(examples.table)[rows]
+    for transform, y, guesses in zip(targets.transforms, actual.T, predicted.values.T, strict=True):
+        values, counts = np.unique(y, return_counts=True)
+        # The rows of a grid repeat every value, and not only the ends.
+        heap = max(3, 2 * counts[1:-1].max() + 1) if len(values) > 2 else math.inf
+        low, high, slack = values[0], values[-1], OVERSHOOT * (values[-1] / 2 - values[0] / 2)
+        has_floor, has_cap = counts[0] >= heap, counts[-1] >= heap
+        if low >= 0 and high in (1, 100) and (has_cap or (has_floor and low == 0)):
+            low = low if has_floor else 0.0
+        else:
+            low = low if has_floor and guesses.min() < low - slack else -math.inf
+            high = high if has_cap and guesses.max() > high + slack else math.inf
+        transforms.append(transform.within(float(low), float(high)))
+    return replace(model, output=replace(targets, transforms=tuple(transforms)))
+
+
+def with_balanced_total(model: Model, examples: Examples, rows: Integers) -> Model:
+    """Return a model of amounts, rescaled so that its predictions for these rows have their total.
+
+    Networks that stop early give too little weight to a few very large amounts.
+    """
+    targets = model.output
+    assert isinstance(targets, NumericTargets)
+    actual, weights = targets.actual(examples.table)[rows], examples.weights
+    weights = np.ones(len(rows)) if weights is None else weights[rows]
+    # The largest amounts all count, and a sample stands for the others.
+    order = np.argsort(-(actual / targets.scales).max(axis=1), kind="stable")
+    step, largest = 1 + len(rows) // MOST_SCORED, MOST_SCORED // 5
+    kept = np.concatenate([order[:largest], order[largest::step]])
+    weights = weights[kept] * np.where(np.arange(len(kept)) < largest, 1, step)
+    predicted = Predicted.of(model, examples, rows[kept]).values
+    factors = (weights @ actual[kept]) / (weights @ predicted)
+    is_off = np.isfinite(factors) & (np.abs(factors - 1) > MOST_IMBALANCE) & (factors > 0)
+    return replace(
+        model, output=replace(targets, scales=targets.scales * np.where(is_off, factors, 1))
+    )
+
+
 def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
     """Return the model level beyond its inputs' ranges, and within these rows' targets.
 
-    A date whose treatment is none keeps its trend, and then the targets may follow it.
+    A date whose treatment is none is not held, and under that or `trend` the targets may go on.
     """
     trending = {
         feature.name
@@ -53,7 +106,7 @@ def levelled(model: Model, examples: Examples, rows: Integers) -> Model:
         transforms, actual = [], targets.actual(examples.table)[rows]
         for transform, y in zip(targets.transforms, actual.T, strict=True):
             low, high = float(y.min()), float(y.max())
-            if trending:
+            if trending or model.trend:
                 low, high = 0.0 if low >= 0 else -math.inf, math.inf
             transforms.append(transform.within(low, high))
         targets = replace(targets, transforms=tuple(transforms))

@@ -1,34 +1,36 @@
-"""Finds the rows to leave out because their target is a missing-value code or an entry error."""
+"""Finds the rows to leave out because their target is a marker of a missing value."""
 
-from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.common.arrays import Integers, Mask
 from netfit_engine.common.notices import MOST_LISTED, Notice, listing
 from netfit_engine.model.model import Model
 from netfit_engine.planning.examples import Examples
-from netfit_engine.preprocess.outliers import far_targets, targets_without_logarithm
+from netfit_engine.preprocess.outliers import far_targets, marker_targets, targets_without_logarithm
 from netfit_engine.preprocess.targets import NumericTargets
 from netfit_engine.table.columns import as_numbers
 
 
-def far_rows(examples: Examples, train: Integers) -> dict[str, Mask]:
-    """Return a mask of the outlying rows for each target that is trimmed and has any."""
-    spec, named = examples.spec, examples.spec.transforms or {}
-    trimmed = [
-        name
-        for name in (() if examples.classes else spec.targets)
-        if named.get(name) == "trim" or (named.get(name) != "none" and spec.scaling == "auto")
-    ]
-    return _by_target(far_targets, examples, trimmed, train)
+def outlying_rows(examples: Examples, train: Integers) -> dict[str, Mask]:
+    """Return a mask for each target that has markers or, under `trim`, any far values."""
+    spec, named, found = examples.spec, examples.spec.transforms or {}, {}
+    for name in () if examples.classes else spec.targets:
+        treatment = named.get(name, "drop_markers" if spec.scaling == "auto" else "none")
+        find = far_targets if treatment == "trim" else marker_targets
+        if treatment != "none" and (rows := find(as_numbers(examples.table[name]), train)).any():
+            found[name] = rows
+    return found
 
 
 def rows_without_logarithm(
     examples: Examples, train: Integers, parent: Model | None
 ) -> dict[str, Mask]:
-    """Return a mask of the few rows at or below 0, for each target that is or may be logged."""
+    """Return a mask of the few rows at or below 0, for each target that is or may be logged.
+
+    Where all other rows follow a law over decades, such a value marks a run that failed.
+    """
     if examples.classes:
         return {}
     spec, named = examples.spec, examples.spec.transforms or {}
@@ -37,7 +39,8 @@ def rows_without_logarithm(
     else:
         default = "log" if spec.scaling == "auto" else "none"
         logged = tuple(name for name in spec.targets if named.get(name, default) == "log")
-    return _by_target(targets_without_logarithm, examples, logged, train)
+    found = {n: targets_without_logarithm(as_numbers(examples.table[n]), train) for n in logged}
+    return {name: rows for name, rows in found.items() if rows.any()}
 
 
 def outliers_notice(examples: Examples, name: str, is_outlying: Mask) -> Notice:
@@ -45,17 +48,7 @@ def outliers_notice(examples: Examples, name: str, is_outlying: Mask) -> Notice:
     sizes = ", ".join(f"{value:g}" for value in np.unique(values)[:MOST_LISTED])
     message = (
         f"Rows {', '.join(map(str, rows[:MOST_LISTED]))} have a {listing([name])} far from all "
-        f"others ({sizes}), and were left out of training and the scores. If it is real, give the "
-        "column the transform none."
+        f"others ({sizes}). It was taken for missing, so they were left out of training and the "
+        "scores. If it is real, give the column the transform none."
     )
     return Notice("outlying_targets", message, name, len(rows), tuple(rows[:MOST_LISTED].tolist()))
-
-
-def _by_target(
-    find: Callable[[Floats, Integers], Mask],
-    examples: Examples,
-    names: Sequence[str],
-    train: Integers,
-) -> dict[str, Mask]:
-    found = {name: find(as_numbers(examples.table[name]), train) for name in names}
-    return {name: rows for name, rows in found.items() if rows.any()}

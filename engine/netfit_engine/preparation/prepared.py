@@ -1,6 +1,7 @@
 """All that is settled about a table before any network trains: its parts and its treatments."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,11 @@ from netfit_engine.planning.examples import Examples
 from netfit_engine.planning.spec import Spec
 from netfit_engine.preparation.choices import choose_treatments
 from netfit_engine.preparation.evidence import choose_scales
-from netfit_engine.preparation.outlying import far_rows, outliers_notice, rows_without_logarithm
+from netfit_engine.preparation.outlying import (
+    outliers_notice,
+    outlying_rows,
+    rows_without_logarithm,
+)
 from netfit_engine.preparation.unseen_categories import unseen_category_warnings
 from netfit_engine.preprocess.treatments import Treatment
 from netfit_engine.table.columns import Table, as_numbers
@@ -22,13 +27,17 @@ from netfit_engine.validation.splits import Partition, RowOrder
 
 @dataclass(frozen=True)
 class Prepared:
-    """The examples' spec has its treatments filled in. `usable` rows may be learned and scored."""
+    """The examples' spec has its treatments filled in. `usable` rows may be learned and scored.
+
+    `optimistic_in` names a date along which a random split gives too good a score, if there is one.
+    """
 
     examples: Examples
     order: RowOrder
     partition: Partition
     usable: Mask
     warnings: tuple[Notice, ...]
+    optimistic_in: str | None
 
     @classmethod
     def of(
@@ -48,22 +57,22 @@ class Prepared:
 
         def leaving_out(outlying: dict[str, Mask]) -> "Prepared":
             usable = ~np.logical_or.reduce([np.zeros(len(examples), bool), *outlying.values()])
-            partition, treated = whole.only(usable), examples
+            partition, treated, optimistic = whole.only(usable), examples, None
             found = [outliers_notice(examples, name, rows) for name, rows in outlying.items()]
             if parent is not None:
                 found += unseen_category_warnings(parent, examples)
             elif spec.scaling == "auto":
-                chosen, of_choices = _with_treatments(
+                chosen, of_choices, optimistic = _with_treatments(
                     examples, partition, cores, by_evidence=by_evidence
                 )
                 transforms = dict(chosen.transforms or {})
-                transforms |= {name: "trim" for name in outlying if transforms[name] == "none"}
+                transforms |= {n: "drop_markers" for n in outlying if transforms[n] == "none"}
                 treated = replace(examples, spec=replace(chosen, transforms=transforms))
                 found += of_choices
-            return cls(treated, order, partition, usable, (*notices, *found))
+            return cls(treated, order, partition, usable, (*notices, *found), optimistic)
 
         learned = whole.learning if spec.mixes and parent is None else whole.train
-        far = far_rows(examples, learned)
+        far = outlying_rows(examples, learned)
         # These are left out only where that wins the others a logarithm.
         low = rows_without_logarithm(examples, learned, parent)
         while True:
@@ -72,6 +81,16 @@ class Prepared:
             if parent is not None or all(treatment(name) == "log" for name in low):
                 return prepared
             low = {name: rows for name, rows in low.items() if treatment(name) == "log"}
+
+    @cached_property
+    def for_folds(self) -> tuple[Examples, RowOrder]:
+        """The examples and the order by which candidates are compared.
+
+        Later rows are the right ones to score on, but too few and too alike to choose by.
+        """
+        if not self.examples.spec.split.is_ordered:
+            return self.examples, self.order
+        return (examples := self.examples.at_random()), examples.row_order()
 
     @property
     def folds(self) -> list[Partition]:
@@ -85,7 +104,7 @@ class Prepared:
 
 def _with_treatments(
     examples: Examples, partition: Partition, cores: Cores, *, by_evidence: bool
-) -> tuple[Spec, list[Notice]]:
+) -> tuple[Spec, list[Notice], str | None]:
     spec = examples.spec
     # A column that is named needs no pilot.
     plain: dict[str, Treatment] = dict.fromkeys(spec.warps or (), "none")
@@ -93,13 +112,15 @@ def _with_treatments(
     settled = replace(examples, spec=replace(spec, transforms=plain | (spec.transforms or {})))
     if spec.mixes:
         partition = Partition(partition.learning, partition.learning[:0], partition.test)
-    transforms, notices = choose_treatments(settled, partition, cores, by_evidence=by_evidence)
+    transforms, notices, date = choose_treatments(
+        settled, partition, cores, by_evidence=by_evidence
+    )
     if not by_evidence:
-        return replace(spec, transforms=transforms), notices
+        return replace(spec, transforms=transforms), notices, date
     # A held-out target with no logarithm would have the finished spec refused.
     rows = union(partition.learning, partition.test)
     fixed = {
         n: transforms[n] for n in spec.targets if as_numbers(examples.table[n])[rows].min() <= 0
     }
     settled = replace(examples, spec=replace(spec, transforms=fixed | (spec.transforms or {})))
-    return choose_scales(settled, partition.train, transforms), notices
+    return choose_scales(settled, partition.train, transforms), notices, date

@@ -38,22 +38,28 @@ def learn_effects(
     leading principal components.
     """
     weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-    residuals = y - np.average(y, axis=0, weights=weights)
+    residuals: Floats = y - np.average(y, axis=0, weights=weights)
     if y.shape[1] > 1:
         variances, axes = np.linalg.eigh(residuals.T @ residuals)
         residuals = residuals @ axes[:, variances > 1e-9 * variances[-1]][:, -MOST_EFFECTS:]
-    effects = [np.zeros((column.max() + 1, residuals.shape[1])) for column in levels]
-    for _ in range(SWEEPS):
-        for index, column in enumerate(levels):
-            residuals += effects[index][column]
-            effects[index] = _shrunk_means(column, residuals, weights, len(effects[index]))
-            residuals -= effects[index][column]
+    effects, residuals = backfit(levels, residuals, weights)
     groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     folds = (np.random.default_rng(0).permutation(groups.max() + 1) % FOLDS)[groups]
     return [
         _cross_fitted(levels[at], residuals + effects[at][levels[at]], weights, folds)
         for at in wanted
     ]
+
+
+def backfit(levels: Sequence[Integers], y: Floats, weights: Floats) -> tuple[list[Floats], Floats]:
+    """Return each column's effects in an additive model of the centred y, and the residuals."""
+    effects, residuals = [np.zeros((column.max() + 1, y.shape[1])) for column in levels], y.copy()
+    for _ in range(SWEEPS):
+        for index, column in enumerate(levels):
+            residuals += effects[index][column]
+            effects[index] = _shrunk_means(column, residuals, weights, len(effects[index]))
+            residuals -= effects[index][column]
+    return effects, residuals
 
 
 def binned(values: Floats) -> Integers:

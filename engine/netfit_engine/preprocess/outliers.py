@@ -1,6 +1,7 @@
 """Finds the few values so extreme that they are probably missing-value codes or entry errors."""
 
 import math
+import re
 
 import numpy as np
 
@@ -15,6 +16,10 @@ ZERO_IQR_FACTOR = 20
 TARGET_GAP = 8.0
 # Values span orders of magnitude if their 99th percentile is this many times their 1st.
 VAST_SPAN = 10_000
+# Nines, the largest integers of 16 and 32 bits, and the overloads of instruments and of floats.
+_MARKER = re.compile(
+    r"9{2,}(\.9+)?|3276[78]|65535|214748364[78]|4294967295|[\d.]+e\+([2-9]\d|\d{3})"
+)
 
 
 def inlier_range(values: Floats, gap: float) -> tuple[float, float]:
@@ -33,6 +38,22 @@ def far_targets(values: Floats, train: Integers) -> Mask:
     """Return a mask of the values that lie far from those of the `train` rows, if they are few."""
     low, high = inlier_range(values[train], TARGET_GAP)
     return _if_few((values < low) | (values > high))
+
+
+def marker_targets(values: Floats, train: Integers) -> Mask:
+    """Return a mask of the few values that stand for "missing", and not for a large amount.
+
+    Those lie far from the others, and are all nines, the limit of an integer or an impossible sign.
+    """
+    if not (is_odd := far_targets(values, train)).any():
+        return is_odd
+    has_sign = values[~is_odd].min() < 0
+    markers = [
+        value
+        for value in np.unique(values[is_odd]).tolist()
+        if _MARKER.fullmatch(f"{abs(value):.15g}") or (value < 0 and not has_sign)
+    ]
+    return np.isin(values, markers)
 
 
 def targets_without_logarithm(values: Floats, train: Integers) -> Mask:

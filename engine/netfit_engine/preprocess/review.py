@@ -13,7 +13,7 @@ from netfit_engine.table.columns import Column, Table, as_categorical, label_tex
 
 # A value counts as extrapolation if it is beyond the training range by this share of the range.
 FAR = 0.25
-_IMPUTED = "imputed", "Missing values of {} were filled in as in training."
+_IMPUTED = "imputed", "Missing values of {} were filled in."
 _EXTRAPOLATED = "extrapolation", "Values of {} lie far outside the range seen in training."
 _UNSEEN = "unseen_category", "Some categories of {} were absent from training, or too rare there."
 

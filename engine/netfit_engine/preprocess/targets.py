@@ -10,6 +10,7 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.options import Auto
 from netfit_engine.preprocess.scaling import Scaling, learn_scaling
 from netfit_engine.preprocess.transforms import (
+    Angle,
     ColumnTransforms,
     Transform,
     read_transform,
@@ -59,6 +60,19 @@ class NumericTargets:
     def decode(self, outputs: Floats) -> Floats:
         """Return network outputs (N, K) in the user's units."""
         return self._transforms.map(Transform.invert, outputs * self.scales + self.centers)
+
+    def bounded(self, values: Floats) -> Floats:
+        return self._transforms.map(Transform.bounded, values)
+
+    def unwrapped(self, actual: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """Return both with each angle moved by whole turns, so that differences are shortest."""
+        for at, angle in enumerate(self.transforms):
+            if isinstance(angle, Angle):
+                actual, values = actual.copy(), values.copy()
+                mean = angle.of_components(angle.components(actual[:, at]).sum(axis=0)[None])
+                actual[:, at] = angle.nearest(actual[:, at], mean[0])
+                values[:, at] = angle.nearest(values[:, at], actual[:, at])
+        return actual, values
 
     def unbounded(self) -> "NumericTargets":
         """Return a copy whose transforms clip nowhere within their domains."""

@@ -189,7 +189,53 @@ class Asinh(Transform):
         return np.asarray(1 / np.hypot(x - self.origin, self.knee))
 
 
-TRANSFORMS = {kind.name: kind for kind in (Transform, Log, Asinh)}
+@dataclass(frozen=True)
+class Angle(Transform):
+    """Marks a target as a direction, which runs from `low` through one `period` to `high`."""
+
+    name = "angle"
+
+    period: float = 360.0
+
+    @classmethod
+    def fit(cls, values: Floats) -> Self:
+        """Take radians if the values allow it, and a turn around 0 if any is negative."""
+        period = math.tau if np.nanmax(np.abs(values)) < 1.01 * math.tau else 360.0
+        low = -period / 2 if np.nanmin(values) < 0 else 0.0
+        return cls(low, low + period, period)
+
+    @classmethod
+    def from_document(cls, section: Section) -> Self:
+        section.number("low"), section.number("period", cls.period, positive=True)
+        return super().from_document(section)
+
+    def components(self, angles: Floats) -> Floats:
+        """Return the cosines and sines (N, 2) of the angles (N,)."""
+        radians = angles * (math.tau / self.period)
+        return np.column_stack([np.cos(radians), np.sin(radians)])
+
+    def of_components(self, components: Floats) -> Floats:
+        """Return the directions (N, 1) of these vectors (N, 2).
+
+        ONNX Runtime has no arctangent for doubles. Adding the sine of the remaining error converges
+        cubically from within a quarter turn.
+        """
+        squares = (components * components).sum(axis=1, keepdims=True)
+        unit = components / np.sqrt(np.maximum(squares, 1e-200))
+        cosine, sine = unit[:, [0]], unit[:, [1]]
+        radians = np.where(sine >= 0, math.pi / 2, -math.pi / 2)
+        for _ in range(4):
+            radians = radians + sine * np.sin(radians + math.pi / 2) - cosine * np.sin(radians)
+        turns = radians / math.tau - self.low / self.period
+        angles: Floats = self.low + self.period * (turns - np.floor(turns))
+        return angles
+
+    def nearest(self, angles: Floats, to: Floats) -> Floats:
+        """Return the angles, each moved by whole turns to lie as near as it can `to` another."""
+        return np.asarray(angles + self.period * np.round((to - angles) / self.period))
+
+
+TRANSFORMS = {kind.name: kind for kind in (Transform, Log, Asinh, Angle)}
 
 
 def read_transform(column: Section) -> Transform:

@@ -9,15 +9,26 @@ from netfit_engine.preprocess.outliers import inlier_range
 from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
 
 Treatment = Literal[
-    "none", "clip", "log", "asinh", "constant", "cycles", "one_hot", "effects", "trim"
+    "none",
+    "clip",
+    "log",
+    "asinh",
+    "constant",
+    "cycles",
+    "trend",
+    "one_hot",
+    "effects",
+    "trim",
+    "drop_markers",
+    "angle",
 ]
 # These are the treatments allowed for each type of input, and for a numeric target.
 TREATMENTS: dict[str, tuple[Treatment, ...]] = {
-    "numeric": ("none", "clip", "log", "asinh", "constant"),
-    "datetime": ("none", "clip", "cycles"),
+    "numeric": ("none", "clip", "log", "asinh", "constant", "trend"),
+    "datetime": ("none", "clip", "cycles", "trend"),
     "time": ("none", "cycles"),
     "categorical": ("none", "one_hot", "effects"),
-    "target": ("none", "log", "trim"),
+    "target": ("none", "log", "trim", "drop_markers", "angle"),
 }
 MOST_ONE_HOT = 100
 # An input is an outlier if its distance from the others is this many times their range.
@@ -83,7 +94,7 @@ def fit_transform(treatment: Treatment, values: Floats) -> Transform:
         return Transform()
     kept = inliers(values)
     transform = TRANSFORMS.get(treatment, Transform).fit(kept)
-    if treatment == "clip" or len(kept) < len(values):
+    if treatment in ("clip", "trend") or len(kept) < len(values):
         return transform.within(float(kept.min()), float(kept.max()))
     return transform
 

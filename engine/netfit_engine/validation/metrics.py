@@ -37,8 +37,9 @@ def score(
     if isinstance(targets, ClassTarget):
         return _classification(targets, actual.astype(np.intp), values, sample, threshold)
     with np.errstate(all="ignore"):
+        actual, values = targets.unwrapped(np.asarray(actual, np.float64), values)
         each = {
-            name: _regression(np.asarray(actual[:, k], np.float64), values[:, k], sample, scale)
+            name: _regression(actual[:, k], values[:, k], sample, scale)
             for k, (name, scale) in enumerate(zip(targets.names, targets.units, strict=True))
         }
     if len(each) == 1:

@@ -8,6 +8,7 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.model.model import Model
 from netfit_engine.model.threshold import choose_classes
+from netfit_engine.preprocess.targets import NumericTargets
 from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, roc_terms
 
 # This is the confidence level of each one-sided bound.
@@ -74,9 +75,10 @@ def compare_errors(
 def _row_losses(metric: str, scored: Scored, weights: Floats | None) -> Floats:
     """Return terms whose mean is the error, and whose spread gives its standard error."""
     values, count = scored.values, len(scored.values)
-    if scored.model.classes is None:
-        deviations = scored.actual.std(axis=0)
-        errors = np.abs(values - scored.actual) / np.where(deviations > 0, deviations, 1.0)
+    if isinstance(targets := scored.model.output, NumericTargets):
+        amounts, values = targets.unwrapped(np.asarray(scored.actual, np.float64), values)
+        deviations = amounts.std(axis=0)
+        errors = np.abs(values - amounts) / np.where(deviations > 0, deviations, 1.0)
         errors = np.hypot(np.nan_to_num(errors, nan=np.inf), NEGLIGIBLE)
         return np.asarray((errors if metric == "mae" else errors**2).mean(axis=1))
     actual = scored.actual.astype(np.intp)

@@ -44,8 +44,10 @@ class Split(Options):
         ge=0,
         lt=1,
     )
-    by: Literal["random", "order"] | ByGroup | ByTime = option(
-        "random", "`random` is stratified for classes; `order` holds out the last rows."
+    by: Literal["auto", "random", "order"] | ByGroup | ByTime = option(
+        "auto",
+        "`random` is stratified for classes, and `order` holds out the last rows. `auto` is "
+        "random, unless the rows repeat their subjects or later ones are harder to predict.",
     )
     repeats: Literal["together", "apart"] = option(
         "together", "Whether a random split keeps rows that repeat one another in one part."
@@ -70,6 +72,10 @@ class Split(Options):
         """The one whose equal values stay in one part."""
         by = self.by
         return by.group if isinstance(by, ByGroup) else by.time if isinstance(by, ByTime) else None
+
+    @property
+    def is_random(self) -> bool:
+        return self.by in ("auto", "random")
 
     @property
     def is_ordered(self) -> bool:

@@ -52,7 +52,7 @@ class Training:
             parts, scored = (session.get(BlobRow, (job.id, one)) for one in ("parts", "held_out"))
             if parts is None:
                 return None
-            held_out = unpack_held_out(scored.content) if scored else None
+            held_out = unpack_held_out(scored.content, to_compare=True) if scored else None
             return cls(job.request, read_plan(job.spec), unpack_parts(parts.content), held_out)
 
     @property

@@ -12,7 +12,7 @@ from netfit_service.client.connection import default_url
 
 Json = dict[str, Any]
 
-_PARTS = ("train", "validation", "cross_validation", "test")
+_PARTS = ("train", "validation", "cross_validation", "known_groups", "new_groups", "test")
 _SCORES = ("rmse", "mae", "r2", "relative_error", "accuracy", "f1_macro", "log_loss", "roc_auc")
 _MOST_LEADERS = 10
 _MOST_INPUTS_IN_A_CALL = 30

@@ -5,16 +5,29 @@ a search, it has since trained on some of those rows.
 """
 
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 
+from netfit_engine import Result
 from netfit_engine.host import HeldOutValues, Integers
 
 # 16 MB, which every page of predictions reads.
 MOST_NUMBERS = 2**21
+_COMPARABLE = "comparable_"
 
 
-def pack_held_out(held_out: HeldOutValues, parts: Integers) -> bytes:
+def pack_held_out(result: Result) -> bytes:
+    arrays: dict[str, Any] = {}
+    for prefix, own in ("", result.held_out), (_COMPARABLE, result.comparable):
+        for name, array in vars(_thinned(own, result.parts)).items() if own else ():
+            arrays[prefix + name] = array
+    packed = BytesIO()
+    np.savez(packed, **arrays)
+    return packed.getvalue()
+
+
+def _thinned(held_out: HeldOutValues, parts: Integers) -> HeldOutValues:
     """Of too many rows, the first of each part are kept."""
     order = np.argsort(held_out.rows)
     rows, values = held_out.rows[order], held_out.values[order]
@@ -23,12 +36,11 @@ def pack_held_out(held_out: HeldOutValues, parts: Integers) -> bytes:
         is_in_part = parts[rows] == part
         places[is_in_part] = np.arange(np.count_nonzero(is_in_part))
     kept = np.sort(np.argsort(places, kind="stable")[: MOST_NUMBERS // (1 + values.shape[1])])
-    packed = BytesIO()
-    np.savez(packed, rows=rows[kept], values=values[kept])
-    return packed.getvalue()
+    return HeldOutValues(rows[kept], values[kept])
 
 
-def unpack_held_out(packed: bytes) -> HeldOutValues:
-    """Its rows ascend."""
+def unpack_held_out(packed: bytes, *, to_compare: bool = False) -> HeldOutValues:
+    """Its rows ascend. `to_compare` prefers `Result.comparable`, if the job gave that."""
     with np.load(BytesIO(packed)) as arrays:
-        return HeldOutValues(arrays["rows"], arrays["values"])
+        prefix = _COMPARABLE if to_compare and f"{_COMPARABLE}rows" in arrays else ""
+        return HeldOutValues(arrays[f"{prefix}rows"], arrays[f"{prefix}values"])

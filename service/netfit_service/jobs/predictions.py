@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from netfit_engine import PARTS, Model, PredictionError, Table
-from netfit_engine.host import Floats, Integers, as_categorical, held_out_bounds, label_text
+from netfit_engine.host import (
+    Floats,
+    Integers,
+    NumericTargets,
+    as_categorical,
+    held_out_bounds,
+    label_text,
+)
 from netfit_service.datasets import operations as datasets
 from netfit_service.db import Database
 from netfit_service.errors import ProblemError, invalid_field
@@ -83,9 +90,11 @@ class JobRows:
             held_out = unpack_held_out(scored.content)
             is_held_out = np.isin(rows, held_out.rows)
             values = held_out.values[np.searchsorted(held_out.rows, rows[is_held_out])]
-            if model.uncertainty and model.uncertainty.posterior() and len(held_out.rows):
+            is_sure = model.uncertainty and (model.composite or model.uncertainty.posterior())
+            if is_sure and len(held_out.rows) and isinstance(model.output, NumericTargets):
                 actual = datasets.load_table(database, job.dataset_id, model.targets, held_out.rows)
-                errors = held_out.values - model.output.actual(actual)
+                both = model.output.unwrapped(model.output.actual(actual), held_out.values)
+                errors = both[1] - both[0]
         about = {
             "row": datasets.load_lines(database, job.dataset_id, wanted).tolist(),
             "part": [PARTS[part] if part >= 0 else None for part in parts[rows].tolist()],

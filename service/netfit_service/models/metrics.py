@@ -42,6 +42,13 @@ class Metrics(_Open):
     validation: Scores | None = None
     test: Scores | None = None
     cross_validation: Scores | None = None
+    new_groups: Scores | None = Field(
+        default=None, description="On new groups, where `test` is on later rows of known ones."
+    )
+    known_groups: Scores | None = Field(
+        default=None,
+        description="On new rows of groups that training saw, where `test` is on new groups.",
+    )
 
 
 def _documented_as(model: type[BaseModel]) -> GetPydanticSchema:

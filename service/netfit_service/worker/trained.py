@@ -43,13 +43,13 @@ class Trained:
             result={name: getattr(result, name) for name in _REPORTED},
             warnings=[Notice(**asdict(notice)) for notice in result.warnings],
             parts=pack_parts(result.parts),
-            held_out=pack_held_out(result.held_out, result.parts) if result.held_out else None,
+            held_out=pack_held_out(result) if result.held_out else None,
         )
 
     def prepared(self, database: Database, job_id: str) -> "Trained":
         with database.reading() as session:
             body = session.scalar(select(JobRow.request).filter_by(id=job_id)) or {}
-        held_out = unpack_held_out(self.held_out) if self.held_out else None
+        held_out = unpack_held_out(self.held_out, to_compare=True) if self.held_out else None
         training = Training(body, read_plan(self.spec), unpack_parts(self.parts), held_out)
         asked = Promote(**body["promote"]) if body.get("promote") else None
         verdicts = judge(database, self.spec["name"], self.model, training, asked)

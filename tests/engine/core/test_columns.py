@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from netfit_engine import PARTS, Categorical, Model, PredictionError, SpecError, train
+from netfit_engine import PARTS, ByTime, Categorical, Model, PredictionError, SpecError, train
 from netfit_engine.preparation.prepared import Prepared
 from netfit_engine.preprocess.outliers import inlier_range
 from netfit_engine.preprocess.transforms import TRANSFORMS
@@ -241,7 +241,7 @@ def daily(days=700, trend=0.0, walk=0.0):
 IN_TIME = {"by": {"time": "day"}}
 
 
-@pytest.mark.parametrize(("trend", "treatment"), [(0, "cycles"), (4, "none")])
+@pytest.mark.parametrize(("trend", "treatment"), [(0, "cycles"), (4, "trend")])
 def test_a_date_keeps_a_trend_only_if_it_holds_on_later_rows(trend, treatment):
     result = small(daily(trend=trend), split=IN_TIME)
     assert result.spec.transforms["day"] == treatment
@@ -258,8 +258,8 @@ def test_a_date_is_required_but_may_be_unknown():
     assert np.sqrt(np.mean((answer.values[:, 0] - table["y"]) ** 2)) < 1.2 * table["y"].std()
 
 
-def test_a_random_split_that_flatters_is_pointed_out():
-    assert "random_split_flatters" in codes(small(daily(walk=0.1)))
+def test_only_a_random_split_that_is_optimistic_gives_way_to_one_in_time():
+    assert small(daily(walk=0.1)).spec.split.by == ByTime(time="day")
     assert codes(small(daily())) == []
 
 
@@ -281,7 +281,7 @@ def test_a_split_in_time_never_learns_from_later_rows():
 def test_a_finished_spec_holds_every_choice():
     table = with_cells(skewed(clean(1000)), "y", -9999)
     result = small(table)
-    assert result.spec.transforms == {"a": "log", "b": "none", "y": "trim"}
+    assert result.spec.transforms == {"a": "log", "b": "none", "y": "drop_markers"}
     again = train(table, result.spec)
     assert again.model.to_document() == result.model.to_document()
 
@@ -320,7 +320,7 @@ def test_a_continued_model_trims_its_targets_too():
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
 def test_a_trend_is_found_whatever_the_unit_of_the_target(unit):
     table = daily(200, trend=8.0)
-    assert small(table | {"y": table["y"] * unit}).spec.transforms["day"] == "none"
+    assert small(table | {"y": table["y"] * unit}).spec.transforms["day"] == "trend"
 
 
 def test_an_input_of_python_booleans_can_be_asked_in_words():

@@ -66,10 +66,11 @@ def test_doubtful_cells_are_named(model):
     ]
 
 
-def test_a_missing_number_is_the_training_mean():
+def test_a_missing_number_is_the_training_mean_where_the_others_are_at_theirs():
     table = wave()
     model = fit(table, split=NO_SPLIT, **QUICK).model
-    values = model.values({"a": np.array([np.nan, table["a"].mean()]), "b": np.zeros(2)})
+    asked = {"a": np.array([np.nan, table["a"].mean()]), "b": np.full(2, table["b"].mean())}
+    values = model.values(asked)
     assert values[0] == pytest.approx(values[1])
 
 

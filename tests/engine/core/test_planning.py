@@ -133,7 +133,7 @@ def test_only_an_explicit_bayesian_regularizer_gives_up_validation_rows():
         ({"transforms": {"y": "log"}}, "transforms", "poisson"),
         ({"transforms": {"kind": "log"}}, "transforms", "one_hot"),
         ({"transforms": {"id": "none"}}, "transforms", "neither an input"),
-        ({"split": {"by": {"time": "kind"}}}, "split.by.time", "a date or a number"),
+        ({"split": {"by": {"time": "kind"}}}, "split.by.time", "dates or numbers"),
         ({"warps": {"kind": 1}}, "warps", "numeric input"),
         ({"warps": {"x": 1}, "transforms": {"x": "asinh"}}, "warps", "no other transform"),
         ({"model": {"type": "linear"}, "loss": "huber"}, "loss", "mlp"),

@@ -125,11 +125,11 @@ def test_several_targets_are_judged_in_scaled_units():
     assert result.model.values(table).shape == (80, 2)
 
 
-def test_later_rows_judge_a_split_by_order():
+def test_the_last_rows_test_a_split_by_order():
     result = search(wave(100), split={"by": "order", "test": 0.2})
-    assert [PARTS[code] for code in result.parts] == (
-        ["train"] * 64 + ["validation"] * 16 + ["test"] * 20
-    )
+    parts = [PARTS[code] for code in result.parts]
+    assert sorted(parts[:80]) == ["train"] * 64 + ["validation"] * 16
+    assert parts[80:] == ["test"] * 20
     assert result.metrics["validation"] is not None
     assert "cross_validation" not in result.metrics
 

@@ -25,7 +25,7 @@ def test_predict_writes_csv_and_warns_apart_from_it(netfit, api, trained, tmp_pa
     heading, *rows = (line.split(",") for line in outcome.out.splitlines())
     assert heading == ["y", "y_lower", "y_upper"]
     assert [float(row[0]) for row in rows] == pytest.approx(expected)
-    assert "Warning: Missing values of 'z' were filled in as in training. (row 3)" in outcome.err
+    assert "Warning: Missing values of 'z' were filled in. (row 3)" in outcome.err
     for unwritten in ("answer.xls", "answer.tsv"):
         netfit("predict", ref, file, "-o", tmp_path / unwritten, status=2)
     assert json.loads(netfit("predict", ref, file, "--json").out)["targets"] == ["y"]

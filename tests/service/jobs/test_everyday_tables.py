@@ -84,7 +84,7 @@ def test_a_refusal_names_the_field(client, sales, fields, field):
 def test_stray_targets_are_named_by_line_and_are_in_no_part(client):
     a, tiny = np.random.default_rng(0).random((2, 400))
     y = np.sin(4 * a)
-    y[np.subtract(STRAY_LINES, 2)] = -9999
+    y[np.subtract(STRAY_LINES, 2)] = 1e30
     dataset = upload(client, csv(a=a, flat=1 + 1e-9 * tiny, y=y))
     job = ended(client, submit(client, dataset, **SMALL))
     assert codes(job)["outlying_targets"]["rows"] == STRAY_LINES
@@ -99,7 +99,7 @@ def test_a_hint_from_planning_is_given_once(client):
     assert [warning["code"] for warning in job["warnings"]].count("few_target_values") == 1
 
 
-def test_a_random_split_of_a_drifting_table_is_warned_of(client):
+def test_a_drifting_table_is_split_in_time(client):
     a, steps = np.random.default_rng(0).normal(size=(2, 600))
     dataset = upload(client, csv(day=days(600), a=a, y=a + steps.cumsum()))
-    assert "random_split_flatters" in codes(ended(client, submit(client, dataset, **SMALL)))
+    assert "split_by_time" in codes(ended(client, submit(client, dataset, **SMALL)))

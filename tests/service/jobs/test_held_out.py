@@ -1,5 +1,7 @@
 """A job's predictions agree with its scores, and what it stores of them is bounded."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -57,7 +59,8 @@ def test_those_of_a_classifier_have_probabilities(client, noisy):
 def test_of_too_many_rows_the_first_of_each_part_are_kept(monkeypatch):
     monkeypatch.setattr(held_out, "MOST_NUMBERS", 8)
     parts, rows = np.array([0, 1, 1, 1, 2, 2, 2]), np.array([6, 5, 4, 3, 2, 1])
-    packed = held_out.pack_held_out(HeldOutValues(rows, 10.0 * rows[:, None]), parts)
+    values = HeldOutValues(rows, 10.0 * rows[:, None])
+    packed = held_out.pack_held_out(SimpleNamespace(held_out=values, comparable=None, parts=parts))
     kept = held_out.unpack_held_out(packed)
     assert (kept.rows.tolist(), kept.values[:, 0].tolist()) == ([1, 2, 4, 5], [10, 20, 40, 50])
 

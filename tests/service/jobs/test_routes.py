@@ -126,7 +126,7 @@ def test_a_bad_field_is_refused_by_name(client, wave, fields, named):
         ),
         ({"ensemble": 2.5}, "Must be a whole number, not 2.5"),
         ({"optimizer": "adam"}, 'Must be an object, not "adam"'),
-        ({"split": {"by": "group"}}, 'Must be "random", "order" or an object, not "group"'),
+        ({"split": {"by": "group"}}, 'Must be "auto", "random", "order" or an object, not "group"'),
         (
             {"model": {"type": "forest"}},
             'Must be "mlp", "rbf", "wide", "linear", "blend" or "auto", not "forest"',

@@ -100,7 +100,7 @@ def test_a_stop_at_the_very_start_gives_a_model(client):
 def test_a_search_gives_way_and_outlives_kills(start_server):
     server = start_server(**HASTY | {"job_threads": 1})
     client, short = server.client, upload(server.client)
-    job_id = search(client, 25, rows=600)
+    job_id = search(client, 45, rows=600)
     eventually(lambda: look(client, job_id)["leaderboard"])
 
     # Another job gets the only slot, and meanwhile the search's clock stands still.

@@ -35,12 +35,16 @@ class Surface:
 
     def outputs(self, points: Floats) -> Floats:
         """(N, K)."""
+        if self.model.composite:
+            return self.scaled(self.model.values_of_cells(points))
         ensemble, blocks = self.model.ensemble, self.model.encoding.blocks(len(points))
         parts = [ensemble(self.inputs(points[one])) for one in blocks]
         return np.concatenate([np.empty((0, self.targets.width)), *parts])
 
     def tangent(self, points: Floats) -> Floats:
         """The outputs of points close to the first, from its exact gradients."""
+        if self.model.composite:
+            return self.outputs(points)
         x, ensemble, width = self.inputs(points), self.model.ensemble, self.model.encoding.width
         gradients = ensemble.input_gradients(x[:1], range(width))[0]
         changes: Floats = (x - x[0])[:, :width] @ gradients.T

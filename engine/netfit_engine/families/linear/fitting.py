@@ -19,6 +19,8 @@ PATHS = {"ridge": np.geomspace(1, 1e-10, 26), "sparse": np.geomspace(1, 1e-3, 19
 PATIENCE, LEAST_GAIN = 3, 3e-4
 # This many validation rows choose the strength without cross-validation.
 ENOUGH_VALIDATED = 100
+# From this many equal rows on average, they are no copies but draws of a few kinds.
+ROWS_PER_KIND = 10
 
 
 def fit(task: Task[Linear], run: Run) -> Fit[Linear]:
@@ -48,10 +50,14 @@ def _problem(task: Task[Linear], rows: Rows) -> Problem:
 
 
 def _folds(task: Task[Linear]) -> list[tuple[Problem, Rows]]:
-    """Equal rows share a fold, or the weakest penalty would win by recalling them."""
+    """Equal rows share a fold, or the weakest penalty would win by recalling them.
+
+    That does not hold where all rows are of a few kinds, since new rows will be of those too.
+    """
     rows, random = task.train, np.random.default_rng(task.seed)
     projections = rows.x @ random.normal(size=rows.x.shape[1])
     kinds = np.unique(projections.round(9), return_inverse=True)[1]
+    kinds = kinds if ROWS_PER_KIND * (kinds.max() + 1) > len(kinds) else np.arange(len(kinds))
     folds = random.permutation(kinds.max() + 1)[kinds] % FOLDS
     masks = [folds == fold for fold in np.unique(folds)[: fold_count(len(rows))]]
     return [(_problem(task, rows.only(~own)), rows.only(own)) for own in masks if not own.all()]

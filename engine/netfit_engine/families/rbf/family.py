@@ -66,6 +66,9 @@ class RbfFamily(Family[Rbf]):
         models += [replace(model, kernel=kernel) for kernel in neighbours]
         return [replace(spec, model=one, regularizer=Automatic()) for one in models]
 
+    def names_inputs(self, model: Rbf) -> bool:
+        return isinstance(model.width, dict) or isinstance(model.centers, GivenCenters)
+
     def needs_plain_scaling(self, spec: NetworkSpec[Rbf]) -> bool:
         """Given widths and centres are in plain units, and an interpolant must meet each row."""
         model = spec.model

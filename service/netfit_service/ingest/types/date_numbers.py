@@ -31,6 +31,7 @@ _OF_DATES = frozenset(
 _OF_OTHERS = frozenset(
     {"id", "no", "number", "code", "amount", "price", "cost", "revenue", "count", "total", "bytes"}
     | {"size", "elapsed", "duration", "latency", "cpu", "run", "ns", "us", "position", "population"}
+    | {"to", "since", "until", "life", "lifetime", "hz", "freq", "frequency", "pa", "cycles"}
 )
 
 

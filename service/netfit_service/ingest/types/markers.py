@@ -31,6 +31,7 @@ _SIGNED = frozenset(
 _FEWEST_OTHERS, _FEWEST_REPEATS = 5, 3
 # A column may have several markers, such as -999 and -9999.
 _MOST_MARKERS = 3
+_MOST_LEVELS = 12
 
 
 def take_markers(columns: Sequence[Column], lines: pl.Series, reading: Reading) -> None:
@@ -74,6 +75,8 @@ def _is_marker(end: float, column: Column, is_proven: bool) -> bool:
     others = column.cells.filter(~column.cells.is_in([end, *_LONG_NINES])).to_numpy()
     if len(others) < _FEWEST_OTHERS or others.min() == others.max():
         return False
+    if not is_proven and _is_level(column.cells) and abs(end) <= 1000:
+        return False
     gap = float(np.abs(others - end).min() / (others.max() - others.min()))
     repeats = is_proven or (column.cells == end).sum() >= _FEWEST_REPEATS
     if end > 0:
@@ -90,6 +93,14 @@ def _is_marker(end: float, column: Column, is_proven: bool) -> bool:
     if end == -100 and not is_proven:
         return gap > 3  # It is also the loss of a whole stake, in percent.
     return (gap > 1 or is_only_negative or (is_proven and gap > 0.25)) and not _are_steps(others)
+
+
+def _is_level(cells: pl.Series) -> bool:
+    """Return whether a few values are all equally common, as in a designed experiment."""
+    if cells.head(1000).n_unique() > _MOST_LEVELS:
+        return False
+    counts = cells.drop_nulls().unique_counts().to_numpy()
+    return bool(counts.max() <= 1.1 * counts.min() and counts.min() > 1)
 
 
 def _are_prices(end: float, others: Floats, name: str) -> bool:

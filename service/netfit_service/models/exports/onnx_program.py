@@ -28,7 +28,7 @@ class Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._names = names
-        # By the identity of the array, which several lookups may share.
+        # By the identity of the array, which several operations may share.
         self._tables: dict[int, str] = {}
 
     def constant(self, values: ArrayLike, dtype: type = np.float64) -> str:
@@ -83,14 +83,17 @@ class Graph:
 
     def _linear(self, matrix: ArrayLike, x: str) -> str:
         # Not MatMul: runtimes fold a factor beside one into it in single precision.
-        return self.node("Gemm", x, self.constant(matrix), transB=1)
+        return self.node("Gemm", x, self._table(matrix), transB=1)
 
     def _lookup(self, one: Operation, positions: str) -> str:
         table, whole = one.arrays[0], self.node("Cast", positions, to=TensorProto.INT64)
         rows = self.node("Clip", whole, self.integers(0), self.integers(len(table) - 1))
-        if id(table) not in self._tables:
-            self._tables[id(table)] = self.constant(table)
-        return self.node("Flatten", self.node("Gather", self._tables[id(table)], rows))
+        return self.node("Flatten", self.node("Gather", self._table(table), rows))
+
+    def _table(self, array: ArrayLike) -> str:
+        if id(array) not in self._tables:
+            self._tables[id(array)] = self.constant(array)
+        return self._tables[id(array)]
 
     def _radial(self, one: Operation, x: str) -> str:
         """A row at a time, since all at once would hold N·M numbers many times over."""

@@ -15,6 +15,8 @@ from netfit_service.models.loaded import LoadedModel, label_datatype
 
 # Old enough for the runtimes that people have installed.
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
+# The position that stands for a missing label, until it becomes NaN.
+_MISSING = -2
 _OUTPUTS = ("predict", "predict_proba")
 _LABEL_TYPES = {"BOOL": np.bool_, "INT64": np.int64, "FP64": np.float64, "BYTES": np.object_}
 
@@ -74,7 +76,7 @@ def _cells(graph: Graph, loaded: LoadedModel, names: list[str]) -> tuple[list[Va
 
 
 def _positions(graph: Graph, feature: CategoricalFeature, column: str) -> str:
-    known = dict.fromkeys(MISSING_TEXTS, feature.position_of_missing) | spellings_of(feature)
+    known = dict.fromkeys(MISSING_TEXTS, _MISSING) | spellings_of(feature)
     positions = graph.node(
         "LabelEncoder",
         column,
@@ -83,7 +85,9 @@ def _positions(graph: Graph, feature: CategoricalFeature, column: str) -> str:
         values_int64s=list(known.values()),
         default_int64=-1,
     )
-    return graph.node("Cast", positions, to=TensorProto.DOUBLE)
+    is_missing = graph.node("Equal", positions, graph.integers(_MISSING))
+    numbers = graph.node("Cast", positions, to=TensorProto.DOUBLE)
+    return graph.node("Where", is_missing, graph.constant(np.nan), numbers)
 
 
 def _outputs(graph: Graph, model: Model, values: str) -> list[ValueInfoProto]:

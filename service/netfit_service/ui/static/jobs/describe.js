@@ -71,6 +71,7 @@ export function remarksOn({ loss, split, decision }) {
   return [
     ["poisson", "gamma"].includes(loss) && `${words(loss)} loss`,
     split?.by?.time && `Split in time by ${split.by.time}`,
+    split?.by?.group && `Tested on new values of ${split.by.group}`,
     decision && `With a threshold for ${decision.positive}`,
   ];
 }

@@ -4,7 +4,7 @@ import { figures } from "../widgets/sections.js";
 import { table } from "../widgets/table.js";
 
 // Those that training saw least of come first.
-const PARTS = ["test", "cross_validation", "validation", "train"];
+const PARTS = ["test", "known_groups", "new_groups", "cross_validation", "validation", "train"];
 const MEASURES = [
   "rmse",
   "mae",

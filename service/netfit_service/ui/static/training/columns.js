@@ -5,6 +5,7 @@ import { words } from "../format.js";
 import { field, select } from "../widgets/controls.js";
 
 const SPLITS = [
+  ["auto", "As suits the rows"],
   ["random", "At random"],
   ["order", "The last rows"],
   ["time", "The latest rows in time"],
@@ -48,7 +49,7 @@ export function columnEditors({ columns }) {
       if (needsColumn()) return { [kind.value]: column.value };
       return kind.selectedIndex ? kind.value : undefined;
     }
-    const hint = "To predict the future, hold out the latest rows.";
+    const hint = "By default, new subjects or the latest rows if random ones would be too easy.";
     return { node: [field("Hold out", kind, hint), columnField], read };
   }
 
