@@ -109,7 +109,7 @@ class _Grouping:
     def shows_subjects_alone(self) -> bool:
         """Labels that were drawn row by row would be neither adjacent nor equal in number."""
         is_bundled = self.are_adjacent or self.sizes.var() < self.sizes.mean() / 4
-        is_shaped = self.are_many or (is_bundled and len(self.sizes) >= FEWEST_BY_SIZE)
+        is_shaped = (self.are_many or is_bundled) and len(self.sizes) >= FEWEST_BY_SIZE
         return is_shaped and self.could_be_codes and self.share_alone < MOST_ALONE
 
 

@@ -181,6 +181,7 @@ def test_numbers_are_dates_where_the_evidence_is_clear(name, cells, first):
         ("x", SECONDS),
         ("x", [1_500_000_000 + 10**7 * at for at in range(30)]),
         ("elapsed_time_ns", SECONDS),
+        ("time_to_failure", SECONDS),
         ("x", range(20220101, 20220126)),
         ("date", [20220101, 20220230]),
         ("day", [43934, 43935, 43950]),
