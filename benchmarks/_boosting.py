@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 import timeit
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from benchmarks._speed import peer
+from benchmarks._speed import Ask, peer
 from benchmarks.harness.catalogue import PublicTable, public_tables
 from benchmarks.harness.everyday_tables import SMALL_FOLDS, EverydaySplit
 from benchmarks.harness.page import table
@@ -28,6 +29,8 @@ PEERS = {
     "CatBoost": ("boosted_trees.py", "learners"),
     "LightGBM": ("boosted_trees.py", "learners"),
     "RealMLP": ("real_mlp.py", "realmlp"),
+    "skrub with CatBoost": ("text_learners.py", "text"),
+    "CatBoost with text features": ("text_learners.py", "text"),
 }
 TREES, OURS = ("CatBoost", "LightGBM"), "netfit"
 PREDICTIONS_TIMED = 200
@@ -70,10 +73,10 @@ def compare(
     """Return the results of a job with these further `fields`, beside those of the peers."""
     chosen = public_tables(tables)
     for public in chosen:
-        if not public.facts or public.kind == "text":
+        if not public.facts:
             raise SystemExit(
                 f"{public.name} is not compared with other learners. Choose from everyday, and the "
-                "kinds of tuning and holdout but text, as in tuning/general."
+                "kinds of tuning and holdout, as in tuning/general."
             )
     for learner in peers:
         peer_python(PEERS[learner][1])
@@ -96,19 +99,13 @@ def _run(
     name, index = case
     split = EverydaySplit.of(name, index)
     task = "classification" if split.classes else "regression"
-    trained = service.train(
-        split.training, split.target, categorical=split.categorical, task=task, **fields
-    )
+    labels = [name for name in split.categorical if name not in split.text]
+    trained = service.train(split.training, split.target, categorical=labels, task=task, **fields)
     seconds, errors = {OURS: trained.cpu_seconds}, {OURS: split.error(_predictions(trained, split))}
     for program, learners in groupby(peers, PEERS.__getitem__):
         with peer(*program) as ask:
             for learner in learners:
-                answer = ask(
-                    split.as_numbers(),
-                    name=learner,
-                    classifies=bool(split.classes),
-                    categorical=list(range(len(split.categorical))),
-                )
+                answer = _answer_of(learner, ask, split)
                 errors[learner] = split.error(np.array(answer["predictions"]))
                 seconds[learner] = answer["seconds"]
     figures = (f"{learner} {errors[learner]:.5g} in {seconds[learner]:.1f} s" for learner in errors)
@@ -117,6 +114,18 @@ def _run(
     document = service.client.export(trained.result["model_id"])
     coverage = split.coverage(trained.predict(split.test_inputs, interval=0.9))
     return Run(errors, seconds, claimed, coverage, document, split.test_inputs.head(1))
+
+
+def _answer_of(learner: str, ask: Ask, split: EverydaySplit) -> dict[str, Any]:
+    """A peer that reads text gets the table itself, and any other gets its numbers."""
+    numbers, ask = split.as_numbers(), partial(ask, name=learner, classifies=bool(split.classes))
+    if PEERS[learner][1] != "text":
+        return ask(numbers, categorical=list(range(len(split.categorical))))
+    with tempfile.NamedTemporaryFile() as file:
+        inputs = split.frame.drop(split.target)
+        inputs.with_columns(pl.col(pl.Date).cast(pl.Datetime)).write_parquet(file.name)
+        rows = {"training": split.training_rows, "test": split.test_rows, "y": numbers["y"]}
+        return ask(rows, table=file.name, categorical=split.categorical, text=split.text)
 
 
 def _predictions(trained: Trained, split: EverydaySplit) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ SMALLEST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class EverydaySplit:
-    """`classes` are sorted, and None for a regression."""
+    """`classes` are sorted, and None for a regression. Columns of `text` are `categorical` too."""
 
     frame: pl.DataFrame
     target: str
@@ -24,6 +24,7 @@ class EverydaySplit:
     classes: list[Any] | None
     training_rows: NDArray[np.int64]
     test_rows: NDArray[np.int64]
+    text: tuple[str, ...]
 
     @classmethod
     def of(cls, name: str, index: int) -> Self:
@@ -54,7 +55,8 @@ class EverydaySplit:
         else:
             shuffled = np.random.default_rng(index).permutation(frame.height)
             test, training = np.split(shuffled, [round(TEST_SHARE * frame.height)])
-        return cls(frame, target, categorical, classes, training, test)
+        text = tuple(table.facts.get("text", ()))
+        return cls(frame, target, categorical, classes, training, test, text)
 
     @property
     def training(self) -> pl.DataFrame:

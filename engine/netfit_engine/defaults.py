@@ -137,3 +137,18 @@ KEEP_DATE, ESSENTIAL_DATE = 0.97, 0.6
 NOISY, NOISY_PROCESS = 4e-3, 0.02
 # A model keeps its trend if levelling off would raise its held-out squared error by this factor.
 MOST_LEVELLING_HARM = 1.05
+
+# Text, as set on the tuning tables
+
+# A word, a pair or a run of letters is kept only if this many rows have it, so that a model holds
+# no rare text. Two rows would lower a linear model's error by 1%.
+ROWS_PER_TERM = 5
+# At most this many are kept of each of the three kinds, which bounds the size of a model.
+MOST_TERMS = 10_000
+# A text gives this many latent components, and at most this many outputs of linear models.
+TEXT_COMPONENTS, MOST_SCORES = 12, 16
+# A text is never unfamiliar if more than this share of its words is known.
+FAMILIAR = 0.6
+# A category is read as text if it has this many labels, and its words significantly cut the squared
+# error on new labels by this factor.
+LEVELS_FOR_WORDS, WORDS_GAIN = 20, 1.01

@@ -24,12 +24,14 @@ from netfit_engine.common.program import Operation, Program
 from netfit_engine.model.prediction import Wanted
 from netfit_engine.model.reading import derived_numbers
 from netfit_engine.model.row_width import RowWidth
+from netfit_engine.model.word_effects import MOST_TRIED, word_effects
 from netfit_engine.pipeline.result import HeldOutValues
 from netfit_engine.pipeline.sharing import Exchange, Taker
 from netfit_engine.planning.plan import plan
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.preprocess.review import naming_unseen, unseen_labels
 from netfit_engine.preprocess.targets import NumericTargets
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.table.clocks import on_clock, utc_offset_of
 from netfit_engine.table.columns import (
     Column,
@@ -39,16 +41,20 @@ from netfit_engine.table.columns import (
     as_numbers,
     label_text,
     row_count,
+    seldom_repeat,
+    summarize,
     take,
     type_of,
 )
 from netfit_engine.table.labels import CASED_CODE, INSIGNIFICANT, is_cased_code, label_key
+from netfit_engine.table.words import LONGEST_WORD, RUN_LENGTHS, SEPARATORS, UNSPACED, WORD, folded
 from netfit_engine.validation.metrics import score
 from netfit_engine.validation.paired import Scored, compare_errors, optimism_of
 
 __all__ = [
     "CASED_CODE",
     "INSIGNIFICANT",
+    "LONGEST_WORD",
     "MOST_DIMENSIONS",
     "MOST_ITEMS",
     "MOST_LISTED",
@@ -56,7 +62,12 @@ __all__ = [
     "MOST_ROWS",
     "MOST_RUNS",
     "MOST_SECONDS",
+    "MOST_TRIED",
     "MOST_VALUES",
+    "RUN_LENGTHS",
+    "SEPARATORS",
+    "UNSPACED",
+    "WORD",
     "Answered",
     "AnyMap",
     "CategoricalFeature",
@@ -81,6 +92,7 @@ __all__ = [
     "Succession",
     "Taker",
     "Tally",
+    "TextFeature",
     "Wanted",
     "analyze",
     "as_categorical",
@@ -89,6 +101,7 @@ __all__ = [
     "count_drifted",
     "derived_numbers",
     "drift_of",
+    "folded",
     "held_out_bounds",
     "is_cased_code",
     "judge_succession",
@@ -107,8 +120,11 @@ __all__ = [
     "row_count",
     "scorable_rows",
     "score",
+    "seldom_repeat",
+    "summarize",
     "take",
     "type_of",
     "unseen_labels",
     "utc_offset_of",
+    "word_effects",
 ]

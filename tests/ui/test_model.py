@@ -3,9 +3,11 @@ import re
 import subprocess
 
 import numpy as np
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from tests.engine.listings import listings
 from tests.ui.steps import button, card, open_model, plotted, train, upload, wait_until_loaded
 from tests.ui.tables import KINDS, MARKUP, ROWS, SHELL, awkward_csv
 
@@ -217,3 +219,14 @@ def test_an_interval_keeps_the_digits_that_differ(page, server):
     answer = page.get_by_role("status", name="Prediction").inner_text()
     value, lower, upper = re.findall(r"2,400,\d{3},\d{3}", answer)
     assert lower < value < upper
+
+
+def test_a_text_has_a_box_and_its_words_are_among_the_reasons(page, server):
+    dataset = upload(server, pl.DataFrame(listings()).write_csv())
+    open_model(page, train(server, dataset, target="price"))
+    form = card(page, "Try a prediction")
+    box = form.locator("textarea")
+    expect(box).to_have_value(listings()["about"][0])
+    box.fill("A leaking flat\nnear the old school")
+    button(form, "Predict").click()
+    expect(form).to_contain_text("Words of about: “leaking” −")

@@ -44,7 +44,7 @@ class Tally:
         profile, weight = profile_of(model), rows / len(sample)
         counts = {
             name: (profile[name].bins.count(cells) * weight).tolist()
-            for name, cells in zip(model.feature_names, sample.T, strict=True)
+            for name, cells in zip(model.feature_names, sample.T, strict=False)
         }
         return cls(rows, unfamiliar, rows * weight, counts)
 
@@ -141,7 +141,7 @@ def drift_of(model: Model, tally: Tally) -> Drift:
         described = _described(feature, bins, shift)
         columns.append(ColumnDrift(feature.name, shift.distance, shift.is_drift, impact, described))
     columns.sort(key=lambda column: (not column.drifted, -column.impact))
-    return Drift(tally.rows, columns, tally.unfamiliar / tally.rows if model.novelty else None)
+    return Drift(tally.rows, columns, tally.unfamiliar / tally.rows if model.has_novelty else None)
 
 
 def count_drifted(model: Model, tally: Tally) -> int:

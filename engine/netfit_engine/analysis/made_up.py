@@ -9,13 +9,15 @@ from netfit_engine.table.columns import Categorical, Column, Table
 
 
 def made_up_inputs(model: Model) -> Table:
-    """Return the rows of the model's profile, with dates and times as numbers of seconds."""
+    """Return the rows of the model's profile, with dates and times as seconds, and no texts."""
     table: dict[str, Column] = {}
     cells = background_cells(model.encoding, model.profile)
-    for feature, column in zip(model.features, cells.T, strict=True):
+    for feature, column in zip(model.features, cells.T, strict=False):
         if isinstance(feature, CategoricalFeature):
             codes = np.nan_to_num(column, nan=-1).astype(np.int32)
             table[feature.name] = Categorical(codes, feature.categories)
+        elif feature.type == "text":
+            table[feature.name] = Categorical.of([None] * len(column))
         else:
             table[feature.name] = column
     return table

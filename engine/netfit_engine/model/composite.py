@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats
+from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.program import is_symbol, lookup
 from netfit_engine.model.member import Member
 from netfit_engine.model.uncertainty import Answers, Uncertainty, resampled
@@ -151,6 +151,9 @@ class Composite:
         answered = {name for one in submodels if not one.for_known for name in one.targets}
         if answered != set(output.names):
             raise section.error("submodels", "must answer for every target in every row.")
+        for text in encoding.texts.values():
+            if _vector_width(text.name, submodels) != text.cell_count - 2:
+                raise section.error("features", "must join the vectors of their submodels' texts.")
         return cls(encoding, output, tuple(submodels))
 
     def _joined(
@@ -171,27 +174,47 @@ class Composite:
 
     @cached_property
     def _views(self) -> list["_View"]:
-        ordered = sorted(self.submodels, key=lambda one: one.for_known is not None)
-        return [_View(one, self.encoding, self.output) for one in ordered]
+        views = [
+            _View(one, self.submodels[:at], self.encoding, self.output)
+            for at, one in enumerate(self.submodels)
+        ]
+        return sorted(views, key=lambda view: view.submodel.for_known is not None)
 
     @cached_property
     def _uncertainties(self) -> list[Uncertainty]:
         return [view.model.uncertainty for view in self._views if view.model.uncertainty]
 
 
+def _vector_width(name: str, submodels: Sequence[Submodel]) -> int:
+    """Return how many of a composite's cells hold these submodels' vectors of one text."""
+    texts = (text for one in submodels for text in one.model.encoding.texts.values())
+    return sum(text.cell_count - 2 for text in texts if text.name == name)
+
+
+def _cell_columns(own: Encoding, outer: Encoding, earlier: Sequence[Submodel]) -> Integers:
+    """Return the place of each of a submodel's cells among those of its composite."""
+    columns = np.array([outer.names.index(name) for name in own.names])[own.owners]
+    for at, text in own.texts.items():
+        cells, start = outer.text_cells[int(columns[at])], _vector_width(text.name, earlier)
+        columns[own.text_cells[at]] = [*cells[start : start + text.cell_count - 2], *cells[-2:]]
+    return columns
+
+
 class _View:
     """A submodel as its composite sees it. It gives the outputs at `places`."""
 
-    def __init__(self, submodel: Submodel, encoding: Encoding, output: Targets) -> None:
+    def __init__(
+        self, submodel: Submodel, earlier: Sequence[Submodel], encoding: Encoding, output: Targets
+    ) -> None:
         self.submodel, self.model = submodel, submodel.model
         self.places = [output.names.index(name) for name in submodel.targets]
         if isinstance(output, ClassTarget):
             self.places = list(range(output.width))
         self._angle: Any = submodel.angle and getattr(output, "transforms")[self.places[0]]  # noqa: B009
-        self._columns = np.array([encoding.names.index(n) for n in self.model.encoding.names])
+        self._columns = _cell_columns(self.model.encoding, encoding, earlier)
         self._positions: dict[int, Floats] = {}
         for at, own in enumerate(self.model.encoding.features):
-            outer = encoding.features[self._columns[at]]
+            outer = encoding.features[encoding.names.index(own.name)]
             if isinstance(own, CategoricalFeature) and isinstance(outer, CategoricalFeature):
                 known = {label: position for position, label in enumerate(own.categories)}
                 if own.categories != outer.categories:

@@ -64,7 +64,7 @@ class Imputer:
 
         Predictors that are missing together cannot stand in for each other, and so add more.
         """
-        effects = np.zeros((len(self.effects), len(self.encoding.features)))
+        effects = np.zeros((len(self.effects), len(self.encoding.owners)))
         effects[:, self._columns] = self.effects
         slopes = effects[:, self._predictor_columns] * np.sqrt(self.precision.diagonal())
         effects[:, self._predictor_columns] = 0
@@ -137,7 +137,7 @@ class Imputer:
         by_name = {feature.name: feature for feature in ranged(self.encoding)}
         own, order = (
             [by_name[name] for name in self.predictors],
-            np.arange(len(self.encoding.names)),
+            np.arange(len(self.encoding.owners)),
         )
         order[self._predictor_columns] = len(order) + np.arange(len(own))
         low, high = np.array([(one.min, one.max) for one in own]).T

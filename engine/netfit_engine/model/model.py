@@ -25,6 +25,7 @@ from netfit_engine.model.shapley import Explainer
 from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.model.trend import Trend
 from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
+from netfit_engine.model.word_effects import word_effects
 from netfit_engine.objective.activations import softmax_gradients
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature, clocks_of
@@ -81,7 +82,9 @@ class Model:
 
     @cached_property
     def label_columns(self) -> frozenset[str]:
-        names = (feature.name for feature in self.features if feature.type == "categorical")
+        names = (
+            feature.name for feature in self.features if feature.type in ("categorical", "text")
+        )
         return frozenset((*names, *(self.targets if self.classes else ())))
 
     @cached_property
@@ -99,6 +102,10 @@ class Model:
     def ensemble(self) -> Ensemble:
         sharpness = self.sharpness or (1.0 if self.classes and self.correction else None)
         return Ensemble(self.members, sharpness, self.correction)
+
+    @property
+    def has_novelty(self) -> bool:
+        return self.novelty is not None or bool(self.encoding.texts)
 
     @property
     def shares(self) -> tuple[float, ...]:
@@ -124,6 +131,8 @@ class Model:
         networks = [member.network for member in self.members]
         networks += [self.correction.network] if self.correction else []
         parameters = np.concatenate([network.parameters() for network in networks])
+        vectors = (one.vocabulary.vectors.ravel() for one in self.encoding.texts.values())
+        parameters = np.concatenate([parameters, *vectors])
         return {"total": len(parameters), "nonzero": int(np.count_nonzero(parameters))}
 
     def predict(
@@ -148,6 +157,8 @@ class Model:
         if found.warnings:
             unseen = unseen_labels(self.features, table, cells)
             found.warnings = naming_unseen(found.warnings, unseen)
+        if explain and self.encoding.texts:
+            found.words = word_effects(self.encoding, self.values_of_cells, table, cells)
         return found
 
     # Absurdly large inputs give infinite answers, and a warning of ours says why.
@@ -155,7 +166,7 @@ class Model:
     def predict_each(self, groups: Sequence[Floats], wanted: Wanted) -> list[Prediction]:
         """What each group of cells would get alone, to rounding, from one pass over them all."""
         rule, interval = self._threshold(wanted.threshold, wanted.positive), wanted.interval
-        if wanted.novelty and self.novelty is None:
+        if wanted.novelty and not self.has_novelty:
             raise PredictionError(
                 "novelty_unavailable",
                 "This model has no figure of novelty. That needs a numeric input and a dozen rows, "
@@ -239,12 +250,12 @@ class Model:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(background_cells(self.encoding, self.profile))
+        return Explainer(background_cells(self.encoding, self.profile), self.encoding.owners)
 
     def program(self, *, with_bounds: bool) -> Program:
         """From the cells and any conformal quantiles, to the values and any bounds."""
         quantiles = len(self.uncertainty.scores) if self.uncertainty else 0
-        widths = [len(self.features), quantiles][: 1 + with_bounds]
+        widths = [len(self.encoding.owners), quantiles][: 1 + with_bounds]
         unmarked = self.encoding.without_markers
         return Program.record(lambda x, *rest: self._answer(unmarked(x), *rest)[1:], *widths)
 
@@ -354,7 +365,10 @@ class Model:
         return np.where(factors >= 1, outputs, adjusted(outputs, factors))
 
     def _novelty(self, cells: Floats, x: Floats) -> Floats:
-        return np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
+        novelty = np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
+        for at, text in self.encoding.texts.items():
+            novelty = np.maximum(novelty, text.novelty(cells[:, self.encoding.text_cells[at]]))
+        return novelty
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
         """The novelty, the values and, for `quantiles`, the bounds."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice
+from netfit_engine.model.word_effects import WordEffects
 from netfit_engine.table.columns import Label
 
 
@@ -27,6 +28,7 @@ class Prediction:
     `sets` are a classifier's form of an interval, and `novelty` (N,) is 1 or more for a row that
     is unlike those of training. `contributions` (N, K or C, all features) are Shapley values,
     which sum with the `baseline` (K or C,) to the values. `cells` are the inputs as numbers.
+    `words[row][output][column]` has the words of a text that moved the value most, and how far.
     """
 
     values: Floats
@@ -40,6 +42,7 @@ class Prediction:
     baseline: Floats | None = None
     contributions: Floats | None = None
     cells: Floats | None = field(default=None, repr=False)
+    words: WordEffects | None = None
 
     @property
     def unfamiliar_rows(self) -> int:

@@ -8,7 +8,8 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.preprocess.encoding import Encoding
-from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.table.document import Document, Section
 
 MOST_MARKS = 32
@@ -49,11 +50,15 @@ class Bins:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`counts` are of the table's rows in each of the `bins`. `background` holds cells."""
+    """`counts` are of the table's rows in each of the `bins`. `background` holds cells.
+
+    Those are a feature's first cells. A text has the rest in `further` (B, cells − 1).
+    """
 
     bins: Bins
     counts: Floats
     background: Floats
+    further: Floats | None = None
 
     @property
     def typical_cell(self) -> float | None:
@@ -69,11 +74,12 @@ class ColumnProfile:
             "marks": self.bins.marks.tolist(),
             "counts": self.counts.astype(int).tolist(),
             "background": [None if np.isnan(cell) else cell for cell in self.background.tolist()],
+            **({} if self.further is None else {"further": self.further.tolist()}),
         }
 
     @classmethod
     def from_document(cls, section: Section, feature: Feature) -> "ColumnProfile":
-        section.allow_only("marks", "counts", "background")
+        section.allow_only("marks", "counts", "background", *["further"] * (feature.type == "text"))
         marks, background = section.array("marks", (None,)), section.cells("background")
         if len(marks) > MOST_MARKS or (marks[1:] < marks[:-1]).any():
             raise section.error("marks", f"must be at most {MOST_MARKS} numbers in rising order.")
@@ -85,6 +91,9 @@ class ColumnProfile:
         counts = section.array("counts", (len(bins),))
         if counts.min() < 0 or not 1 <= counts.max() < 2**53:
             raise section.error("counts", "must be numbers of rows, and not all 0.")
+        if isinstance(feature, TextFeature):
+            further = section.array("further", (len(background), feature.cell_count - 1))
+            return cls(bins, counts, background, further)
         return cls(bins, counts, background)
 
 
@@ -110,8 +119,10 @@ def background_size(features: int) -> int:
 
 
 def background_cells(encoding: Encoding, profile: Profile | None) -> Floats:
-    """(B, F). With no profile, the one row of fill values."""
+    """Return B rows of cells. With no profile, the one row of fill values."""
     if profile is None:
-        fills = [np.nan if f.type == "categorical" else f.fill for f in encoding.features]
-        return np.array([fills], np.float64)
-    return np.column_stack([profile[name].background for name in encoding.names])
+        fills = [f.fill if isinstance(f, NumericFeature) else np.nan for f in encoding.features]
+        return np.array([fills], np.float64)[:, encoding.owners]
+    columns = [profile[name] for name in encoding.names]
+    further = (one.further for one in columns if one.further is not None)
+    return np.column_stack([*(one.background for one in columns), *further])

@@ -6,7 +6,7 @@ of the background. The coalitions are fixed for a model, so a row always gets th
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,6 +29,7 @@ CELLS_AT_ONCE = 2**18
 class _Estimator:
     """Coalitions, by their `members` (M, F): equally many for each row of the background in turn.
 
+    A feature with several cells has a column of `members` for each.
     `weights` (F, M) turn their predictions into contributions.
     """
 
@@ -36,20 +37,22 @@ class _Estimator:
     weights: csr_array
 
     def estimate(self, predict: Predict, background: Floats, cells: Floats) -> Floats:
-        count, features = self.members.shape
+        count, width = self.members.shape
         others, parts = np.repeat(background, count // len(background), axis=0), []
         for block in row_blocks(len(cells), max(1, CELLS_AT_ONCE // self.members.size)):
             mixed = np.where(self.members[:, None], cells[block], others[:, None])
-            shares = self.weights @ predict(mixed.reshape(-1, features)).reshape(count, -1)
-            parts.append(shares.T.reshape(mixed.shape[1], -1, features))
+            shares = self.weights @ predict(mixed.reshape(-1, width)).reshape(count, -1)
+            parts.append(shares.T.reshape(mixed.shape[1], -1, len(shares)))
         return np.concatenate(parts)
 
 
 class Explainer:
     """Exact for a few features. For more, each row gets estimates until they agree."""
 
-    def __init__(self, background: Floats) -> None:
-        self.background, (rows, features) = background, background.shape
+    def __init__(self, background: Floats, owners: Integers) -> None:
+        """`owners` has the position of each cell's feature."""
+        self.background, rows, features = background, len(background), int(owners.max()) + 1
+        self._features = features
         if features > MOST_FEATURES:
             message = f"Explanations are for models of up to {MOST_FEATURES:,} inputs."
             raise PredictionError("explanation_unavailable", message)
@@ -61,6 +64,9 @@ class Explainer:
                 _joining_and_leaving(_latin_squares(features, rounds, random))
                 for _ in range(max(1, BUDGET // (2 * features * rounds)))
             ]
+        self._estimators = [
+            replace(one, members=one.members[:, owners]) for one in self._estimators
+        ]
 
     @property
     def usual_coalitions(self) -> int:
@@ -70,7 +76,7 @@ class Explainer:
     def explain(self, predict: Predict, cells: Floats) -> tuple[Floats, Floats]:
         """The baseline (K,), and the contributions (N, K, F) of these cells (N, F)."""
         baseline, unsettled = predict(self.background).mean(axis=0), np.arange(len(cells))
-        means, scatters = np.zeros((2, len(cells), len(baseline), cells.shape[1]))
+        means, scatters = np.zeros((2, len(cells), len(baseline), self._features))
         for count, estimator in enumerate(self._estimators, 1):
             if not len(unsettled):
                 break

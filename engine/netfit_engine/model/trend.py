@@ -6,6 +6,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.preprocess.encoding import Encoding
+from netfit_engine.preprocess.features import NumericFeature
 from netfit_engine.preprocess.targets import NumericTargets, Targets
 from netfit_engine.table.document import Document, Section
 
@@ -40,6 +41,6 @@ class Trend:
         section.allow_only("feature", "since", "slopes", "rates")
         if not isinstance(targets, NumericTargets):
             raise section.error("slopes", "are for regression.")
-        clocks = [one.name for one in encoding.features if one.type != "categorical"]
+        clocks = [one.name for one in encoding.features if isinstance(one, NumericFeature)]
         slopes, rates = (section.array(key, (targets.width,)) for key in ("slopes", "rates"))
         return cls(section.one_of("feature", clocks), section.number("since"), slopes, rates)

@@ -45,17 +45,17 @@ MOST_TRAINING_SCORED = 20_000
 FEWEST_TO_CALIBRATE, FEWEST_GROUPS = 100, 400
 
 
-def extrapolation_of(trained: Trained, examples: Examples) -> Extrapolation:
-    errors = _errors(trained, examples)
+def extrapolation_of(trained: Trained) -> Extrapolation:
+    examples, errors = trained.examples, _errors(trained)
     return choose_extrapolation(trained.model, examples, trained.learned, errors, trained.validated)
 
 
 def with_final_columns(
-    trained: Trained, examples: Examples, extrapolation: Extrapolation, parent: Model | None
+    trained: Trained, extrapolation: Extrapolation, parent: Model | None
 ) -> Trained:
     """Return it with its targets' means corrected, and ready for gaps and distant rows."""
-    before, learned = trained.model, trained.learned
-    errors = _errors(trained, examples)
+    before, examples, learned = trained.model, trained.examples, trained.learned
+    errors = _errors(trained)
     unseen = trained.validated if len(trained.validated.rows) else trained.tested or errors
     after = with_unbiased_mean(before, examples, errors)
     if parent is None and has_amounts(examples.part(learned)):
@@ -71,12 +71,12 @@ def with_final_columns(
     return replace(trained, model=after, validated=validated, tested=tested)
 
 
-def _errors(trained: Trained, examples: Examples) -> Predicted:
+def _errors(trained: Trained) -> Predicted:
     """Return held-out predictions or, for a Gaussian process or without any, training ones."""
     if len(trained.validated.rows) and not trained.left_out:
         return trained.validated
     rows = trained.learned[:: 1 + len(trained.learned) // MOST_SCORED]
-    return Predicted.of(trained.model, examples, rows)
+    return Predicted.of(trained.model, trained.examples, rows)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Finish:
     final: Trained
 
     def model_and_scores(self) -> tuple[Model, dict[str, Metrics | None], list[Notice]]:
-        examples, model, predicted = self._examples, self.final.model, self._predicted
+        examples, model, predicted = self.final.examples, self.final.model, self._predicted
         self._check_finite()
         threshold, doubts, validated = None, list[Notice](), self.scored.validated
         if (decision := examples.spec.decision) is not None:
@@ -208,7 +208,7 @@ class Finish:
             "train": [(partition.train, partition.train)],
         }
         part, scores = next((part, found) for part in parts if (found := metrics.get(part)))
-        scores["baseline"] = baseline_metrics(model, examples, parts[part])
+        scores["baseline"] = baseline_metrics(model, self.scored.examples, parts[part])
         return metrics
 
     def _earlier_mean_scores(self) -> Metrics | None:
@@ -232,7 +232,7 @@ class Finish:
         arrays = [member.network.parameters() for member in self.final.model.members]
         arrays.append(self._predicted["train"].values)
         if self.final is not self.scored:
-            arrays.append(Predicted.of(self.final.model, self._examples, self._learned).values)
+            arrays.append(Predicted.of(self.final.model, self.final.examples, self._learned).values)
         if not all(np.isfinite(array).all() for array in arrays):
             message = "The trained network overflows. Keep the default scaling and optimizer."
             raise TrainingError("diverged", message)

@@ -105,7 +105,7 @@ def _joined(
         validated = Predicted(rows, template.output.decode(adjusted(sums / totals, sharpness)))
     members = tuple(replace(one.member, weight=weights[index]) for index, one in kept.items())
     model = replace(template, members=members, sharpness=sharpness)
-    trained = Trained(model, list(kept.values()), stage.learned, validated)
+    trained = Trained(model, stage.encoder.examples, list(kept.values()), stage.learned, validated)
     if (found := trained.outcomes[0].fit.cross_validated) is None:
         return trained
     tested = Predicted(stage.learned, template.output.decode(found.outputs))

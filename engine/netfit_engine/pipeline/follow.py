@@ -41,11 +41,9 @@ def follow_recipe(recipe: Recipe, runner: Runner) -> Result:
     # A parent's columns already level off beyond the data, or do not.
     extrapolation: Extrapolation = "trend"
     if recipe.parent is None:
-        extrapolation = extrapolation_of(trained[0], examples)
+        extrapolation = extrapolation_of(trained[0])
         spec = replace(spec, extrapolation=extrapolation)
-    finished = partial(
-        with_final_columns, examples=examples, extrapolation=extrapolation, parent=recipe.parent
-    )
+    finished = partial(with_final_columns, extrapolation=extrapolation, parent=recipe.parent)
     scored, *folds = map(finished, trained)
     spec = spec if spec.mixes else spec.with_network(scored.outcomes[0].fit.spec)
     if runner.is_whole_job:

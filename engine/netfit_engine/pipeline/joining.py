@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import cast
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.model.composite import Composite, Submodel, fields_of
 from netfit_engine.model.model import Model
+from netfit_engine.model.profile import ColumnProfile, Profile
 from netfit_engine.pipeline.result import HeldOutValues, Result
 from netfit_engine.planning.spec import Spec
 from netfit_engine.preparation.survey import Subjob, Survey
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import CategoricalFeature, Feature
 from netfit_engine.preprocess.targets import NumericTargets, Targets
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.preprocess.transforms import Angle, Transform
 from netfit_engine.table.columns import Table, TablePart, as_numbers
 from netfit_engine.validation.metrics import Metrics, score
@@ -62,7 +65,7 @@ def joined(survey: Survey, results: Sequence[Result], table: Table) -> Result:
 def _model(pairs: list[tuple[Subjob, Result]], lead: Model, output: Targets) -> Model:
     """`lead` has all inputs and the most rows, so it describes the table."""
     models = [own.model for _, own in pairs]
-    encoding = Encoding(tuple(_with_all_labels(one, models) for one in lead.features))
+    encoding = Encoding(tuple(_shared(one, models) for one in lead.features))
     submodels = (
         Submodel(replace(own.model, profile=None, threshold=None), job.for_known, job.angle)
         for job, own in pairs
@@ -72,16 +75,33 @@ def _model(pairs: list[tuple[Subjob, Result]], lead: Model, output: Targets) -> 
         output,
         novelty=lead.novelty and replace(lead.novelty, encoding=encoding),
         threshold=models[0].threshold,
-        profile=lead.profile,
+        profile=lead.profile
+        and {n: _shared_profile(n, lead.profile, models) for n in lead.profile},
         **fields_of(Composite(encoding, output, tuple(submodels))),
     )
 
 
-def _with_all_labels(feature: Feature, models: Sequence[Model]) -> Feature:
-    """The labels that only other submodels know come last, so that the profile still holds."""
+def _shared_profile(name: str, lead: Profile, models: Sequence[Model]) -> ColumnProfile:
+    """Return the lead's profile of a column, or one for the joined cells of a text."""
+    if (further := lead[name].further) is None:
+        return lead[name]
+    each = [model.profile[name] for model in models if model.profile and name in model.profile]
+    cells = [np.column_stack([one.background, cast(Floats, one.further)[:, :-2]]) for one in each]
+    vectors = np.hstack([np.resize(one, (len(further), one.shape[1])) for one in cells])
+    further = np.nan_to_num(np.hstack([vectors[:, 1:], further[:, -2:]]))
+    return replace(each[0], background=vectors[:, 0], further=further)
+
+
+def _shared(feature: Feature, models: Sequence[Model]) -> Feature:
+    """Return the feature with all that any submodel knows of its column.
+
+    The labels that only other submodels know come last, so that the profile still holds.
+    """
+    alike = (one for model in models for one in model.features if one.name == feature.name)
+    if isinstance(feature, TextFeature):
+        return feature.joined([cast(TextFeature, one) for one in alike])
     if not isinstance(feature, CategoricalFeature):
         return feature
-    alike = (one for model in models for one in model.features if one.name == feature.name)
     others = (label for one in alike for label in getattr(one, "categories", ()))
     feature = replace(feature, categories=tuple(dict.fromkeys((*feature.categories, *others))))
     # No network reads these inputs, so one is enough for many levels.

@@ -57,6 +57,7 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     has_test_rows = len(stage.folds[0].test) > 0
     return Trained(
         model,
+        stage.encoder.examples,
         outcomes,
         stage.learned,
         validated,

@@ -20,6 +20,7 @@ from netfit_engine.planning.spec import Spec
 from netfit_engine.preparation.survey import Job, survey
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import with_clocks
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.table.frames import Frame, local_clocks
 
 
@@ -73,7 +74,9 @@ def _with_formats(model: Model, parent: Model) -> Model:
     """A parent's callers go on writing their dates and numbers as they did."""
     earlier = {feature.name: feature for feature in parent.features}
     features = tuple(
-        replace(one, format=earlier[one.name].format, missing=earlier[one.name].missing)
+        replace(one, missing=earlier[one.name].missing)
+        if isinstance(one, TextFeature)
+        else replace(one, format=earlier[one.name].format, missing=earlier[one.name].missing)
         for one in model.features
     )
     return replace(model, encoding=Encoding(features))

@@ -9,6 +9,7 @@ from netfit_engine.common.notices import Notice
 from netfit_engine.model.model import Model
 from netfit_engine.pipeline.result import Standing
 from netfit_engine.pipeline.trial import Outcome
+from netfit_engine.planning.examples import Examples
 from netfit_engine.postprocess.correction import Setting
 from netfit_engine.postprocess.intervals import LeftOut
 from netfit_engine.preparation.predicted import Predicted
@@ -20,10 +21,12 @@ class Trained:
 
     `validated` are predictions for rows, each by networks that held it out. A mix was fitted to
     those, so a model that needs no test rows also has them as `tested`, under a mix that was fitted
-    to other rows. A Gaussian process tells the variances of its errors in `left_out`.
+    to other rows. A Gaussian process tells the variances of its errors in `left_out`. The
+    `examples` are those of the stage's encoder, whose texts are cross-fitted for this model.
     """
 
     model: Model
+    examples: Examples
     outcomes: list[Outcome]
     learned: Integers
     validated: Predicted

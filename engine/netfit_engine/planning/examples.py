@@ -1,8 +1,10 @@
 """The rows of a table that can be learned from, with their weights."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
@@ -136,6 +138,10 @@ class Examples:
         else:
             worth = USUAL_KURTOSIS / max(_kurtosis(self.table[name]) for name in self.spec.targets)
         return float(np.clip(worth, 1 / len(self), len(distinct(self.units)) / len(self)))
+
+    def with_columns(self, columns: dict[str, Column]) -> "Examples":
+        """Return the same examples with these columns in place of their own."""
+        return replace(self, table=ChainMap(columns, cast(Any, self.table))) if columns else self
 
     def at_random(self) -> "Examples":
         """Return the same examples under a random split."""

@@ -87,9 +87,10 @@ def learns_anew(spec: Spec, rows: int, parent: Model) -> bool:
     """Return whether a job with a parent trains a new model, on the parent's inputs.
 
     A Gaussian process has no weights to go on from, since each of its rows is a centre, and a
-    composite's submodels depend on the table.
+    composite's submodels depend on the table. The vectors of a text have learned the parent's rows,
+    so networks that met those rows again would rely on them too much.
     """
-    if parent.composite is not None:
+    if parent.composite is not None or parent.encoding.texts:
         return True
     has_process, model = process_among(parent.members) is not None, spec.model
     families = given(model.networks, ()) if isinstance(model, Blend) else (family_name(model),)

@@ -11,9 +11,10 @@ from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.options import given, settled
 from netfit_engine.common.resources import Resources
+from netfit_engine.defaults import MOST_SCORES, TEXT_COMPONENTS
 from netfit_engine.families.base import NetworkSpec, Shape
 from netfit_engine.families.registry import PROCESS, family_name, family_of
-from netfit_engine.model.member import Member
+from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
 from netfit_engine.planning.examples import Examples
@@ -88,9 +89,11 @@ def plan(
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)
     needs_process = spec.split.leave_one_out
     if parent is not None and learns_anew(spec, rows, parent):
-        labels = (name for name in spec.features or () if name in parent.label_columns)
+        labels = (one.name for one in parent.features if one.type == "categorical")
+        spec = spec.treating((one.name for one in parent.encoding.texts.values()), "text")
         spec = replace(spec, categorical=tuple(dict.fromkeys((*spec.categorical, *labels))))
-        needs_process, parent = needs_process or not (parent.composite or spec.private), None
+        has_process = not parent.composite and process_among(parent.members) is not None
+        needs_process, parent = needs_process or (has_process and not spec.private), None
     if parent is None:
         spec = with_model(spec, rows, groups, is_named=is_named)
     else:
@@ -302,6 +305,8 @@ def _feature_types(spec: Spec, columns: Columns, parent: Model | None) -> dict[s
 
 def _most_inputs(column: ColumnSummary, spec: Spec, outputs: int) -> int:
     is_auto = spec.scaling == "auto"
+    if spec.treatment(column.name) in ("text", "optional_text"):
+        return min(2 * outputs, MOST_SCORES) + TEXT_COMPONENTS + 2
     if column.name in spec.categorical or column.type in ("categorical", "text"):
         usual = "effects" if is_auto and column.distinct > MOST_ONE_HOT else "one_hot"
         if (spec.transforms or {}).get(column.name, usual) == "effects":

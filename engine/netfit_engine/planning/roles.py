@@ -43,14 +43,21 @@ def assign_roles(
         return _with_inherited_features(spec, columns, parent), hints
     if spec.features is None:
         spec, left_out = _with_default_features(spec, columns)
-        return spec, [*left_out, *hints]
+        return spec.treating(_texts(spec, columns), "optional_text"), [*left_out, *hints]
     if clash := [name for name in spec.features if name in (*spec.targets, *spec.exclude)]:
         raise SpecError(
             "features", f"Remove {listing(clash)}: a target or excluded column is no input."
         )
     if not spec.features:
         raise SpecError("features", "List at least one column, or leave features out.")
-    return spec, hints
+    return spec.treating(_texts(spec, columns), "text"), hints
+
+
+def _texts(spec: Spec, columns: Columns) -> list[str]:
+    """Return the inputs that hold free text, and whose treatment the job leaves open."""
+    named = {*spec.categorical, *(spec.transforms or ())}
+    unnamed = (columns[name] for name in spec.features or () if name not in named)
+    return [one.name for one in unnamed if one.type == "text" and one.has_words]
 
 
 def check_treatments(spec: Spec, columns: Columns) -> None:
@@ -212,7 +219,9 @@ def _unfit(column: ColumnSummary, spec: Spec) -> str | None:
         return None
     if column.type in _TEMPORAL_TYPES and spec.scaling != "auto":
         return "dates or times"
-    return "identifiers or free text" if column.type == "text" else None
+    if column.type != "text" or spec.treatment(column.name) in ("text", "optional_text"):
+        return None
+    return "identifiers" if not column.has_words else "free text" if spec.names_inputs else None
 
 
 def _with_inherited_features(spec: Spec, columns: Columns, parent: Model) -> Spec:
@@ -230,7 +239,7 @@ def _with_inherited_features(spec: Spec, columns: Columns, parent: Model) -> Spe
         if feature.name not in columns:
             raise SpecError("init_from", f"That model needs the column {listing([feature.name])}.")
         kind = "categorical" if feature.name in spec.categorical else columns[feature.name].type
-        if feature.type not in ("categorical", kind):
+        if feature.type not in ("categorical", "text", kind):
             raise SpecError(
                 "init_from",
                 f"That model needs {listing([feature.name])} to be {feature.type}, not {kind}.",

@@ -1,5 +1,6 @@
 """A spec says what to train and how. Planning replaces each "auto" in it by a choice."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
@@ -53,7 +54,7 @@ class Spec(Options):
         metadata={"description": "The column to predict, or a list of numeric columns."}
     )
     features: tuple[str, ...] | None = option(
-        None, "The inputs. By default all other columns but text and constant ones."
+        None, "The inputs. By default all other columns but identifiers and constant ones."
     )
     exclude: tuple[str, ...] = option((), "Columns to leave out of the inputs.")
     categorical: tuple[str, ...] = option((), "Columns whose values are labels, not amounts.")
@@ -128,6 +129,16 @@ class Spec(Options):
 
     def treatment(self, column: str) -> Treatment:
         return (self.transforms or {}).get(column, "none")
+
+    def treating(self, columns: Iterable[str], treatment: Treatment) -> Self:
+        """Return the spec with this treatment for each of the columns."""
+        added = dict.fromkeys(columns, treatment)
+        return replace(self, transforms=(self.transforms or {}) | added) if added else self
+
+    @property
+    def names_inputs(self) -> bool:
+        """Whether its network's options give a value for each input, so that those are fixed."""
+        return not self.mixes and family_of(self.model).names_inputs(self.model)
 
     @property
     def output_limits(self) -> tuple[float, float] | None:

@@ -26,7 +26,7 @@ def learn_imputer(model: Model, examples: Examples, learned: Integers) -> Impute
         return None
     rows = np.random.default_rng(0).permutation(learned)[:MOST_ROWS]
     cells, names = model.encoding.cells(examples.part(rows).table), np.array(model.feature_names)
-    gaps = np.isnan(cells).mean(axis=0)
+    gaps = np.isnan(cells[:, : len(names)]).mean(axis=0)
     columns = np.flatnonzero((gaps < ENOUGH_SHARE) & (gaps * len(learned) < ENOUGH_GAPS))
     if not len(columns):
         return None

@@ -6,6 +6,7 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import Bins, ColumnProfile, Profile, background_size
 from netfit_engine.planning.examples import Examples
+from netfit_engine.preprocess.text import EmbeddedTexts
 
 MOST_CELLS, MOST_ROWS, PREDICTED_ROWS = 2_000_000, 20_000, 1000
 NUMERIC_BINS, MOST_LABELS = 10, 20
@@ -17,16 +18,22 @@ DRAWS = 16
 def learn_profile(model: Model, examples: Examples) -> Profile:
     """Return each feature's histogram and background values, from a sample of the examples."""
     random = np.random.default_rng(0)
-    count = min(len(examples), MOST_ROWS, MOST_CELLS // len(model.features))
+    count = min(len(examples), MOST_ROWS, MOST_CELLS // len(model.encoding.owners))
     rows = random.choice(len(examples), count, replace=False)
-    cells = model.encoding.cells(examples.part(rows).table)
+    columns = ((name, examples.table[name][rows]) for name in model.feature_names)
+    cells = model.encoding.cells(
+        {name: one.as_if_new() if isinstance(one, EmbeddedTexts) else one for name, one in columns}
+    )
     background, profile = _background(model, cells, random), {}
     for at, feature in enumerate(model.features):
         is_categorical = feature.type == "categorical"
         present = cells[~np.isnan(cells[:, at]), at]
         bins = Bins((_commonest if is_categorical else _edges)(present), is_categorical)
+        further = None
+        if feature.type == "text":
+            further = np.nan_to_num(background[:, model.encoding.text_cells[at][1:]])
         profile[feature.name] = ColumnProfile(
-            bins, bins.count(cells[:, at]) * 1.0, background[:, at]
+            bins, bins.count(cells[:, at]) * 1.0, background[:, at], further
         )
     return profile
 
@@ -55,7 +62,7 @@ def _background(model: Model, cells: Floats, random: np.random.Generator) -> Flo
     the correlations. Of several draws, the one whose mean prediction is closest to the table's is
     kept.
     """
-    size = max(1, min(background_size(cells.shape[1]), len(cells) // 4))
+    size = max(1, min(background_size(len(model.features)), len(cells) // 4))
     quantiles = np.sort(cells, axis=0)[(2 * np.arange(size) + 1) * len(cells) // (2 * size)]
     samples = np.array([random.choice(cells, size, replace=False) for _ in range(DRAWS)])
     ranks = samples.argsort(axis=1, kind="stable").argsort(axis=1)

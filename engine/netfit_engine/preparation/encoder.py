@@ -11,6 +11,7 @@ from netfit_engine.families.base import Shape
 from netfit_engine.model.model import Model
 from netfit_engine.objective.losses import LOG_LINKED
 from netfit_engine.planning.examples import Examples
+from netfit_engine.preparation.texts.embedding import learn_text
 from netfit_engine.preprocess.effects import Effects, binned, learn_effects
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import (
@@ -24,7 +25,7 @@ from netfit_engine.preprocess.scaling import weighted_mean
 from netfit_engine.preprocess.targets import NumericTargets, Targets, learn_line
 from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
 from netfit_engine.preprocess.treatments import MOST_ONE_HOT
-from netfit_engine.table.columns import Categorical, TablePart, as_numbers
+from netfit_engine.table.columns import Categorical, Column, TablePart, as_numbers
 from netfit_engine.validation.held_out import HeldOut
 
 # More rows than this are encoded lazily when they are read, in blocks of this size.
@@ -38,7 +39,7 @@ class Encoder:
     `cross_fitted` maps the position of each target-encoded feature to its out-of-fold effects (N,
     E). They replace the model's effects in the rows that those were learned from, and are NaN in
     other rows. `has_amounts` says that the targets are skewed and non-negative, and the loss is
-    `auto`.
+    `auto`. The texts of the `examples` carry their own cross-fitted cells.
     """
 
     examples: Examples
@@ -53,10 +54,10 @@ class Encoder:
         if parent is not None:
             features, targets = _inherited(part, parent)
         else:
-            features = [_learn_feature(part, name) for name in part.spec.features or ()]
             targets = part.classes or _learn_targets(part)
+            features, examples = _learn_features(examples, rows, targets)
             groups = None if examples.groups is None else examples.groups[rows]
-            for at, effects in _effects(part, features, targets, groups).items():
+            for at, effects in _effects(examples.part(rows), features, targets, groups).items():
                 feature = cast(CategoricalFeature, features[at])
                 features[at] = replace(feature, effects=rounded(effects.of_levels))
                 cross_fitted[at] = np.full((len(examples), features[at].width), np.nan)
@@ -99,6 +100,21 @@ class Encoder:
             own = effects[positions]
             np.copyto(x[:, encoding.spans[at]], own, where=~np.isnan(own))
         return x
+
+
+def _learn_features(
+    examples: Examples, rows: Integers, targets: Targets
+) -> tuple[list[Feature], Examples]:
+    """Return the features, and the examples with their texts embedded."""
+    part, features, embedded = examples.part(rows), list[Feature](), dict[str, Column]()
+    for name in part.spec.features or ():
+        if part.spec.treatment(name) == "text":
+            y = targets.encode(part.table)
+            # The effects of words on an amount multiply.
+            y = np.log(y + 0.1) if part.spec.loss in LOG_LINKED or has_amounts(part) else y
+            feature, embedded[name] = learn_text(examples, rows, name, y)
+        features.append(feature if name in embedded else _learn_feature(part, name))
+    return features, examples.with_columns(embedded)
 
 
 def _learn_feature(part: Examples, name: str) -> Feature:
@@ -156,7 +172,7 @@ def _effects(
             positions = np.nan_to_num(cells, nan=feature.position_of_missing).astype(np.intp)
             levels.append(np.where(positions < 0, feature.levels, positions))
         else:
-            levels.append(binned(cells).astype(np.uint8))
+            levels.append(binned(cells.reshape(len(cells), -1)[:, 0]).astype(np.uint8))
         counts.append(getattr(feature, "levels", 0))
     found = learn_effects(levels, wanted, targets.encode(part.table), part.weights, groups)
     return {

@@ -1,6 +1,7 @@
 """Fits a quick network to a sample of rows, to choose a column's treatment or give a baseline."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from netfit_engine.preparation.extrapolation import levelled
 from netfit_engine.preparation.quick import quick_member
 from netfit_engine.preprocess.scaling import size_of
 from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.preprocess.text import EmbeddedTexts
 from netfit_engine.preprocess.treatments import Treatment
-from netfit_engine.table.columns import as_numbers, summarize
+from netfit_engine.table.columns import Categorical, Column, as_categorical, as_numbers, summarize
 from netfit_engine.validation.metrics import score
 
 MOST_TRAINING_ROWS, MOST_VALIDATION_ROWS = 2000, 2000
@@ -75,17 +77,20 @@ class Pilot:
 
         With `levels`, the model is clipped beyond the range of its training rows.
         """
-        table = self.examples.part(self.train).table
+        table, labels = self.examples.part(self.train).table, self._texts_as_labels
         transforms = transforms and {
             name: "effects"
-            if treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_PILOT_LEVELS
+            if name in labels
+            or (
+                treatment == "one_hot" and summarize(name, table[name]).distinct > MOST_PILOT_LEVELS
+            )
             else treatment
             for name, treatment in transforms.items()
         }
         spec = replace(
             self.examples.spec, transforms=transforms, model=Blend(), loss="squared_error"
         )
-        examples = replace(self.examples, spec=spec)
+        examples = replace(self.examples, spec=spec).with_columns(labels)
         encoder = Encoder.learn(examples, self.train)
         task: TaskName = settled(spec.task)
         member = quick_member(network, task, encoder.template.encoding, encoder.rows(self.train))
@@ -106,6 +111,18 @@ class Pilot:
         errors *= targets.scales / np.where(is_log, 1.0, self.units)
         plain = (values - actual) / self.units
         return PilotErrors(errors, (errors**2).mean(axis=0), (plain**2).mean(axis=0))
+
+    @cached_property
+    def _texts_as_labels(self) -> dict[str, Column]:
+        """Words take longer to learn than a pilot, so it learns only the texts that repeat."""
+        spec = self.examples.spec
+        names = (name for name in spec.features or () if spec.treatment(name) == "text")
+        texts = {name: as_categorical(self.examples.table[name]) for name in names}
+        return {
+            name: Categorical(np.where(one.are_repeated, one.codes, -1), one.levels)
+            for name, one in texts.items()
+            if not isinstance(one, EmbeddedTexts)
+        }
 
     @property
     def units(self) -> Floats:

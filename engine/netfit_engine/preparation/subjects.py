@@ -120,7 +120,8 @@ def find_subjects(examples: Examples) -> Subjects | None:
     found = [
         grouping
         for name in spec.columns
-        if name not in taken
+        # Labels whose words predict the target describe kinds of things.
+        if name not in taken and (spec.treatment(name) != "text" or _is_named(_OF_SUBJECTS, name))
         if (
             grouping := _Grouping.of(name, examples.table[name], is_labels=name in spec.categorical)
         )

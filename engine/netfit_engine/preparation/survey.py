@@ -24,6 +24,7 @@ from netfit_engine.preparation.chronology import dates_of
 from netfit_engine.preparation.numbering import category_codes, row_counters
 from netfit_engine.preparation.prepared import Prepared
 from netfit_engine.preparation.subjects import Subjects, find_subjects
+from netfit_engine.preparation.texts.choice import helpful_texts, worded_categories
 from netfit_engine.preprocess.treatments import Treatment
 from netfit_engine.table.columns import Table, as_categorical, as_numbers, is_missing
 from netfit_engine.validation.splits import ByGroup, ByTime, Split
@@ -110,7 +111,9 @@ def survey(job: Job) -> Survey:
     ]
     group = subjects.column if subjects and spec.split.is_ordered else None
     group = spec.split.by.group if isinstance(spec.split.by, ByGroup) else group
-    if group is not None and group in (spec.features or ()) and _may_change_inputs(job, spec):
+    # The words of a text serve for new groups as they do for known ones.
+    is_label = group in (spec.features or ()) and spec.treatment(group or "") != "text"
+    if group is not None and is_label and _may_change_inputs(job, spec):
         spec = _with_labels(spec, [group])
         subjobs = [own for one in subjobs for own in _for_new_and_known(one, group)]
     whole = _like(planned, spec)
@@ -151,7 +154,8 @@ def _by_targets(job: Job, notices: list[Notice]) -> list[Subjob]:
 
 
 def _with_columns_read(job: Job, spec: Spec, notices: list[Notice]) -> Spec:
-    """Return the spec without row counters among its inputs, and with codes taken as labels."""
+    """Return the spec with its texts settled, without row counters, and with codes as labels."""
+    spec = _with_texts(job, spec, notices)
     if not _may_change_inputs(job, spec):
         return spec
     if counters := row_counters(job.examples(spec)):
@@ -163,6 +167,30 @@ def _with_columns_read(job: Job, spec: Spec, notices: list[Notice]) -> Spec:
         message = f"The numbers of {listing([name])} predict better as labels.{_TO_KEEP}"
         notices.append(Notice("read_as_labels", message, name))
     return spec
+
+
+def _with_texts(job: Job, spec: Spec, notices: list[Notice]) -> Spec:
+    """Return the spec with the columns whose words help read as text, and without other texts."""
+    examples = job.examples(spec)
+    texts = [name for name in spec.features or () if spec.treatment(name) == "optional_text"]
+    is_open = spec.scaling == "auto" and job.recipe.parent is None and not spec.names_inputs
+    helpful = helpful_texts(examples, texts, worded_categories(examples) if is_open else [])
+    useless = [name for name in texts if name not in helpful]
+    if len(useless) == len(spec.features or ()):
+        helpful, useless = useless, []  # A model needs an input, even one that tells nothing.
+    for name in (name for name in helpful if name not in texts):
+        message = (
+            f"{listing([name])} is read as text, since its words predict labels that training has "
+            "not seen. To keep it a category, list it in categorical."
+        )
+        notices.append(Notice("read_as_text", message, name))
+    if useless:
+        message = (
+            f"Left out as text that did not lower the held-out loss: {listing(useless)}. To use "
+            "one, give it the transform text."
+        )
+        notices.append(Notice("columns_left_out", message, useless[0], len(useless)))
+    return _without(spec, useless).treating(helpful, "text")
 
 
 def _with_split(
@@ -243,8 +271,7 @@ def _affordable(job: Job, spec: Spec) -> Spec:
 
 
 def _may_change_inputs(job: Job, spec: Spec) -> bool:
-    is_fixed = not spec.mixes and family_of(spec.model).names_inputs(spec.model)
-    return job.recipe.parent is None and not is_fixed and len(spec.features or ()) > 1
+    return job.recipe.parent is None and not spec.names_inputs and len(spec.features or ()) > 1
 
 
 def _like(spec: Spec, other: Spec) -> Spec:
@@ -252,7 +279,8 @@ def _like(spec: Spec, other: Spec) -> Spec:
     spec = _without(
         spec, [name for name in spec.features or () if name not in (other.features or ())]
     )
-    return replace(spec, categorical=other.categorical, split=other.split)
+    texts = [name for name in spec.features or () if other.treatment(name) == "text"]
+    return replace(spec.treating(texts, "text"), categorical=other.categorical, split=other.split)
 
 
 def _for_targets(spec: Spec, targets: tuple[str, ...]) -> Spec:

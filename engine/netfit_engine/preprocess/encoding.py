@@ -1,6 +1,7 @@
 """Converts a table's columns to the matrix of network inputs.
 
-The columns first become *cells* (N, F): one number for each feature, or NaN where it is missing.
+The columns first become *cells*: one number for each of the F features, or NaN where it is missing.
+A text has further cells, which follow those of all features.
 Exported models start from the cells. Each NumPy call handles all the columns of one kind, because
 the time of a small request depends on the number of calls and not on the number of rows.
 """
@@ -19,6 +20,7 @@ from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import listing
 from netfit_engine.common.program import is_symbol, lookup
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.preprocess.transforms import ColumnTransforms, Transform
 from netfit_engine.table.columns import Table, row_count
 
@@ -54,15 +56,33 @@ class Encoding:
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
 
+    @cached_property
+    def texts(self) -> dict[int, TextFeature]:
+        """The text features, by their positions."""
+        return {at: one for at, one in enumerate(self.features) if isinstance(one, TextFeature)}
+
+    @cached_property
+    def owners(self) -> Integers:
+        """For each cell, the position of its feature."""
+        further = (at for at, one in self.texts.items() for _ in range(one.cell_count - 1))
+        return np.array([*range(len(self.features)), *further])
+
+    @cached_property
+    def text_cells(self) -> dict[int, Integers]:
+        """The positions of each text feature's cells, by its own position."""
+        return {at: np.flatnonzero(self.owners == at) for at in self.texts}
+
     def cells(self, table: Table) -> Floats:
-        """Return the table's cells (N, F), or raise PredictionError if it lacks a column."""
+        """Return the table's cells, or raise PredictionError if it lacks a column."""
         if absent := [name for name in self.names if name not in table]:
             raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
-        if row_count(table) == 1:
-            cells = np.array([[feature.cell(table[feature.name]) for feature in self.features]])
-        else:
-            cells = np.array([feature.cells(table[feature.name]) for feature in self.features]).T
-        return self.without_markers(cells)
+        cells, is_one = np.empty((len(self.owners), row_count(table))), row_count(table) == 1
+        for at, feature in enumerate(self.features):
+            if isinstance(feature, TextFeature):
+                cells[self.text_cells[at]] = feature.cells(table[feature.name]).T
+            else:
+                cells[at] = (feature.cell if is_one else feature.cells)(table[feature.name])
+        return self.without_markers(cells.T)
 
     def without_markers(self, cells: Floats) -> Floats:
         """Return the cells with NaN for each number that marked a missing value in training."""
@@ -89,7 +109,8 @@ class Encoding:
         With `codes`, the code of each categorical feature is appended, for networks that embed
         them.
         """
-        parts = [*self._numbers.inputs(cells), *self._labels.inputs(cells, codes)]
+        texts = [one.inputs(cells[:, self.text_cells[at]]) for at, one in self.texts.items()]
+        parts = [*self._numbers.inputs(cells), *texts, *self._labels.inputs(cells, codes)]
         joined = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         return joined if self._order is None else joined[:, self._order[: joined.shape[1]]]
 
@@ -112,7 +133,8 @@ class Encoding:
     def _markers(self) -> dict[float, Mask]:
         """For each number that marks missing values, the features in which it does."""
         each = [f.missing_numbers if isinstance(f, NumericFeature) else [] for f in self.features]
-        return {one: np.array([one in own for own in each]) for one in set().union(*each)}
+        markers = set[float]().union(*each)
+        return {one: np.array([one in own for own in each])[self.owners] for one in markers}
 
     @cached_property
     def _numbers(self) -> "_Numbers":
@@ -125,7 +147,8 @@ class Encoding:
     @cached_property
     def _order(self) -> Integers | None:
         codes = range(self.width, self.total_width(True))
-        places = np.array([*self._numbers.places, *self._labels.places, *codes])
+        texts = (place for at in self.texts for place in np.r_[self.spans[at]])
+        places = np.array([*self._numbers.places, *texts, *self._labels.places, *codes])
         return None if (np.diff(places) > 0).all() else np.argsort(places)
 
 

@@ -14,6 +14,7 @@ from netfit_engine.common.notices import listing
 from netfit_engine.common.options import Auto
 from netfit_engine.preprocess.calendar import DAY, periods_seen, with_overtones
 from netfit_engine.preprocess.scaling import Scaling, learn_scaling, weighted_mean
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.preprocess.transforms import Asinh, Transform, read_transform, transform_field
 from netfit_engine.preprocess.treatments import Treatment, fit_transform, inliers
 from netfit_engine.table.columns import (
@@ -184,8 +185,8 @@ class NumericFeature:
             transform=read_transform(section),
             fade_missing=section.flag("fade_missing"),
             format=section.optional_text("format"),
-            missing=_read_texts(section, "missing"),
-            units=_read_texts(section, "units"),
+            missing=section.texts("missing"),
+            units=section.texts("units"),
             utc_offset=utc_offset,
             last_year=section.position("last_year", 10_000) if section.has("last_year") else None,
         )
@@ -283,8 +284,8 @@ class CategoricalFeature:
             fill,
             section.flag("flag_missing"),
             format=section.optional_text("format"),
-            missing=_read_texts(section, "missing"),
-            units=_read_texts(section, "units"),
+            missing=section.texts("missing"),
+            units=section.texts("units"),
             unit_of=section.optional_text("unit_of"),
         )
         if feature.width == 0:
@@ -298,7 +299,9 @@ class CategoricalFeature:
         return LabelIndex(self.categories, self.missing)
 
 
-Feature = NumericFeature | CategoricalFeature
+# These have a single cell.
+ScalarFeature = NumericFeature | CategoricalFeature
+Feature = ScalarFeature | TextFeature
 
 
 def clocks_of(features: Iterable[Feature]) -> dict[str, float]:
@@ -317,10 +320,8 @@ def with_clocks(features: Iterable[Feature], clocks: Mapping[str, float]) -> tup
     )
 
 
-def _read_texts(section: Section, key: str) -> tuple[str, ...]:
-    return tuple(map(label_text, section.labels(key))) if section.has(key) else ()
-
-
 def feature_from_document(section: Section) -> Feature:
-    kind = section.one_of("type", ("categorical", *get_args(NumberType)), "numeric")
+    kind = section.one_of("type", ("categorical", "text", *get_args(NumberType)), "numeric")
+    if kind == "text":
+        return TextFeature.from_document(section)
     return (CategoricalFeature if kind == "categorical" else NumericFeature).from_document(section)

@@ -27,6 +27,7 @@ class Review:
 
     def warnings(self, cells: Floats) -> list[Notice]:
         """Return notices of the imputed, extrapolated and unseen values among the cells (N, F)."""
+        cells = cells[:, : len(self._features)]
         is_trusted = (cells >= self._low) & (cells <= self._high)
         if np.count_nonzero(is_trusted) == is_trusted.size:
             return []
@@ -43,6 +44,8 @@ class Review:
 def _trusted_range(feature: Feature) -> tuple[float, float]:
     if isinstance(feature, CategoricalFeature):
         return 0.0, math.inf
+    if feature.type == "text":
+        return -math.inf, math.inf
     if feature.type != "numeric" and feature.transform.is_constant:
         return -math.inf, math.inf  # Only its cycles are inputs, and those repeat.
     low = -math.inf if feature.min is None else feature.min
@@ -89,7 +92,7 @@ def unfamiliar_warnings(novelty: Floats) -> list[Notice]:
         return []
     message = (
         "These rows are unlike any in training, so their predictions may be far off. "
-        "Check their units, and whether their values can occur together."
+        "Check their units, whether their values can occur together, and the language of any text."
     )
     return [Notice.about_rows("unfamiliar", message, None, is_unfamiliar)]
 

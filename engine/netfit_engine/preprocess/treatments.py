@@ -21,13 +21,15 @@ Treatment = Literal[
     "trim",
     "drop_markers",
     "angle",
+    "text",
+    "optional_text",
 ]
 # These are the treatments allowed for each type of input, and for a numeric target.
 TREATMENTS: dict[str, tuple[Treatment, ...]] = {
     "numeric": ("none", "clip", "log", "asinh", "constant", "trend"),
     "datetime": ("none", "clip", "cycles", "trend"),
     "time": ("none", "cycles"),
-    "categorical": ("none", "one_hot", "effects"),
+    "categorical": ("none", "one_hot", "effects", "text", "optional_text"),
     "target": ("none", "log", "trim", "drop_markers", "angle"),
 }
 MOST_ONE_HOT = 100

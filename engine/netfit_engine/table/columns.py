@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netfit_engine.common.arrays import Floats, Integers, Mask
+from netfit_engine.table.words import has_words
 
 Label = str | int | float | bool
 ColumnType = Literal["numeric", "categorical", "datetime", "time", "text"]
+# This many labels show whether a column holds words.
+SAMPLED_LABELS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,17 @@ class Categorical:
     def __getitem__(self, rows: Integers | Mask | slice) -> "Categorical":
         return Categorical(self.codes[rows], self.levels)
 
+    @property
+    def are_repeated(self) -> Mask:
+        """For each row, whether another has its label."""
+        return np.asarray(np.bincount(self.codes + 1)[self.codes + 1] > 1)
+
+    def compacted(self) -> "Categorical":
+        """Return the same column without the levels that no row has."""
+        used = np.unique(self.codes[self.codes >= 0])
+        codes = np.where(self.codes < 0, -1, np.searchsorted(used, self.codes))
+        return Categorical(codes, tuple(self.levels[code] for code in used.tolist()))
+
 
 # An array holds numbers, with NaN for a missing cell. It may instead hold dates as datetime64, or
 # times of day as timedelta64 since midnight, with NaT for a missing cell.
@@ -47,7 +61,7 @@ class ColumnSummary:
     """What planning needs to know about a column.
 
     `missing` counts its empty cells, and `distinct` its different values. `min` and `max` are None
-    for a column of labels or one without values.
+    for a column of labels or one without values. Labels may be words, as `has_words` tells.
     """
 
     name: str
@@ -56,6 +70,7 @@ class ColumnSummary:
     distinct: int
     min: float | None = None
     max: float | None = None
+    has_words: bool = False
 
 
 class TablePart(Table):
@@ -143,11 +158,21 @@ def label_text(label: Label) -> str:
 def summarize(name: str, column: Column) -> ColumnSummary:
     missing = is_missing(column)
     if isinstance(column, Categorical):
-        distinct = np.count_nonzero(np.bincount(column.codes[~missing]))
-        return ColumnSummary(name, "categorical", int(missing.sum()), int(distinct))
+        codes, gaps = np.flatnonzero(np.bincount(column.codes[~missing])), int(missing.sum())
+        words = has_words(
+            column.levels[code] for code in codes[:: 1 + len(codes) // SAMPLED_LABELS]
+        )
+        is_text = words and seldom_repeat(len(codes), len(column) - gaps)
+        kind: ColumnType = "text" if is_text else "categorical"
+        return ColumnSummary(name, kind, gaps, len(codes), has_words=words)
     values = as_numbers(np.unique(column[~missing]))
     low, high = (float(values[0]), float(values[-1])) if len(values) else (None, None)
     return ColumnSummary(name, type_of(column), int(missing.sum()), len(values), low, high)
+
+
+def seldom_repeat(distinct: int, count: int) -> bool:
+    """Return whether so many different labels among `count` are identifiers or prose."""
+    return distinct == count >= 10 or distinct > max(20, 2 / 3 * count)
 
 
 def _whole_if_exact(label: Label) -> Label:

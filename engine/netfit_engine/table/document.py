@@ -102,6 +102,10 @@ class Section:
             raise self.error(key, "must not repeat a label.")
         return tuple(values)
 
+    def texts(self, key: str) -> tuple[str, ...]:
+        """Return a list of labels as their texts. It may be absent."""
+        return tuple(map(label_text, self.labels(key))) if self.has(key) else ()
+
     def section(self, key: str) -> "Section":
         return Section(self._get(key), self._path_of(key))
 

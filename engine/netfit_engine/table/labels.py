@@ -54,6 +54,7 @@ class LabelIndex:
         levels, found = self._latest
         # A long column arrives in blocks that share their levels, so the last lookup is cached.
         if levels is not labels.levels:
+            labels = labels.compacted() if len(labels) < len(labels.levels) else labels
             found = np.array([*map(self.position, labels.levels)], np.intp)
             self._latest = labels.levels, found
         found = np.where(found == UNSEEN, unseen, np.where(found == MISSING, missing, found))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from netfit_engine import Table
-from netfit_engine.host import ColumnSummary, Integers, utc_offset_of
+from netfit_engine.host import ColumnSummary, Integers, summarize, utc_offset_of
 from netfit_service.datasets.chunks import LINE, Chunk, offsets_key
 from netfit_service.datasets.orm import ChunkRow, DatasetRow
 from netfit_service.datasets.schemas import ColumnDescription, Contents, Dataset, DatasetChange
@@ -35,6 +35,7 @@ from netfit_service.routing.paging import Page, PageRequest
 
 # A run of rows, or the positions of one or more in ascending order.
 Rows = slice | Integers
+_ROWS_FOR_WORDS = 500
 ALL_ROWS = slice(None)
 # By then, an upload that is not complete was cut off by a crash.
 _ABANDONED_AFTER = timedelta(days=1)
@@ -138,10 +139,23 @@ def column_summaries(dataset: Dataset, labels: Container[str] = ()) -> list[Colu
             _type_of(column, column.name in labels),
             column.missing,
             column.distinct,
-            *(end if isinstance(end, float) else None for end in (column.min, column.max)),
+            column.min if isinstance(column.min, float) else None,
+            column.max if isinstance(column.max, float) else None,
         )
         for column in dataset.columns
     ]
+
+
+def with_words(
+    database: Database, dataset: Dataset, columns: Sequence[ColumnSummary]
+) -> list[ColumnSummary]:
+    """Return the summaries, with those of text telling whether their first rows hold words."""
+    names = [column.name for column in columns if column.type == "text"]
+    head = load_table(database, dataset.id, names, slice(_ROWS_FOR_WORDS)) if names else {}
+    # A column that begins with gaps may hold words, and training will find out.
+    found = (summarize(name, column) for name, column in head.items())
+    worded = {one.name for one in found if one.has_words or not one.distinct}
+    return [replace(column, has_words=column.name in worded) for column in columns]
 
 
 def load_table(

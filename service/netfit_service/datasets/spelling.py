@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from netfit_engine import Model
-from netfit_engine.host import Feature, NumericFeature, utc_offset_of
+from netfit_engine.host import Feature, NumericFeature, TextFeature, utc_offset_of
 from netfit_service.datasets.schemas import ColumnDescription, Dataset
 from netfit_service.ingest.number_formats import NumberFormat
 from netfit_service.ingest.types.centuries import last_year_of_model
@@ -45,6 +45,8 @@ def remembering(model: Model, dataset: Dataset) -> Model:
             return feature
         spelling = feature.format or _format_of(dataset, column, feature)
         missing = tuple(dict.fromkeys((*feature.missing, *markers, *(column.markers or ()))))
+        if isinstance(feature, TextFeature):
+            return replace(feature, missing=missing)
         # The labels of a column's units are spelt as that column spells them.
         units = columns.get(column.unit_of or "", column).units or feature.units
         feature = replace(feature, format=spelling, missing=missing, units=tuple(units))

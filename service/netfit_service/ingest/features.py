@@ -102,14 +102,14 @@ def read_columns(
     """Read each column as its feature describes it. `lines` are the rows' lines in the file."""
     reader = ColumnReader(lines, reading)
     columns = [(feature, _prepared(column, feature, reader)) for feature, column in pairs]
-    reader.read([column for feature, column in columns if feature.type != "categorical"])
+    reader.read([column for feature, column in columns if isinstance(feature, NumericFeature)])
     table = {}
     for feature, column in columns:
         if isinstance(feature, NumericFeature):
             cells = on_clocks(column.cells, column.offsets, feature.utc_offset)
             table[feature.name] = engine_column(cells, feature.type)
         else:
-            table[feature.name] = _labels(column, feature.categories, reader)
+            table[feature.name] = _labels(column, getattr(feature, "categories", ()), reader)
     return table
 
 
@@ -119,7 +119,8 @@ def _prepared(given: Column, feature: Feature, reader: ColumnReader) -> Column:
     if unit_source(feature):
         column.cells = unit_labels(reader.tidied(as_text(column.cells)), feature.units)
         return column
-    if reader.reading.types.get(column.name, feature.type) != feature.type:
+    asked = reader.reading.types.get(column.name, feature.type)
+    if asked != feature.type and {asked, feature.type} != {"categorical", "text"}:
         raise invalid_field("type", f"The model takes {quoted(feature.name)} as {feature.type}.")
     if isinstance(feature, NumericFeature):
         column.type, column.date_format = feature.type, feature.format

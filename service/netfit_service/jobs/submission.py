@@ -16,6 +16,7 @@ from netfit_service.datasets.schemas import Dataset
 from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
+from netfit_service.ingest.options import ReadOptions
 from netfit_service.jobs.naming import default_name
 from netfit_service.jobs.operations import description_of
 from netfit_service.jobs.orm import BlobRow, JobRow, WebhookRow
@@ -83,7 +84,10 @@ def plan_job(database: Database, settings: Settings, body: dict[str, Any]) -> Pl
                 document = models.read_document(session, parent_id)
     parent = unpack(document) if document else None
     spec = _with_labels_of(parent, request.spec, dataset) if parent else request.spec
+    spec = _with_declared_labels(spec, dataset)
     columns = datasets.column_summaries(dataset, spec.categorical)
+    with _as_field_error("dataset_id"):
+        columns = datasets.with_words(database, dataset, columns)
     read = partial(datasets.load_table, database, dataset.id, labels=spec.categorical)
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
         planned = plan(spec, columns, dataset.rows, resources=resources, parent=parent, read=read)
@@ -110,6 +114,14 @@ def _with_labels_of(parent: Model, spec: Spec, dataset: Dataset) -> Spec:
     times = (column.name for column in dataset.columns if column.type == "time")
     labels = (*spec.categorical, *(name for name in times if name in parent.label_columns))
     return replace(spec, categorical=tuple(dict.fromkeys(labels)))
+
+
+def _with_declared_labels(spec: Spec, dataset: Dataset) -> Spec:
+    """Words that the upload declared to be categorical are not to be read as text."""
+    types = ReadOptions.model_construct(type=dataset.read_as.type or []).types
+    declared = (one for one in dataset.columns if types.get(one.name) == "categorical")
+    labels = [one.name for one in declared if one.mean is None and one.name not in spec.targets]
+    return replace(spec, categorical=tuple(dict.fromkeys((*spec.categorical, *labels))))
 
 
 def _check_promotion(promote: Promote, spec: Spec) -> None:

@@ -46,6 +46,12 @@ class LoadedModel:
         return self.model.parameter_counts()["total"]
 
     @cached_property
+    def network_parameters(self) -> int:
+        """Those that every row passes through, as the vectors of words are not."""
+        texts = self.model.encoding.texts.values()
+        return self.parameters - sum(one.vocabulary.vectors.size for one in texts)
+
+    @cached_property
     def layers(self) -> int:
         """Of all members together."""
         return sum(member.network.depth for member in self.model.members)
@@ -70,6 +76,8 @@ class LoadedModel:
         model = self.model
         errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]
+        for known in (one.vocabulary for one in model.encoding.texts.values()):
+            labels += (*known.terms, *known.runs)
         text = sum(len(str(x)) for x in (*self.feature_names, *labels, *(model.classes or ())))
         objects = _FEATURE_BYTES * len(model.features) + _INPUT_BYTES * model.encoding.width
         objects += _LABEL_BYTES * len(labels)

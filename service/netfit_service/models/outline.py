@@ -17,6 +17,8 @@ from netfit_service.models.schemas import (
 
 # The seconds of the years 1 to 9999. A hand-written range may lie beyond them.
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799
+# A caller sends a text as it sends a label.
+_SENT_AS = {"text": "categorical"}
 
 
 def outline_of(model: Model) -> Outline:
@@ -32,7 +34,7 @@ def outline_of(model: Model) -> Outline:
         parameters=ParameterCounts(**model.parameter_counts()),
         training_rows_held=model.training_rows_held,
         max_interval=math.floor(round(1e6 * most, 3)) / 1e6 if most else None,
-        has_novelty=model.novelty is not None,
+        has_novelty=model.has_novelty,
         has_drift=model.profile is not None,
         decision=model.threshold and StoredDecision(**model.threshold.to_document()),
     )
@@ -58,11 +60,12 @@ def differences(old: Outline, new: Outline) -> str:
 
 def obstacles(old: Outline, new: Outline) -> str:
     """The differences that break even a caller who names the inputs and reads the classes."""
-    types = {feature.name: feature.type for feature in old.features}
+    types = {feature.name: _SENT_AS.get(feature.type, feature.type) for feature in old.features}
+    wanted = {feature.name: _SENT_AS.get(feature.type, feature.type) for feature in new.features}
     found = []
     if added := [one.name for one in new.features if one.name not in types]:
         found.append(f"needs the new inputs {listing(added)}")
-    if retyped := [one.name for one in new.features if types.get(one.name, one.type) != one.type]:
+    if retyped := [name for name, kind in wanted.items() if types.get(name, kind) != kind]:
         found.append(f"changes the type of {listing(retyped)}")
     if old.targets != new.targets:
         found.append(f"predicts {listing(new.targets)} in place of {listing(old.targets)}")
@@ -83,6 +86,10 @@ def shown(feature: Feature, cell: float | None) -> float | str | None:
 
 
 def _describe_feature(model: Model, feature: Feature) -> FeatureDescription:
+    if feature.type == "text":
+        return FeatureDescription(
+            name=feature.name, type="text", min=None, max=None, categories=None
+        )
     typical = model.profile[feature.name].typical_cell if model.profile else None
     if isinstance(feature, CategoricalFeature):
         return FeatureDescription(
@@ -109,6 +116,7 @@ def _iso_time(seconds: float) -> str:
 
 _SHOWN: dict[str, Callable[[float], float | str]] = {
     "numeric": float,
+    "text": float,
     "datetime": _iso_time,
     "time": clock_text,
 }

@@ -17,7 +17,7 @@ IF_VERSION = "Only if the alias points at this version now. 0 means that it is n
 
 class FeatureDescription(BaseModel):
     name: str
-    type: Literal["numeric", "categorical", "datetime", "time"]
+    type: Literal["numeric", "categorical", "datetime", "time", "text"]
     min: float | str | None = Field(
         description="The least in training; dates and times in ISO 8601."
     )

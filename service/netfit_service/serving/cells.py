@@ -1,4 +1,4 @@
-"""From JSON values to cells (N, F): one number for each of the model's features."""
+"""From JSON values to the cells of a model's features."""
 
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -38,10 +38,14 @@ T = TypeVar("T")
 
 
 class Inputs(NamedTuple):
-    """A request's `cells`, and by feature the labels in it that the model does not know."""
+    """A request's `cells`, and by feature the labels in it that the model does not know.
+
+    `texts` has the columns of its text features, whose words an explanation names.
+    """
 
     cells: Floats
     unseen: Mapping[str, Sequence[str]] = {}
+    texts: Mapping[str, Column] = {}
 
 
 def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Inputs:
@@ -66,6 +70,11 @@ def cells_of_numbers(loaded: LoadedModel, rows: Iterable[Any]) -> Inputs | None:
 def cells_of_values(loaded: LoadedModel, values: list[Any]) -> Inputs:
     """`values` holds the rows one after another. Overwrites it."""
     width = len(loaded.feature_names)
+    if loaded.model.encoding.texts:
+        features = enumerate(loaded.model.features)
+        return cells_of_table(
+            loaded, {f.name: column_of(f, values[at::width]) for at, f in features}
+        )
     unseen: dict[str, list[str]] = {}
     for at, feature in loaded.non_numeric:
         if (cells := _known_positions(feature, values[at::width])) is None:
@@ -88,7 +97,8 @@ def cells_of_table(loaded: LoadedModel, table: Table) -> Inputs:
         cells = loaded.model.encoding.cells(table)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
-    return Inputs(cells, unseen_labels(loaded.model.features, table, cells))
+    texts = {one.name: table[one.name] for one in loaded.model.encoding.texts.values()}
+    return Inputs(cells, unseen_labels(loaded.model.features, table, cells), texts)
 
 
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:
@@ -107,6 +117,8 @@ def column_of(feature: Feature, values: Sequence[Any]) -> Column:
             found = {text: one for text, one in numbers.items() if one is not None}
             values = [found.get(one, one) if isinstance(one, str) else one for one in values]
         return Categorical.of(read_each(feature, values, lambda value: _label(value, known)))
+    if feature.type == "text":
+        return Categorical.of(read_each(feature, values, lambda value: _label(value, frozenset())))
     if feature.type == "datetime":
         read_date = partial(read_datetime, feature=feature)
         return np.array(read_each(feature, values, read_date), "datetime64[us]")

@@ -9,6 +9,7 @@ from typing import TypeVar
 from anyio import CapacityLimiter, to_thread
 
 from netfit_service.ingest.formats.detection import is_packed
+from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.bodies import Body, SpooledBody
 from netfit_service.routing.lanes import Lanes
 from netfit_service.serving.batching import Batcher
@@ -23,6 +24,7 @@ _LOOP_BYTES, _LOOP_VALUES, _LOOP_OPERATIONS = 2**18, 2**13, 2**21
 # A thread cannot be stopped, so it gets about a second of arithmetic at most.
 _THREAD_VALUES, _THREAD_OPERATIONS = 2**17, 2**31
 _THREADS = 8
+_LOOP_TEXT = 2**13
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class StoredRows:
 
 
 Read = Callable[[bytes], PredictionTask | StoredRows]
+
+
+def reads_quickly(loaded: LoadedModel, body: Body) -> bool:
+    """Return False for much text, whose words take far longer to read than numbers do."""
+    return not loaded.model.encoding.texts or (isinstance(body, bytes) and len(body) <= _LOOP_TEXT)
 
 
 class Dispatcher:

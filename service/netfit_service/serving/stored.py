@@ -91,7 +91,7 @@ def _reads_otherwise(feature: Feature, column: ColumnDescription) -> bool:
         return False
     if column.type == "datetime":
         return feature.type != "datetime"
-    has_merged_labels = column.mean is None and feature.type == "categorical"
+    has_merged_labels = column.mean is None and feature.type in ("categorical", "text")
     return has_merged_labels or not set(column.markers or ()) <= set(feature.missing)
 
 

@@ -8,8 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netfit_engine import Notice as EngineNotice
-from netfit_engine import Prediction, PredictionError
-from netfit_engine.host import MOST_LISTED, Floats, Integers, Label, naming_unseen
+from netfit_engine import Prediction, PredictionError, Table
+from netfit_engine.host import (
+    MOST_LISTED,
+    MOST_TRIED,
+    Floats,
+    Integers,
+    Label,
+    naming_unseen,
+    word_effects,
+)
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
@@ -34,7 +42,8 @@ class Reply:
 class PredictionTask(ABC):
     """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read.
 
-    `unseen` has the caller's labels that the model does not know, by feature.
+    `unseen` has the caller's labels that the model does not know, by feature, and `texts` the
+    columns of its text features.
     """
 
     loaded: LoadedModel
@@ -44,6 +53,7 @@ class PredictionTask(ABC):
     lines: Integers | None = None
     warnings: Sequence[Notice] = ()
     unseen: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    texts: Table = field(default_factory=dict)
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
@@ -58,7 +68,7 @@ class PredictionTask(ABC):
         bounds = 0 if self.options.interval is None else 1 if model.classes else 2
         slopes = len(model.gradient_features) if self.options.gradients else 0
         self.values = rows * (outputs * (1 + bounds + slopes) + self.options.novelty)
-        one_pass = rows * self.loaded.parameters + _CALL_OPERATIONS * self.loaded.layers
+        one_pass = rows * self.loaded.network_parameters + _CALL_OPERATIONS * self.loaded.layers
         self.operations = one_pass * (3 + outputs if slopes else 1)
         self.operations += rows * self.loaded.novelty_parameters
         if bounds:
@@ -82,6 +92,11 @@ class PredictionTask(ABC):
         prediction = self.shared or self._predict_alone()
         if self.options.monitor and self.loaded.model.profile is not None:
             self._asked = Asked.of(prediction)
+        if self.options.explain and self.texts:
+            model = self.loaded.model
+            prediction.words = word_effects(
+                model.encoding, model.values_of_cells, self.texts, self.cells
+            )
         found = naming_unseen(prediction.warnings, self.unseen)
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
             found = [_overflow(prediction), *found]
@@ -99,7 +114,7 @@ class PredictionTask(ABC):
 
     def _coalitions(self) -> int:
         try:
-            return self.loaded.model.explainer.usual_coalitions
+            return self.loaded.model.explainer.usual_coalitions + MOST_TRIED * len(self.texts)
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
 

@@ -34,8 +34,8 @@ C_DRIVER = r"""
 
 int main(void) {
     static const int is_label[] = {IS_LABEL};
-    double x[UPPER_FEATURES], y[UPPER_OUTPUTS];
-    char cell[256];
+    double x[UPPER_CELLS], y[UPPER_OUTPUTS];
+    static char cell[1 << 16];
     for (;;) {
         for (int f = 0; f < UPPER_FEATURES; f++) {
             int c, n = 0;
@@ -43,6 +43,7 @@ int main(void) {
             if (c < 0) return 0;
             cell[n] = 0;
             x[f] = is_label[f] ? lower_category(f, cell) : strtod(cell, NULL);
+            READ_TEXT
         }
         lower_predict(x, y);
         for (int k = 0; k < UPPER_OUTPUTS; k++) printf("%.17g ", y[k]);
@@ -65,6 +66,8 @@ def run_python(source, described, instances, folder):
 def run_c(source, described, instances, folder, driver=C_DRIVER):
     features, prefix = described["features"], described["name"].replace("-", "_")
     is_label = ", ".join(str(int(f["type"] == "categorical")) for f in features)
+    has_text = any(f["type"] == "text" for f in features)
+    driver = driver.replace("READ_TEXT", "lower_text(f, cell, x);" * has_text)
     driver = driver.replace("UPPER", prefix.upper()).replace("lower", prefix)
     driver = driver.replace("IS_LABEL", is_label)
     driver = driver.replace("IS_CLASSIFIER", str(int(bool(described["classes"]))))
@@ -121,7 +124,7 @@ RUNNERS = {"python": run_python, "c": run_c, "onnx": run_onnx}
 
 
 def _cell(feature, value):
-    if feature["type"] == "categorical":
+    if feature["type"] in ("categorical", "text"):
         return "" if value is None else label_text(value)
     if value is None:
         return np.nan

@@ -16,7 +16,7 @@ def demand(rows, seed, price=0.0, slope=-3.0):
     random = np.random.default_rng(seed)
     prices, rain = random.normal(price, size=rows), random.normal(size=rows)
     y = slope * prices + rain + 0.3 * random.normal(size=rows)
-    shop = random.choice(["north", "south"], rows)
+    shop = random.permutation(np.resize(["north", "south"], rows))
     return pl.DataFrame({"price": prices, "rain": rain, "shop": shop, "y": y})
 
 

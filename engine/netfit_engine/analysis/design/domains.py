@@ -12,7 +12,13 @@ from netfit_engine.analysis.design.problem import Domain, Range, Value
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing
 from netfit_engine.preprocess.calendar import DAY
-from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.features import (
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+    ScalarFeature,
+)
+from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.preprocess.transforms import Log, Transform
 from netfit_engine.table.columns import Categorical, as_numbers
 from netfit_engine.table.frames import as_table
@@ -29,7 +35,18 @@ _KINDS: dict[str, tuple[type, str, float, float]] = {
 }
 
 
-def axis_of(feature: Feature, domain: Domain) -> Axis:
+def scalar_features(features: Sequence[Feature]) -> list[ScalarFeature]:
+    """Return the features, or raise SpecError if one is a text."""
+    if texts := [one.name for one in features if isinstance(one, TextFeature)]:
+        message = (
+            f"A design cannot choose the text of {listing(texts)}. Train the model with that "
+            "column in exclude or in categorical."
+        )
+        raise SpecError(f"inputs.{texts[0]}", message)
+    return [one for one in features if not isinstance(one, TextFeature)]
+
+
+def axis_of(feature: ScalarFeature, domain: Domain) -> Axis:
     """Raises SpecError."""
     if isinstance(domain, Range):
         if isinstance(feature, NumericFeature):
@@ -43,7 +60,7 @@ def axis_of(feature: Feature, domain: Domain) -> Axis:
     return Levels(tuple(dict.fromkeys(_cell(feature, value) for value in values)))
 
 
-def value_of(feature: Feature, axis: Axis, cell: float) -> Value:
+def value_of(feature: ScalarFeature, axis: Axis, cell: float) -> Value:
     if math.isnan(cell):
         return None
     if isinstance(feature, CategoricalFeature):
@@ -112,7 +129,7 @@ def _scale(feature: NumericFeature, bounds: Range, low: float) -> Transform:
     return own if own.low < low else Transform()
 
 
-def _cell(feature: Feature, value: Value) -> float:
+def _cell(feature: ScalarFeature, value: Value) -> float:
     if value is None:
         return math.nan
     if isinstance(feature, CategoricalFeature):
@@ -130,5 +147,5 @@ def _cell(feature: Feature, value: Value) -> float:
     return cell
 
 
-def _refusal(feature: Feature, message: str) -> SpecError:
+def _refusal(feature: ScalarFeature, message: str) -> SpecError:
     return SpecError(f"inputs.{feature.name}", message)

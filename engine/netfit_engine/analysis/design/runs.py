@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from netfit_engine.analysis.design.domains import scalar_features
 from netfit_engine.common.arrays import Floats
 from netfit_engine.model.model import Model
-from netfit_engine.preprocess.features import CategoricalFeature, Feature
+from netfit_engine.preprocess.features import CategoricalFeature, ScalarFeature
 from netfit_engine.table.frames import Frame, as_table
 
 
@@ -18,11 +19,11 @@ def points_of(model: Model, runs: Frame | None) -> Floats:
 
 def decoded(model: Model, x: Floats) -> Floats:
     """The points whose encoded inputs these are."""
-    parts = zip(model.features, model.encoding.spans, strict=True)
+    parts = zip(scalar_features(model.features), model.encoding.spans, strict=True)
     return np.column_stack([_cells(feature, x[:, span]) for feature, span in parts])
 
 
-def _cells(feature: Feature, x: Floats) -> Floats:
+def _cells(feature: ScalarFeature, x: Floats) -> Floats:
     if isinstance(feature, CategoricalFeature):
         levels = np.eye(feature.levels) if feature.effects is None else feature.effects
         nearest = ((levels * levels).sum(axis=1) - 2 * x @ levels.T).argmin(axis=1)

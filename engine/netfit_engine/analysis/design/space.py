@@ -9,25 +9,31 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.analysis.design.axes import Axis, Levels, Span
-from netfit_engine.analysis.design.domains import axis_of, seen_range, value_of
+from netfit_engine.analysis.design.domains import axis_of, scalar_features, seen_range, value_of
 from netfit_engine.analysis.design.problem import Domain, Range, Value
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
-from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.features import (
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+    ScalarFeature,
+)
 
 MOST_VARYING = 500
 
 
 @dataclass(frozen=True)
 class Space:
-    features: tuple[Feature, ...]
+    features: tuple[ScalarFeature, ...]
     axes: tuple[Axis, ...]
     warnings: tuple[Notice, ...] = ()
 
     @classmethod
-    def of(cls, features: Sequence[Feature], domains: Mapping[str, Domain]) -> "Space":
+    def of(cls, all_features: Sequence[Feature], domains: Mapping[str, Domain]) -> "Space":
         """Raises SpecError."""
+        features = scalar_features(all_features)
         names = [feature.name for feature in features]
         if unknown := [name for name in domains if name not in names]:
             message = f"The model has no such input. It takes {listing(names)}."
@@ -153,7 +159,7 @@ class Space:
         }
 
 
-def _is_guessed(feature: Feature, domain: Domain) -> bool:
+def _is_guessed(feature: ScalarFeature, domain: Domain) -> bool:
     if not isinstance(feature, NumericFeature) or not isinstance(domain, Range):
         return False
     return (feature.min, domain.min) == (None, None) or (feature.max, domain.max) == (None, None)

@@ -66,6 +66,8 @@ def _column(feature: Feature, values: list[float | str]) -> Column:
                 f"{listing([feature.name])}. Use one of {listing(feature.categories)}.",
             )
         return labels
+    if feature.type == "text":
+        return Categorical.of(values)
     return np.array(
         [_number(feature.name, feature.type, value) for value in values], dtype=np.float64
     )

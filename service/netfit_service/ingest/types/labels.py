@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
-from netfit_engine.host import is_cased_code, label_key
+from netfit_engine.host import is_cased_code, label_key, seldom_repeat
 from netfit_service.ingest.grid import Column, Reading, where
 from netfit_service.ingest.options import ColumnType
 from netfit_service.ingest.problems import LISTED, listed, quoted
@@ -43,17 +43,13 @@ def as_booleans(cells: pl.Series) -> pl.Series | None:
 
 
 def label_type(cells: pl.Series) -> ColumnType:
-    """Words that seldom repeat are identifiers or prose, from which no network can learn."""
+    """Words that seldom repeat are identifiers or prose, and no categories."""
     present = cells.drop_nulls()
     distinct = present.n_unique()
     if seldom_repeat(distinct, len(present)):
         return "text"
     is_long = distinct > 20 and present.str.len_chars().to_numpy().mean() > 100
     return "text" if is_long else "categorical"
-
-
-def seldom_repeat(distinct: int, count: int) -> bool:
-    return distinct == count >= 10 or distinct > max(20, 2 / 3 * count)
 
 
 def merge_spellings(column: Column, reading: Reading) -> None:

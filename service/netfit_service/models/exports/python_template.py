@@ -16,7 +16,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,9 @@ def _shaped(values: Any) -> Any:
 
 
 def _outputs(rows: Any, quantiles: Any = None) -> list[Any]:
-    cells = np.column_stack(list(map(_cells, MODEL["features"], _columns(rows))))
+    each = [np.c_[one] for one in map(_cells, MODEL["features"], _columns(rows))]
+    # The further cells of texts come after the first cell of every feature.
+    cells = np.hstack([*(one[:, :1] for one in each), *(one[:, 1:] for one in each)])
     wanted = 1 if quantiles is None else None
     blocks = [
         list(islice(_evaluate(block, quantiles, _ARRAYS), wanted))
@@ -111,8 +113,31 @@ def _cells(feature: Any, column: Any) -> Any:
         column = [_part(feature, cell) for cell in column]
     if feature["type"] == "categorical":
         return _positions(feature["spellings"], column)
+    if feature["type"] == "text":
+        return np.reshape([_embedded(feature, cell) for cell in column], (-1, feature["size"] + 2))
     read = {"numeric": _number, "datetime": _since_1970, "time": _since_midnight}[feature["type"]]
     return np.array([math.nan if _is_missing_number(c) else read(feature, c) for c in column])
+
+
+def _embedded(feature: Any, cell: Any) -> list[float]:
+    """A text's vector, the logarithm of its number of words, and the share that is known."""
+    text = "" if _is_null(cell) or str(cell).strip() in _MISSING_LABELS else str(cell)
+    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    words = re.findall(_PATTERNS["word"], text.replace("\u0307", "").replace("\u0131", "i"))
+    if not words:
+        return [math.nan] * feature["size"] + [0.0, 0.0]
+    terms, known = feature["terms"], 0.0
+    rows = [terms[pair] for pair in map(" ".join, pairwise(words)) if pair in terms]
+    for word in words:
+        parts, found = [word], terms
+        if word not in terms:
+            spaced, found, lengths = f" {word} ", feature["runs"], feature["run_lengths"]
+            parts = [spaced[at : at + n] for n in lengths for at in range(len(spaced) - n + 1)]
+        own = [found[part] for part in parts if part in found]
+        rows += own
+        known += len(own) / len(parts)
+    vector = np.reshape([feature["vectors"][row] for row in rows], (-1, feature["size"])).sum(0)
+    return [*vector / math.sqrt(len(words)), math.log(len(words)), known / len(words)]
 
 
 def _part(feature: Any, cell: Any) -> Any:

@@ -9,6 +9,7 @@ from netfit_engine.host import Label, label_text
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.problems import quoted
 from netfit_service.models.exports.c_program import c_array, c_body
+from netfit_service.models.exports.c_texts import text_tables
 from netfit_service.models.exports.formats import MISSING_TEXTS, spellings_of
 from netfit_service.models.loaded import LoadedModel
 
@@ -26,6 +27,7 @@ def export(loaded: LoadedModel) -> bytes:
         prefix=loaded.name.replace("-", "_"),
         body=c_body(model.program(with_bounds=has_bounds), ["x", "quantiles"], outputs),
         missing_texts=MISSING_TEXTS,
+        **text_tables(model),
     )
     return source.encode("ascii")
 

@@ -9,6 +9,8 @@ from onnx import TensorProto, ValueInfoProto, helper
 
 from netfit_engine import Model
 from netfit_engine.host import CategoricalFeature, label_text
+from netfit_service.errors import ProblemError
+from netfit_service.ingest.problems import listed
 from netfit_service.models.exports.formats import MISSING_TEXTS, spellings_of
 from netfit_service.models.exports.onnx_program import Graph
 from netfit_service.models.loaded import LoadedModel, label_datatype
@@ -23,6 +25,12 @@ _LABEL_TYPES = {"BOOL": np.bool_, "INT64": np.int64, "FP64": np.float64, "BYTES"
 
 def export(loaded: LoadedModel) -> bytes:
     model, names = loaded.model, _input_names(loaded)
+    if texts := [feature.name for feature in model.encoding.texts.values()]:
+        detail = (
+            f"ONNX cannot cut the text of {listed(texts)} into words. Export to Python or C, or "
+            "train the model with that column in exclude or in categorical."
+        )
+        raise ProblemError(422, "export_unavailable", detail)
     graph = Graph(name for n in count() if (name := f"t{n}") not in names)
     inputs, cells = _cells(graph, loaded, names)
     outputs = _outputs(graph, model, *graph.add_program(model.program(with_bounds=False), [cells]))

@@ -7,9 +7,12 @@ from typing import Any
 from netfit_engine.host import (
     CASED_CODE,
     INSIGNIFICANT,
+    RUN_LENGTHS,
+    WORD,
     CategoricalFeature,
     Feature,
     NumericFeature,
+    TextFeature,
 )
 from netfit_service.ingest.features import is_flag
 from netfit_service.ingest.number_formats import NumberFormat
@@ -43,6 +46,7 @@ def export(loaded: LoadedModel) -> bytes:
         "patterns": {
             "code": CASED_CODE,
             "insignificant": INSIGNIFICANT,
+            "word": WORD,
             "with_unit": WITH_UNIT,
             "cased_unit": CASED_UNIT,
         },
@@ -67,6 +71,15 @@ def _describe(feature: Feature) -> dict[str, Any]:
     described |= {"missing": feature.missing, "units": feature.units, "unit_of": None}
     if isinstance(feature, CategoricalFeature):
         return described | {"spellings": feature.spellings, "unit_of": feature.unit_of}
+    if isinstance(feature, TextFeature):
+        known = feature.vocabulary
+        return described | {
+            "terms": {term: row for row, term in enumerate(known.terms)},
+            "runs": {run: row for row, run in enumerate(known.runs, len(known.terms))},
+            "run_lengths": RUN_LENGTHS,
+            "vectors": known.vectors.tolist(),
+            "size": known.vectors.shape[1],
+        }
     if feature.type == "numeric":
         remembered = NumberFormat.parse(feature.format)
         has_points = remembered is not None and remembered.thousands == "."

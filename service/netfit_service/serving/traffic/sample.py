@@ -36,7 +36,8 @@ class Sample:
 
     def __init__(self, loaded: LoadedModel) -> None:
         self.loaded = loaded
-        self._most = min(MOST_ROWS, MOST_CELLS // len(loaded.feature_names))
+        self._width = len(loaded.feature_names)
+        self._most = min(MOST_ROWS, MOST_CELLS // self._width)
         self._rows = self._unfamiliar = 0
         self._chance = 1.0
         # As bytes, since thousands of arrays of one row each are slow to keep and to join.
@@ -50,14 +51,14 @@ class Sample:
             held = self._cells()
             self._held = bytearray(_drawn(held, (len(held) + 1) // 2).tobytes())
         if count := int(asked.rows * self._chance + random.random()):
-            self._held += _drawn(asked.cells, count).tobytes()
+            self._held += _drawn(asked.cells, count)[:, : self._width].tobytes()
 
     def tally(self) -> Tally:
         return Tally.of(self.loaded.model, self._cells(), self._rows, self._unfamiliar)
 
     def _cells(self) -> Floats:
-        return np.frombuffer(bytes(self._held)).reshape(-1, len(self.loaded.feature_names))
+        return np.frombuffer(bytes(self._held)).reshape(-1, self._width)
 
 
 def _drawn(cells: Floats, count: int) -> Floats:
-    return cells if count >= len(cells) else cells[_RANDOM.integers(len(cells), size=count)]
+    return cells if count >= len(cells) else cells[_RANDOM.choice(len(cells), count, replace=False)]

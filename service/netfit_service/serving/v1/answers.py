@@ -123,6 +123,8 @@ def _fields(model: Model, prediction: Prediction, warnings: list[Notice]) -> dic
     if prediction.contributions is not None:
         rows = _by_input(model.feature_names, prediction.contributions)
         fields["contributions"] = [_by_output(model, row) for row in rows]
+    if prediction.words is not None:
+        fields["words"] = [_by_output(model, row) for row in prediction.words]
     return fields
 
 
@@ -170,11 +172,21 @@ def _columns(
         yield from zip(names, membership(model.classes, prediction.sets).T, strict=True)
     if prediction.novelty is not None:
         yield "novelty", prediction.novelty
+    yield from _reasons(model, prediction, outputs)
+
+
+def _reasons(
+    model: Model, prediction: Prediction, outputs: list[str]
+) -> Iterator[tuple[str, Cells]]:
     if prediction.baseline is not None and prediction.contributions is not None:
         for index, name in enumerate(outputs):
             yield f"{name}_baseline", np.full(len(prediction.values), prediction.baseline[index])
             for at, feature_name in enumerate(model.feature_names):
                 yield f"{name}_from_{feature_name}", prediction.contributions[:, index, at]
+            for text in model.encoding.texts.values():
+                each = (row[index][text.name].items() for row in prediction.words or ())
+                spelt = [", ".join(f"{word} {size:+.3g}" for word, size in own) for own in each]
+                yield f"{name}_words_of_{text.name}", spelt
 
 
 def _as_header(warnings: list[Notice]) -> str:

@@ -74,7 +74,7 @@ class PredictReader:
         return self._task(inputs, options, kept=kept)
 
     def _task(self, inputs: Inputs, options: AnswerOptions, **fields: Any) -> RowsTask:
-        fields |= {"unseen": inputs.unseen, "file_type": self.file_type}
+        fields |= {"unseen": inputs.unseen, "texts": inputs.texts, "file_type": self.file_type}
         return RowsTask(self.loaded, inputs.cells, options, self.limits, **fields)
 
     def _request_body(self, content: bytes) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
 from netfit_service.routing.table_files import accepted_file
+from netfit_service.serving.dispatch import reads_quickly
 from netfit_service.serving.v1.request import NO_QUERY, PredictReader, is_json_request, read_query
 from netfit_service.serving.v1.schemas import Predictions, PredictQuery, PredictRequest
 
@@ -44,6 +45,7 @@ async def predict(request: Request) -> Response:
     body = await receive_body(headers, request.receive, state.limits)
     database = None if request.scope.get("predicts_only") else state.database
     reader = PredictReader(loaded, query, state.limits, accepted_file(headers), database)
-    reply = await state.dispatcher.answer(reader.read, body, quick=is_json_request(body))
+    quick = is_json_request(body) and reads_quickly(loaded, body)
+    reply = await state.dispatcher.answer(reader.read, body, quick=quick)
     state.monitor.add(loaded, reply.asked)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)

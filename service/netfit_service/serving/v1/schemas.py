@@ -100,6 +100,11 @@ class Predictions(BaseModel):
         description="For each row, Shapley values by input, nested as `baseline` is. With it they "
         "sum to the prediction, or to the class's probability.",
     )
+    words: list[dict[str, dict[str, Number | dict[str, Number]]] | None] | None = Field(
+        default=None,
+        description="Beside `contributions`, and nested as they are: for each text input, the five "
+        "words that moved the prediction most, and how far.",
+    )
     kept: list[dict[str, Any] | None] | None = Field(
         default=None, description="For each row, the columns of `keep`."
     )

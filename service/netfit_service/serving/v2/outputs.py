@@ -87,6 +87,9 @@ class TensorTask(PredictionTask):
                 if (warnings or array is not prediction.values) and not np.isfinite(array).all():
                     raise bad_request(f"Some inputs are so large that `{name}` overflows.")
                 outputs[name] = "FP64", array.shape, array.ravel()
+        if prediction.words is not None:
+            spelt = [orjson.dumps(one).decode() for row in prediction.words for one in row]
+            outputs["words"] = "BYTES", prediction.values.shape, spelt
         if classes is not None and prediction.sets is not None:
             within = membership(classes, prediction.sets)
             outputs["sets"] = "BOOL", within.shape, within.ravel()

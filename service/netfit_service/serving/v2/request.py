@@ -14,11 +14,11 @@ def read_request(
     """The body is JSON up to `header_length`, and binary tensors from there."""
     end = len(content) if header_length is None else _checked_length(header_length, len(content))
     request = validated(InferenceRequest, parse_json(content[:end]))
-    cells, unseen = read_tensors(loaded, request.inputs, memoryview(content)[end:], limits)
+    cells, unseen, texts = read_tensors(loaded, request.inputs, memoryview(content)[end:], limits)
     # The values are in the cells now, and need not travel to another process twice.
     request.inputs.clear()
     options = request.parameters or NO_PARAMETERS
-    return TensorTask(loaded, cells, options, limits, unseen=unseen, request=request)
+    return TensorTask(loaded, cells, options, limits, unseen=unseen, texts=texts, request=request)
 
 
 def _checked_length(text: str, most: int) -> int:

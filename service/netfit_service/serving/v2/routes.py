@@ -13,6 +13,7 @@ from netfit_service.models.names import is_id, not_found
 from netfit_service.routing import openapi
 from netfit_service.routing.bodies import receive_body
 from netfit_service.routing.direct_route import DirectRoute, headers_of
+from netfit_service.serving.dispatch import reads_quickly
 from netfit_service.serving.options import Options
 from netfit_service.serving.v2 import schemas
 from netfit_service.serving.v2.outputs import HEADER_LENGTH, output_metadata
@@ -56,7 +57,7 @@ async def infer(request: Request) -> Response:
         content = await receive_body(headers, request.receive, state.limits)
         length = headers.get(HEADER_LENGTH.lower())
         read = partial(read_request, loaded, length, state.limits)
-        reply = await state.dispatcher.answer(read, content)
+        reply = await state.dispatcher.answer(read, content, quick=reads_quickly(loaded, content))
     except ProblemError as error:
         # The protocol has no 422.
         raise (bad_request(error.detail) if error.status == 422 else error) from None

@@ -28,6 +28,7 @@ export function input(feature, value) {
 function kindOf({ type, min, max }, value) {
   if (type === "numeric")
     return { control: textInput({ value }), end: toSpread(max - min), parse: typedNumber };
+  if (type === "text") return { control: h("textarea", { rows: 3 }, value) };
   // A key for predictions is not told the labels of a column of identifiers.
   if (type === "categorical") return { control: textInput({ value }) };
   // With any step, the browser does not refuse a value for its seconds.

@@ -5,6 +5,7 @@ export function typicalRow(features, rows) {
     const values = rows.map((row) => row[feature.name]).filter((value) => value != null);
     if (feature.categories) return commonest(feature.categories, values);
     if (feature.type === "categorical") return null;
+    if (feature.type === "text") return values[0] ?? null;
     if (values.length) return values.sort((a, b) => (a > b) - (a < b))[values.length >> 1];
     if (feature.type !== "numeric") return feature.max;
     return Number((feature.min / 2 + feature.max / 2).toPrecision(6));

@@ -1,0 +1,1 @@
+"""Decides which columns are read as text, and learns the vectors of their words."""
