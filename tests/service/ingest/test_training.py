@@ -26,7 +26,8 @@ def test_what_cannot_train_is_left_out_and_counted(client):
     job = train(client, upload(client, "id,sample,note,x,y\n" + "".join(rows)), target="y")
     found = {warning["code"]: warning for warning in job["warnings"]}
     assert [feature["name"] for feature in model_of(client, job)["features"]] == ["x"]
-    assert all(name in found["columns_left_out"]["message"] for name in ("id", "sample", "note"))
+    left_out = [one["message"] for one in job["warnings"] if one["code"] == "columns_left_out"]
+    assert all(f"'{name}'" in " ".join(left_out) for name in ("id", "sample", "note"))
     assert found["rows_dropped"]["count"] == 3
 
 
