@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from benchmarks._boosting import compare
 from benchmarks.harness.catalogue import public_tables
 
-# CatBoost makes text features for each class, and did not finish this table of twelve in 10 minutes.
+# CatBoost makes text features for each class, and did not finish this table of twelve in 10
+# minutes.
 TOO_SLOW = "videogame_genre"
 
 
@@ -13,8 +14,8 @@ def measure(tables: Sequence[str] = ("holdout/text",), splits: int = 3) -> str:
     quick = [one.name for one in public_tables(tables) if one.name != TOO_SLOW]
     return f"""## Tables with text
 
-This is the method of the first section, with {splits} splits of each table. netfit is not told which
-columns hold text. The peer is skrub's `TableVectorizer` before CatBoost.
+This is the method of the first section, with {splits} splits of each table. netfit is not told
+which columns hold text. The peer is skrub's `TableVectorizer` before CatBoost.
 
 {compare(tables, splits, {}, ["skrub with CatBoost"])}
 

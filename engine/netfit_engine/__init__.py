@@ -31,6 +31,7 @@ from netfit_engine.families.rbf.options import (
     Smoothness,
 )
 from netfit_engine.families.wide.options import Wide
+from netfit_engine.model.forecasting.forecaster import Forecaster
 from netfit_engine.model.model import Model
 from netfit_engine.model.prediction import Prediction
 from netfit_engine.objective.regularizers import (
@@ -54,6 +55,7 @@ from netfit_engine.pipeline.result import Result, Standing
 from netfit_engine.pipeline.train import train
 from netfit_engine.planning.decision import Costs, Decision
 from netfit_engine.planning.spec import AutoModel, Blend, Spec
+from netfit_engine.series.options import Forecast
 from netfit_engine.table.columns import Categorical, Table
 from netfit_engine.validation.splits import PARTS, ByGroup, ByTime, Split
 
@@ -80,6 +82,8 @@ __all__ = [
     "DocumentError",
     "Drift",
     "Evaluation",
+    "Forecast",
+    "Forecaster",
     "GaussNewton",
     "GivenCenters",
     "GradientDescent",

@@ -152,3 +152,23 @@ FAMILIAR = 0.6
 # A category is read as text if it has this many labels, and its words significantly cut the squared
 # error on new labels by this factor.
 LEVELS_FOR_WORDS, WORDS_GAIN = 20, 1.01
+
+# Forecasts, as set on the tuning tables in time
+
+# Exponential smoothing runs every combination of these: the rate of the level; the rate and the
+# damping of the trend; and the rate of the seasons, which are added or multiplied, or absent.
+LEVEL_RATES, SEASON_RATES = (0.02, 0.1, 0.3, 0.6, 0.95), (0.1, 0.3)
+TRENDS = ((0.0, 0.5), (0.02, 0.995), (0.2, 0.9))
+# A unit's weight is its squared error so far to this negative power.
+UNIT_SHARPNESS = 20
+# A network learns each value from up to this many origins, until it has the second number of rows.
+# A longer table gives one row for each value, up to the third number.
+ORIGINS_PER_VALUE, FEWEST_DRAWS, MOST_DRAWS = 8, 16_000, 100_000
+# It passes over each value this many times, and over at least the second number of rows in all.
+PASSES_OVER_VALUES, FEWEST_PASSED = 6, 60_000
+# Its folds hold out whole blocks of time, of which there are this many.
+TIME_BLOCKS = 40
+# The backtest covers this many horizons or this share of the steps, but at most a third of them.
+BACKTEST_HORIZONS, BACKTEST_SHARE = 3, 0.15
+# The prior on a member's share weighs as much as this share of the backtest's forecasts.
+PRIOR_SHARE = 0.004

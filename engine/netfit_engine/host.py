@@ -16,11 +16,13 @@ from netfit_engine.analysis.separability.analysis import (
 )
 from netfit_engine.analysis.separability.question import MOST_MAPS, AnyMap, Question
 from netfit_engine.analysis.succession.contest import Answered, Contest
+from netfit_engine.analysis.succession.forecasts import objection_to
 from netfit_engine.analysis.succession.judgement import Evidence, Succession, judge_succession
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.notices import MOST_LISTED, listing
 from netfit_engine.common.options import option
 from netfit_engine.common.program import Operation, Program
+from netfit_engine.model.forecasting.document import score_fields
 from netfit_engine.model.prediction import Wanted
 from netfit_engine.model.reading import derived_numbers
 from netfit_engine.model.row_width import RowWidth
@@ -110,6 +112,7 @@ __all__ = [
     "listing",
     "made_up_inputs",
     "naming_unseen",
+    "objection_to",
     "on_clock",
     "optimism_of",
     "option",
@@ -120,6 +123,7 @@ __all__ = [
     "row_count",
     "scorable_rows",
     "score",
+    "score_fields",
     "seldom_repeat",
     "summarize",
     "take",

@@ -30,6 +30,7 @@ COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
 PROMISES = {
     "versions.md": (r"pipes still serves version \d+\. The new model is clearly worse",),
     "guide-first-model.md": (r'"extrapolation".*"unfamiliar"',),
+    "guide-forecast.md": (r'"origin":"2027-01-01".*"date":"2027-01-02","store":"Harbour"',),
     "guide-decisions.md": (
         r"Predicts yes from a probability of 0\.1",
         r"monthly_fee +yes",

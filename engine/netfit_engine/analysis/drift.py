@@ -11,6 +11,7 @@ from netfit_engine.analysis.evaluation import scores_on
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
+from netfit_engine.model.forecasting.forecaster import Forecaster, refuse_forecaster
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import Bins, Profile, background_cells
 from netfit_engine.preprocess.features import CategoricalFeature, Feature
@@ -150,6 +151,8 @@ def count_drifted(model: Model, tally: Tally) -> int:
 
 
 def profile_of(model: Model) -> Profile:
+    if isinstance(model, Forecaster):
+        refuse_forecaster("drift")
     if model.profile is None:
         raise PredictionError(
             "drift_unavailable",

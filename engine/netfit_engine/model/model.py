@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,8 +38,9 @@ from netfit_engine.preprocess.review import (
 )
 from netfit_engine.preprocess.targets import ClassTarget, NumericTargets, Targets
 from netfit_engine.table.columns import Label, Table
-from netfit_engine.table.document import Document
+from netfit_engine.table.document import Document, Section
 from netfit_engine.table.frames import Frame, as_table
+from netfit_engine.upgrades import upgrade_document
 
 # The novelty of a row with a category that training never saw, as far as its interval goes.
 UNSEEN_NOVELTY = 1.5
@@ -48,6 +50,9 @@ TREND_DEVIATION = 0.4
 
 @dataclass(frozen=True)
 class Model:
+    # A subclass reads the documents that have this field.
+    document_key: ClassVar[str]
+
     encoding: Encoding
     output: Targets
     members: tuple[Member, ...]
@@ -304,7 +309,14 @@ class Model:
     @classmethod
     def from_document(cls, document: object) -> "Model":
         """Check every shape and number. Raises DocumentError."""
-        return read_model(document, cls)
+        for kind in cls.__subclasses__():
+            if isinstance(document, dict) and kind.document_key in document:
+                return kind.from_document(document)
+        return cls.from_section(Section(upgrade_document(document)))
+
+    @classmethod
+    def from_section(cls, section: Section) -> "Model":
+        return read_model(section, cls)
 
     @cached_property
     def _centers(self) -> list[Floats]:

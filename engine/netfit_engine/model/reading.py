@@ -22,7 +22,6 @@ from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import feature_from_document
 from netfit_engine.preprocess.targets import ClassTarget, Targets, targets_from_document
 from netfit_engine.table.document import Section
-from netfit_engine.upgrades import upgrade_document
 
 FORMAT_VERSION = 1
 UNCERTAINTIES: dict[str, type[Uncertainty]] = {
@@ -55,15 +54,11 @@ _OF_NETWORKS = (
 )
 
 
-def read_model(document: object, build: Callable[..., M]) -> M:
-    """Return what `build` makes of the fields of a `Model`."""
-    return _read(Section(upgrade_document(document)), build)
-
-
 def derived_numbers(document: object) -> int:
     """Count the numbers that a model holds beyond those of its document, without reading it.
 
     They grow with the square of a Gaussian process's centres, and of the components of `novelty`.
+    A forecast has a cell for each series and step, in half the memory of those.
     """
     count, unseen = 0, [document]
     while unseen:
@@ -74,15 +69,28 @@ def derived_numbers(document: object) -> int:
             sizes = {key: len(value) for key, value in node.items() if isinstance(value, list)}
             count += sizes.get("processes", 0) * sizes.get("centers", 0) ** 2
             count += sizes.get("features", 0) * sizes.get("means", 0) ** 2
+            if "target" in sizes and isinstance(steps := node.get("steps"), int):
+                columns = node.get("columns")
+                count += (
+                    sizes["target"]
+                    * steps
+                    * (1 + len(columns) if isinstance(columns, dict) else 1)
+                    // 2
+                )
             unseen += node.values()
     return count
 
 
-def _read(section: Section, build: Callable[..., M]) -> M:
+def check_version(section: Section) -> None:
     if section.number("format_version") != FORMAT_VERSION:
         raise section.error(
             "format_version", f"must be {FORMAT_VERSION}; a later one needs a later netfit."
         )
+
+
+def read_model(section: Section, build: Callable[..., M]) -> M:
+    """Return what `build` makes of the fields of a `Model`."""
+    check_version(section)
     is_composite = section.has("submodels")
     section.allow_only(*_OF_ANY_MODEL, *(("submodels",) if is_composite else _OF_NETWORKS))
     encoding = Encoding(tuple(map(feature_from_document, section.sections("features"))))
@@ -91,7 +99,7 @@ def _read(section: Section, build: Callable[..., M]) -> M:
     if repeated := [name for name, count in names.items() if count > 1]:
         raise section.error("features", f"and targets repeat the name {listing(repeated)}.")
     if is_composite:
-        read = partial(_read, build=build)
+        read = partial(read_model, build=build)
         fields = fields_of(Composite.from_document(section, encoding, output, read))
     else:
         fields = _read_networks(section, encoding, output)

@@ -7,6 +7,7 @@ from netfit_engine.common.resources import Resources
 from netfit_engine.common.threads import one_blas_thread
 from netfit_engine.model.model import Model
 from netfit_engine.pipeline.follow import follow_recipe
+from netfit_engine.pipeline.forecasting.train import train_forecast
 from netfit_engine.pipeline.joining import joined
 from netfit_engine.pipeline.journal import Journal
 from netfit_engine.pipeline.observer import Observer
@@ -43,6 +44,11 @@ def train(
     resources, journal = resources or Resources(), Journal(observer or Observer(), checkpoint)
     clocks = parent.clocks if parent else local_clocks(table)
     table = table_for(spec, table, parent, clocks)
+    if spec.forecast is not None and parent is None:
+        with one_blas_thread():
+            result = train_forecast(table, spec, resources, journal, row_numbers)
+        encoding = Encoding(with_clocks(result.model.features, clocks))
+        return replace(result, model=replace(result.model, encoding=encoding))
     with one_blas_thread():
         recipe = plan_for_table(spec, table, resources, parent)
         job = Job(table, row_numbers, resources, recipe)

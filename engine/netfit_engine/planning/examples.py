@@ -224,6 +224,7 @@ def table_for(
     if isinstance(spec.target, str) and spec.task != "regression":
         is_labels = spec.task == "classification" or holds_booleans(frame, spec.target)
         labels |= {spec.target} if is_labels else set()
+    labels |= set(spec.forecast.series if spec.forecast else ())
     if isinstance(spec.split.by, ByGroup):
         labels.add(spec.split.by.group)
     table = dict(as_table(frame, labels=labels, clocks=clocks))

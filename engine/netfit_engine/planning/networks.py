@@ -64,7 +64,9 @@ def plan_candidates(
         if listed != "auto" and name not in required:
             continue
         network = replace(spec.network, model=family.default)
-        candidates = family.candidates(network, shape) or [network] * (name in required)
+        # The families that gain nothing from an ensemble are solved without iterations.
+        plain = network if family.gains_from_ensemble else network.for_direct_solve(family.default)
+        candidates = family.candidates(network, shape) or [plain] * (name in required)
         try:
             own = [plan_network(as_allowed(one, spec), shape, resources) for one in candidates]
         except SpecError as error:

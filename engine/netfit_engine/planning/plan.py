@@ -14,10 +14,12 @@ from netfit_engine.common.resources import Resources
 from netfit_engine.defaults import MOST_SCORES, TEXT_COMPONENTS
 from netfit_engine.families.base import NetworkSpec, Shape
 from netfit_engine.families.registry import PROCESS, family_name, family_of
+from netfit_engine.model.forecasting.forecaster import Forecaster
 from netfit_engine.model.member import Member, process_among
 from netfit_engine.model.model import Model
 from netfit_engine.objective.regularizers import Bayesian
 from netfit_engine.planning.examples import Examples
+from netfit_engine.planning.forecast import memory_needed, placed_rows, with_roles
 from netfit_engine.planning.models import fold_share, learns_anew, with_inherited_model, with_model
 from netfit_engine.planning.networks import (
     as_allowed,
@@ -32,6 +34,7 @@ from netfit_engine.preprocess.effects import MOST_EFFECTS
 from netfit_engine.preprocess.outliers import marker_targets, targets_without_logarithm
 from netfit_engine.preprocess.targets import NumericTargets
 from netfit_engine.preprocess.treatments import MOST_ONE_HOT, inliers
+from netfit_engine.series.layout import RowNamer
 from netfit_engine.table.columns import (
     ColumnSummary,
     Table,
@@ -75,12 +78,19 @@ def plan(
     resources: Resources | None = None,
     parent: Model | None = None,
     read: ColumnReader | None = None,
+    named: RowNamer = lambda rows: rows,
 ) -> Recipe:
     """Return the recipe for a spec, or raise SpecError. Planning a planned spec changes nothing.
 
     `read` gives the named columns, and is called only if their summaries do not tell enough.
+    A refusal calls rows by the numbers that `named` gives them.
     """
     resources, by_name = resources or Resources(), {column.name: column for column in columns}
+    if isinstance(parent, Forecaster) or (parent and spec.forecast):
+        message = "A forecast is trained anew. To add rows without training, send them as history."
+        raise SpecError("init_from", message)
+    if spec.forecast is not None:
+        return _plan_forecast(spec, by_name, rows, resources, read, named)
     is_named = type(spec.model) is not DefaultModel
     spec = spec if is_named else replace(spec, model=Blend())
     spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, rows, parent)
@@ -112,6 +122,24 @@ def plan(
     left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
     recipe = Recipe(spec, "fixed", (), data_bytes, (*notices, *shrunk), rows, parent)
     return _with_networks(recipe, shape, left, [PROCESS] * needs_process)
+
+
+def _plan_forecast(
+    spec: Spec,
+    columns: Columns,
+    rows: int,
+    resources: Resources,
+    read: ColumnReader | None,
+    named: RowNamer,
+) -> Recipe:
+    """The recipe lists no networks, since each is planned on a table that training makes."""
+    spec, notices = with_roles(spec, columns, rows)
+    assert spec.forecast is not None
+    memory_bytes = resources.memory_bytes
+    if read is not None:
+        table = read((spec.forecast.time, *spec.forecast.series, *spec.targets))
+        memory_bytes = memory_needed(spec, *placed_rows(spec, table, named)[1:], resources)
+    return Recipe(spec, "race", (), memory_bytes, tuple(notices), rows)
 
 
 def plan_for_table(spec: Spec, table: Table, resources: Resources, parent: Model | None) -> Recipe:

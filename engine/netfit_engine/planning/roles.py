@@ -125,6 +125,11 @@ def _check_names(spec: Spec, columns: Columns) -> None:
         "transforms": list(spec.transforms or ()),
         split_field: () if spec.split.column is None else (spec.split.column,),
     }
+    check_names(named, columns)
+
+
+def check_names(named: Mapping[str, Sequence[str]], columns: Columns) -> None:
+    """Raise SpecError unless each field lists columns of the table, and each only once."""
     for field, names in named.items():
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise SpecError(field, f"List {listing(repeated)} only once.")

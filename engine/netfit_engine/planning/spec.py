@@ -15,6 +15,7 @@ from netfit_engine.optimize.stopping import Stopping
 from netfit_engine.planning.decision import Decision
 from netfit_engine.preprocess.scaling import Scaling
 from netfit_engine.preprocess.treatments import Treatment
+from netfit_engine.series.options import Forecast
 from netfit_engine.validation.splits import Split
 
 Extrapolation = Literal["level", "trend"]
@@ -61,6 +62,7 @@ class Spec(Options):
     task: TaskName | Auto = option(
         "auto", "By default labels, and a numeric target of only 0 and 1, are classified."
     )
+    forecast: Forecast | None = option(None, "Forecast the target's next steps from its past.")
     sample_weight: str | None = option(None, "A column of row weights.")
     class_weight: Literal["balanced"] | dict[str, float] | None = option(
         None, "`balanced`, or a weight for each class named; the others weigh 1.", gt=0, le=1e12

@@ -88,6 +88,25 @@ class Section:
         self._checked(key, known, (None,))
         return np.array(values, dtype=np.float64)
 
+    def runs(self, key: str, shape: tuple[int, int]) -> Floats:
+        """Return a matrix that is NaN but for one run of `cells` in each row.
+
+        Each row is listed as the position at which its run begins, and then the run.
+        """
+        rows, matrix = self._get(key), np.full(shape, np.nan)
+        if not isinstance(rows, list) or len(rows) != shape[0]:
+            raise self.error(key, f"must hold {shape[0]} lists.")
+        for own, row in zip(matrix, rows, strict=True):
+            cells = Section({key: row}, self._path).cells(key)
+            if not 0 <= cells[0] <= shape[1] + 1 - len(cells):
+                raise self.error(key, f"must keep within {shape[1]} steps.")
+            own[int(cells[0]) : int(cells[0]) + len(cells) - 1] = cells[1:]
+        return matrix
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._content)
+
     def label(self, key: str) -> Label:
         value = self._get(key)
         if not _is_label(value):

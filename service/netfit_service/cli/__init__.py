@@ -10,6 +10,7 @@ from netfit_service.cli import (
     datasets,
     design,
     drift,
+    forecast,
     jobs,
     models,
     predict,
@@ -22,6 +23,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(service.commands)
 app.add_typer(train.commands)
 app.add_typer(predict.commands)
+app.add_typer(forecast.commands)
 app.add_typer(drift.commands)
 app.add_typer(design.commands)
 app.add_typer(cleanup.commands)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 
@@ -40,6 +40,8 @@ Before = Annotated[
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write this file, not the standard output.")
 ]
+TableFormat = Literal["csv", "xlsx", "parquet"]
+_TABLES: dict[str, TableFormat] = {".xlsx": "xlsx", ".parquet": "parquet"}
 
 
 class Status(IntEnum):
@@ -105,6 +107,15 @@ def is_dataset_id(file: str) -> bool:
 
 def table_at(file: str) -> Path | bytes:
     return sys.stdin.buffer.read() if file == "-" else Path(file)
+
+
+def answer_format(output: Path | None, *, as_json: bool) -> TableFormat | None:
+    """Return the kind of file that predictions are written as, or None for JSON."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix in (".xls", ".tsv", ".gz") or (as_json and suffix in _TABLES):
+        message = "Predictions are CSV, xlsx or Parquet, or JSON under --json."
+        raise typer.BadParameter(message, param_hint="--output")
+    return None if as_json or suffix == ".json" else _TABLES.get(suffix, "csv")
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from netfit_service.cli.common import (
     Output,
     Ref,
     Url,
+    answer_format,
     connected,
     given,
     is_dataset_id,
@@ -24,7 +25,6 @@ commands = typer.Typer()
 
 Format = Literal["json", "onnx", "python", "c"]
 _BY_SUFFIX: dict[str, Format] = {".onnx": "onnx", ".py": "python", ".c": "c", ".h": "c"}
-_TABLES: dict[str, Literal["csv", "xlsx", "parquet"]] = {".xlsx": "xlsx", ".parquet": "parquet"}
 
 
 @commands.command()
@@ -60,6 +60,10 @@ def predict(
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse missing, unseen and far-off values.")
     ] = False,
+    history: Annotated[
+        str | None,
+        typer.Option(help="For a forecast, a dataset of newer actual rows.", metavar="ID"),
+    ] = None,
     delimiter: reading.Delimiter = None,
     decimal: reading.Decimal = None,
     header: reading.Header = None,
@@ -86,21 +90,18 @@ def predict(
         gradients=gradients or None,
         novelty=novelty or None,
         strict=refuse or strict or None,
+        history=history,
     )
-    suffix = output.suffix.lower() if output else ""
-    if suffix in (".xls", ".tsv", ".gz") or (as_json and suffix in _TABLES):
-        message = "Predictions are CSV, xlsx or Parquet, or JSON under --json."
-        raise typer.BadParameter(message, param_hint="--output")
+    kind = answer_format(output, as_json=as_json)
     with connected(url) as client:
         table = None if is_dataset_id(file) else table_at(file)
         if output and output.exists() and isinstance(table, Path) and output.samefile(table):
             raise typer.BadParameter("That would overwrite the inputs.", param_hint="--output")
         options |= {"dataset_id": file} if table is None else {}
-        if as_json or suffix == ".json":
+        if kind is None:
             write_json(client.predict(ref, table, **options), output)
         else:
             options = options if table is None else {"blank_rows": "keep"} | options
-            kind: Literal["csv", "xlsx", "parquet"] = _TABLES.get(suffix, "csv")
             content, warnings = client.predict_file(ref, table, to=kind, **options)
             write(content, output)
             display.warn(warnings)

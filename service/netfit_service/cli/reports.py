@@ -13,7 +13,17 @@ from netfit_service.client.connection import default_url
 Json = dict[str, Any]
 
 _PARTS = ("train", "validation", "cross_validation", "known_groups", "new_groups", "test")
-_SCORES = ("rmse", "mae", "r2", "relative_error", "accuracy", "f1_macro", "log_loss", "roc_auc")
+_SCORES = (
+    "rmse",
+    "mae",
+    "mase",
+    "r2",
+    "relative_error",
+    "accuracy",
+    "f1_macro",
+    "log_loss",
+    "roc_auc",
+)
 _MOST_LEADERS = 10
 _MOST_INPUTS_IN_A_CALL = 30
 _MOST_LABELS = 8
@@ -60,6 +70,18 @@ def print_job(client: Client, job: Json) -> None:
     with suppress(ApiError):  # The model may have been deleted since.
         _print_decision(model := client.model(result["model_id"]))
         _print_calls(client, model)
+
+
+def backtest_summary(job: Json) -> str:
+    result = job["result"]
+    details, scores = result["details"], result["metrics"]["test"]
+    ours, naive = (display.cell(one["mae"]) for one in (scores, scores["baseline"]))
+    return (
+        f"{job['name']}@{result['version']} forecasts {details['series']:,} series from "
+        f"{details['origin']}, in steps of {details['step']}. In a backtest from "
+        f"{scores['origins']} "
+        f"origins it was off by {ours} on average, and repeating the last season by {naive}."
+    )
 
 
 def print_models(models: list[Json]) -> None:
@@ -202,6 +224,11 @@ def _print_leaderboard(leaderboard: list[Json]) -> None:
 
 def _print_calls(client: Client, model: Json) -> None:
     ref, features = _ref(model), model["features"]
+    if model.get("forecast"):
+        display.line()
+        display.line("To forecast:", "bold")
+        display.line(f"  curl -X POST {shlex.quote(f'{client.url}/v1/models/{ref}/forecast')}")
+        return
     curl = ["curl", shlex.quote(f"{client.url}/v1/models/{ref}/predict")]
     if os.environ.get("NETFIT_API_KEY"):
         curl.append('-H "Authorization: Bearer $NETFIT_API_KEY"')
@@ -227,6 +254,8 @@ def _example(feature: Json) -> object:
 
 
 def _network(spec: Json) -> str:
+    if forecast := spec.get("forecast"):
+        return f"forecast of {forecast['horizon']} steps"
     model = spec.get("model", {})
     layers, families = model.get("hidden"), model.get("networks")
     words = [
@@ -266,6 +295,8 @@ def _headline(metrics: Json | None) -> str | None:
 def _values(feature: Json) -> str:
     if feature["categories"]:
         return _some(feature["categories"])
+    if feature["type"] == "text":
+        return "any text"
     if feature["type"] == "categorical":
         return "not shown to this key"
     return f"{display.cell(feature['min'])} to {display.cell(feature['max'])}"

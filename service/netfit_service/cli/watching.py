@@ -36,11 +36,7 @@ def upload(client: Client, table: Path | bytes, options: Json) -> Json:
 
 def run_job(client: Client, dataset: Json, fields: Json, *, detach: bool, as_json: bool) -> None:
     """Submit a job and see it to its end. Ctrl-C cancels it."""
-    job = None
-    try:
-        # Ctrl-C cannot cancel the job until the answer has given its id.
-        with _interrupt_delayed():
-            job = client.submit(dataset["id"], **fields)
+    with _submitted(client, dataset, fields) as job:
         if not detach:
             display.note(f"Training {job['name']} as {job['id']}.")
             follow(client, job["id"], as_json=as_json)
@@ -48,6 +44,23 @@ def run_job(client: Client, dataset: Json, fields: Json, *, detach: bool, as_jso
             write_json(job)
         else:
             print(job["id"])
+
+
+def finished_job(client: Client, dataset: Json, fields: Json) -> Json:
+    """Submit a job, and return it once it has succeeded. Ctrl-C cancels it."""
+    with _submitted(client, dataset, fields) as job:
+        display.note(f"Training {job['name']} as {job['id']}.")
+        return _wait(client, job["id"])
+
+
+@contextmanager
+def _submitted(client: Client, dataset: Json, fields: Json) -> Iterator[Json]:
+    job = None
+    try:
+        # Ctrl-C cannot cancel the job until the answer has given its id.
+        with _interrupt_delayed():
+            job = client.submit(dataset["id"], **fields)
+        yield job
     except KeyboardInterrupt:
         if job is None:
             raise

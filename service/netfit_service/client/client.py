@@ -189,8 +189,7 @@ class Client:
         **options: Any,
     ) -> tuple[bytes, list[Json]]:
         """As `predict`, but returns a file and the warnings."""
-        answer = self._predict(ref, rows, _MEDIA_TYPES[to], options)
-        return answer.content, json.loads(answer.headers.get("Netfit-Warnings", "[]"))
+        return _with_warnings(self._predict(ref, rows, _MEDIA_TYPES[to], options))
 
     def predict_csv(self, ref: str, table: Table, /, **options: Any) -> tuple[bytes, list[Json]]:
         return self.predict_file(ref, table, **options)
@@ -200,10 +199,28 @@ class Client:
     ) -> httpx.Response:
         send = partial(self._api.send, "POST", "models", ref, "predict")
         if is_table(rows):
+            if not isinstance(options.get("history", ""), str):
+                raise TypeError("Beside a file or a data frame, give history as a dataset's id.")
             with body_of(rows, to_predict=True) as body:
                 return send(query=body.options | options, **body.request(Accept=accept))
-        request = json_body({"instances": rows, "dataset_id": options.pop("dataset_id", None)})
+        in_body = {name: options.pop(name) for name in ("dataset_id", "history") if name in options}
+        request = json_body({"instances": rows, **in_body})
         return send(query=options, headers={"Accept": accept}, **request)
+
+    def forecast(self, ref: str, /, **fields: Any) -> Json:
+        """Return the next steps. `fields` are those of the route, such as `history`."""
+        return self._api.json("POST", "models", ref, "forecast", **json_body(fields))
+
+    def forecast_file(
+        self, ref: str, /, *, to: Literal["csv", "xlsx", "parquet"] = "csv", **fields: Any
+    ) -> tuple[bytes, list[Json]]:
+        """As `forecast`, but returns a file and the warnings."""
+        send = partial(self._api.send, "POST", "models", ref, "forecast")
+        return _with_warnings(send(headers={"Accept": _MEDIA_TYPES[to]}, **json_body(fields)))
+
+    def backtest(self, ref: str, /, **filters: Any) -> Iterator[Json]:
+        """A forecast's series, with their scores. `filters` are `series` and `brief`."""
+        return self._api.items("models", ref, "backtest", **filters)
 
     def drift(self, ref: str, dataset_id: str | None = None, *, hours: int | None = None) -> Json:
         """Of a dataset, or else of what the model was asked in the last `hours`."""
@@ -293,6 +310,10 @@ class Client:
                 if not is_outage or time.monotonic() > gives_up_at:
                     raise
             time.sleep(0.5)
+
+
+def _with_warnings(answer: httpx.Response) -> tuple[bytes, list[Json]]:
+    return answer.content, json.loads(answer.headers.get("Netfit-Warnings", "[]"))
 
 
 def _keyed(idempotency_key: str | None) -> dict[str, str]:

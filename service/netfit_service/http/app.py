@@ -37,6 +37,7 @@ from netfit_service.promotion import routes as promotion
 from netfit_service.routing.lanes import Lanes
 from netfit_service.routing.limits import Limits
 from netfit_service.serving.dispatch import Dispatcher
+from netfit_service.serving.forecasts import routes as forecasts
 from netfit_service.serving.traffic.monitor import Monitor
 from netfit_service.serving.v1 import routes as v1
 from netfit_service.serving.v2 import routes as v2
@@ -123,6 +124,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     problems = problem_responses("4XX", 503)
     app.include_router(v1.router, responses=problems)
     app.include_router(v2.router)
+    app.include_router(forecasts.router, responses=problems)
     app.include_router(promotion.router, responses=problems)
     app.include_router(models.router, responses=problems)
     app.include_router(datasets.router, responses=problems)

@@ -26,7 +26,7 @@ from netfit_service.jobs.operations import find_job
 from netfit_service.jobs.orm import BlobRow
 from netfit_service.jobs.schemas import Part, RowPrediction
 from netfit_service.models.operations import load_model
-from netfit_service.models.outline import predicts_lists
+from netfit_service.models.outline import predicts_lists, refuse_forecasts
 from netfit_service.routing.limits import Limits
 from netfit_service.routing.paging import MAX_LIMIT, Page, PageRequest
 from netfit_service.routing.table_files import Cells, named_columns, write_file
@@ -81,6 +81,7 @@ class JobRows:
         parts = unpack_parts(packed.content)
         listed = np.flatnonzero(parts == PARTS.index(only)) if only else np.arange(len(parts))
         rows, model = listed[span], load_model(database, job.result["model_id"])
+        refuse_forecasts(model, "predictions for its own rows. Read the model's `backtest`")
         if len(rows) > MAX_LIMIT:
             limits.check_rows(len(rows))
             limits.check_values(len(rows) * model.output.width)

@@ -17,6 +17,7 @@ from netfit_service.db import Database, utc_now
 from netfit_service.errors import Notice, ProblemError, invalid_field
 from netfit_service.ids import new_id
 from netfit_service.ingest.options import ReadOptions
+from netfit_service.jobs.holidays import check_country
 from netfit_service.jobs.naming import default_name
 from netfit_service.jobs.operations import description_of
 from netfit_service.jobs.orm import BlobRow, JobRow, WebhookRow
@@ -90,7 +91,17 @@ def plan_job(database: Database, settings: Settings, body: dict[str, Any]) -> Pl
         columns = datasets.with_words(database, dataset, columns)
     read = partial(datasets.load_table, database, dataset.id, labels=spec.categorical)
     with spec_errors_as_problems(), _as_field_error("dataset_id"):
-        planned = plan(spec, columns, dataset.rows, resources=resources, parent=parent, read=read)
+        check_country(spec)
+        lines = partial(datasets.load_lines, database, dataset.id)
+        planned = plan(
+            spec,
+            columns,
+            dataset.rows,
+            resources=resources,
+            parent=parent,
+            read=read,
+            named=lambda rows: lines()[rows],
+        )
 
     if request.promote:
         _check_promotion(request.promote, planned.spec)
@@ -127,6 +138,8 @@ def _with_declared_labels(spec: Spec, dataset: Dataset) -> Spec:
 def _check_promotion(promote: Promote, spec: Spec) -> None:
     check_name(promote.alias, "promote.alias")
     choose_metric(promote.metric, spec.task, len(spec.targets), "promote.metric")
+    if spec.forecast and promote.metric:
+        raise invalid_field("promote.metric", "Forecasts share no test rows. Leave metric out.")
     if promote.force and promote.metric:
         raise invalid_field("promote.metric", "With force nothing is compared. Leave metric out.")
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from netfit_engine import Model
+from netfit_engine import Forecaster, Model
 from netfit_engine.host import Feature, Label, RowWidth
 
 # Python's own objects, for each layer, feature, encoded input and category.
 _LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES, _LABEL_BYTES = 4096, 1024, 256, 256
+# A step of smoothing takes as long as this many multiplications, and so many more for each series.
+_STEP_OPERATIONS, _SERIES_OPERATIONS = 2**20, 2**14
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ class LoadedModel:
         """Those that every row passes through, as the vectors of words are not."""
         texts = self.model.encoding.texts.values()
         return self.parameters - sum(one.vocabulary.vectors.size for one in texts)
+
+    def smoothing_operations(self, rows: int) -> int:
+        """Return the work of smoothing the series that so many rows of a forecast may name."""
+        if not isinstance(self.model, Forecaster):
+            return 0
+        series, steps = self.model.panel.target.shape
+        return int(steps * (_STEP_OPERATIONS + min(rows, series) * _SERIES_OPERATIONS))
 
     @cached_property
     def layers(self) -> int:

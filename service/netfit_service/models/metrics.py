@@ -16,6 +16,7 @@ class Scores(_Open):
     mae: float | None = None
     r2: float | None = None
     relative_error: float | None = None
+    mase: float | None = Field(default=None, description="A forecast's mean absolute scaled error.")
     accuracy: float | None = None
     f1_macro: float | None = None
     log_loss: float | None = None
@@ -31,8 +32,12 @@ class Scores(_Open):
         default=[], description="A row for each actual class, and a column for each predicted one."
     )
     standard_errors: dict[str, float | None] = {}
+    by_step: list[dict[str, Any]] = Field(default=[], description="Of a forecast, by steps ahead.")
+    by_series: list[dict[str, Any]] = Field(default=[], description="Of its 200 worst series.")
     per_target: dict[str, "Scores"] = {}
-    baseline: "Scores | None" = Field(default=None, description="A linear model's, on these rows.")
+    baseline: "Scores | None" = Field(
+        default=None, description="A linear model's, or the seasonal naive forecast's."
+    )
 
 
 class Metrics(_Open):

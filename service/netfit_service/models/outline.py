@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netfit_engine import Model
+from netfit_engine import Forecaster, Model
 from netfit_engine.host import CategoricalFeature, Feature, NumericTargets, listing
+from netfit_service.errors import ProblemError
 from netfit_service.ingest.types.times import clock_text
 from netfit_service.models.schemas import (
     FeatureDescription,
+    ForecastOutline,
     Outline,
     ParameterCounts,
     StoredDecision,
@@ -37,6 +39,27 @@ def outline_of(model: Model) -> Outline:
         has_novelty=model.has_novelty,
         has_drift=model.profile is not None,
         decision=model.threshold and StoredDecision(**model.threshold.to_document()),
+        forecast=_describe_forecast(model) if isinstance(model, Forecaster) else None,
+    )
+
+
+def refuse_forecasts(model: Model, what: str) -> None:
+    """Refuse `what` if the model forecasts."""
+    if isinstance(model, Forecaster):
+        raise ProblemError(
+            422, "not_for_forecasts", f"A model that forecasts does not offer {what}."
+        )
+
+
+def _describe_forecast(model: Forecaster) -> ForecastOutline:
+    options = model.layout.options
+    return ForecastOutline(
+        time=options.time,
+        series=list(options.series),
+        known=list(options.known),
+        horizon=options.horizon,
+        step=model.layout.grid.description,
+        origin=model.origin,
     )
 
 
@@ -73,6 +96,12 @@ def obstacles(old: Outline, new: Outline) -> str:
         found.append(f"has the classes {listing(new.classes)}" if new.classes else "has no classes")
     elif old.as_list != new.as_list:
         found.append("predicts lists" if new.as_list else "predicts numbers in place of lists")
+    if (old.forecast and old.forecast.step) != (new.forecast and new.forecast.step):
+        found.append(
+            f"forecasts in steps of {new.forecast.step}" if new.forecast else "does not forecast"
+        )
+    elif old.forecast and new.forecast and new.forecast.horizon < old.forecast.horizon:
+        found.append(f"forecasts only {new.forecast.horizon} steps ahead")
     if old.decision and not (new.decision and new.decision.positive == old.decision.positive):
         found.append(f"has no threshold for {listing([old.decision.positive])}")
     return ", and ".join(found)

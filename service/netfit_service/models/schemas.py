@@ -38,6 +38,15 @@ class ParameterCounts(BaseModel):
     nonzero: int
 
 
+class ForecastOutline(BaseModel):
+    time: str
+    series: list[str]
+    known: list[str]
+    horizon: int
+    step: str = Field(description="In words, such as `day` or `15 minutes`.")
+    origin: str = Field(description="The time of the last actual value.")
+
+
 class Outline(BaseModel):
     """What a model takes and gives."""
 
@@ -65,6 +74,7 @@ class Outline(BaseModel):
     decision: StoredDecision | None = Field(
         default=None, description="Null if a classifier predicts the likeliest class."
     )
+    forecast: ForecastOutline | None = Field(default=None, description="Null unless it forecasts.")
 
 
 class ModelIdentity(BaseModel):

@@ -10,7 +10,8 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from netfit_engine.host import judge_succession
+from netfit_engine import Forecaster
+from netfit_engine.host import judge_succession, objection_to
 from netfit_service.analysis.exposure import Training
 from netfit_service.db import UNAVAILABLE, Database
 from netfit_service.errors import Notice, ProblemError, StaleError
@@ -136,12 +137,16 @@ class _Gate:
         old, new = Outline(**holder.outline), self.packed.outline
         if changes := obstacles(old, new):
             return False, wording.changed_schema(changes)
+        earlier, model = unpack(document), unpack(self.packed.document)
+        if isinstance(earlier, Forecaster) and isinstance(model, Forecaster):
+            objection = objection_to(model, earlier)
+            return objection is None, wording.of_forecasts(objection)
         metric = choose_metric(promote.metric, new.task, len(new.targets), "promote.metric")
         reported = reported_score(holder.metrics, metric)
         evidence = Gatherer(
             self.database,
-            Version(unpack(document), Training.of(self.database, holder.id), reported),
-            Version(unpack(self.packed.document), self.training),
+            Version(earlier, Training.of(self.database, holder.id), reported),
+            Version(model, self.training),
         ).gather(metric)
         # Added rows may bring a new class. Otherwise, other classes mean another question.
         if old.classes != new.classes and evidence.added is None:

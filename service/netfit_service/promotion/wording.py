@@ -53,6 +53,11 @@ def not_comparable(detail: str) -> Found:
     return {"reason": "not_comparable", "cause": cause}
 
 
+def of_forecasts(objection: tuple[str, str] | None) -> Found:
+    agreement = "no_worse", "The new table is as recent as the earlier one, and agrees with it."
+    return dict(zip(("reason", "cause"), objection or agreement, strict=True))
+
+
 def judged(succession: Succession, metric: Metric, holder: int) -> Found:
     reason, rows = succession.reason, succession.rows
     if rescaling := succession.rescaling:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from netfit_engine import Forecaster
 from netfit_service.ingest.formats.detection import is_packed
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.bodies import Body, SpooledBody
@@ -41,7 +42,9 @@ Read = Callable[[bytes], PredictionTask | StoredRows]
 
 
 def reads_quickly(loaded: LoadedModel, body: Body) -> bool:
-    """Return False for much text, whose words take far longer to read than numbers do."""
+    """Return False for much text or a forecast's history, which take long to read."""
+    if isinstance(loaded.model, Forecaster):
+        return False
     return not loaded.model.encoding.texts or (isinstance(body, bytes) and len(body) <= _LOOP_TEXT)
 
 

@@ -71,6 +71,7 @@ class PredictionTask(ABC):
         one_pass = rows * self.loaded.network_parameters + _CALL_OPERATIONS * self.loaded.layers
         self.operations = one_pass * (3 + outputs if slopes else 1)
         self.operations += rows * self.loaded.novelty_parameters
+        self.operations += self.loaded.smoothing_operations(rows)
         if bounds:
             parameters, layers = self.loaded.noise_size
             self.operations += rows * parameters + _CALL_OPERATIONS * layers

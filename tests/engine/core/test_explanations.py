@@ -10,7 +10,9 @@ QUICK = Stopping(max_iterations=15)
 
 
 def explained(function, background, rows):
-    baseline, found = Explainer(background, np.arange(rows.shape[1])).explain(lambda x: function(x)[:, None], rows)
+    baseline, found = Explainer(background, np.arange(rows.shape[1])).explain(
+        lambda x: function(x)[:, None], rows
+    )
     return baseline[0], found[:, 0]
 
 

@@ -18,6 +18,10 @@ class Examples:
         self.ids["ID_OF_ANOTHER"] = another.json()["id"]
         for _ in range(4):  # One example deletes the second version, which no alias may need.
             self.send("POST /v1/models/import")
+        sales = self.client.post("/v1/datasets", json={"week": [*range(30)], "y": [1, 3, 2] * 10})
+        forecast = {"target": "y", "name": "sales", "forecast": {"time": "week", "horizon": 3}}
+        job = self.client.post("/v1/jobs", json={"dataset_id": sales.json()["id"], **forecast})
+        self.client.get(job.headers["location"], params={"wait": 60})
         self.ids["JOB_ID"] = self.send("POST /v1/jobs")[0].json()["id"]
 
     def send(self, route, **ids):

@@ -8,6 +8,7 @@ from netfit_engine import optimize_inputs
 from netfit_service.analysis.design import operations
 from netfit_service.analysis.design.schemas import DesignAnswer, DesignRequest, PlanRequest, RunPlan
 from netfit_service.errors import ProblemError
+from netfit_service.models.outline import refuse_forecasts
 from netfit_service.models.routes import Ref
 from netfit_service.routing.dependencies import STRICT_QUERY, DatabaseDep, PredictsOnly
 from netfit_service.routing.json_route import JsonRoute
@@ -31,6 +32,7 @@ async def optimize(
     ref: Ref, body: DesignBody, request: Request, predicts_only: PredictsOnly
 ) -> DesignAnswer:
     loaded = await request.app.state.models.get(ref)
+    refuse_forecasts(loaded.model, "designs")
     if predicts_only:
         operations.guard_identifiers(loaded, body)
     texts = operations.repeated_texts(body, with_names=True)
@@ -44,6 +46,9 @@ async def suggest(
     ref: Ref, body: DesignBody, request: Request, database: DatabaseDep
 ) -> DesignAnswer:
     loaded = await request.app.state.models.get(ref)
+    refuse_forecasts(loaded.model, "designs")
+    texts = operations.repeated_texts(body, with_names=True)
+    request.app.state.limits.check_repeated(texts, body.count, "max_body_bytes")
     work = partial(operations.suggest, database, loaded, body)
     return await _search(request, work, body.max_seconds + _GRACE_SECONDS)
 

@@ -20,6 +20,7 @@ def _any_of(*requests: str) -> re.Pattern[str]:
 
 _FOR_PREDICTION_KEYS = _any_of(
     "POST /v1/models/*/predict",
+    "POST /v1/models/*/forecast",
     "POST /v1/models/*/optimize",
     "POST /v1/plans",
     "POST /v2/models/*/infer",

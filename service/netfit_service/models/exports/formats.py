@@ -7,6 +7,7 @@ from netfit_engine.host import CategoricalFeature
 from netfit_service.ingest.types.values import MISSING_LABELS
 from netfit_service.models.documents import pack
 from netfit_service.models.loaded import LoadedModel
+from netfit_service.models.outline import refuse_forecasts
 
 ExportFormat = Literal["json", "onnx", "python", "c"]
 
@@ -48,6 +49,7 @@ def file_name(loaded: LoadedModel, kind: ExportFormat) -> str:
 def export(loaded: LoadedModel, kind: ExportFormat) -> bytes:
     if kind == "json":
         return pack(loaded.model)
+    refuse_forecasts(loaded.model, "an export other than JSON")
     # Imported late, so that starting the service does not wait for onnx and Jinja.
     content: bytes = import_module(f"netfit_service.models.exports.to_{kind}").export(loaded)
     return content

@@ -14,7 +14,7 @@ from netfit_engine.host import Floats, Integers, Label, label_text
 from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.style import CsvStyle
 from netfit_service.models.outline import predicts_lists
-from netfit_service.routing.table_files import XLSX, Cells, named_columns, write_file
+from netfit_service.routing.table_files import XLSX, Cells, Columns, named_columns, write_file
 from netfit_service.serving.task import PredictionTask, Reply, bounded, membership
 from netfit_service.serving.v1.kept import Kept
 
@@ -64,14 +64,17 @@ class RowsTask(PredictionTask):
         headers = {"Netfit-Model": self.loaded.ref}
         if warnings:
             headers["Netfit-Warnings"] = _as_header(warnings)
-        taken = {name for name, _ in self.kept}
-        own = _columns(self.loaded.model, prediction, warnings)
-        renamed = [(f"predicted_{name}" if name in taken else name, cells) for name, cells in own]
-        columns = named_columns([*self.kept, *renamed])
+        columns = self._table(prediction, warnings)
         if self.gaps:
             places = pl.Series(self._places()).replace(-1, None)
             columns = {name: cells.gather(places) for name, cells in columns.items()}
         return Reply(write_file(columns, self.file_type, self.style), self.file_type, headers)
+
+    def _table(self, prediction: Prediction, warnings: list[Notice]) -> Columns:
+        taken = {name for name, _ in self.kept}
+        own = _columns(self.loaded.model, prediction, warnings)
+        renamed = [(f"predicted_{name}" if name in taken else name, cells) for name, cells in own]
+        return named_columns([*self.kept, *renamed])
 
     def _json(self, prediction: Prediction, warnings: list[Notice]) -> bytes:
         model = self.loaded.model

@@ -22,6 +22,7 @@ from netfit_service.routing.limits import Limits, naming_prediction_settings
 from netfit_service.routing.validation import validated
 from netfit_service.serving.cells import Inputs, cells_of_table
 from netfit_service.serving.dispatch import StoredRows
+from netfit_service.serving.history import with_history
 from netfit_service.serving.options import is_boolean
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.v1.answers import RowsTask
@@ -61,8 +62,10 @@ class PredictReader:
 
     def read(self, content: bytes) -> RowsTask | StoredRows:
         if (body := self._request_body(content)) is None:
+            self._take_history(self.query)
             return self._read_file(content)
         options, form, rows = read_request(self._with_query(_with_params(body)))
+        self._take_history(options)
         if form == "dataset_id":
             if self.database is None:
                 detail = "A stored dataset is scored only for one of NETFIT_API_KEYS."
@@ -72,6 +75,9 @@ class PredictReader:
         inputs = read_rows(loaded, form, rows, limits)
         kept = kept_of_request(loaded, rows, options.keep, limits) if options.keep else ()
         return self._task(inputs, options, kept=kept)
+
+    def _take_history(self, options: AnswerOptions) -> None:
+        self.loaded = with_history(self.loaded, options.history, self.database, self.limits)
 
     def _task(self, inputs: Inputs, options: AnswerOptions, **fields: Any) -> RowsTask:
         fields |= {"unseen": inputs.unseen, "texts": inputs.texts, "file_type": self.file_type}

@@ -13,6 +13,7 @@ Cell = Label | None
 Instance = dict[str, Any] | list[Cell] | Cell
 Number = float | None
 Gradient = dict[str, Number]
+HISTORY = "For a forecast: newer actual rows, or the id of a dataset of them. They move the origin."
 
 
 class AnswerOptions(Options):
@@ -20,6 +21,7 @@ class AnswerOptions(Options):
         default_factory=list,
         description="Columns to pass through as they came: a list, names with commas, or `*`.",
     )
+    history: list[dict[str, Any]] | str | None = Field(default=None, description=HISTORY)
 
     @field_validator("keep", mode="before")
     @classmethod
@@ -30,6 +32,7 @@ class AnswerOptions(Options):
 class PredictQuery(AnswerOptions, ReadOptions):
     """The options of the answer, and those of an upload for a body that is a file."""
 
+    history: str | None = Field(default=None, description="The id of a dataset of newer rows.")
     blank_rows: Literal["drop", "keep"] = Field(
         default="drop",
         description="`keep` answers each blank row of a file with a blank one, to line up.",

@@ -70,6 +70,11 @@ export async function download(path) {
   save(answer, answer.getResponseHeader("Content-Disposition").match(/filename="(.+)"/)[1]);
 }
 
+/** Saves the answer to a request, as a file of this type and name. */
+export async function downloadAnswer(path, value, accept, name) {
+  save(await send("POST", path, { body: asJson(value), accept, seconds: LONG_SECONDS }), name);
+}
+
 export function save(answer, name) {
   const link = document.createElement("a");
   link.download = name;
@@ -92,9 +97,10 @@ export function recovered() {
   return (recovery ??= wait());
 }
 
+const asJson = (value) => value && new Blob([JSON.stringify(value)], { type: "application/json" });
+
 async function call(method, path, value, seconds) {
-  const body = value && new Blob([JSON.stringify(value)], { type: "application/json" });
-  return json(await send(method, path, { body, seconds }));
+  return json(await send(method, path, { body: asJson(value), seconds }));
 }
 
 async function send(method, path, options = {}) {

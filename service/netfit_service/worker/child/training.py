@@ -23,6 +23,7 @@ from netfit_engine import (
 from netfit_engine.host import Exchange, Integers, Taker
 from netfit_service.db import UNAVAILABLE, Database, retry
 from netfit_service.jobs.history import stride_at
+from netfit_service.jobs.holidays import with_holiday_dates
 from netfit_service.jobs.orm import BlobKind, BlobRow, OfferRow
 from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import HistoryPoint
@@ -139,7 +140,7 @@ class TrainJob:
         run = partial(
             train,
             table,
-            request.spec,
+            with_holiday_dates(request.spec, table),
             resources=self.resources,
             parent=parent,
             observer=reporter,
@@ -152,6 +153,7 @@ class TrainJob:
             result = run()
         finally:
             reporter.flush()
+        result = replace(result, spec=replace(result.spec, forecast=request.forecast))
         return Trained.of(request, result, context.dataset(request))
 
 

@@ -21,6 +21,10 @@ const FAMILIES = {
   mlp: "perceptron",
   rbf: "RBF network",
   wide: "wide network",
+  smoothing_near: "smoothing for the next step",
+  smoothing_far: "smoothing for the whole horizon",
+  lags: "networks on the past",
+  calendar: "networks on the calendar",
 };
 
 export const familyOf = (type) => FAMILIES[type] ?? type;
@@ -33,7 +37,8 @@ export const targetsOf = ({ target }) => [target].flat().join(", ");
 const isChosen = (value) => value != null && value !== "auto";
 
 /** With a `result`, it counts the networks that were kept, not those asked for. */
-export function networkOf({ model = {}, ensemble, stopping }, result) {
+export function networkOf({ model = {}, ensemble, stopping, forecast }, result) {
+  if (forecast) return `Forecast of ${count(forecast.horizon, "step")}`;
   if (model.type === "auto") return `Search of up to ${duration(stopping.max_seconds)}`;
   if (model.type === "blend") {
     const families = isChosen(model.networks)

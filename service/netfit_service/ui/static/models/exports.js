@@ -28,9 +28,9 @@ export function exportButtons(model) {
     );
   return card(
     "Export",
-    { note: "Each has the scaling and encoding inside." },
-    model.training_rows_held > 0 && rowsHeld(model.training_rows_held),
-    h("div.tiles", FORMATS.map(button)),
+    { note: model.forecast ? "It holds the recent past of each series." : "Each has the scaling and encoding inside." },
+    model.training_rows_held > 0 && !model.forecast && rowsHeld(model.training_rows_held),
+    h("div.tiles", FORMATS.filter(([format]) => !model.forecast || format === "json").map(button)),
     trouble,
   );
 }

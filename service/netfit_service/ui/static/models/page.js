@@ -14,6 +14,7 @@ import { design } from "./design.js";
 import { drift } from "./drift.js";
 import { exportButtons } from "./exports.js";
 import { predictedAgainstActual } from "./fit.js";
+import { errorsByStep, forecastCard } from "./forecast.js";
 import { importance } from "./importance.js";
 import { badgesOf, referenceTo } from "./list.js";
 import { responses } from "./responses.js";
@@ -32,29 +33,11 @@ export async function modelPage({ id, signal }) {
   // A model outlives its job and its dataset.
   const job = mayManage() && model.job_id ? await ifThere(get(`v1/jobs/${model.job_id}`)) : null;
   const dataset = job && (await ifThere(get(`v1/datasets/${job.dataset_id}`)));
-  const needsSample = dataset && model.features.some(({ typical }) => typical == null);
-  const sample = needsSample ? await get(`v1/datasets/${dataset.id}/rows?limit=200`) : null;
-
-  const start = typicalRow(model.features, sample?.items ?? []);
-  const curves = responses(model, start);
   const [trouble, outage] = [h("div"), h("div")];
   poll(() => family.refresh().then(() => true), { signal, trouble: outage, milliseconds: 5000 });
-  const isScored = model.metrics && mayManage();
   const consequence = "This version is removed for good, and calls to it will fail.";
   const cards = [
-    model.metrics && card("Scores", {}, scores(model.metrics)),
-    isScored && model.classes && thresholds(model, job, dataset),
-    h(
-      "div.pair",
-      model.metrics && model.classes && [confusion(model), byClass(model)],
-      isScored && (model.classes ? calibration : predictedAgainstActual)(model, job, dataset),
-      mayManage() && importance(model, dataset, curves.rank),
-    ),
-    trial(model, { start, opened: id, family, onAnswered: curves.holdAt }),
-    curves.node,
-    !model.classes && design(model),
-    fileScoring(model),
-    mayManage() && drift(model),
+    ...(model.forecast ? forecastCards(model) : await usualCards(model, job, dataset, id, family)),
     versions(model, family),
     h("div.pair", aliases(model, family), mayManage() && exportButtons(model)),
   ];
@@ -83,6 +66,35 @@ export async function modelPage({ id, signal }) {
     job && jobWarnings(job),
     jumps(cards, USES),
     cards,
+  ];
+}
+
+const forecastCards = (model) => [
+  forecastCard(model),
+  model.metrics && card("Scores", {}, scores(model.metrics), errorsByStep(model)),
+  fileScoring(model),
+];
+
+async function usualCards(model, job, dataset, opened, family) {
+  const needsSample = dataset && model.features.some(({ typical }) => typical == null);
+  const sample = needsSample ? await get(`v1/datasets/${dataset.id}/rows?limit=200`) : null;
+  const start = typicalRow(model.features, sample?.items ?? []);
+  const curves = responses(model, start);
+  const isScored = model.metrics && mayManage();
+  return [
+    model.metrics && card("Scores", {}, scores(model.metrics)),
+    isScored && model.classes && thresholds(model, job, dataset),
+    h(
+      "div.pair",
+      model.metrics && model.classes && [confusion(model), byClass(model)],
+      isScored && (model.classes ? calibration : predictedAgainstActual)(model, job, dataset),
+      mayManage() && importance(model, dataset, curves.rank),
+    ),
+    trial(model, { start, opened, family, onAnswered: curves.holdAt }),
+    curves.node,
+    !model.classes && design(model),
+    fileScoring(model),
+    mayManage() && drift(model),
   ];
 }
 

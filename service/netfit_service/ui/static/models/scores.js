@@ -8,6 +8,7 @@ const PARTS = ["test", "known_groups", "new_groups", "cross_validation", "valida
 const MEASURES = [
   "rmse",
   "mae",
+  "mase",
   "r2",
   "relative_error",
   "accuracy",
@@ -79,7 +80,7 @@ export function scores(metrics) {
     const { baseline } = metrics[part];
     const own = byTarget(words(part), metrics[part]);
     return baseline
-      ? [...own, ...byTarget(`${words(part)}, ${baseline.model} baseline`, baseline)]
+      ? [...own, ...byTarget(`${words(part)}, ${words(baseline.model).toLowerCase()} baseline`, baseline)]
       : own;
   });
   const measures = MEASURES.filter((measure) => rows.some(({ scored }) => measure in scored));

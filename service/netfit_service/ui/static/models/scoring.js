@@ -11,7 +11,7 @@ import { card } from "../widgets/sections.js";
 import { failure, showTrouble, warnings } from "../widgets/states.js";
 import { intervalOf } from "./predict.js";
 
-const TYPES = new Map([
+export const FILE_TYPES = new Map([
   ["csv", "text/csv"],
   ["xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"],
   ["parquet", "application/vnd.apache.parquet"],
@@ -32,13 +32,15 @@ export function fileScoring(model) {
 
   async function score(file) {
     const [, stem, ending] = file.name.match(/^(.*?)(?:\.(\w+))?(?:\.gz)?$/s);
-    const kind = format.value || (TYPES.has(ending?.toLowerCase()) ? ending.toLowerCase() : "csv");
+    const own = ending?.toLowerCase();
+    const kind = format.value || (FILE_TYPES.has(own) ? own : "csv");
     const query = new URLSearchParams(`keep=*&blank_rows=keep&${options.read()}`);
-    if (explain.checked) query.set("explain", true);
+    if (explain.checked && !model.forecast) query.set("explain", true);
     if (!model.classes && intervalOf(model)) query.set("interval", intervalOf(model));
     const fields = linksTo(options.node);
     try {
-      const answer = await send(`v1/models/${model.id}/predict?${query}`, file, TYPES.get(kind));
+      const path = `v1/models/${model.id}/predict?${query}`;
+      const answer = await send(path, file, FILE_TYPES.get(kind));
       if (!answer) return;
       const name = `${stem}-scored.${kind}`;
       save(answer, name);
@@ -59,7 +61,7 @@ export function fileScoring(model) {
     "Score a file",
     {
       note: "It comes back row for row, with the predictions added.",
-      tools: [tickBox("With reasons", explain), format],
+      tools: [!model.forecast && tickBox("With reasons", explain), format],
     },
     dropZone("Drop a file to score", status, score),
     status,

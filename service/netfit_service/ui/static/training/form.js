@@ -46,6 +46,7 @@ export async function trainingForm(dataset, query, signal) {
   const node = form(
     () => attempt(train, trouble, submit, fields),
     h("div.stack.sticky", h("div.launch", options.main, train), trouble, planned),
+    options.forecast,
     notices,
     disclosure("Options", inForce, options.others),
   );
@@ -102,7 +103,7 @@ export async function trainingForm(dataset, query, signal) {
   return { node, inputBox: inputs.box };
 }
 
-function labelsOfOptions({ dataset_id, target, model, ...job }) {
+function labelsOfOptions({ dataset_id, target, model, forecast, ...job }) {
   const paths = pathsIn({ ...job, model: { ...model, type: undefined } });
   const labels = paths.map((path) => words(path.replace(/\.type$/, "").split(".")[0]));
   return [...new Set(labels), ...([target].flat().length > 1 ? ["More targets"] : [])];

@@ -53,8 +53,8 @@ export function inputChoice(dataset, givenTicks, listed, onChange) {
       const exclude = free.filter((name) => ticks.has(name));
       return exclude.length ? { ...job, exclude } : job;
     }
-    const { dataset_id, target, task, categorical, sample_weight, split } = job;
-    const plain = { dataset_id, target, task, categorical, sample_weight, split };
+    const { dataset_id, target, task, categorical, sample_weight, split, forecast } = job;
+    const plain = { dataset_id, target, task, categorical, sample_weight, split, forecast };
     // If that is refused, the job's own dry run will say why.
     usual = await post("v1/jobs?dry_run=true", plain).then(
       ({ spec }) => spec,

@@ -7,6 +7,7 @@ import { field, select } from "../widgets/controls.js";
 import { columnEditors, columnList } from "./columns.js";
 import { decisionEditor } from "./decision.js";
 import { editors, faithful } from "./editors.js";
+import { forecastEditor } from "./forecast.js";
 
 const GROUPS = [
   "decision",
@@ -19,7 +20,7 @@ const GROUPS = [
   "promote",
 ];
 // These have editors of their own.
-const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model"];
+const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model", "forecast"];
 const MODELS = [
   ["", "Chosen for the table"],
   ...["blend", "linear", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
@@ -61,7 +62,9 @@ export async function jobOptions(dataset, given) {
   categorical.control.dataset.field = "categorical";
   const groups = GROUPS.map((name) => [name, editor(name, properties[name], given[name])]);
   const general = object("", schemas.JobRequest, given, [...GROUPS, ...ELSEWHERE]);
+  const forecast = forecastEditor(dataset, given.forecast);
   const parts = [
+    ["forecast", forecast],
     ["target", faithful({ read: readTargets }, given.target)],
     ["model", faithful({ read: readModel }, given.model)],
     ["categorical", faithful(categorical, given.categorical)],
@@ -72,6 +75,7 @@ export async function jobOptions(dataset, given) {
     h("div.group", { role: "group", "aria-label": title }, h("h3", title), h("div.fields", nodes));
   return {
     main: [field("Column to predict", target), field("Model", model)],
+    forecast: forecast.node,
     others: [
       h(
         "p.hint",

@@ -1,0 +1,1 @@
+"""A model that forecasts series from the recent past, which it holds."""

@@ -1,0 +1,1 @@
+"""Trains a forecast: its networks go through the pipeline, and a backtest mixes and scores them."""
