@@ -89,5 +89,5 @@ def _for_peer(model: Model, table: Table) -> tuple[dict[str, Any], float]:
         "codes": layout._trained_codes[batch.codes],
         "y": batch.y,
     }
-    gradient = layout.cost_and_gradient(vector, batch, ErrorLoss())[1]
+    gradient = layout.cost_and_gradient(vector, batch, ErrorLoss().value_and_slopes)[1]
     return arrays, float(np.linalg.norm(gradient)) / len(batch)

@@ -66,11 +66,13 @@ class EverydaySplit:
     def test_inputs(self) -> pl.DataFrame:
         return self.frame[self.test_rows].drop(self.target)
 
-    def as_numbers(self) -> dict[str, NDArray[np.float64]]:
-        """For the peers. The categorical columns come first, with 0 for a missing level."""
+    def number_names(self) -> list[str]:
+        return self._numbers().columns
+
+    def _numbers(self) -> pl.DataFrame:
         dates = [name for name, kind in self.frame.schema.items() if kind in (pl.Date, pl.Datetime)]
         timed = [name for name in dates if self.frame.schema[name] == pl.Datetime]
-        x = self.frame.select(
+        return self.frame.select(
             *(pl.col(name).rank("dense").fill_null(0) for name in self.categorical),
             pl.exclude(self.target, *self.categorical, *dates),
             *(pl.col(name).dt.epoch("d") for name in dates),
@@ -78,7 +80,10 @@ class EverydaySplit:
             *(pl.col(name).dt.ordinal_day().name.suffix(" day") for name in dates),
             *(pl.col(name).dt.weekday().name.suffix(" weekday") for name in dates),
         )
-        numbers = x.cast(pl.Float64).to_numpy()
+
+    def as_numbers(self) -> dict[str, NDArray[np.float64]]:
+        """For the peers. The categorical columns come first, with 0 for a missing level."""
+        numbers = self._numbers().cast(pl.Float64).to_numpy()
         return {
             "x": numbers[self.training_rows],
             "y": self._actual()[self.training_rows],

@@ -10,14 +10,16 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 
 
-def fit(path, name, classifies, categorical):
+def fit(path, name, classifies, categorical, monotone=None):
     rows = dict(np.load(path))
     x, test_x = (
         pd.DataFrame(rows[key]).astype(dict.fromkeys(categorical, int)) for key in ("x", "test_x")
     )
     if name == "CatBoost":
         kind = CatBoostClassifier if classifies else CatBoostRegressor
-        model = kind(thread_count=1, verbose=False, allow_writing_files=False)
+        model = kind(
+            thread_count=1, verbose=False, allow_writing_files=False, monotone_constraints=monotone
+        )
         fitting, predicting = {"cat_features": categorical}, {"thread_count": 1}
     else:
         model = (LGBMClassifier if classifies else LGBMRegressor)(n_jobs=1, verbose=-1)

@@ -3,7 +3,7 @@
 from netfit_engine.analysis.design.answer import Designs
 from netfit_engine.analysis.design.optimum import optimize_inputs
 from netfit_engine.analysis.design.plan import plan_runs
-from netfit_engine.analysis.design.problem import Constraint, DesignProblem, Range
+from netfit_engine.analysis.design.problem import Constraint, DesignProblem, LinearConstraint, Range
 from netfit_engine.analysis.design.suggestion import suggest_runs
 from netfit_engine.analysis.drift import Drift, measure_drift
 from netfit_engine.analysis.evaluation import Evaluation, evaluate
@@ -34,6 +34,7 @@ from netfit_engine.families.wide.options import Wide
 from netfit_engine.model.forecasting.forecaster import Forecaster
 from netfit_engine.model.model import Model
 from netfit_engine.model.prediction import Prediction
+from netfit_engine.model.promises import Bound
 from netfit_engine.objective.regularizers import (
     Bayesian,
     NoRegularizer,
@@ -69,6 +70,7 @@ __all__ = [
     "Bayesian",
     "Bfgs",
     "Blend",
+    "Bound",
     "ByGroup",
     "ByTime",
     "Categorical",
@@ -92,6 +94,7 @@ __all__ = [
     "Lbfgs",
     "LevenbergMarquardt",
     "Linear",
+    "LinearConstraint",
     "Mlp",
     "Model",
     "Newton",

@@ -77,6 +77,10 @@ TOTAL_DECAY, MOST_DECAY = 90, 0.3
 # Later folds train this much longer if the first ones improved until their last epochs.
 LONGER = 1.5
 
+# A monotone network has this many units and, for each monotone input, up to this many ramps, whose
+# quick changes are damped by this power. All were set on the tuning tables.
+MONOTONE_UNITS, RAMPS, RAMP_DAMPING = 16, 24, 0.5
+
 # The perceptron
 
 # It has a second hidden layer from this many rows on, as set on the standard regression tables.

@@ -1,7 +1,7 @@
 """What the service needs of the engine beyond its public names. It is no public interface."""
 
 from netfit_engine.analysis.design.plan import MOST_RUNS
-from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_SECONDS
+from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_LINEAR, MOST_SECONDS
 from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile_of
 from netfit_engine.analysis.evaluation import scorable_rows
 from netfit_engine.analysis.held_out import held_out_bounds
@@ -59,6 +59,7 @@ __all__ = [
     "LONGEST_WORD",
     "MOST_DIMENSIONS",
     "MOST_ITEMS",
+    "MOST_LINEAR",
     "MOST_LISTED",
     "MOST_MAPS",
     "MOST_ROWS",

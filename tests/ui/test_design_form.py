@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.ui.steps import button, card, train
+from tests.ui.steps import button, card, drop, shown_job, train, upload
 from tests.ui.tables import MARKUP
 
 
@@ -13,3 +13,24 @@ def test_designs_and_the_nearest_miss(page, server, dataset):
     form.get_by_label("Least y", exact=True).fill("1e9")
     button(form, "Find the best").click()
     expect(form.get_by_role("group", name="Nearest miss")).to_be_visible()
+
+
+def test_runs_are_downloaded_and_their_results_train_the_next_version(page, server):
+    lines = [f"{a},{b},{(a - 3) ** 2 + b}" for a in range(0, 10, 2) for b in (0.5, 1.5, 2.5)]
+    job = train(server, upload(server, "\n".join(["a,b,y", *lines])), target="y", name="looped")
+    page.goto(f"/#/models/{job['result']['model_id']}")
+    button(card(page, "Design"), "Suggest runs").click()
+    with page.expect_download() as download:
+        button(card(page, "Design"), "Download as CSV").click()
+    header, *runs = download.value.path().read_text().splitlines()
+    assert header == "a,b,y"
+    assert [run.split(",")[0].isdigit() for run in runs] == [True] * 3
+    drop(
+        page,
+        "results.csv",
+        "\n".join([header, runs[0], *(f"{run}4" for run in runs[1:])]),
+        "Drop the results",
+    )
+    following = shown_job(page, server)
+    assert following["name"] == "looped"
+    assert server.client.get(f"/v1/datasets/{following['dataset_id']}").json()["rows"] == 18

@@ -63,7 +63,8 @@ class Shape:
 
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
     `has_amounts` says that the targets are skewed and suit a log link, once training has begun.
-    `has_process` says that a blend has admitted a Gaussian process.
+    `has_process` says that a blend has admitted a Gaussian process, and `is_monotone` that it can
+    admit only the families that keep some inputs monotone.
     """
 
     rows: int
@@ -75,6 +76,7 @@ class Shape:
     has_classes: bool = False
     has_amounts: bool = False
     has_process: bool = False
+    is_monotone: bool = False
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,9 @@ class Task(Generic[M]):
     A family that cross-validates itself does so over the `folds`.
 
     Targets that are amounts are not centred, but scaled to a mean of 1.
+
+    The outputs, or the second class's probability, must never fall as a feature with the direction
+    1 rises, or as one with the direction −1 falls.
     """
 
     spec: NetworkSpec[M]
@@ -143,6 +148,7 @@ class Task(Generic[M]):
     iterations: int | None = None
     folds: Folds | None = None
     has_amounts: bool = False
+    directions: Mapping[str, int] = field(default_factory=dict)
 
     def rules(self) -> Rules:
         rules = self.spec.stopping.rules()

@@ -18,6 +18,8 @@ def _predict_each(networks: Sequence[Network], x: Floats) -> list[Floats]:
 class Family(Protocol[M]):
     # Whether its networks take each category's code after the other inputs.
     embeds_categories: bool = False
+    # Whether it can guarantee the `directions` of a task.
+    can_be_monotone: bool = False
     # Whether networks from different seeds and rows differ enough to gain from being averaged.
     gains_from_ensemble: bool = True
     # Whether one fit also predicts each of its training rows as if that had been held out.

@@ -19,6 +19,7 @@ from netfit_engine.families.rbf.family import RbfFamily
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.families.rbf.options import Direct, Rbf, Smoothness
 from netfit_engine.families.wide.family import WideFamily
+from netfit_engine.families.wide.monotone import MonotoneNetwork
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.regularizers import CommonRegularizer
@@ -68,6 +69,9 @@ def read_network(section: Section, inputs: int, codes: int = 0) -> Network:
     A network that embeds categories takes their `codes` after the other `inputs`.
     """
     kind = section.one_of("type", _READERS)
-    is_process = kind == "rbf" and section.has("processes")
-    read = ProcessNetwork.from_document if is_process else _READERS[kind]
+    read = _READERS[kind]
+    if kind == "rbf" and section.has("processes"):
+        read = ProcessNetwork.from_document
+    elif kind == "wide" and section.has("trunk"):
+        read = MonotoneNetwork.from_document
     return read(section, inputs + codes * FAMILIES[kind].embeds_categories)

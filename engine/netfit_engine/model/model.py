@@ -21,7 +21,9 @@ from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.prediction import Prediction, Wanted, part_of
 from netfit_engine.model.profile import Profile, background_cells
+from netfit_engine.model.promises import Promises
 from netfit_engine.model.reading import FORMAT_VERSION, read_model
+from netfit_engine.model.relations import Breaches, Relation
 from netfit_engine.model.shapley import Explainer
 from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.model.trend import Trend
@@ -64,6 +66,8 @@ class Model:
     correction: Correction | None = None
     imputer: Imputer | None = None
     trend: Trend | None = None
+    relations: tuple[Relation, ...] = ()
+    promises: Promises = Promises()
     # A model that has this leaves its answers to submodels. Its members are then all of theirs.
     composite: Composite | None = None
     # How many training rows are among its centres, if training has counted them.
@@ -110,7 +114,7 @@ class Model:
 
     @property
     def has_novelty(self) -> bool:
-        return self.novelty is not None or bool(self.encoding.texts)
+        return self.novelty is not None or bool(self.encoding.texts or self.relations)
 
     @property
     def shares(self) -> tuple[float, ...]:
@@ -243,7 +247,8 @@ class Model:
             is_unseen = (answers.cells[:, self._one_hot_columns] == -1).max(axis=1, keepdims=True)
             novelty = np.maximum(answers.novelty, UNSEEN_NOVELTY * is_unseen)
             answers = replace(answers, novelty=novelty)
-        return self.uncertainty.bounds(answers, quantiles)
+        ends = self.uncertainty.bounds(answers, quantiles)
+        return [self.promises.clipped(end, self.targets) for end in ends]
 
     def gradients(self, cells: Floats) -> Floats:
         """Return `Prediction.gradients`. Values that were filled in count as fixed."""
@@ -302,6 +307,8 @@ class Model:
             **({"imputation": self.imputer.to_document()} if self.imputer else {}),
             **({"trend": self.trend.to_document()} if self.trend else {}),
             **({"decision": self.threshold.to_document()} if self.threshold else {}),
+            **({"relations": [r.to_document() for r in self.relations]} if self.relations else {}),
+            **self.promises.to_document(),
             **({"profile": profile} if profile else {}),
             **({"training_rows_held": held} if held is not None and self.center_count else {}),
         }
@@ -322,6 +329,10 @@ class Model:
     def _centers(self) -> list[Floats]:
         parts = (self.correction, *(member.network for member in self.members))
         return [one.centers for one in parts if isinstance(one, Radial)]
+
+    @cached_property
+    def _breaches(self) -> Breaches:
+        return Breaches(self.relations, self.feature_names)
 
     @cached_property
     def _reads_codes(self) -> bool:
@@ -380,7 +391,7 @@ class Model:
         novelty = np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
         for at, text in self.encoding.texts.items():
             novelty = np.maximum(novelty, text.novelty(cells[:, self.encoding.text_cells[at]]))
-        return novelty
+        return np.maximum(novelty, self._breaches(cells)) if self.relations else novelty
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
         """The novelty, the values and, for `quantiles`, the bounds."""

@@ -14,6 +14,8 @@ from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
 from netfit_engine.model.posterior_width import PosteriorWidth
 from netfit_engine.model.profile import read_profile
+from netfit_engine.model.promises import Promises
+from netfit_engine.model.relations import Relation
 from netfit_engine.model.row_width import RowWidth
 from netfit_engine.model.threshold import Threshold
 from netfit_engine.model.trend import Trend
@@ -40,6 +42,9 @@ _OF_ANY_MODEL = (
     "classes",
     "novelty",
     "decision",
+    "relations",
+    "monotone",
+    "bounds",
     "profile",
     "training_rows_held",
 )
@@ -111,7 +116,11 @@ def read_model(section: Section, build: Callable[..., M]) -> M:
         fields["profile"] = read_profile(section.section("profile"), encoding)
     if section.has("training_rows_held"):
         fields["known_rows_held"] = section.position("training_rows_held", 2**53)
-    return build(encoding=encoding, output=output, **fields)
+    if section.has("relations"):
+        described = section.sections("relations")
+        fields["relations"] = tuple(Relation.from_document(one, encoding) for one in described)
+    promises = Promises.from_document(section, encoding, output)
+    return build(encoding=encoding, output=promises.held(output), promises=promises, **fields)
 
 
 def _read_networks(section: Section, encoding: Encoding, output: Targets) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Losses on a network's raw outputs z (K, n), with the output activation folded in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +14,8 @@ LossName = Literal["squared_error", "huber", "cross_entropy", "poisson", "gamma"
 # Under these, a network outputs the logarithm of the mean.
 LOG_LINKED = ("poisson", "gamma")
 LARGEST_LOG = 40.0
+# A function such as `Loss.value_and_slopes`.
+Slopes = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 class Loss(ABC):

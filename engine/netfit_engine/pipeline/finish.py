@@ -23,6 +23,7 @@ from netfit_engine.postprocess.intervals import calibrate_process, learn_noise, 
 from netfit_engine.postprocess.leaks import leak_warnings
 from netfit_engine.postprocess.novelty import learn_novelty
 from netfit_engine.postprocess.profile import learn_profile
+from netfit_engine.postprocess.relations import find_relations
 from netfit_engine.postprocess.threshold import choose_threshold
 from netfit_engine.postprocess.weaknesses import capped_category_warnings, score_warnings
 from netfit_engine.preparation.encoder import has_amounts
@@ -65,6 +66,8 @@ def with_final_columns(
     for name in [parent.trend.feature] if parent and parent.trend else clocks:
         after = replace(after, trend=learn_trend(examples.part(learned), name, only_clear=False))
     after = levelled(after, examples, learned) if extrapolation == "level" else after
+    promises = examples.spec.promises
+    after = replace(after, promises=promises, output=promises.held(after.output))
     after = replace(after, imputer=learn_imputer(after, examples, learned))
     validated = trained.validated.as_from(before, after)
     tested = trained.tested and trained.tested.as_from(before, after)
@@ -110,6 +113,7 @@ class Finish:
             lambda: (learn_profile(model, examples), leak_warnings(examples, self._training_rows)),
         ]
         novelty, noise, metrics, (profile, leaks) = self.cores.each(works, len(examples))
+        model = replace(model, relations=find_relations(model.encoding, examples, learned))
         model = replace(model, novelty=novelty, threshold=threshold, profile=profile)
         uncertainty = (
             calibrate_process(model, examples, left_out)

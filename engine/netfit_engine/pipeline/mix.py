@@ -40,7 +40,9 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     model = replace(template, members=members, sharpness=sharpness)
     outputs = [mixed(field.outputs), cross_fitted(field.held_out, field.outputs, field.priors)]
     left_out, setting, corrected = _left_out(field, mixed, outputs[1]), None, None
-    may_correct = cast(Blend, stage.encoder.examples.spec.model).correction and not is_stopped
+    spec = stage.encoder.examples.spec
+    # A correction goes up and down with the errors of nearby rows.
+    may_correct = cast(Blend, spec.model).correction and not (is_stopped or spec.monotone)
     has_folds = all(one.outcomes for one in field.candidates)
     # The model of an exact law is to stay smooth.
     is_noisy = field.held_out.is_classifier or 2 * field.held_out.cost(outputs[0]) > NOISY

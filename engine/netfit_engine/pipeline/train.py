@@ -10,6 +10,7 @@ from netfit_engine.pipeline.follow import follow_recipe
 from netfit_engine.pipeline.forecasting.train import train_forecast
 from netfit_engine.pipeline.joining import joined
 from netfit_engine.pipeline.journal import Journal
+from netfit_engine.pipeline.monotone import unconstrained, with_cost
 from netfit_engine.pipeline.observer import Observer
 from netfit_engine.pipeline.result import Result
 from netfit_engine.pipeline.runner import Runner
@@ -18,10 +19,11 @@ from netfit_engine.pipeline.stages import Stages
 from netfit_engine.planning.examples import table_for
 from netfit_engine.planning.plan import plan_for_table
 from netfit_engine.planning.spec import Spec
-from netfit_engine.preparation.survey import Job, survey
+from netfit_engine.preparation.survey import Job, Survey, survey
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import with_clocks
 from netfit_engine.preprocess.text import TextFeature
+from netfit_engine.table.columns import Table
 from netfit_engine.table.frames import Frame, local_clocks
 
 
@@ -54,18 +56,25 @@ def train(
         job = Job(table, row_numbers, resources, recipe)
         surveyed, results = survey(job), list[Result]()
         journal.expect_layout(is_as_planned=surveyed.is_as_planned)
-        for index, subjob in enumerate(surveyed.subjobs):
+        count = len(surveyed.subjobs)
+        twins = map(unconstrained, surveyed.subjobs) if recipe.spec.monotone else ()
+        subjobs = [*surveyed.subjobs, *twins]
+        for index, subjob in enumerate(subjobs):
+            if index >= count and results[-1].stop_reason == "stopped":
+                break
             own, prepared, cores = job.prepare(
                 subjob.spec_after(results[-1].spec if results else None)
             )
             stages = Stages(prepared, own.parent)
             journal.begin(index, [stages.spec.transforms, stages.spec.warps])
-            span = index / len(surveyed.subjobs), (index + 1) / len(surveyed.subjobs)
+            span = index / len(subjobs), (index + 1) / len(subjobs)
             runner = Runner(stages, journal, cores, exchange or Exchange(), span)
             results.append(follow_recipe(own, runner))
-        result = results[0]
-        if surveyed.is_composite:
-            result = joined(surveyed, results, table)
+        result = _whole(surveyed, results[:count], table)
+        if len(results) == 2 * count and results[-1].stop_reason != "stopped":
+            result = with_cost(result, _whole(surveyed, results[count:], table))
+            result = replace(result, seconds=journal.seconds, iterations=results[-1].iterations)
+        if len(subjobs) > 1 or surveyed.is_composite:
             journal.observer.spec_chosen(result.spec)
     warnings = (*recipe.warnings, *surveyed.notices, *result.warnings)
     model = _with_formats(result.model, parent) if parent and not recipe.parent else result.model
@@ -74,6 +83,10 @@ def train(
     inherited = recipe.parent.training_rows_held if recipe.parent and model.center_count else 0
     model = replace(model, known_rows_held=max(len(result.held_rows), inherited))
     return replace(result, model=model, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _whole(surveyed: Survey, results: list[Result], table: Table) -> Result:
+    return joined(surveyed, results, table) if surveyed.is_composite else results[0]
 
 
 def _with_formats(model: Model, parent: Model) -> Model:

@@ -14,6 +14,7 @@ from netfit_engine.families.registry import family_of
 from netfit_engine.model.member import Decoder, Member
 from netfit_engine.optimize.run import Run
 from netfit_engine.pipeline.stages import REFIT, Stages
+from netfit_engine.planning.promises import directions_of
 from netfit_engine.preparation.members import fit_network, member_of, seed_of
 
 
@@ -104,6 +105,7 @@ def _fit(trial: Trial, stages: Stages, run: Run, resources: Resources) -> Outcom
         earlier=trial.earlier.fit if trial.earlier else None,
         iterations=trial.iterations,
         has_amounts=encoder.has_amounts,
+        directions=directions_of(stages.spec, encoder.template.output),
     )
     if family.cross_validates and trial.stage != REFIT:
         task = replace(task, folds=_inner_folds(stages, train))

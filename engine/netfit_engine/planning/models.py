@@ -15,7 +15,7 @@ from netfit_engine.defaults import (
     ROWS_IN_ALL_FOLDS,
     SEARCH_SECONDS,
 )
-from netfit_engine.families.registry import FAMILIES, PROCESS, TEXTBOOK, family_name
+from netfit_engine.families.registry import FAMILIES, PROCESS, TEXTBOOK, UNIVERSAL, family_name
 from netfit_engine.model.member import process_among
 from netfit_engine.model.model import Model
 from netfit_engine.optimize.stopping import Stopping
@@ -45,7 +45,7 @@ def with_model(spec: Spec, rows: int, groups: int | None, *, is_named: bool) -> 
                 message = f"A blend cannot work with this {field}. Leave it out, or name a network."
             raise SpecError(field or "model.type", message)
         if not is_named and (field or spec.stopping.is_by_gradient or not can_compare):
-            spec = replace(spec, model=FAMILIES[TEXTBOOK].default)
+            spec = replace(spec, model=FAMILIES[UNIVERSAL if spec.monotone else TEXTBOOK].default)
     if spec.private and isinstance(spec.model, Blend | AutoModel):
         spec = replace(spec, model=replace(spec.model, correction=False))
     split = spec.split
@@ -88,9 +88,10 @@ def learns_anew(spec: Spec, rows: int, parent: Model) -> bool:
 
     A Gaussian process has no weights to go on from, since each of its rows is a centre, and a
     composite's submodels depend on the table. The vectors of a text have learned the parent's rows,
-    so networks that met those rows again would rely on them too much.
+    so networks that met those rows again would rely on them too much. A monotone network starts
+    from weights that keep its promise.
     """
-    if parent.composite is not None or parent.encoding.texts:
+    if parent.composite or parent.encoding.texts or spec.monotone or parent.promises.monotone:
         return True
     has_process, model = process_among(parent.members) is not None, spec.model
     families = given(model.networks, ()) if isinstance(model, Blend) else (family_name(model),)

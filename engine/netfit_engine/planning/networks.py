@@ -35,6 +35,9 @@ def plan_network(
 
 def as_allowed(network: NetworkSpec[Any], spec: Spec) -> NetworkSpec[Any]:
     """Return the network as the job may train it, or raise SpecError."""
+    if spec.monotone and not family_of(network.model).can_be_monotone:
+        message = "Only a wide network can guarantee monotone. Leave model out, or choose wide."
+        raise SpecError("monotone", message)
     if not spec.private:
         return network
     if (allowed := family_of(network.model).without_rows(network)) is None:
@@ -58,6 +61,7 @@ def plan_candidates(
         message = f"{listing(unknown)} is not among {listing(list(FAMILIES))}."
         raise SpecError("model.networks", message)
     required, budget = (*required, *given(listed, ())), _budget(spec, shape)
+    shape = replace(shape, is_monotone=bool(spec.monotone))
     plans: list[NetworkPlan[Any]] = []
     refusal = SpecError("model.networks", "List at least one family.")
     for name, family in FAMILIES.items():

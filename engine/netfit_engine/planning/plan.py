@@ -27,6 +27,7 @@ from netfit_engine.planning.networks import (
     plan_continued,
     plan_network,
 )
+from netfit_engine.planning.promises import with_promises
 from netfit_engine.planning.roles import Columns, assign_roles, check_treatments
 from netfit_engine.planning.spec import Blend, DefaultModel, Spec
 from netfit_engine.preprocess.calendar import MOST_PERIODS, PERIODS
@@ -95,6 +96,8 @@ def plan(
     spec = spec if is_named else replace(spec, model=Blend())
     spec, notices = assign_roles(spec if parent else _with_scaling(spec), by_name, rows, parent)
     check_treatments(spec, by_name)
+    spec, of_promises = with_promises(spec, by_name, parent)
+    notices += of_promises
     spec, table_rows = _with_repeat_columns(spec, by_name, rows), rows
     rows, groups = _usable_rows_and_groups(spec, by_name, rows, parent, read)
     needs_process = spec.split.leave_one_out
@@ -103,7 +106,10 @@ def plan(
         spec = spec.treating((one.name for one in parent.encoding.texts.values()), "text")
         spec = replace(spec, categorical=tuple(dict.fromkeys((*spec.categorical, *labels))))
         has_process = not parent.composite and process_among(parent.members) is not None
-        needs_process, parent = needs_process or (has_process and not spec.private), None
+        needs_process, parent = (
+            needs_process or (has_process and not (spec.private or spec.monotone)),
+            None,
+        )
     if parent is None:
         spec = with_model(spec, rows, groups, is_named=is_named)
     else:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from netfit_engine.common.options import Auto, Automatic, Options, choice, given, option
 from netfit_engine.families.base import NetworkSpec, TaskName
 from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer, family_of
+from netfit_engine.model.promises import Bound, Direction, Promises
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import (
     Pruning,
@@ -87,6 +88,14 @@ class Spec(Options):
         "auto",
         "Beyond the data, `level` off or keep the `trend`. By default noisy tables level off.",
     )
+    monotone: dict[str, Direction] | None = option(
+        None,
+        "For each numeric input named, whether predictions are `increasing` or `decreasing` in it. "
+        "This holds for all values of all inputs.",
+    )
+    bounds: dict[str, Bound] | None = option(
+        None, "For each target named, the `min` and `max` that no prediction or interval passes."
+    )
     model: AnyModel | Blend | AutoModel = choice(
         DefaultModel(), "The kind of network, a blend, or a search for the best.", usual_type="mlp"
     )
@@ -136,6 +145,10 @@ class Spec(Options):
         """Return the spec with this treatment for each of the columns."""
         added = dict.fromkeys(columns, treatment)
         return replace(self, transforms=(self.transforms or {}) | added) if added else self
+
+    @property
+    def promises(self) -> Promises:
+        return Promises(self.monotone or {}, self.bounds or {})
 
     @property
     def names_inputs(self) -> bool:

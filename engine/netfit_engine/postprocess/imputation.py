@@ -50,7 +50,8 @@ def _with_moments(
 ) -> Imputer:
     """Of too many numeric inputs, the predictors are those that move the model most."""
     found = {}
-    for feature in ranged(model.encoding):
+    # A monotone input that filled in others could turn the prediction round through them.
+    for feature in (f for f in ranged(model.encoding) if f.name not in model.promises.monotone):
         at = model.feature_names.index(feature.name)
         values = feature.transform.apply(cells[:, at])
         if np.count_nonzero(~np.isnan(values)) > 1 and 0 < np.nanstd(values) < np.inf:

@@ -111,7 +111,12 @@ def category_codes(examples: Examples) -> list[str]:
 def _open_inputs(examples: Examples) -> list[tuple[str, Floats]]:
     """Return the inputs of whole numbers of which the job says nothing, with their values."""
     spec = examples.spec
-    named = {*spec.categorical, *(spec.transforms or ()), *(spec.warps or ())}
+    named = {
+        *spec.categorical,
+        *(spec.transforms or ()),
+        *(spec.warps or ()),
+        *(spec.monotone or ()),
+    }
     found = ((n, whole_numbers(examples.table[n])) for n in spec.features or () if n not in named)
     return [(name, values) for name, values in found if values is not None]
 

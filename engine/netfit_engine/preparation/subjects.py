@@ -116,7 +116,7 @@ class _Grouping:
 def find_subjects(examples: Examples) -> Subjects | None:
     """Of several such columns, as children and their schools are, the finest is returned."""
     spec = examples.spec
-    taken = {*spec.targets, spec.sample_weight, spec.split.column}
+    taken = {*spec.targets, spec.sample_weight, spec.split.column, *(spec.monotone or ())}
     found = [
         grouping
         for name in spec.columns

@@ -113,7 +113,12 @@ def survey(job: Job) -> Survey:
     group = spec.split.by.group if isinstance(spec.split.by, ByGroup) else group
     # The words of a text serve for new groups as they do for known ones.
     is_label = group in (spec.features or ()) and spec.treatment(group or "") != "text"
-    if group is not None and is_label and _may_change_inputs(job, spec):
+    if (
+        group is not None
+        and is_label
+        and group not in (spec.monotone or ())
+        and _may_change_inputs(job, spec)
+    ):
         spec = _with_labels(spec, [group])
         subjobs = [own for one in subjobs for own in _for_new_and_known(one, group)]
     whole = _like(planned, spec)
@@ -136,6 +141,7 @@ def _by_targets(job: Job, notices: list[Notice]) -> list[Subjob]:
     for name in names:
         own, named = _for_targets(spec, (name,)), name in (spec.transforms or {})
         is_open = not named and spec.scaling == "auto" and spec.loss not in LOG_LINKED
+        is_open &= not spec.monotone and name not in (spec.bounds or ())
         if spec.treatment(name) == "angle" or (
             is_open and has_rows and is_angle(job.examples(own))
         ):
@@ -285,7 +291,8 @@ def _like(spec: Spec, other: Spec) -> Spec:
 
 def _for_targets(spec: Spec, targets: tuple[str, ...]) -> Spec:
     others = [name for name in spec.targets if name not in targets]
-    return replace(_without(spec, others), target=targets)
+    bounds = {name: one for name, one in (spec.bounds or {}).items() if name in targets}
+    return replace(_without(spec, others), target=targets, bounds=bounds or None)
 
 
 def _with_labels(spec: Spec, names: list[str]) -> Spec:

@@ -44,7 +44,8 @@ class NumericFeature:
     their mean over a period. `format` is how the training table spelt the values, and `missing`
     lists its markers of a missing value. A number that equals a marker is missing too. `units` are
     those that its numbers were written with. A date with a `utc_offset` is on the local clock, and
-    `last_year` is the latest year that two digits stand for.
+    `last_year` is the latest year that two digits stand for. A number is `whole` if it was so in
+    every training row.
     """
 
     name: str
@@ -63,6 +64,7 @@ class NumericFeature:
     units: tuple[str, ...] = ()
     utc_offset: float | None = None
     last_year: int | None = None
+    whole: bool = False
 
     @property
     def width(self) -> int:
@@ -105,6 +107,7 @@ class NumericFeature:
             flag_missing=not present.all(),
             transform=transform,
             fade_missing=bool(periods),
+            whole=kind == "numeric" and _are_whole(values),
         )
 
     @property
@@ -132,7 +135,13 @@ class NumericFeature:
         if self.min is None or self.max is None or self.transform.is_constant or not len(values):
             return self
         low, high = min(self.min, float(values.min())), max(self.max, float(values.max()))
-        return replace(self, min=low, max=high, transform=self.transform.including(low, high))
+        return replace(
+            self,
+            min=low,
+            max=high,
+            transform=self.transform.including(low, high),
+            whole=self.whole and _are_whole(values),
+        )
 
     def cells(self, column: Column) -> Floats:
         """Return the column as numbers (N,), with NaN for a missing value."""
@@ -154,7 +163,7 @@ class NumericFeature:
         lists = {name: list(getattr(self, name)) for name in ("periods", "missing", "units")}
         document = vars(self) | lists
         document["transform"] = transform_field(self.transform).get("transform")
-        optional = ("transform", "fade_missing", "format", "missing", "units", "last_year")
+        optional = ("transform", "fade_missing", "format", "missing", "units", "last_year", "whole")
         if self.utc_offset is None:
             del document["utc_offset"]
         return {name: value for name, value in document.items() if value or name not in optional}
@@ -189,7 +198,12 @@ class NumericFeature:
             units=section.texts("units"),
             utc_offset=utc_offset,
             last_year=section.position("last_year", 10_000) if section.has("last_year") else None,
+            whole=section.flag("whole"),
         )
+
+
+def _are_whole(values: Floats) -> bool:
+    return all((part == np.rint(part)).all() for part in (values[:100], values))
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def answer_format(output: Path | None, *, as_json: bool) -> TableFormat | None:
     """Return the kind of file that predictions are written as, or None for JSON."""
     suffix = output.suffix.lower() if output else ""
     if suffix in (".xls", ".tsv", ".gz") or (as_json and suffix in _TABLES):
-        message = "Predictions are CSV, xlsx or Parquet, or JSON under --json."
+        message = "Tables are written as CSV, xlsx or Parquet, or JSON under --json."
         raise typer.BadParameter(message, param_hint="--output")
     return None if as_json or suffix == ".json" else _TABLES.get(suffix, "csv")
 

@@ -1,7 +1,8 @@
 """The commands that plan runs and find designs."""
 
 import json
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,6 +12,7 @@ from netfit_service.cli.common import (
     Ref,
     Status,
     Url,
+    answer_format,
     connected,
     fail,
     given,
@@ -30,6 +32,10 @@ Matches = Annotated[list[str] | None, typer.Option(help="TARGET=VALUE.")]
 Limits = Annotated[
     list[str] | None, typer.Option(help="TARGET=MIN..MAX, less an end if need be; add :safe.")
 ]
+Sums = Annotated[
+    list[str] | None,
+    typer.Option("--linear", help="A sum of inputs, as in a+b+c=1 or 2*a+b=..10. Repeat it."),
+]
 Count = Annotated[int | None, typer.Option(help="How many items.")]
 Fields = Annotated[str | None, typer.Option(help="Any fields of the request: JSON, or its file.")]
 
@@ -37,19 +43,24 @@ Fields = Annotated[str | None, typer.Option(help="Any fields of the request: JSO
 @commands.command()
 def plan(
     inputs: Inputs = None,
+    linear: Sums = None,
     count: Count = None,
+    target: Annotated[
+        list[str] | None, typer.Option("--target", "-t", help="An empty column for results.")
+    ] = None,
     spec: Fields = None,
     output: Output = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Plan first runs that fill the inputs' ranges, and print CSV."""
-    body = _body(spec, inputs=_pairs(inputs, "--input"), count=count)
+    kind, domains = answer_format(output, as_json=as_json), _pairs(inputs, "--input")
+    body = _body(spec, inputs=domains, linear=_sums(linear), count=count, targets=target or None)
     with connected(url) as client:
-        if as_json:
+        if kind is None:
             write_json(client.plan_runs(**body), output)
         else:
-            write(client.plan_runs_csv(**body), output)
+            write(client.plan_runs_file(to=kind, **body), output)
 
 
 @commands.command(name="suggest", help="Suggest the runs to make next.")
@@ -62,8 +73,12 @@ def find(
     match: Matches = None,
     constraint: Limits = None,
     inputs: Inputs = None,
+    linear: Sums = None,
     count: Count = None,
     spec: Fields = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the runs, with empty targets.")
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
@@ -76,21 +91,64 @@ def find(
         match=_pairs(match, "--match"),
         constraints=_pairs(constraint, "--constraint"),
         inputs=_pairs(inputs, "--input"),
+        linear=_sums(linear),
         count=count,
     )
+    route: Literal["suggest", "optimize"]
+    route, kind = (
+        "suggest" if context.command.name == "suggest" else "optimize",
+        answer_format(output, as_json=as_json),
+    )
     with connected(url) as client:
-        answer = (client.suggest if context.command.name == "suggest" else client.optimize)(
-            ref, **body
-        )
-        if as_json:
-            write_json(answer)
+        if output and kind:
+            content, warnings = client.runs_file(route, ref, to=kind, **body)
+            write(content, output)
         else:
-            if items := answer["items"]:
-                rows = [item["inputs"] | item["predictions"] for item in items]
-                display.table(list(rows[0]), [list(row.values()) for row in rows])
-            display.warn(answer["warnings"])
-    if answer["nearest_miss"]:
+            answer = getattr(client, route)(ref, **body)
+            warnings = answer["warnings"]
+            if kind is None:
+                write_json(answer, output)
+            elif answer["items"]:
+                _print_items(answer["items"])
+        if kind:
+            display.warn(map(_counted_from_one, warnings), unit="item")
+    if any(warning["code"] == "infeasible" for warning in warnings):
         fail("No design meets the constraints.", Status.REFUSED)
+
+
+def _print_items(items: list[dict[str, Any]]) -> None:
+    from netfit_service.cli import display
+
+    may_fail = any((item["probability_of_success"] or 1) < 1 for item in items)
+    headings = ["item", *items[0]["inputs"], *items[0]["predictions"], *["success"] * may_fail]
+    rows = [
+        [
+            at,
+            *item["inputs"].values(),
+            *item["predictions"].values(),
+            item["probability_of_success"],
+        ]
+        for at, item in enumerate(items, 1)
+    ]
+    display.table(headings, [row[: len(headings)] for row in rows])
+
+
+def _counted_from_one(warning: dict[str, Any]) -> dict[str, Any]:
+    return warning | {"rows": [row + 1 for row in warning.get("rows", ())]}
+
+
+def _sums(texts: list[str] | None) -> list[dict[str, Any]] | None:
+    sums = []
+    for text in texts or ():
+        left, _, right = text.rpartition("=")
+        terms = (term.strip().rpartition("*") for term in left.split("+"))
+        factors = {name.strip(): _value(factor or "1") for factor, _, name in terms}
+        if not left:
+            raise typer.BadParameter("Write it as in a+b+c=1.", param_hint="--linear")
+        sums.append(
+            {"terms": factors} | (_domain(right) if ".." in right else {"equals": _value(right)})
+        )
+    return sums or None
 
 
 def _body(spec: str | None, **flags: Any) -> dict[str, Any]:

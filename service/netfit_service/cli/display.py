@@ -26,12 +26,12 @@ def note(text: str, style: str = "dim") -> None:
     notes.print(Text(printable(text), style), soft_wrap=True)
 
 
-def warn(warnings: Iterable[dict[str, Any]]) -> None:
+def warn(warnings: Iterable[dict[str, Any]], unit: str = "row") -> None:
     for warning in warnings:
-        note(f"Warning: {warning['message']}{_place(warning)}", "yellow")
+        note(f"Warning: {warning['message']}{_place(warning, unit)}", "yellow")
 
 
-def _place(warning: dict[str, Any]) -> str:
+def _place(warning: dict[str, Any], unit: str) -> str:
     """The column, unless the message names it, and the first rows."""
     places = []
     if "column" in warning and repr(warning["column"]) not in warning["message"]:
@@ -39,7 +39,7 @@ def _place(warning: dict[str, Any]) -> str:
     if rows := warning.get("rows", [])[:_SHOWN_ROWS]:
         more = warning.get("count", len(rows)) - len(rows)
         listing = ", ".join(map(str, rows)) + (f" and {more:,} more" if more else "")
-        places.append(f"{'rows' if len(rows) > 1 else 'row'} {listing}")
+        places.append(f"{unit}{'s' * (len(rows) > 1)} {listing}")
     return f" ({'; '.join(places)})" if places else ""
 
 

@@ -29,7 +29,7 @@ def drift(
         if file is None:
             report = client.drift(ref, hours=hours)
         else:
-            with dataset_at(client, file, reading.read_options(read)) as dataset:
+            with dataset_at(client, [file], reading.read_options(read)) as dataset:
                 report = client.drift(ref, dataset["id"])
     if as_json:
         write_json(report)

@@ -68,7 +68,7 @@ def forecast(
     options = reading.read_options(
         read, delimiter=delimiter, decimal=decimal, header=header, sheet=sheet, missing=missing
     )
-    with connected(url) as client, dataset_at(client, file, options) as dataset:
+    with connected(url) as client, dataset_at(client, [file], options) as dataset:
         asked = {"series": column_names(series, dataset), "known": column_names(known, dataset)}
         asked |= given(
             time=time, horizon=horizon, holidays=holidays, step=step, combine=combine, gaps=gaps

@@ -29,7 +29,12 @@ def _columns(help_text: str, *flags: str) -> Any:
 
 @commands.command()
 def train(
-    file: Annotated[str, typer.Argument(help="A table, - for standard input, or a dataset's id.")],
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            help="A table, - for standard input, or a dataset's id. Several are stacked."
+        ),
+    ],
     target: Annotated[list[str] | None, _columns("What to predict.", "--target", "-t")] = None,
     features: Annotated[list[str] | None, _columns("The inputs. By default, the rest.")] = None,
     exclude: Annotated[list[str] | None, _columns("Not to be used as inputs.")] = None,
@@ -38,6 +43,8 @@ def train(
         list[str] | None,
         _in("Model", "How to treat a column, as in price=log. Repeat it.", metavar="COLUMN=NAME"),
     ] = None,
+    increasing: Annotated[list[str] | None, _columns("Predictions never fall as it rises.")] = None,
+    decreasing: Annotated[list[str] | None, _columns("Predictions never rise as it rises.")] = None,
     name: Annotated[str | None, typer.Option(help="The name to store the model under.")] = None,
     tag: NewTags = None,
     promote: Annotated[
@@ -156,13 +163,16 @@ def train(
     options = reading.read_options(
         read, delimiter=delimiter, decimal=decimal, header=header, sheet=sheet, missing=missing
     )
-    with connected(url) as client, dataset_at(client, file, options) as dataset:
+    with connected(url) as client, dataset_at(client, files, options) as dataset:
         targets = column_names(target, dataset)
         columns = {
             "target": targets[0] if targets and len(targets) == 1 else targets,
             "features": column_names(features, dataset),
             "exclude": column_names(exclude, dataset),
             "categorical": column_names(categorical, dataset),
+            "monotone": dict.fromkeys(column_names(increasing, dataset) or (), "increasing")
+            | dict.fromkeys(column_names(decreasing, dataset) or (), "decreasing")
+            or None,
         }
         fields = overlaid(fields, columns)
         if dry_run:

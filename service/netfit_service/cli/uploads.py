@@ -1,7 +1,7 @@
 """A command's table, as a dataset."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -13,20 +13,33 @@ if TYPE_CHECKING:
 
 
 @contextlib.contextmanager
-def dataset_at(client: "Client", file: str, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The dataset that `file` names or holds. An upload that leads to no job is deleted."""
-    from netfit_service.cli import watching
+def dataset_at(
+    client: "Client", files: Sequence[str], options: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """Yield the dataset that the files name or hold, one below the other.
+
+    Any dataset that this makes is deleted again, unless a job uses it.
+    """
+    from netfit_service.cli import display, watching
     from netfit_service.client import NetfitError
 
-    if is_dataset_id(file):
-        if options:
-            raise typer.BadParameter("A dataset is read already: leave out how to read it.")
-        yield client.dataset(file)
-        return
-    dataset = watching.upload(client, table_at(file), options)
+    if options and all(map(is_dataset_id, files)):
+        raise typer.BadParameter("A dataset is read already: leave out how to read it.")
+    datasets, made = [], []
     try:
-        yield dataset
+        for file in files:
+            if is_dataset_id(file):
+                datasets.append(client.dataset(file))
+            else:
+                datasets.append(watching.upload(client, table_at(file), options))
+                made.append(datasets[-1])
+        if len(datasets) > 1:
+            made.append(stacked := client.concat([one["id"] for one in datasets]))
+            display.note(f"Stacked {stacked['rows']:,} rows as {stacked['id']}.")
+            display.warn(stacked["warnings"])
+        yield (made or datasets)[-1]
     finally:
-        with contextlib.suppress(NetfitError):
-            if not any(client.jobs(dataset_id=dataset["id"], limit=1, brief=True)):
-                client.delete_dataset(dataset["id"])
+        for dataset in made:
+            with contextlib.suppress(NetfitError):
+                if not any(client.jobs(dataset_id=dataset["id"], limit=1, brief=True)):
+                    client.delete_dataset(dataset["id"])

@@ -204,7 +204,7 @@ class Client:
             with body_of(rows, to_predict=True) as body:
                 return send(query=body.options | options, **body.request(Accept=accept))
         in_body = {name: options.pop(name) for name in ("dataset_id", "history") if name in options}
-        request = json_body({"instances": rows, **in_body})
+        request = json_body(dict(in_body, instances=rows))
         return send(query=options, headers={"Accept": accept}, **request)
 
     def forecast(self, ref: str, /, **fields: Any) -> Json:
@@ -247,12 +247,30 @@ class Client:
         """The runs to make next, for the same fields as `optimize`."""
         return self._api.json("POST", "models", ref, "suggest", **json_body(problem))
 
+    def runs_file(
+        self,
+        route: Literal["optimize", "suggest"],
+        ref: str,
+        /,
+        *,
+        to: Literal["csv", "xlsx", "parquet"] = "csv",
+        **problem: Any,
+    ) -> tuple[bytes, list[Json]]:
+        """The items of that route as a file with empty targets, and the warnings."""
+        send = partial(self._api.send, "POST", "models", ref, route)
+        return _with_warnings(send(headers={"Accept": _MEDIA_TYPES[to]}, **json_body(problem)))
+
     def plan_runs(self, /, **fields: Any) -> Json:
         """`count` first runs that fill the ranges of `inputs`."""
         return self._api.json("POST", "plans", **json_body(fields))
 
     def plan_runs_csv(self, /, **fields: Any) -> bytes:
-        headers = {"Accept": "text/csv"}
+        return self.plan_runs_file(**fields)
+
+    def plan_runs_file(
+        self, /, *, to: Literal["csv", "xlsx", "parquet"] = "csv", **fields: Any
+    ) -> bytes:
+        headers = {"Accept": _MEDIA_TYPES[to]}
         return self._api.send("POST", "plans", headers=headers, **json_body(fields)).content
 
     def export(self, ref: str, format: Literal["json", "onnx", "python", "c"] = "json") -> bytes:

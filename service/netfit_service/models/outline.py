@@ -39,6 +39,8 @@ def outline_of(model: Model) -> Outline:
         has_novelty=model.has_novelty,
         has_drift=model.profile is not None,
         decision=model.threshold and StoredDecision(**model.threshold.to_document()),
+        monotone=dict(model.promises.monotone),
+        bounds=dict(model.promises.bounds),
         forecast=_describe_forecast(model) if isinstance(model, Forecaster) else None,
     )
 
@@ -136,6 +138,7 @@ def _describe_feature(model: Model, feature: Feature) -> FeatureDescription:
         max=shown(feature, feature.max),
         categories=None,
         typical=shown(feature, feature.fill if typical is None else typical),
+        whole=feature.whole,
     )
 
 

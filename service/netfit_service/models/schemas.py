@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from netfit_engine import Bound
 from netfit_service.errors import Notice, omitted
 from netfit_service.models.metrics import MetricsJson
 from netfit_service.models.orm import Action
@@ -26,6 +27,7 @@ class FeatureDescription(BaseModel):
     typical: float | str | None = Field(
         default=None, description="About the median in training, or the commonest category."
     )
+    whole: bool = Field(default=False, description="Whether it was a whole number in every row.")
 
 
 class StoredDecision(BaseModel):
@@ -74,6 +76,8 @@ class Outline(BaseModel):
     decision: StoredDecision | None = Field(
         default=None, description="Null if a classifier predicts the likeliest class."
     )
+    monotone: dict[str, str] = Field(default={}, description="The direction of each such input.")
+    bounds: dict[str, Bound] = Field(default={}, description="Of each target that has them.")
     forecast: ForecastOutline | None = Field(default=None, description="Null unless it forecasts.")
 
 

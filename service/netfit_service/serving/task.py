@@ -1,5 +1,6 @@
 """A prediction that is ready to run."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ from netfit_service.serving.traffic.sample import Asked
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
 _CALL_OPERATIONS = 2**13
+# Proxies refuse answers whose headers pass 4 or 8 kB.
+_HEADER_BYTES = 3000
 
 
 @dataclass(slots=True)
@@ -157,3 +160,13 @@ def _overflow(prediction: Prediction) -> EngineNotice:
     rows = np.flatnonzero(~np.isfinite(prediction.values).all(axis=1)).tolist()
     message = "Some inputs are so large that their predictions overflow."
     return EngineNotice("overflow", message, None, len(rows), tuple(rows[:MOST_LISTED]))
+
+
+def warnings_header(warnings: list[Notice]) -> dict[str, str]:
+    """Return as many as fit, as JSON in printable ASCII, so that no name can break the header."""
+    for most in range(len(warnings), 0, -1):
+        text = json.dumps([warning.model_dump() for warning in bounded(warnings, most)])
+        if len(text) <= _HEADER_BYTES:
+            return {"Netfit-Warnings": text}
+    last = {"code": "more_warnings", "message": "Ask for JSON to read the warnings."}
+    return {"Netfit-Warnings": json.dumps([last])} if warnings else {}

@@ -251,7 +251,9 @@ def test_the_gradient_of_a_wide_network_is_that_of_its_cost(dropped):
 
     def cost(weights):
         dropout = Dropout(*dropped, np.random.default_rng(0))
-        return layout.cost_and_gradient(weights, layout.batch(rows), ErrorLoss(), dropout)
+        return layout.cost_and_gradient(
+            weights, layout.batch(rows), ErrorLoss().value_and_slopes, dropout
+        )
 
     weights = layout.vector(random)
     for start, shape in layout.blocks:

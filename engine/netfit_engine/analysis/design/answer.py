@@ -1,22 +1,28 @@
 """The designs that were found, in the user's names and units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from netfit_engine.analysis.design.limits import Limits
-from netfit_engine.analysis.design.problem import Value
+from netfit_engine.analysis.design.problem import LinearConstraint, Value
 from netfit_engine.analysis.design.search import Search
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.preprocess.review import unfamiliar_warnings
 
+# A value is matched within this share of itself.
+MATCHED = 0.01
+
 
 @dataclass(frozen=True)
 class Design:
-    """`violations` say by how much it is predicted to miss each constraint that it does miss."""
+    """`violations` say by how much it is predicted to miss each constraint that it does miss.
+
+    `probability_of_success` is None if the model's runs are not known.
+    """
 
     inputs: dict[str, Value]
     predictions: dict[str, float]
@@ -24,16 +30,21 @@ class Design:
     upper: dict[str, float] | None
     novelty: float | None
     violations: dict[str, float]
+    probability_of_success: float | None
 
 
 @dataclass(frozen=True)
 class Designs:
-    """If no design meets the constraints, there are no `items` and there is a `nearest_miss`."""
+    """If no design meets the constraints, there are no `items` and there is a `nearest_miss`.
+
+    `linear` lists the constraints that the items keep: those that were asked, and those found.
+    """
 
     items: list[Design]
     nearest_miss: Design | None
     interval: float | None
     warnings: list[Notice]
+    linear: tuple[LinearConstraint, ...]
 
 
 def answer(
@@ -42,7 +53,13 @@ def answer(
     notices = [*_warnings(search, points), *warnings]
     if len(points) < count and not search.was_cut_short:
         notices.append(fewer_items(len(points), count))
-    return Designs(_described(search, limits, points), None, search.surface.interval, notices)
+    return Designs(
+        _described(search, limits, points),
+        None,
+        search.surface.interval,
+        notices,
+        search.space.linear,
+    )
 
 
 def nearest_miss(search: Search, limits: Limits, point: Floats) -> Designs:
@@ -53,12 +70,30 @@ def nearest_miss(search: Search, limits: Limits, point: Floats) -> Designs:
         "Loosen a constraint, widen the bounds under `inputs`, or make more runs."
     )
     warnings = [Notice("infeasible", message), *_warnings(search, point[None])]
-    return Designs([], miss, search.surface.interval, warnings)
+    return Designs([], miss, search.surface.interval, warnings, search.space.linear)
 
 
 def fewer_items(found: int, count: int) -> Notice:
     message = f"Only {found} of the {count} items could be found: no other is distinct and allowed."
     return Notice("fewer_items", message)
+
+
+def missed_matches(
+    search: Search, wanted: Mapping[str, float], ends: Sequence[Floats]
+) -> list[Notice]:
+    """Return a notice for each `wanted` value that lies outside some items' `ends` (N, K)."""
+    targets, notices = search.surface.targets, []
+    for name, value in wanted.items():
+        at = targets.names.index(name)
+        nearest = np.clip(value, ends[0][:, at], ends[-1][:, at])
+        misses = np.abs(nearest - value)
+        if (is_missed := misses > MATCHED * max(abs(value), targets.units[at] / 10)).any():
+            message = (
+                f"These items do not reach {value:g} for {listing([name])}. The closest of them "
+                f"comes to {nearest[is_missed][misses[is_missed].argmin()]:.6g}."
+            )
+            notices.append(Notice.about_rows("match_missed", message, name, is_missed))
+    return notices
 
 
 def _described(search: Search, limits: Limits, points: Floats) -> list[Design]:
@@ -67,6 +102,8 @@ def _described(search: Search, limits: Limits, points: Floats) -> list[Design]:
     surface = search.surface
     answers = surface.model.answers(points)
     bounds = [] if surface.interval is None else surface.bounds(points)
+
+    chances = search.success.probabilities(points).tolist()
 
     def named(values: Floats) -> dict[str, float]:
         return dict(zip(surface.targets.names, values.tolist(), strict=True))
@@ -77,8 +114,9 @@ def _described(search: Search, limits: Limits, points: Floats) -> list[Design]:
             predictions=named(answers.values[at]),
             lower=named(bounds[0][at]) if bounds else None,
             upper=named(bounds[1][at]) if bounds else None,
-            novelty=float(answers.novelty[at, 0]) if surface.model.novelty else None,
+            novelty=float(answers.novelty[at, 0]) if surface.model.has_novelty else None,
             violations=limits.violations(answers.values[at], [edge[at] for edge in bounds]),
+            probability_of_success=chances[at] if len(search.runs.points) else None,
         )
         for at, point in enumerate(points)
     ]
@@ -99,10 +137,9 @@ def _warnings(search: Search, points: Floats) -> list[Notice]:
 
 def _levelled_warnings(surface: Surface, points: Floats) -> list[Notice]:
     outputs = surface.outputs(points)
-    given = surface.scaled(surface.targets.decode(outputs))
-    is_level = np.asarray(~np.isclose(given, outputs).all(axis=1))
+    is_level = np.asarray(~np.isclose(surface.as_given(outputs), outputs).all(axis=1))
     message = (
-        "For these items the model expects a value beyond all that it has seen, and gives the "
-        "nearest one that it has. They are ranked by what it expects. Make runs there."
+        "For these items the model expects a value beyond its range, and gives the end of "
+        "that range. They are ranked by what it expects. Make runs there."
     )
     return [Notice.about_rows("levels_off", message, None, is_level)] if is_level.any() else []

@@ -26,6 +26,10 @@ class Span:
     def size(self) -> float:
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
     def at(self, unit: Floats) -> Floats:
         start, end = self._ends
         return self.scale.invert(start + unit * (end - start))
@@ -69,6 +73,10 @@ class Levels:
     @property
     def size(self) -> float:
         return len(self.values)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min(self.values), max(self.values)
 
     def sample(self, unit: Floats) -> Floats:
         positions = np.minimum(unit * self.size, self.size - 1).astype(np.intp)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from numbers import Real
 
@@ -51,7 +52,7 @@ def axis_of(feature: ScalarFeature, domain: Domain) -> Axis:
     if isinstance(domain, Range):
         if isinstance(feature, NumericFeature):
             return _bounded(feature, domain)
-        if domain != Range():
+        if replace(domain, integer=domain.integer or None) != Range():
             raise _refusal(feature, f"Give one or a list of {listing(feature.categories)}.")
         return Levels(tuple(map(float, range(len(feature.categories)))) or (math.nan,))
     values = domain if isinstance(domain, Sequence) and not isinstance(domain, str) else [domain]
@@ -105,7 +106,10 @@ def _bounded(feature: NumericFeature, bounds: Range) -> Axis:
 
 def _step(feature: NumericFeature, bounds: Range, low: float, high: float) -> float:
     if feature.type == "numeric":
-        return float(bounds.integer or (bounds == Range() and _is_switch(feature)))
+        if bounds.integer is not None:
+            return float(bounds.integer)
+        is_whole = feature.whole and low.is_integer() and high.is_integer()
+        return float(is_whole or (bounds == Range() and _is_switch(feature)))
     if feature.type == "time":
         if bounds.integer:
             raise _refusal(feature, "A time of day cannot be `integer`. List the times instead.")

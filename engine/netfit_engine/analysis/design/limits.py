@@ -45,6 +45,19 @@ class Limits:
             slacks[:, at] = np.minimum(limit.sign * (limit.scaled - held), limit.most_slack)
         return slacks
 
+    def hopes(self, points: Floats) -> Floats:
+        """Return slacks (N, L) that are 0 or more where some of the interval meets a limit."""
+        if self._surface.interval is None or not self.each:
+            return np.empty((len(points), 0))
+        edges = [self._surface.scaled(edge) for edge in self._surface.bounds(points)]
+        return np.column_stack(
+            [
+                one.sign * (self._surface.scaled_value(one.target, one.value) - edge[:, one.target])
+                for one in self.each
+                for edge in [edges[one.sign < 0]]
+            ]
+        )
+
     def are_met(self, points: Floats) -> Mask:
         return np.asarray((self.slacks(points, self._surface.outputs(points)) >= 0).all(axis=1))
 

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from netfit_engine.analysis.design.answer import Designs, answer, nearest_miss
+from netfit_engine.analysis.design.answer import Designs, answer, missed_matches, nearest_miss
 from netfit_engine.analysis.design.descent import Criterion
 from netfit_engine.analysis.design.feasibility import nearest_if_infeasible
 from netfit_engine.analysis.design.goal import Goal
 from netfit_engine.analysis.design.limits import Limits
 from netfit_engine.analysis.design.pareto import pick_from_front, trace_front
 from netfit_engine.analysis.design.problem import DesignProblem, Range
-from netfit_engine.analysis.design.runs import points_of
+from netfit_engine.analysis.design.relations import space_of
+from netfit_engine.analysis.design.runs import Runs, points_of
 from netfit_engine.analysis.design.search import Search, judged
-from netfit_engine.analysis.design.space import Space
 from netfit_engine.analysis.design.spacing import Nearest, clearances, least_spacing, spacings
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.analysis.design.trust import Trust, chosen_by_caller
@@ -28,26 +28,37 @@ from netfit_engine.table.frames import Frame
 _SPACING = 0.05
 _STARTS_OF_FIRST, _STARTS_OF_OTHERS = 16, 3
 _AT_THE_EDGE = 1e-4
+# A design is at least this likely to succeed, as a share of the likeliest one's probability.
+_LIKELY = 0.9
+# Among several goals, a gain beyond the end of a target's range counts by this share.
+_BEYOND_RANGE = 1e-3
 
 
 def optimize_inputs(
-    model: Model, problem: DesignProblem, *, pending: Frame | None = None
+    model: Model, problem: DesignProblem, *, runs: Frame | None = None, pending: Frame | None = None
 ) -> Designs:
-    """The best distinct designs, none of them `pending`. Raises SpecError or PredictionError."""
+    """The best distinct designs, none of them `pending`. Raises SpecError or PredictionError.
+
+    `runs` are those that were made. Designs keep away from where they failed.
+    """
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _Optimization(model, problem, pending).run()
+        return _Optimization(model, problem, Runs.of(model, runs), pending).run()
 
 
 class _Optimization:
-    def __init__(self, model: Model, problem: DesignProblem, pending: Frame | None) -> None:
+    def __init__(
+        self, model: Model, problem: DesignProblem, runs: Runs, pending: Frame | None
+    ) -> None:
         surface = Surface(model, problem.interval)
         self._goal, self._limits = Goal(surface, problem), Limits(surface, problem.constraints)
         if not self._goal:
             raise SpecError("minimize", "Give a goal: `minimize`, `maximize` or `match`.")
-        self._space = Space.of(model.features, problem.inputs).responsive()
-        self._search = Search(surface, self._space, problem.seed, problem.max_seconds)
+        self._space = space_of(model, problem).responsive()
+        self._search = Search(surface, self._space, runs, problem)
         self._count, self._trust = problem.count, _trust_within(self._search, problem)
-        self._pending = Nearest(self._space, points_of(model, pending))
+        barred = np.vstack([points_of(model, pending), runs.points[runs.has_failed]])
+        self._barred, self._match = Nearest(self._space, barred), problem.match
+        self._floor = self._search.success.floor(_LIKELY, self._search.points)
         self._none = np.empty((0, len(model.features)))
 
     def run(self) -> Designs:
@@ -66,7 +77,8 @@ class _Optimization:
             slacks = [
                 self._limits.slacks(points, outputs),
                 self._trust.slacks(points),
-                self._pending(points)[:, None] - least_spacing(self._space),
+                self._search.success.slacks(points, self._floor),
+                self._barred(points)[:, None] - least_spacing(self._space),
                 clearances(self._space, points, self._none if others is None else others, spacing),
             ]
             return cost(outputs), np.hstack(slacks)
@@ -91,14 +103,19 @@ class _Optimization:
     def _front(self) -> Floats | None:
         goal, search = self._goal, self._search
 
+        def given(outputs: Floats) -> Floats:
+            held = search.surface.as_given(outputs)
+            return held + _BEYOND_RANGE * (outputs - held)
+
         def solve(cost: Callable[[Floats], Floats], starts: int) -> Floats:
-            point = search.best(self._criterion(cost), starts).point
-            return np.asarray(search.surface.outputs(point[None])[0])
+            point = search.best(self._criterion(lambda one: cost(given(one))), starts).point
+            return np.asarray(given(search.surface.outputs(point[None]))[0])
 
         if (traced := trace_front(goal, solve, self._count, search.random)) is None:
             return None
         violations, _ = judged(self._criterion(goal.total), search.points, search.outputs)
         points, outputs = search.points[violations == 0], search.outputs[violations == 0]
+        outputs = search.surface.as_given(outputs)
         picked = pick_from_front(goal.costs(outputs), traced, self._count)
         if goal.is_match.all():
             picked = picked[np.argsort(goal.total(outputs[picked]))]
@@ -112,7 +129,9 @@ class _Optimization:
             "These items lie at the edge of what the model has seen, and it expects better beyond. "
             "Make runs there, or give bounds under `inputs` that reach past the training range."
         )
-        return [Notice.about_rows("held_back", message, None, is_held)] if is_held.any() else []
+        held = [Notice.about_rows("held_back", message, None, is_held)] if is_held.any() else []
+        values = self._search.surface.model.values_of_cells(points)
+        return missed_matches(self._search, self._match, [values]) + held
 
 
 def _trust_within(search: Search, problem: DesignProblem) -> Trust:

@@ -5,8 +5,10 @@ from datetime import date, time
 
 import numpy as np
 
-from netfit_engine.analysis.design.problem import Domain, Range, Value
+from netfit_engine.analysis.design.problem import Domain, LinearConstraint, Range, Value
 from netfit_engine.analysis.design.space import Space
+from netfit_engine.common.arrays import Floats
+from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.errors import SpecError
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.table.columns import label_text
@@ -14,32 +16,79 @@ from netfit_engine.table.columns import label_text
 MOST_RUNS, MOST_INPUTS = 10_000, 100
 # Evening out a hypercube takes time that grows with its cells, and matters less as they do.
 _MOST_CELLS_EVENED = 2_000
+# Under linear constraints, each run is chosen this many times from this many candidates.
+_PASSES, _CANDIDATES = 4, 4096
 
 
-def plan_runs(inputs: Mapping[str, Domain], count: int, seed: int = 0) -> list[dict[str, Value]]:
-    """A Latin hypercube of low discrepancy. It is shorter if fewer distinct runs exist.
+def plan_runs(
+    inputs: Mapping[str, Domain],
+    count: int,
+    seed: int = 0,
+    linear: Sequence[LinearConstraint] = (),
+) -> list[dict[str, Value]]:
+    """Return runs that fill the space evenly. There are fewer if fewer distinct runs exist.
 
     Raises SpecError.
     """
-    from scipy.stats import qmc  # Slow to import, and prediction does not need it.
-
     if not 1 <= count <= MOST_RUNS:
         raise SpecError("count", f"count must be from 1 to {MOST_RUNS:,}.")
     if not 1 <= len(inputs) <= MOST_INPUTS:
         raise SpecError("inputs", f"Give 1 to {MOST_INPUTS} inputs.")
-    listed = {name: _listed(one) for name, one in inputs.items() if not isinstance(one, Range)}
-    # Listed values are only handed back, so their positions stand in for them.
+    summed = {name for constraint in linear for name in constraint.terms}
+    # Listed values that enter no sum are only handed back, so their positions stand in for them.
+    listed = {
+        n: _listed(one)
+        for n, one in inputs.items()
+        if not isinstance(one, Range) and n not in summed
+    }
     features = [_feature(name, domain, listed.get(name)) for name, domain in inputs.items()]
     space = Space.of(features, {name: one for name, one in inputs.items() if name not in listed})
-    random, size = np.random.default_rng(seed), len(space.varying)
-    evening = "random-cd" if size > 1 and count > 2 and count * size <= _MOST_CELLS_EVENED else None
-    points = space.at(qmc.LatinHypercube(size, optimization=evening, rng=random).random(count))
-    if len(np.unique(points, axis=0)) < count:
-        spare = space.sample(1 << (4 * count).bit_length(), random)
-        points = np.vstack([points, random.permutation(spare)])
+    space, random = space.within(linear), np.random.default_rng(seed)
+    points = _support_points(space, count, random) if linear else _hypercube(space, count, random)
     _, firsts = np.unique(points, axis=0, return_index=True)
     runs = [space.named(point) for point in points[np.sort(firsts)[:count]]]
     return [run | {name: one[int(str(run[name]))] for name, one in listed.items()} for run in runs]
+
+
+def _hypercube(space: Space, count: int, random: np.random.Generator) -> Floats:
+    """Return a Latin hypercube of low discrepancy, and spare points if it repeats any."""
+    from scipy.stats import qmc  # Slow to import, and prediction does not need it.
+
+    size = len(space.varying)
+    evening = "random-cd" if size > 1 and count > 2 and count * size <= _MOST_CELLS_EVENED else None
+    points = space.at(qmc.LatinHypercube(size, optimization=evening, rng=random).random(count))
+    if len(np.unique(points, axis=0)) == count:
+        return points
+    spare = space.sample(1 << (4 * count).bit_length(), random)
+    return np.vstack([points, random.permutation(spare)])
+
+
+def _support_points(space: Space, count: int, random: np.random.Generator) -> Floats:
+    """Return the points of an even sample that best stand for it (Mak and Joseph, 2018).
+
+    Each is near the whole sample, and far from those before it. A long plan is the sample itself.
+    """
+    from scipy.spatial.distance import cdist
+
+    points = np.unique(
+        space.sample(max(_CANDIDATES, 1 << (2 * count).bit_length()), random), axis=0
+    )
+    points = random.permutation(points)
+    if not count < min(len(points), _CANDIDATES // 4):
+        return points
+    places = space.coordinates(points)
+    to_all = np.concatenate(
+        [cdist(places[b], places).mean(axis=1) for b in row_blocks(len(places), 256)]
+    )
+    chosen, to_chosen = list[int](), np.zeros(len(places))
+    for turn in range(count * _PASSES):
+        if turn >= count:
+            to_chosen -= cdist(places[[chosen.pop(0)]], places)[0]
+        energies = (len(chosen) + 1) * to_all - to_chosen
+        energies[chosen] = np.inf
+        chosen.append(int(energies.argmin()))
+        to_chosen += cdist(places[chosen[-1:]], places)[0]
+    return np.asarray(points[chosen])
 
 
 def _listed(domain: Sequence[Value] | Value) -> list[Value]:
@@ -51,6 +100,8 @@ def _listed(domain: Sequence[Value] | Value) -> list[Value]:
 def _feature(name: str, domain: Domain, values: list[Value] | None) -> Feature:
     field = f"inputs.{name}"
     if not isinstance(domain, Range):
+        if values is None:
+            return NumericFeature(name)
         if not values:
             raise SpecError(field, "List one value or more.")
         return CategoricalFeature(name, tuple(map(str, range(len(values)))))

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import date, time
 
 from netfit_engine.common.errors import SpecError
+from netfit_engine.common.notices import listing
 from netfit_engine.common.options import Options, option
 from netfit_engine.table.columns import Label
 
-MOST_ITEMS = 100
+MOST_ITEMS, MOST_LINEAR = 100, 40
 MOST_SECONDS = 60.0
 
 # None is a missing value.
@@ -20,12 +21,13 @@ Value = Label | date | time | None
 class Range:
     """The bounds of an input. An end that is left out is that of the training rows.
 
-    `integer` allows whole numbers only, or whole days. `log` spreads points evenly by ratio.
+    `integer` allows whole numbers only, or whole days. By default, a number is whole if it always
+    was in training and its bounds are whole too. `log` spreads points evenly by ratio.
     """
 
     min: float | date | time | None = None
     max: float | date | time | None = None
-    integer: bool = False
+    integer: bool | None = None
     log: bool = False
 
 
@@ -41,14 +43,51 @@ class Constraint(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LinearConstraint(Options):
+    """Limits the sum of some numeric inputs, each times its factor."""
+
+    terms: dict[str, float] = field(metadata={"description": "The factor of each input."})
+    equals: float | None = option(None, "What the sum must be.")
+    min: float | None = option(None, "The least that the sum may be.")
+    max: float | None = option(None, "The most that the sum may be.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not any(self.terms.values()):
+            raise SpecError("terms", "Give at least one input with a factor other than 0.")
+        has_limit = self.min is not None or self.max is not None
+        if has_limit == (self.equals is not None) or self.ends[0] > self.ends[1]:
+            raise SpecError("equals", "Give either equals, or min and max in that order.")
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        if self.equals is not None:
+            return self.equals, self.equals
+        return (
+            -math.inf if self.min is None else self.min,
+            math.inf if self.max is None else self.max,
+        )
+
+    def __str__(self) -> str:
+        terms = (f"{f'{f:g} × ' * (f != 1)}{listing([name])}" for name, f in self.terms.items())
+        limits = zip(("=", "≥", "≤"), (self.equals, self.min, self.max), strict=True)
+        return " + ".join(terms) + " and".join(f" {s} {n:g}" for s, n in limits if n is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DesignProblem:
-    """The goal is all that `minimize`, `maximize` and `match` name."""
+    """The goal is all that `minimize`, `maximize` and `match` name.
+
+    With `keep_relations`, the linear relations that held in all training rows join `linear`.
+    """
 
     minimize: str | Sequence[str] = ()
     maximize: str | Sequence[str] = ()
     match: Mapping[str, float] = field(default_factory=dict)
     constraints: Mapping[str, Constraint] = field(default_factory=dict)
     inputs: Mapping[str, Domain] = field(default_factory=dict)
+    linear: Sequence[LinearConstraint] = ()
+    keep_relations: bool = True
     count: int = 1
     interval: float | None = None
     max_seconds: float = 10.0

@@ -1,12 +1,17 @@
 """The least cost under constraints: sample the space, then descend from many of the samples."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from netfit_engine.analysis.design.axes import Span
 from netfit_engine.analysis.design.descent import Criterion, descend
-from netfit_engine.analysis.design.space import Space
+from netfit_engine.analysis.design.problem import DesignProblem
+from netfit_engine.analysis.design.runs import Runs
+from netfit_engine.analysis.design.space import TRIAL_POINTS, Space
+from netfit_engine.analysis.design.success import Success
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats, Integers
 
@@ -32,11 +37,13 @@ class Found:
 class Search:
     """Each point that a descent ends at joins `points`, and so serves later questions too."""
 
-    def __init__(self, surface: Surface, space: Space, seed: int, seconds: float) -> None:
-        self.surface, self.space = surface, space
-        self.random = np.random.default_rng(seed)
+    def __init__(self, surface: Surface, space: Space, runs: Runs, problem: DesignProblem) -> None:
+        self.surface, self.space, self.runs = surface, space, runs
+        self.random, self.success = np.random.default_rng(problem.seed), Success(surface, runs)
         self.points = space.sample(SAMPLES, self.random)
-        self._deadline, self.was_cut_short = time.monotonic() + seconds, False
+        if not len(self.points):
+            self.points = space.sample(TRIAL_POINTS, np.random.default_rng(0))
+        self._deadline, self.was_cut_short = time.monotonic() + problem.max_seconds, False
         self.outputs = surface.outputs(self.points)
 
     def is_late(self) -> bool:
@@ -44,6 +51,7 @@ class Search:
         return self.was_cut_short
 
     def add(self, points: Floats) -> None:
+        points = points[self.space.allows(points)]
         self.points = np.vstack([self.points, points])
         self.outputs = np.vstack([self.outputs, self.surface.outputs(points)])
 
@@ -71,17 +79,20 @@ class Search:
     def _refined(self, criterion: Criterion, point: Floats) -> Found:
         """Whole numbers first move as if they were not, and are then rounded and held."""
         if any(span.step for span in self.space.spans.values()):
-            point = descend(criterion, self.surface, self.space.spans, point, self.is_late)
-            point = self.space.snapped(point[None])[0]
+            point = self._descended(criterion, self.space.spans, point)
         return self._settled(criterion, point)
 
     def _settled(self, criterion: Criterion, point: Floats) -> Found:
         """With its continuous inputs at their best for the others."""
         spans = {at: span for at, span in self.space.spans.items() if not span.step}
-        end = descend(criterion, self.surface, spans, point, self.is_late)
-        points = self.space.snapped(np.array([point, end]))
+        points = np.array([point, self._descended(criterion, spans, point)])
         violations, costs = judged(criterion, points, self.surface.outputs(points))
         return min(map(Found, points, violations, costs), key=Found.rank)
+
+    def _descended(self, criterion: Criterion, spans: Mapping[int, Span], start: Floats) -> Floats:
+        end = descend(criterion, self.surface, spans, self.space.region, start, self.is_late)
+        end = self.space.snapped(end[None])
+        return np.asarray(end[0]) if self.space.allows(end)[0] else start
 
     def _walked(self, criterion: Criterion, best: Found) -> Found:
         """On through its neighbours, while one of them is better."""

@@ -10,7 +10,14 @@ import numpy as np
 
 from netfit_engine.analysis.design.axes import Axis, Levels, Span
 from netfit_engine.analysis.design.domains import axis_of, scalar_features, seen_range, value_of
-from netfit_engine.analysis.design.problem import Domain, Range, Value
+from netfit_engine.analysis.design.problem import (
+    MOST_LINEAR,
+    Domain,
+    LinearConstraint,
+    Range,
+    Value,
+)
+from netfit_engine.analysis.design.region import Region
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
@@ -21,7 +28,7 @@ from netfit_engine.preprocess.features import (
     ScalarFeature,
 )
 
-MOST_VARYING = 500
+MOST_VARYING, TRIAL_POINTS = 500, 2048
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Space:
     features: tuple[ScalarFeature, ...]
     axes: tuple[Axis, ...]
     warnings: tuple[Notice, ...] = ()
+    linear: tuple[LinearConstraint, ...] = ()
 
     @classmethod
     def of(cls, all_features: Sequence[Feature], domains: Mapping[str, Domain]) -> "Space":
@@ -49,6 +57,36 @@ class Space:
         if len(space.varying) > MOST_VARYING:
             raise SpecError("inputs", f"At most {MOST_VARYING} inputs may vary. Fix the others.")
         return space
+
+    def within(self, linear: Sequence[LinearConstraint]) -> "Space":
+        """Return the space with these further constraints. Raises SpecError."""
+        if len(linear) > MOST_LINEAR:
+            raise SpecError("linear", f"Give at most {MOST_LINEAR} constraints.")
+        for at, constraint in enumerate(linear):
+            if unfit := [name for name in constraint.terms if name not in self.numbers]:
+                message = f"{listing(unfit)} must be a numeric input that is not left missing."
+                raise SpecError(f"linear[{at}].terms", message)
+        space = replace(self, linear=(*self.linear, *linear))
+        if linear and space.is_empty:
+            message = "No design meets these constraints within the bounds of `inputs`."
+            raise SpecError("linear", message)
+        return space
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        """The inputs that a linear constraint may name."""
+        pairs = zip(self.features, self.axes, strict=True)
+        return {f.name for f, axis in pairs if f.type == "numeric" and not math.isnan(axis.ends[0])}
+
+    @cached_property
+    def region(self) -> Region | None:
+        factors = [[one.terms.get(f.name, 0.0) for f in self.features] for one in self.linear]
+        ends = [one.ends for one in self.linear]
+        return Region(self.axes, np.array(factors), np.array(ends)) if self.linear else None
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.sample(TRIAL_POINTS, np.random.default_rng(0)))
 
     @cached_property
     def varying(self) -> list[int]:
@@ -72,7 +110,10 @@ class Space:
         return np.array([a.sample(columns.get(at, none)) for at, a in enumerate(self.axes)]).T
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
-        """`count` points, a power of two, spread evenly; or all, if there are no more than that."""
+        """`count` points, a power of two, spread evenly; or all, if there are no more than that.
+
+        Under linear constraints there may be fewer.
+        """
         from scipy.stats import qmc  # Slow to import, and prediction does not need it.
 
         if self.size <= count:
@@ -80,11 +121,18 @@ class Space:
             levels = [self._levels(at, size) for at, size in zip(self.varying, sizes, strict=True)]
             points = self.at(np.zeros((int(self.size), len(sizes))))
             points[:, self.varying] = list(itertools.product(*levels))
-            return points
-        return self.at(qmc.Sobol(len(self.varying), rng=random).random(count))
+            return points[self.allows(points)]
+        points = self.at(qmc.Sobol(len(self.varying), rng=random).random(count))
+        return self.region.filled(points, random) if self.region else points
 
     def snapped(self, points: Floats) -> Floats:
-        return np.array([a.snapped(cells) for a, cells in zip(self.axes, points.T, strict=True)]).T
+        """Return nearby points on the axes. Most of them meet the linear constraints."""
+        on_axes = np.array([a.snapped(own) for a, own in zip(self.axes, points.T, strict=True)]).T
+        return self.region.mended(on_axes) if self.region else on_axes
+
+    def allows(self, points: Floats) -> Mask:
+        """Return whether each point meets the linear constraints."""
+        return self.region.holds(points) if self.region else np.ones(len(points), bool)
 
     def jittered(self, points: Floats, sizes: Floats, random: np.random.Generator) -> Floats:
         """Each point moved at random, by about its share `sizes` (N,) of each span."""
@@ -92,15 +140,16 @@ class Space:
         for at, span in self.spans.items():
             unit = span.unit(points[:, at]) + sizes * random.normal(size=len(points))
             points[:, at] = span.snapped(span.at(np.clip(unit, 0, 1)))
-        return points
+        return self.region.mended(points) if self.region else points
 
     def neighbours(self, point: Floats) -> Floats:
-        """The points that differ by one step, or by one listed value."""
+        """The points that differ by one step or one listed value, and by what makes up for that."""
         moves = [(at, one) for at in self.varying for one in self.axes[at].neighbours(point[at])]
         points = np.tile(point, (len(moves), 1))
         for row, (at, cell) in enumerate(moves):
             points[row, at] = cell
-        return points
+        points = self.region.mended(points, points != point) if self.region and moves else points
+        return points[self.allows(points)]
 
     def holds(self, points: Floats) -> Mask:
         within = [axis.holds(cells) for axis, cells in zip(self.axes, points.T, strict=True)]
@@ -130,7 +179,8 @@ class Space:
             "there. Make runs further out to learn what lies beyond."
         )
         warnings = (Notice("levels_off", message),) if cut else ()
-        return Space(self.features, tuple(axes), self.warnings + warnings)
+        narrowed = replace(self, axes=tuple(axes), warnings=self.warnings + warnings)
+        return self if cut and self.linear and narrowed.is_empty else narrowed
 
     def _levels(self, at: int, size: int) -> Sequence[float]:
         axis = self.axes[at]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from netfit_engine.analysis.design.search import SAMPLES
 from netfit_engine.analysis.design.space import Space
 from netfit_engine.common.arrays import Floats
 
@@ -26,8 +27,9 @@ class Nearest:
 
 
 def spacings(space: Space, widest: float) -> tuple[float, ...]:
-    """The distances to try keeping between items. Without a continuum, any difference will do."""
-    return (widest, widest / 8, SAME) if space.size > 1e6 else (least_spacing(space),)
+    """The distances to try keeping between items. Among a few designs, any difference will do."""
+    least = least_spacing(space)
+    return (widest, widest / 8, least) if space.size > SAMPLES else (least,)
 
 
 def least_spacing(space: Space) -> float:

@@ -1,8 +1,10 @@
 """The runs to make next."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from netfit_engine.analysis.design.answer import Designs, answer, nearest_miss
+from netfit_engine.analysis.design.answer import Designs, answer, missed_matches, nearest_miss
 from netfit_engine.analysis.design.beliefs import Belief, DistanceBelief, ProcessBelief
 from netfit_engine.analysis.design.descent import Criterion
 from netfit_engine.analysis.design.feasibility import nearest_if_infeasible
@@ -10,9 +12,9 @@ from netfit_engine.analysis.design.goal import Goal, nondominated
 from netfit_engine.analysis.design.improvement import Improvement
 from netfit_engine.analysis.design.limits import Limits
 from netfit_engine.analysis.design.problem import DesignProblem
-from netfit_engine.analysis.design.runs import decoded, points_of
-from netfit_engine.analysis.design.search import SAMPLES, Search
-from netfit_engine.analysis.design.space import Space
+from netfit_engine.analysis.design.relations import space_of
+from netfit_engine.analysis.design.runs import Runs, decoded, points_of
+from netfit_engine.analysis.design.search import SAMPLES, Found, Search
 from netfit_engine.analysis.design.spacing import Nearest, least_spacing, spacings
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
@@ -26,6 +28,8 @@ _SPACING = 0.03
 _STARTS_OF_FIRST, _STARTS_OF_OTHERS, _STARTS_WITH_NO_GOAL = 6, 3, 1
 # Improvement peaks close to the best runs, too narrowly for even samples to find.
 _NEAR_THE_BEST, _BEST_RUNS = 256, 4
+# A run is at least this likely to succeed, as a share of the likeliest one's probability.
+_LIKELY = 0.7
 
 
 def suggest_runs(
@@ -34,32 +38,35 @@ def suggest_runs(
     """The most promising runs or, with no goal, the most informative.
 
     None repeats one of `runs`, which were made, or of `pending`, which are under way. A Gaussian
-    process knows its own runs. Raises SpecError or PredictionError.
+    process knows its own runs, but not those that failed, whose targets are empty in `runs`.
+    Raises SpecError or PredictionError.
     """
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _Suggestion(model, problem, runs, pending).run()
+        return _Suggestion(model, problem, Runs.of(model, runs), pending).run()
 
 
 class _Suggestion:
     def __init__(
-        self, model: Model, problem: DesignProblem, runs: Frame | None, pending: Frame | None
+        self, model: Model, problem: DesignProblem, runs: Runs, pending: Frame | None
     ) -> None:
         surface = Surface(model, problem.interval)
         self._goal, self._limits = Goal(surface, problem), Limits(surface, problem.constraints)
-        self._space = space = Space.of(model.features, problem.inputs)
-        self._search = Search(surface, space, problem.seed, problem.max_seconds)
+        self._space = space = space_of(model, problem)
+        self._search = Search(surface, space, runs, problem)
         self._count, self._pending = problem.count, points_of(model, pending)
         self._posterior = model.uncertainty.posterior() if model.uncertainty else None
-        self._made = self._measured = points_of(model, runs)
+        self._made, self._measured = runs.points, runs.points[~runs.has_failed]
+        self._match = problem.match
+        self._floor = self._search.success.floor(_LIKELY, self._search.points)
         self._belief: Belief
         if self._posterior is None:
             self._belief = DistanceBelief(self._search, self._made)
         else:
             self._belief = ProcessBelief(self._search, self._posterior)
-            # `runs` may also list failed ones, which must not be repeated but achieved nothing.
             self._measured = decoded(model, self._posterior.centers)
             self._made = np.vstack([self._made, self._measured])
         self._from_made = Nearest(space, self._made)
+        self._hopeless: Floats | None = None
 
     def run(self) -> Designs:
         search, limits = self._search, self._limits
@@ -70,6 +77,8 @@ class _Suggestion:
         if self._goal and self._space.size > SAMPLES:
             self._sample_near_the_best()
         points = self._batch()
+        if not len(points) and self._hopeless is not None:
+            return nearest_miss(search, limits, self._hopeless)
         return answer(search, limits, points, self._count, self._warnings(points))
 
     def _batch(self) -> Floats:
@@ -83,14 +92,29 @@ class _Suggestion:
                     break
                 starts = _STARTS_OF_FIRST if is_first else _STARTS_OF_OTHERS
                 criterion = self._criterion(expected, spacing)
-                found = self._search.best(criterion, starts if self._goal else _STARTS_WITH_NO_GOAL)
+                found = self._best(criterion, starts if self._goal else _STARTS_WITH_NO_GOAL)
                 if found.violation:
                     break
                 expected = np.vstack([expected, found.point])
         return expected[len(self._pending) :]
 
+    def _best(self, criterion: Criterion, starts: int) -> Found:
+        """Return the best run whose interval meets the limits. Most do, and intervals are slow."""
+
+        def hopeful(points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+            costs, slacks = criterion(points, outputs)
+            return costs, np.hstack([slacks, self._limits.hopes(points)])
+
+        found = self._search.best(criterion, starts)
+        if found.violation or (self._limits.hopes(found.point[None]) >= 0).all():
+            return found
+        self._hopeless = found.point
+        has_hope = (self._limits.hopes(self._search.points) >= 0).all(axis=1).any()
+        return self._search.best(hopeful, starts) if has_hope else replace(found, violation=1.0)
+
     def _criterion(self, expected: Floats, spacing: float) -> Criterion:
         belief, limits, space = self._belief, self._limits, self._space
+        success = self._search.success
         belief.expect(expected)
         from_expected, improvement = Nearest(space, expected), None
         if self._goal:
@@ -104,7 +128,9 @@ class _Suggestion:
             else:
                 worth = improvement.log_expected(outputs, deviations)
             worth += limits.log_probability(outputs, deviations)
+            worth += np.log(success.probabilities(points) + 1e-300)
             slacks = [
+                success.slacks(points, self._floor),
                 self._safety(points, outputs)[1],
                 self._from_made(points) - least_spacing(space),
                 from_expected(points) - spacing,
@@ -152,7 +178,9 @@ class _Suggestion:
         search.add(self._space.jittered(centers, sizes, search.random))
 
     def _warnings(self, points: Floats) -> list[Notice]:
-        warnings = []
+        surface, warnings = self._search.surface, []
+        if self._match and len(points) and surface.interval is not None:
+            warnings += missed_matches(self._search, self._match, surface.bounds(points))
         if self._posterior is None:
             message = (
                 "This model is no Gaussian process, so its uncertainty between runs is estimated "

@@ -1,12 +1,15 @@
 """A regression model as the search sees it: scaled outputs, which never level off."""
 
 import math
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError, SpecError
 from netfit_engine.common.notices import listing
+from netfit_engine.model.composite import Composite
 from netfit_engine.model.model import Model
 from netfit_engine.model.uncertainty import conformal_quantiles
 from netfit_engine.preprocess.targets import NumericTargets
@@ -23,6 +26,7 @@ class Surface:
             raise PredictionError("not_regression", message)
         self.model, self.targets = model, model.output
         self._free = model.output.unbounded()
+        self._unbounded = model.composite and _without_ends(model.composite)
         if interval is None and model.uncertainty is not None:
             most = math.floor(100 * model.uncertainty.most_probability) / 100
             interval = min(USUAL_INTERVAL, most)
@@ -35,8 +39,8 @@ class Surface:
 
     def outputs(self, points: Floats) -> Floats:
         """(N, K)."""
-        if self.model.composite:
-            return self.scaled(self.model.values_of_cells(points))
+        if self._unbounded:
+            return self.scaled(self._unbounded.values(points))
         ensemble, blocks = self.model.ensemble, self.model.encoding.blocks(len(points))
         parts = [ensemble(self.inputs(points[one])) for one in blocks]
         return np.concatenate([np.empty((0, self.targets.width)), *parts])
@@ -52,8 +56,11 @@ class Surface:
 
     def bounds(self, points: Floats) -> list[Floats]:
         """The lower and upper ends (N, K) of the interval, in the user's units."""
-        assert self.model.uncertainty is not None
-        return self.model.uncertainty.bounds(self.model.answers(points), self._quantiles)
+        return self.model.bounds(self.model.answers(points), self._quantiles)
+
+    def as_given(self, outputs: Floats) -> Floats:
+        """Return the outputs held within the targets' ranges, as predictions are."""
+        return self.scaled(self.targets.bounded(self._free.decode(outputs)))
 
     def scaled(self, values: Floats) -> Floats:
         """From the user's units (N, K) to those of the outputs."""
@@ -68,3 +75,11 @@ class Surface:
             known = listing(self.targets.names)
             raise SpecError(field, f"The model predicts {known}, and not {listing([target])}.")
         return self.targets.names.index(target)
+
+
+def _without_ends(composite: Composite) -> Composite:
+    submodels = []
+    for one in composite.submodels:
+        output = cast(NumericTargets, one.model.output).unbounded()
+        submodels.append(replace(one, model=replace(cast(Model, one.model), output=output)))
+    return replace(composite, submodels=tuple(submodels))

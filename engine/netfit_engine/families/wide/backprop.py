@@ -26,7 +26,7 @@ from netfit_engine.families.wide.initial import SAMPLED_ROWS, SLOTS, slots_of
 from netfit_engine.families.wide.network import WideNetwork, silu_and_slope
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.objective.architecture import UNPENALIZED
-from netfit_engine.objective.losses import Loss
+from netfit_engine.objective.losses import Slopes
 from netfit_engine.preprocess.rows import Rows
 
 # Embeddings move at this share of the layers' rate, and start at this size.
@@ -191,7 +191,9 @@ class WideLayout:
             matrix[:-1] = index
         return layers.astype(np.intp)
 
-    def network(self, vector: Floats) -> WideNetwork:
+    def network(self, vector: Floats, factor: float = 1.0) -> WideNetwork:
+        """Return the network of a vector, with its outputs multiplied by the `factor`."""
+        vector = np.where(np.arange(self.size) < self.blocks[-1][0], vector, factor * vector)
         curves, tables, layers = self._parts(vector.astype(self.precision))
         of_curves, of_tables, numbers, categories = 0, 0, [], []
         for number in self._start.numbers:
@@ -232,12 +234,12 @@ class WideLayout:
         return np.concatenate([self._forward(*parts, block, None)[0] for block in batch.blocks()])
 
     def cost_and_gradient(
-        self, vector: Floats, batch: Batch, loss: Loss, dropout: Dropout | None = None
+        self, vector: Floats, batch: Batch, loss: Slopes, dropout: Dropout | None = None
     ) -> tuple[float, Floats]:
         """Summed over the rows."""
         curves, tables, layers = self._parts(vector.astype(self.precision, copy=False))
         outputs, inputs, slopes = self._forward(curves, tables, layers, batch, dropout)
-        values, pulls = loss.value_and_slopes(outputs.T, batch.y.T)
+        values, pulls = loss(outputs.T, batch.y.T)
         deltas = pulls.T * batch.weights[:, None]
         gradient = np.empty(self.size, self.precision)
         by_curves, by_tables, *by_layers = self._matrices(gradient)

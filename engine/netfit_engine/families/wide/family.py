@@ -22,7 +22,7 @@ OPERATIONS_PER_UPDATE = 1e7
 
 class WideFamily(Family[Wide]):
     default = Wide()
-    embeds_categories = True
+    embeds_categories = can_be_monotone = True
     plan = staticmethod(planning.plan)
     fit = staticmethod(fitting.fit)
     candidates = staticmethod(variants.candidates)

@@ -1,5 +1,6 @@
 """Trains one wide network to a planned spec."""
 
+from dataclasses import replace
 from functools import partial, reduce
 from operator import iadd
 
@@ -12,6 +13,7 @@ from netfit_engine.common.threads import in_order
 from netfit_engine.families.base import Fit, Task
 from netfit_engine.families.wide.backprop import Batch, Dropout, PackedBatch, WideLayout
 from netfit_engine.families.wide.initial import first_network
+from netfit_engine.families.wide.monotone_layout import MonotoneLayout
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.planning import takes_batches
@@ -29,50 +31,50 @@ BLOCK_WORK, FEWEST_IN_BLOCK = 32_000_000, 128
 # The bounds of a classifier's inverse temperature, and those that are tried while it trains.
 FACTORS, TRIED_FACTORS = (0.3, 2.0), (0.45, 0.6, 0.8, 1.0)
 
+Layout = WideLayout | MonotoneLayout
+
 
 def fit(task: Task[Wide], run: Run) -> Fit[Wide]:
     spec, random = task.spec, np.random.default_rng(task.seed)
     assert isinstance(spec.optimizer, Method)
-    is_classifier = spec.task == "classification"
-    is_new = not isinstance(task.start, WideNetwork)
-    start = (
-        task.start
-        if isinstance(task.start, WideNetwork)
-        else first_network(spec.model, task.encoding, task.train, is_classifier, random)
-    )
-    precision = np.float32 if spec.precision == "mixed" else np.float64
-    model = spec.model
-    layout = WideLayout(start, task.train, precision, model.curve_damping, settled(model.steepness))
+    layout = _layout(task, random)
     problem = _Objective(layout, task, loss_named(settled(spec.loss), spec.huber_delta))
     held_out = None if task.validation is None else layout.batch(task.validation)
     outcome = run.minimize(
         problem,
         spec.optimizer,
-        layout.vector(random if is_new else None),
+        layout.vector(None if isinstance(task.start, WideNetwork) else random),
         task.rules(),
         seed=task.seed,
         validation_cost=None if held_out is None else partial(problem.mean_loss, held_out),
     )
-    weights, details = outcome.weights.copy(), {}
-    if is_classifier:
-        factor = (
-            1 / task.earlier.details["temperature"]
-            if task.earlier and task.earlier.details
-            else 1.0
-        )
+    factor, details = 1.0, {}
+    if spec.task == "classification":
         if held_out is not None:
-            scores = layout.outputs(weights, held_out).astype(np.float64)
-            factor = fit_inverse_temperature(scores, held_out.y, FACTORS, held_out.weights)
-        weights[layout.blocks[-1][0] :] *= factor
+            scores = layout.outputs(outcome.weights, held_out).astype(np.float64)
+            classes = held_out.y[:, : scores.shape[1]]
+            factor = fit_inverse_temperature(scores, classes, FACTORS, held_out.weights)
+        elif task.earlier and task.earlier.details:
+            factor = 1 / task.earlier.details["temperature"]
         details["temperature"] = 1 / factor
-    return Fit(
-        layout.network(weights), spec, outcome.stop_reason, outcome.best_iteration, details=details
-    )
+    network = layout.network(outcome.weights, factor)
+    return Fit(network, spec, outcome.stop_reason, outcome.best_iteration, details=details)
+
+
+def _layout(task: Task[Wide], random: np.random.Generator) -> Layout:
+    model, start = task.spec.model, task.start
+    precision: Precision = np.float32 if task.spec.precision == "mixed" else np.float64
+    if task.directions:
+        return MonotoneLayout(task, precision, random)
+    if not isinstance(start, WideNetwork):
+        start = first_network(model, task.encoding, task.train, task.train.y.shape[1], random)
+        start = replace(start, gives_probabilities=task.spec.task == "classification")
+    return WideLayout(start, task.train, precision, model.curve_damping, settled(model.steepness))
 
 
 class _Objective(Problem):
-    def __init__(self, layout: WideLayout, task: Task[Wide], loss: Loss) -> None:
-        self._layout, self._loss, self._task = layout, loss, task
+    def __init__(self, layout: Layout, task: Task[Wide], loss: Loss) -> None:
+        self._layout, self._loss, self._task = layout, loss.value_and_slopes, task
         self._all = self._watched = layout.batch(task.train)
         self._penalty = penalty_of(task.spec.regularizer, layout.layer_of_weights())
         self._is_penalized = bool(self._penalty.strengths.any())
@@ -118,7 +120,7 @@ class _Objective(Problem):
         """A classifier's is the least over a few temperatures, since it will be calibrated."""
         outputs = self._layout.outputs(weights, batch).T
         factors = TRIED_FACTORS if self._task.spec.task == "classification" else (1.0,)
-        losses = (self._loss.value_and_slopes(factor * outputs, batch.y.T)[0] for factor in factors)
+        losses = (self._loss(factor * outputs, batch.y.T[: len(outputs)])[0] for factor in factors)
         return min(float(np.average(values, weights=batch.weights)) for values in losses)
 
     def _dropout(self, weights: Floats, rows: Integers) -> Dropout | None:

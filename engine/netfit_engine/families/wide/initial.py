@@ -34,7 +34,7 @@ SAMPLED_ROWS = 100_000
 
 
 def first_network(
-    model: Wide, encoding: Encoding, rows: Rows, is_classifier: bool, random: np.random.Generator
+    model: Wide, encoding: Encoding, rows: Rows, outputs: int, random: np.random.Generator
 ) -> WideNetwork:
     """Its embeddings are all zero; training adds its own random start to them."""
     sample = slice(None, None, 1 + len(rows) // SAMPLED_ROWS)
@@ -63,13 +63,13 @@ def first_network(
             inputs = inputs[1:]
         numbers += [Number(at) for at in inputs if np.ptp(x[:, at]) > 0]
     numbers = [replace(number, limit=LIMIT) for number in numbers or [Number(0)]]
-    sizes = [Embeddings(numbers, categories).width, *settled(model.hidden), rows.y.shape[1]]
+    sizes = [Embeddings(numbers, categories).width, *settled(model.hidden), outputs]
     layers = [
         (random.normal(0, before**-0.5, (units, before)), np.zeros(units))
         for before, units in pairwise(sizes)
     ]
     layers[-1] = 0.1 * layers[-1][0], layers[-1][1]
-    return WideNetwork(code, tuple(numbers), tuple(categories), tuple(layers), is_classifier)
+    return WideNetwork(code, tuple(numbers), tuple(categories), tuple(layers))
 
 
 def _number(at: int, values: Floats, curves: int) -> Number:

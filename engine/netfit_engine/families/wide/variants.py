@@ -28,7 +28,10 @@ def gained_to_the_end(fits: Sequence[Fit[Wide]]) -> bool:
 def candidates(spec: NetworkSpec[Wide], shape: Shape) -> list[NetworkSpec[Wide]]:
     if shape.has_process and shape.most_rows < ROWS_FOR_WIDE:
         return []
-    return [replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec]
+    usual = replace(spec, loss=given(spec.loss, "poisson")) if shape.has_amounts else spec
+    # This one stands in for the smooth families, which cannot be monotone.
+    smooth = replace(spec, model=Wide(hidden=(32,), embedding=0, steepness=GENTLE))
+    return [usual, smooth] if shape.is_monotone else [usual]
 
 
 def challengers(spec: NetworkSpec[Wide], shape: Shape) -> list[NetworkSpec[Wide]]:

@@ -1,9 +1,8 @@
 """What the design routes compute. The heavy parts are plain functions, for a child process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from netfit_engine import (
     Range,
     Table,
     plan_runs,
-    suggest_runs,
 )
 from netfit_engine.host import Floats, listing
 from netfit_service.analysis.design.schemas import (
@@ -35,18 +33,33 @@ from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.orm import ModelRow
 from netfit_service.models.outline import outline_of
 from netfit_service.models.privacy import identifier_columns
-from netfit_service.routing.table_files import CSV, named_columns, write_file
+from netfit_service.routing.table_files import named_columns, write_file
 from netfit_service.routing.validation import spec_errors_as_problems
 from netfit_service.serving.cells import column_of
 from netfit_service.serving.stored import load_for
-from netfit_service.serving.task import bounded
+from netfit_service.serving.task import Reply, bounded, warnings_header
 
 # Rows times inputs. A larger dataset is no list of costly runs, and is not read.
 _MOST_CELLS_OF_RUNS = 500_000
 
 
-def find_designs(
-    find: Callable[..., Designs], loaded: LoadedModel, body: DesignRequest
+def designs_reply(
+    find: Callable[..., Designs],
+    database: Database,
+    loaded: LoadedModel,
+    body: DesignRequest,
+    file_type: str | None,
+) -> Reply:
+    answer = _find_designs(find, database, loaded, body)
+    return _reply(answer, loaded.feature_names, loaded.model.targets, file_type)
+
+
+def plan_reply(body: PlanRequest, file_type: str | None) -> Reply:
+    return _reply(_plan(body), list(body.inputs), body.targets, file_type)
+
+
+def _find_designs(
+    find: Callable[..., Designs], database: Database, loaded: LoadedModel, body: DesignRequest
 ) -> DesignAnswer:
     model = loaded.model
     features = {feature.name: feature for feature in model.features}
@@ -57,9 +70,10 @@ def find_designs(
     }
     fields: dict[str, Any] = dict(body) | {"inputs": inputs}
     pending = pending_table(model, fields.pop("pending"), body.inputs)
+    runs = _runs_made(database, loaded)
     try:
         with spec_errors_as_problems():
-            found = find(model, DesignProblem(**fields), pending=pending)
+            found = find(model, DesignProblem(**fields), runs=runs, pending=pending)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
     warnings = bounded([Notice(**asdict(notice)) for notice in found.warnings])
@@ -92,12 +106,8 @@ def repeated_texts(body: DesignRequest | PlanRequest, *, with_names: bool) -> li
     return [*values, *(body.inputs if with_names else ())]
 
 
-def suggest(database: Database, loaded: LoadedModel, body: DesignRequest) -> DesignAnswer:
-    return find_designs(partial(suggest_runs, runs=_runs_made(database, loaded)), loaded, body)
-
-
 def _runs_made(database: Database, loaded: LoadedModel) -> Table | None:
-    """The inputs of the model's dataset, while that and its job exist."""
+    """The rows of the model's dataset, while that and its job exist."""
     with database.reading() as session:
         row = session.get(ModelRow, loaded.id)
         job = session.get(JobRow, row.job_id) if row and row.job_id else None
@@ -108,7 +118,7 @@ def _runs_made(database: Database, loaded: LoadedModel) -> Table | None:
         cells = datasets.describe(database, dataset_id).rows * len(loaded.feature_names)
         if cells > _MOST_CELLS_OF_RUNS:
             return None
-        return load_for(database, loaded.model, dataset_id, targets="unwanted", fills_inputs=True)
+        return load_for(database, loaded.model, dataset_id, targets="optional", fills_inputs=True)
     except ProblemError as error:
         if error.status != 404:
             raise
@@ -116,23 +126,29 @@ def _runs_made(database: Database, loaded: LoadedModel) -> Table | None:
 
 
 def _plan(body: PlanRequest) -> RunPlan:
+    if clash := [name for name in body.targets if name in body.inputs]:
+        raise invalid_field("targets", f"{listing(clash)} is an input already.")
     inputs = {name: planned_domain(name, given) for name, given in body.inputs.items()}
     with spec_errors_as_problems():
-        runs = plan_runs(inputs, body.count, body.seed)
+        runs = plan_runs(inputs, body.count, body.seed, body.linear)
     message = f"These inputs allow only {len(runs)} distinct runs."
     warnings = [Notice(code="fewer_items", message=message)] if len(runs) < body.count else []
     return RunPlan(items=[PlannedRun(inputs=dict(run)) for run in runs], warnings=warnings)
 
 
-def make_plan_json(body: PlanRequest) -> bytes:
-    return _plan(body).model_dump_json().encode()
-
-
-def make_plan_csv(body: PlanRequest) -> bytes:
-    runs = [item.inputs for item in _plan(body).items]
-    return write_file(
-        named_columns((name, _column([run[name] for run in runs])) for name in body.inputs), CSV
-    )
+def _reply(
+    answer: DesignAnswer | RunPlan,
+    inputs: Sequence[str],
+    targets: Sequence[str],
+    file_type: str | None,
+) -> Reply:
+    """A file has the items' inputs, and empty targets for the results of the runs."""
+    if file_type is None:
+        return Reply(answer.model_dump_json().encode())
+    columns = [(name, _column([item.inputs[name] for item in answer.items])) for name in inputs]
+    blanks = [(name, np.full(len(answer.items), np.nan)) for name in targets]
+    content = write_file(named_columns([*columns, *blanks]), file_type)
+    return Reply(content, file_type, warnings_header(answer.warnings))
 
 
 def _column(values: list[object]) -> list[object] | Floats:

@@ -1,6 +1,5 @@
 """The predict route's answer, as JSON or as a file."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,11 +14,9 @@ from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.style import CsvStyle
 from netfit_service.models.outline import predicts_lists
 from netfit_service.routing.table_files import XLSX, Cells, Columns, named_columns, write_file
-from netfit_service.serving.task import PredictionTask, Reply, bounded, membership
+from netfit_service.serving.task import PredictionTask, Reply, membership, warnings_header
 from netfit_service.serving.v1.kept import Kept
 
-# Proxies refuse answers whose headers pass 4 or 8 kB.
-_HEADER_BYTES = 3000
 # A cell of a sheet takes as long to write as so many numbers of JSON.
 _SHEET_CELL_EFFORT = 30
 
@@ -61,9 +58,7 @@ class RowsTask(PredictionTask):
         prediction, warnings = self.predict()
         if self.file_type is None:
             return Reply(self._json(prediction, warnings))
-        headers = {"Netfit-Model": self.loaded.ref}
-        if warnings:
-            headers["Netfit-Warnings"] = _as_header(warnings)
+        headers = {"Netfit-Model": self.loaded.ref} | warnings_header(warnings)
         columns = self._table(prediction, warnings)
         if self.gaps:
             places = pl.Series(self._places()).replace(-1, None)
@@ -190,12 +185,3 @@ def _reasons(
                 each = (row[index][text.name].items() for row in prediction.words or ())
                 spelt = [", ".join(f"{word} {size:+.3g}" for word, size in own) for own in each]
                 yield f"{name}_words_of_{text.name}", spelt
-
-
-def _as_header(warnings: list[Notice]) -> str:
-    """As many as fit, as JSON in printable ASCII, so that no column name can break the header."""
-    for most in range(len(warnings), 0, -1):
-        text = json.dumps([warning.model_dump() for warning in bounded(warnings, most)])
-        if len(text) <= _HEADER_BYTES:
-            return text
-    return json.dumps([{"code": "more_warnings", "message": "Ask for JSON to read the warnings."}])

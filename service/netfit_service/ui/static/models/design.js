@@ -2,7 +2,7 @@
 
 import { compute } from "../api.js";
 import { fill, h } from "../dom.js";
-import { number, toSpread, typedNumber } from "../format.js";
+import { number, toSpread, typedNumber, wholePercent } from "../format.js";
 import { remembered } from "../memory.js";
 import { mayManage } from "../rights.js";
 import { action, attempt, field, form, select, textInput, tickBox } from "../widgets/controls.js";
@@ -10,6 +10,7 @@ import { card } from "../widgets/sections.js";
 import { warnings } from "../widgets/states.js";
 import { table } from "../widgets/table.js";
 import { formatFor } from "./predict.js";
+import { addResults, runDownloads } from "./runs.js";
 
 const GOALS = [
   ["", "No goal"],
@@ -17,8 +18,13 @@ const GOALS = [
   ["maximize", "Maximise"],
   ["match", "Match a value"],
 ];
+const SUCCESS = {
+  title: "Chance of success",
+  kind: "number",
+  cell: (item) => wholePercent(item.probability_of_success),
+};
 
-export function design(model) {
+export function design(model, job, dataset, signal) {
   const targets = model.targets.map((name, at) => targetRow(name, at, model.max_interval));
   const inputs = model.features.map(inputRow);
   const count = textInput({ value: 3 });
@@ -27,18 +33,22 @@ export function design(model) {
     Object.fromEntries(rows.map((row) => [row.name, read(row)]).filter(([, one]) => one != null));
   const aiming = (goal) => targets.filter((row) => row.goal() === goal);
   async function ask(route) {
-    const answer = await compute(`v1/models/${model.id}/${route}`, {
+    const path = `v1/models/${model.id}/${route}`;
+    const request = {
       minimize: aiming("minimize").map(({ name }) => name),
       maximize: aiming("maximize").map(({ name }) => name),
       match: named(aiming("match"), (row) => row.wanted()),
       constraints: named(targets, (row) => row.constraint()),
       inputs: named(inputs, (row) => row.domain()),
       count: typed(count),
-    });
+    };
+    const answer = await compute(path, request);
+    const numbered = (notice) => ({ ...notice, rows: notice.rows?.map((row) => row + 1) });
     fill(
       result,
-      warnings(answer.warnings.map(({ message }) => ({ message }))),
+      warnings(answer.warnings.map(numbered), undefined, "Item"),
       items(model, answer),
+      answer.items.length > 0 && runDownloads(model, path, request),
     );
   }
   const find = h("button.primary", "Find the best");
@@ -64,9 +74,10 @@ export function design(model) {
       ),
     ),
     result,
+    dataset && addResults(model, job, dataset, signal),
   );
   node
-    .querySelectorAll("input, select:not([multiple])")
+    .querySelectorAll("input:not([type=file]), select:not([multiple])")
     .forEach((one, at) => remembered(`design ${model.id} ${at}`, one));
   for (const { showWanted } of targets) showWanted();
   return node;
@@ -102,7 +113,7 @@ function targetRow(name, at, hasInterval) {
   };
 }
 
-function inputRow({ name, type, categories, min: low, max: high }) {
+function inputRow({ name, type, categories, min: low, max: high, whole }) {
   if (categories) {
     const choice = select([...categories.entries()], { multiple: true });
     const chosen = () => [...choice.selectedOptions].map(({ index }) => categories[index]);
@@ -118,7 +129,7 @@ function inputRow({ name, type, categories, min: low, max: high }) {
     return { name, node, domain: () => [label.value.trim() || null] };
   }
   const [min, max] = [low, high].map((end) => textInput({ placeholder: shown(end, high - low) }));
-  const integer = h("input", { type: "checkbox" });
+  const integer = h("input", { type: "checkbox", checked: whole });
   return {
     name,
     node: h(
@@ -144,13 +155,16 @@ function items(model, { items: found, nearest_miss: miss }) {
         lower && h("p.hint", `${format(lower[name])} to ${format(upper[name])}`),
       ];
     };
+  const mayFail = found.some((item) => (item.probability_of_success ?? 1) < 1);
   const columns = [
+    { title: "Item", kind: "number", cell: (item) => Math.max(found.indexOf(item), 0) + 1 },
     ...features.map(({ name, min, max }) => ({
       title: name,
       cell: (item) => shown(item.inputs[name], max - min),
     })),
     ...targets.map((name) => ({ title: name, kind: "number", cell: predicted(name) })),
     { title: "Novelty", kind: "number", cell: (item) => number(item.novelty) },
+    ...(mayFail ? [SUCCESS] : []),
   ];
   if (miss) return [h("p.hint", "The nearest miss"), table("Nearest miss", columns, [miss])];
   return found.length > 0 && table("Designs", columns, found);

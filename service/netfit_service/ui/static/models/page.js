@@ -37,7 +37,7 @@ export async function modelPage({ id, signal }) {
   poll(() => family.refresh().then(() => true), { signal, trouble: outage, milliseconds: 5000 });
   const consequence = "This version is removed for good, and calls to it will fail.";
   const cards = [
-    ...(model.forecast ? forecastCards(model) : await usualCards(model, job, dataset, id, family)),
+    ...(model.forecast ? forecastCards(model) : await usualCards(model, job, dataset, { id, signal }, family)),
     versions(model, family),
     h("div.pair", aliases(model, family), mayManage() && exportButtons(model)),
   ];
@@ -50,6 +50,7 @@ export async function modelPage({ id, signal }) {
           h("strong", model.targets.join(", ")),
           ` from ${count(model.features.length, "input")}`,
         ],
+        ...promisesOf(model),
         membersOf(model),
         count(model.parameters.nonzero, "parameter"),
         moment(model.created_at),
@@ -75,7 +76,7 @@ const forecastCards = (model) => [
   fileScoring(model),
 ];
 
-async function usualCards(model, job, dataset, opened, family) {
+async function usualCards(model, job, dataset, { id: opened, signal }, family) {
   const needsSample = dataset && model.features.some(({ typical }) => typical == null);
   const sample = needsSample ? await get(`v1/datasets/${dataset.id}/rows?limit=200`) : null;
   const start = typicalRow(model.features, sample?.items ?? []);
@@ -92,11 +93,18 @@ async function usualCards(model, job, dataset, opened, family) {
     ),
     trial(model, { start, opened, family, onAnswered: curves.holdAt }),
     curves.node,
-    !model.classes && design(model),
+    !model.classes && design(model, job, dataset, signal),
     fileScoring(model),
     mayManage() && drift(model),
   ];
 }
+
+const promisesOf = ({ monotone, bounds }) => [
+  ...Object.entries(monotone).map(([name, direction]) => `Always ${direction} in ${name}`),
+  ...Object.entries(bounds).map(
+    ([name, { min, max }]) => [min != null && `${min} ≤ `, name, max != null && ` ≤ ${max}`].filter(Boolean).join(""),
+  ),
+];
 
 function membersOf({ networks }) {
   const counted = (type) => count(networks.filter((one) => one === type).length, familyOf(type));

@@ -54,20 +54,20 @@ export function columnEditors({ columns }) {
   }
 
   /** A pair of lists for each column, and always an empty pair for the next. */
-  function transforms(given, [{ additionalProperties: names }]) {
+  function byColumn(path, title, unset, given, [{ additionalProperties: names }]) {
     const node = h("div.region");
     const pairs = [];
     function addPair([givenColumn, givenName] = []) {
       const column = select([["", "–"], ...choices(columns)], {
         value: givenColumn,
-        "data-field": "transforms",
+        "data-field": path,
         oninput: () => pairs.at(-1).column.value && addPair(),
       });
-      const name = select([["", "Auto"], ...names.enum.map((one) => [one, words(one)])], {
+      const name = select([["", unset], ...names.enum.map((one) => [one, words(one)])], {
         value: givenName,
       });
       pairs.push({ column, name });
-      const label = `Transform ${pairs.length}`;
+      const label = `${title} ${pairs.length}`;
       name.ariaLabel = `Kind of ${label.toLowerCase()}`;
       const pair = field(label, column);
       pair.append(name);
@@ -84,5 +84,10 @@ export function columnEditors({ columns }) {
     return { node, read };
   }
 
-  return { sample_weight: weight, "split.by": by, transforms };
+  return {
+    sample_weight: weight,
+    "split.by": by,
+    transforms: (...rest) => byColumn("transforms", "Transform", "Auto", ...rest),
+    monotone: (...rest) => byColumn("monotone", "Monotone input", "–", ...rest),
+  };
 }

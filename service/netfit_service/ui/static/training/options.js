@@ -16,6 +16,7 @@ const GROUPS = [
   "regularizer",
   "stopping",
   "transforms",
+  "monotone",
   "pruning",
   "promote",
 ];

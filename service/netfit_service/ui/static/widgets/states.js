@@ -41,14 +41,16 @@ export function showTrouble(place, notice) {
   if (notice && !document.activeElement.ariaInvalid) place.scrollIntoView({ block: "nearest" });
 }
 
-export function warnings(notices, fields) {
-  const item = (notice) => h("li.notice.warning", h("div", placed(notice, fields)));
+/** `unit` is what the notices' `rows` count. */
+export function warnings(notices, fields, unit) {
+  const item = (notice) => h("li.notice.warning", h("div", placed(notice, fields, unit)));
   return notices.length > 0 && h("ul.notices", { "aria-label": "Warnings" }, notices.map(item));
 }
 
 function placed(
   { field, column, message, link, row, rows = row == null ? [] : [row], count },
   fields,
+  unit = "Row",
 ) {
   const subject = (field && fields?.(field)) || (column ?? field);
   const more = count > rows.length ? ", …" : "";
@@ -57,7 +59,7 @@ function placed(
     prose(message, fields),
     link && [" ", link],
     rows.length > 0 &&
-      h("span.muted", ` ${rows.length > 1 ? "Rows" : "Row"} ${rows.join(", ")}${more}`),
+      h("span.muted", ` ${unit}${rows.length > 1 ? "s" : ""} ${rows.join(", ")}${more}`),
   ];
 }
 
