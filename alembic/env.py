@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 import netfit_service.datasets.orm
 import netfit_service.jobs.orm
 import netfit_service.models.orm
+import netfit_service.serving.log.orm
 import netfit_service.serving.traffic.orm  # noqa: F401
 from netfit_service.db import Base
 from netfit_service.db.schema import is_ours

@@ -3,9 +3,10 @@
 from netfit_engine.analysis.design.plan import MOST_RUNS
 from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_LINEAR, MOST_SECONDS
 from netfit_engine.analysis.drift import Tally, count_drifted, drift_of, profile_of
-from netfit_engine.analysis.evaluation import scorable_rows
+from netfit_engine.analysis.evaluation import scorable_rows, segments_of
 from netfit_engine.analysis.held_out import held_out_bounds
 from netfit_engine.analysis.made_up import made_up_inputs, predicted_targets
+from netfit_engine.analysis.scored import ScoredRows, is_clearly_worse
 from netfit_engine.analysis.separability.analysis import (
     MOST_DIMENSIONS,
     MOST_ROWS,
@@ -32,7 +33,7 @@ from netfit_engine.pipeline.sharing import Exchange, Taker
 from netfit_engine.planning.plan import plan
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
 from netfit_engine.preprocess.review import naming_unseen, unseen_labels
-from netfit_engine.preprocess.targets import NumericTargets
+from netfit_engine.preprocess.targets import ClassTarget, NumericTargets
 from netfit_engine.preprocess.text import TextFeature
 from netfit_engine.table.clocks import on_clock, utc_offset_of
 from netfit_engine.table.columns import (
@@ -74,6 +75,7 @@ __all__ = [
     "Answered",
     "AnyMap",
     "CategoricalFeature",
+    "ClassTarget",
     "Column",
     "ColumnSummary",
     "Contest",
@@ -92,6 +94,7 @@ __all__ = [
     "Question",
     "RowWidth",
     "Scored",
+    "ScoredRows",
     "Succession",
     "Taker",
     "Tally",
@@ -107,6 +110,7 @@ __all__ = [
     "folded",
     "held_out_bounds",
     "is_cased_code",
+    "is_clearly_worse",
     "judge_succession",
     "label_key",
     "label_text",
@@ -125,6 +129,7 @@ __all__ = [
     "scorable_rows",
     "score",
     "score_fields",
+    "segments_of",
     "seldom_repeat",
     "summarize",
     "take",

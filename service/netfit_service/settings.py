@@ -59,6 +59,18 @@ class ServingSettings(BaseModel):
         gt=0,
         description="Numbers in one answer: predictions, probabilities, bounds and gradients.",
     )
+    log_days: float = Field(
+        default=180,
+        gt=0,
+        le=36_500,
+        description="How long logged predictions and their outcomes are kept.",
+    )
+    log_rows: int = Field(
+        default=5_000_000, gt=0, description="The most logged predictions of one model's name."
+    )
+    log_bytes: ByteSize = Field(
+        default=ByteSize(2**30), gt=0, description="The most that those take, compressed."
+    )
     batch_processes: int = Field(
         default=2,
         ge=1,

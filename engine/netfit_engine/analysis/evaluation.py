@@ -1,9 +1,12 @@
 """A model's scores on a table, and how much it relies on each input."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from netfit_engine.analysis.scored import ScoredRows
+from netfit_engine.analysis.segments import Segment, segments_by, weakest_segments
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
@@ -15,6 +18,7 @@ from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, Metrics, scor
 
 # Importance is a mean over this many shuffled rows: a sample of a large table, repeats of a small.
 SHUFFLED_ROWS = 4000
+USUAL_INTERVAL = 0.9
 # Each feature costs a pass through all weights, so a large model gets fewer rows.
 MOST_OPERATIONS, FEWEST_SHUFFLED_ROWS = 4 * 10**10, 100
 
@@ -31,17 +35,54 @@ class Evaluation:
     importance: dict[str, float]
     warnings: list[Notice]
     importance_by_target: dict[str, dict[str, float]]
+    segments: list[Segment]
 
 
-def evaluate(model: Model, table: Frame) -> Evaluation:
-    table = as_table(
-        table, {*model.feature_names, *model.targets}, model.label_columns, model.clocks
-    )
+def evaluate(model: Model, table: Frame, by: Sequence[str] | None = None) -> Evaluation:
+    """Score the model on a table, and on each segment of the columns `by`.
+
+    Without those, the segments are the weakest among those of the model's inputs.
+    """
+    wanted = {*model.feature_names, *model.targets, *(by or ())}
+    table = as_table(table, wanted, model.label_columns, model.clocks)
+    if absent := [name for name in by or () if name not in table]:
+        raise PredictionError("missing_columns", f"The table lacks {listing(absent)}.")
     prediction = model.predict(table)
     metrics, usable, dropped = scores_on(model, table, prediction.values)
-    pooled, *of_targets = _importances(model, take(table, usable) if dropped else table)
+    table = take(table, usable) if dropped else table
+    pooled, *of_targets = _importances(model, table)
     by_target = dict(zip(model.targets, of_targets, strict=True))
-    return Evaluation(int(usable.sum()), metrics, pooled, prediction.warnings + dropped, by_target)
+    values, warnings = prediction.values[usable], prediction.warnings + dropped
+    segments = segments_of(model, table, values, by, lambda: _usual_bounds(model, table))
+    return Evaluation(int(usable.sum()), metrics, pooled, warnings, by_target, segments)
+
+
+def segments_of(
+    model: Model,
+    table: Table,
+    values: Floats,
+    by: Sequence[str] | None,
+    bounds: Callable[[], list[Floats]] = list,
+) -> list[Segment]:
+    """Return the segments of `Evaluation`. `bounds` are slow, and are asked for only if needed."""
+    inputs = (one.name for one in model.features if one.type != "text")
+    columns = {name: table[name] for name in (inputs if by is None else by)}
+    find, actual = weakest_segments if by is None else segments_by, model.output.actual(table)
+    if not columns or (by is None and not find(ScoredRows.of(model, actual, values, []), columns)):
+        return []
+    return find(ScoredRows.of(model, actual, values, bounds()), columns)
+
+
+def _usual_bounds(model: Model, table: Table) -> list[Floats]:
+    try:
+        found = model.predict(table, interval=USUAL_INTERVAL)
+    except PredictionError:
+        return []
+    if found.sets is None:
+        return [end for end in (found.lower, found.upper) if end is not None]
+    return [
+        np.array([[label in own for label in model.classes or ()] for own in found.sets], float)
+    ]
 
 
 def scores_on(model: Model, table: Table, values: Floats) -> tuple[Metrics, Mask, list[Notice]]:

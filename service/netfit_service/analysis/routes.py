@@ -49,7 +49,9 @@ async def evaluate_model(
     ref: Ref, body: EvaluationRequest, request: Request, database: DatabaseDep, lanes: LanesDep
 ) -> Evaluation:
     loaded = await request.app.state.models.get(ref)
-    return await lanes.analyses.in_process(partial(evaluate, database, loaded, body.dataset_id))
+    return await lanes.analyses.in_process(
+        partial(evaluate, database, loaded, body.dataset_id, body.by)
+    )
 
 
 @router.post("/v1/models/{ref}/compare", summary="Score two models on one dataset", tags=["models"])

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from netfit_engine.host import MOST_MAPS, AnyMap, Finding, Question, option
 from netfit_service.errors import Notice
 from netfit_service.models.metrics import ScoresJson
-from netfit_service.models.schemas import Metric, ModelIdentity
+from netfit_service.models.schemas import Label, Metric, ModelIdentity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,21 @@ class EvaluationRequest(BaseModel):
     )
 
     dataset_id: str = Field(description="A dataset that holds the model's features and targets.")
+    by: list[str] | None = Field(
+        default=None,
+        max_length=20,
+        description="Any of its columns, to score each of their segments. By default, `segments` "
+        "has those of the inputs where the model is clearly worst.",
+    )
+
+
+class Segment(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    column: str
+    value: Label | None = Field(description="A label, a number, a range, or null if missing.")
+    rows: int
+    metrics: ScoresJson
 
 
 class Evaluation(BaseModel):
@@ -43,6 +58,7 @@ class Evaluation(BaseModel):
     importance_by_target: dict[str, dict[str, float]] = Field(
         description="The same shares for each target by itself."
     )
+    segments: list[Segment]
     warnings: list[Notice]
 
 

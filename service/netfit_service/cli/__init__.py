@@ -10,6 +10,7 @@ from netfit_service.cli import (
     datasets,
     design,
     drift,
+    evaluate,
     forecast,
     jobs,
     models,
@@ -24,6 +25,7 @@ app.add_typer(service.commands)
 app.add_typer(train.commands)
 app.add_typer(predict.commands)
 app.add_typer(forecast.commands)
+app.add_typer(evaluate.commands)
 app.add_typer(drift.commands)
 app.add_typer(design.commands)
 app.add_typer(cleanup.commands)

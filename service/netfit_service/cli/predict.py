@@ -36,6 +36,9 @@ def predict(
         list[str] | None,
         typer.Option(help="Columns to pass through, with commas; '*' for all.", metavar="COLUMN"),
     ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(help="Log each row under this column's value.", metavar="COLUMN")
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add each input's share in each prediction.")
     ] = False,
@@ -83,6 +86,7 @@ def predict(
         raise typer.BadParameter("List every code, and leave out --strict.", param_hint="--refuse")
     options |= given(
         keep=keep,
+        id_column=id_column,
         explain=explain or None,
         threshold=threshold,
         positive=positive,

@@ -203,8 +203,10 @@ class Client:
                 raise TypeError("Beside a file or a data frame, give history as a dataset's id.")
             with body_of(rows, to_predict=True) as body:
                 return send(query=body.options | options, **body.request(Accept=accept))
-        in_body = {name: options.pop(name) for name in ("dataset_id", "history") if name in options}
-        request = json_body(dict(in_body, instances=rows))
+        in_body: Json = {
+            name: options.pop(name) for name in ("dataset_id", "history") if name in options
+        }
+        request = json_body({"instances": rows, **in_body})
         return send(query=options, headers={"Accept": accept}, **request)
 
     def forecast(self, ref: str, /, **fields: Any) -> Json:
@@ -229,8 +231,39 @@ class Client:
             return self._api.json("GET", *path, query=query)
         return self._api.json("POST", *path, query=query, json={"dataset_id": dataset_id})
 
-    def evaluate(self, ref: str, dataset_id: str) -> Json:
-        return self._api.json("POST", "models", ref, "evaluate", json={"dataset_id": dataset_id})
+    def evaluate(self, ref: str, dataset_id: str, *, by: Sequence[str] | None = None) -> Json:
+        body = json_body({"dataset_id": dataset_id, "by": by})
+        return self._api.json("POST", "models", ref, "evaluate", **body)
+
+    def send_outcomes(self, name: str, rows: Table | Instances, /, **options: Any) -> Json:
+        """Send ids with their true targets. `options` are `id_column`, and those of an upload."""
+        send = partial(self._api.json, "POST", "models", name, "outcomes")
+        if not is_table(rows):
+            return send(query=options, **json_body({"instances": rows}))
+        with body_of(rows, to_predict=True) as body:
+            return send(query=body.options | options, **body.request())
+
+    def performance(
+        self, name: str, *, by: Literal["day", "week", "month"] | None = None
+    ) -> list[Json]:
+        return list(self._api.json("GET", "models", name, "performance", query={"by": by})["items"])
+
+    def log(self, name: str, /, **filters: Any) -> Iterator[Json]:
+        """Logged predictions, the oldest first. `filters` are `id` and `limit`."""
+        return self._api.items("models", name, "log", **filters)
+
+    def delete_logged(self, name: str, ids: Sequence[str]) -> int:
+        """Delete the predictions and outcomes of these ids, and return how many predictions."""
+        return int(
+            self._api.json("DELETE", "models", name, "log", query={"id": list(ids)})["deleted"]
+        )
+
+    def log_dataset(self, model: str, /, **fields: Any) -> Json:
+        """Make a dataset of the logged rows with outcomes. `fields` are those of the route."""
+        return self._api.json("POST", "models", model, "log", "dataset", **json_body(fields))
+
+    def report(self, ref: str) -> bytes:
+        return self._api.send("GET", "models", ref, "report").content
 
     def compare(
         self, ref: str, against: str, dataset_id: str, *, metric: str | None = None

@@ -14,6 +14,8 @@ from netfit_service import processes
 from netfit_service.analysis import routes as analysis
 from netfit_service.analysis.design import routes as design
 from netfit_service.analysis.drift import routes as drift
+from netfit_service.analysis.outcomes import routes as outcomes
+from netfit_service.analysis.report import routes as report
 from netfit_service.cleanup import routes as cleanup
 from netfit_service.datasets import routes as datasets
 from netfit_service.db import Database
@@ -23,6 +25,7 @@ from netfit_service.http.fast_path import FastPath
 from netfit_service.http.generators import suit_generators
 from netfit_service.http.guard import guarded
 from netfit_service.http.head import HeadAsGet
+from netfit_service.http.log_metrics import LogMetrics
 from netfit_service.http.metrics import Metrics
 from netfit_service.http.problems import add_problem_handlers
 from netfit_service.http.recorder import Recorder
@@ -38,6 +41,8 @@ from netfit_service.routing.lanes import Lanes
 from netfit_service.routing.limits import Limits
 from netfit_service.serving.dispatch import Dispatcher
 from netfit_service.serving.forecasts import routes as forecasts
+from netfit_service.serving.log.book import Logbook
+from netfit_service.serving.log.chunks import Retention
 from netfit_service.serving.traffic.monitor import Monitor
 from netfit_service.serving.v1 import routes as v1
 from netfit_service.serving.v2 import routes as v2
@@ -47,6 +52,7 @@ from netfit_service.ui import routes as ui
 _FOR_CHILD_PROCESSES = (
     "clevercsv",
     "netfit_service.analysis.evaluation",
+    "netfit_service.analysis.outcomes.intake",
     "netfit_service.analysis.separability",
     "netfit_service.datasets.intake",
     "netfit_service.promotion.importing",
@@ -95,7 +101,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     processes.preload(*_FOR_CHILD_PROCESSES)
     # Each row of JSON is a list. By default, every 700 would start a garbage collection.
     gc.set_threshold(50_000)
-    with state.models.polling(), state.monitor.running():
+    with state.models.polling(), state.monitor.running(), state.logbook.running():
         async with Courier(state.database, settings, state.models.refresh).running():
             yield
 
@@ -119,6 +125,9 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.state.database = database
     app.state.monitor = Monitor(database)
     app.state.metrics = Metrics(database, settings.max_queued_jobs, app.state.monitor)
+    retention = Retention(settings.log_days, settings.log_rows, settings.log_bytes)
+    app.state.logbook = Logbook(database, retention)
+    app.state.metrics.registry.register(LogMetrics(database, app.state.logbook))
     app.state.dataset_is_needed = dataset_is_needed  # Datasets know nothing of jobs.
     add_problem_handlers(app)
     problems = problem_responses("4XX", 503)
@@ -131,6 +140,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.include_router(analysis.router, responses=problems)
     app.include_router(design.router, responses=problems)
     app.include_router(drift.router, responses=problems)
+    app.include_router(outcomes.router, responses=problems)
+    app.include_router(report.router, responses=problems)
     app.include_router(jobs.router, responses=problems)
     app.include_router(cleanup.router, responses=problems)
     app.include_router(health.router)

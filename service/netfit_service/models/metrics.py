@@ -31,6 +31,16 @@ class Scores(_Open):
     confusion: list[list[int]] = Field(
         default=[], description="A row for each actual class, and a column for each predicted one."
     )
+    bias: float | None = Field(default=None, description="The mean prediction less the truth.")
+    coverage: float | None = Field(default=None, description="The share within their intervals.")
+    calibration: float | None = Field(
+        default=None, description="The mean probability of `positive` less its actual share."
+    )
+    selection_rate: float | None = Field(
+        default=None, description="The share predicted `positive`."
+    )
+    false_positive_rate: float | None = None
+    false_negative_rate: float | None = None
     standard_errors: dict[str, float | None] = {}
     by_step: list[dict[str, Any]] = Field(default=[], description="Of a forecast, by steps ahead.")
     by_series: list[dict[str, Any]] = Field(default=[], description="Of its 200 worst series.")

@@ -40,12 +40,12 @@ T = TypeVar("T")
 class Inputs(NamedTuple):
     """A request's `cells`, and by feature the labels in it that the model does not know.
 
-    `texts` has the columns of its text features, whose words an explanation names.
+    `spelt` has the columns whose cells lose something: its texts, and those with such labels.
     """
 
     cells: Floats
     unseen: Mapping[str, Sequence[str]] = {}
-    texts: Mapping[str, Column] = {}
+    spelt: Mapping[str, Column] = {}
 
 
 def cells_of_rows(loaded: LoadedModel, rows: Sequence[Sequence[Any]]) -> Inputs:
@@ -75,21 +75,22 @@ def cells_of_values(loaded: LoadedModel, values: list[Any]) -> Inputs:
         return cells_of_table(
             loaded, {f.name: column_of(f, values[at::width]) for at, f in features}
         )
-    unseen: dict[str, list[str]] = {}
+    unseen, spelt = dict[str, list[str]](), dict[str, Column]()
     for at, feature in loaded.non_numeric:
         if (cells := _known_positions(feature, values[at::width])) is None:
             column = column_of(feature, values[at::width])
             found = feature.cells(column)
             unseen |= unseen_labels([feature], {feature.name: column}, found[:, None])
+            spelt |= {feature.name: column} if feature.name in unseen else {}
             cells = found.tolist()
         values[at::width] = cells
     if (numbers := plain_numbers(values)) is not None:
-        return Inputs(numbers.reshape(-1, width), unseen)
+        return Inputs(numbers.reshape(-1, width), unseen, spelt)
     columns = [
         column_of(feature, values[at::width]) if feature.type == "numeric" else values[at::width]
         for at, feature in enumerate(loaded.model.features)
     ]
-    return Inputs(np.array(columns, np.float64).T, unseen)
+    return Inputs(np.array(columns, np.float64).T, unseen, spelt)
 
 
 def cells_of_table(loaded: LoadedModel, table: Table) -> Inputs:
@@ -97,8 +98,9 @@ def cells_of_table(loaded: LoadedModel, table: Table) -> Inputs:
         cells = loaded.model.encoding.cells(table)
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
-    texts = {one.name: table[one.name] for one in loaded.model.encoding.texts.values()}
-    return Inputs(cells, unseen_labels(loaded.model.features, table, cells), texts)
+    unseen = unseen_labels(loaded.model.features, table, cells)
+    texts = (one.name for one in loaded.model.encoding.texts.values())
+    return Inputs(cells, unseen, {name: table[name] for name in (*texts, *unseen)})
 
 
 def column_of(feature: Feature, values: Sequence[Any]) -> Column:

@@ -44,6 +44,10 @@ class Options(BaseModel):
     monitor: bool = Field(
         default=True, description="Count the rows towards drift. Turn it off for made-up rows."
     )
+    id_column: str | None = Field(
+        default=None,
+        description="Log each row under its value in this column, to meet its outcome.",
+    )
     strict: bool | list[WarningCode] = Field(
         default=False,
         description="The warnings to refuse, as a list or with commas. `true` means all.",

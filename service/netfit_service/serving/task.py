@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netfit_engine import Notice as EngineNotice
 from netfit_engine import Prediction, PredictionError, Table
@@ -15,13 +14,13 @@ from netfit_engine.host import (
     MOST_TRIED,
     Floats,
     Integers,
-    Label,
     naming_unseen,
     word_effects,
 )
 from netfit_service.errors import Notice, ProblemError
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.routing.limits import Limits
+from netfit_service.serving.log.entries import Entry, Ids
 from netfit_service.serving.options import Options
 from netfit_service.serving.strictness import refusal, refused
 from netfit_service.serving.traffic.sample import Asked
@@ -39,14 +38,15 @@ class Reply:
     media_type: str = "application/json"
     headers: dict[str, str] | None = None
     asked: Asked | None = None
+    logged: Entry | None = None
 
 
 @dataclass
 class PredictionTask(ABC):
     """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read.
 
-    `unseen` has the caller's labels that the model does not know, by feature, and `texts` the
-    columns of its text features.
+    `unseen` has the caller's labels that the model does not know, by feature, and `spelt` the
+    columns of those features and of its texts. Rows that have `ids` are logged.
     """
 
     loaded: LoadedModel
@@ -56,13 +56,15 @@ class PredictionTask(ABC):
     lines: Integers | None = None
     warnings: Sequence[Notice] = ()
     unseen: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    texts: Table = field(default_factory=dict)
+    spelt: Table = field(default_factory=dict)
+    ids: Ids | None = None
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
     # Its part of a pass that it shared with other requests, if it did.
     shared: Prediction | None = field(init=False, default=None)
     _asked: Asked | None = field(init=False, default=None)
+    _logged: Entry | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         model, rows = self.loaded.model, len(self.cells)
@@ -86,7 +88,7 @@ class PredictionTask(ABC):
 
     def run(self) -> Reply:
         reply = self.answer()
-        reply.asked = self._asked
+        reply.asked, reply.logged = self._asked, self._logged
         return reply
 
     @abstractmethod
@@ -96,10 +98,11 @@ class PredictionTask(ABC):
         prediction = self.shared or self._predict_alone()
         if self.options.monitor and self.loaded.model.profile is not None:
             self._asked = Asked.of(prediction)
-        if self.options.explain and self.texts:
-            model = self.loaded.model
+        if self.ids is not None:
+            self._logged = Entry(self.ids, prediction, self.spelt, self.options.interval)
+        if self.options.explain and (model := self.loaded.model).encoding.texts:
             prediction.words = word_effects(
-                model.encoding, model.values_of_cells, self.texts, self.cells
+                model.encoding, model.values_of_cells, self.spelt, self.cells
             )
         found = naming_unseen(prediction.warnings, self.unseen)
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
@@ -118,7 +121,8 @@ class PredictionTask(ABC):
 
     def _coalitions(self) -> int:
         try:
-            return self.loaded.model.explainer.usual_coalitions + MOST_TRIED * len(self.texts)
+            model = self.loaded.model
+            return model.explainer.usual_coalitions + MOST_TRIED * len(model.encoding.texts)
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
 
@@ -145,15 +149,6 @@ def bounded(warnings: list[Notice], most: int = MOST_WARNINGS) -> list[Notice]:
     hidden = len(warnings) - most + 1
     rest = Notice(code="more_warnings", message="More warnings were left out.", count=hidden)
     return [*warnings[: most - 1], rest]
-
-
-def membership(classes: Sequence[Label], sets: list[list[Label]]) -> NDArray[np.bool_]:
-    """(N, C): whether each row's set holds each class, for answers that cannot hold lists."""
-    places = {label: at for at, label in enumerate(classes)}
-    rows = np.repeat(np.arange(len(sets)), np.fromiter(map(len, sets), np.intp))
-    within = np.zeros((len(sets), len(classes)), dtype=bool)
-    within[rows, [places[label] for labels in sets for label in labels]] = True
-    return within
 
 
 def _overflow(prediction: Prediction) -> EngineNotice:

@@ -24,6 +24,13 @@ def test_every_route_has_an_example_that_works(examples):
             for version in (1, 2):
                 examples.client.put("/v1/models/xor/aliases/production", json={"version": version})
             examples.send(route)
+        elif route.endswith("/log/dataset"):
+            rows = [{"id": "a1", "x1": 0, "x2": 1}]
+            examples.client.post("/v1/models/xor/predict?id_column=id", json={"instances": rows})
+            examples.send("POST /v1/models/{name}/outcomes")
+            examples.send(route)
+        elif route == "DELETE /v1/models/{name}/log":
+            examples.client.delete("/v1/models/xor/log?id=a1").raise_for_status()
         else:
             examples.send(route)
 

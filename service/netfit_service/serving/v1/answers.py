@@ -14,7 +14,8 @@ from netfit_service.errors import Notice, invalid_field
 from netfit_service.ingest.style import CsvStyle
 from netfit_service.models.outline import predicts_lists
 from netfit_service.routing.table_files import XLSX, Cells, Columns, named_columns, write_file
-from netfit_service.serving.task import PredictionTask, Reply, membership, warnings_header
+from netfit_service.serving.log.entries import membership
+from netfit_service.serving.task import PredictionTask, Reply, warnings_header
 from netfit_service.serving.v1.kept import Kept
 
 # A cell of a sheet takes as long to write as so many numbers of JSON.

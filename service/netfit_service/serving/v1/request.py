@@ -23,15 +23,18 @@ from netfit_service.routing.validation import validated
 from netfit_service.serving.cells import Inputs, cells_of_table
 from netfit_service.serving.dispatch import StoredRows
 from netfit_service.serving.history import with_history
+from netfit_service.serving.log.entries import checked_ids
 from netfit_service.serving.options import is_boolean
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.v1.answers import RowsTask
+from netfit_service.serving.v1.ids import id_position, ids_of_file, ids_of_request
 from netfit_service.serving.v1.instances import FORMS, read_request, read_rows
 from netfit_service.serving.v1.kept import (
     kept_of_dataset,
     kept_of_file,
     kept_of_request,
     kept_positions,
+    plain_cells,
 )
 from netfit_service.serving.v1.objects import FEWEST_BYTES, parse_objects
 from netfit_service.serving.v1.schemas import AnswerOptions, PredictQuery
@@ -74,13 +77,16 @@ class PredictReader:
         loaded, limits = self.loaded, self.limits
         inputs = read_rows(loaded, form, rows, limits)
         kept = kept_of_request(loaded, rows, options.keep, limits) if options.keep else ()
-        return self._task(inputs, options, kept=kept)
+        ids = None
+        if (name := options.id_column) is not None:
+            ids = ids_of_request(loaded, rows, name, limits, len(inputs.cells))
+        return self._task(inputs, options, kept=kept, ids=ids)
 
     def _take_history(self, options: AnswerOptions) -> None:
         self.loaded = with_history(self.loaded, options.history, self.database, self.limits)
 
     def _task(self, inputs: Inputs, options: AnswerOptions, **fields: Any) -> RowsTask:
-        fields |= {"unseen": inputs.unseen, "texts": inputs.texts, "file_type": self.file_type}
+        fields |= {"unseen": inputs.unseen, "spelt": inputs.spelt, "file_type": self.file_type}
         return RowsTask(self.loaded, inputs.cells, options, self.limits, **fields)
 
     def _request_body(self, content: bytes) -> dict[str, Any] | None:
@@ -89,6 +95,8 @@ class PredictReader:
         if len(content) > THREAD_BYTES and not _JSON_LINES.match(content.lstrip()):
             self._check_json_size(content)
         is_long = len(content) >= FEWEST_BYTES and not self.query.keep
+        # The quick reader passes over all columns but the inputs.
+        is_long = is_long and self.query.id_column is None and b'"id_column"' not in content
         if is_long and (parsed := parse_objects(self.loaded.feature_names, content)):
             return parsed
         try:
@@ -147,7 +155,13 @@ class PredictReader:
         style = CsvStyle.of(dataset.read_as, [cells for _, cells in stored])
         kept = kept_of_dataset(stored, style, self.file_type)
         inputs = cells_of_table(self.loaded, table)
-        return self._task(inputs, options, lines=frame[LINE].to_numpy(), kept=kept, style=style)
+        ids = None
+        if (name := options.id_column) is not None:
+            at = id_position(name, names)
+            key = original_key(at) if dataset.columns[at].has_original else str(at)
+            ids = checked_ids(name, plain_cells(datasets.load_frame(database, dataset, [key])[key]))
+        lines = frame[LINE].to_numpy()
+        return self._task(inputs, options, lines=lines, kept=kept, style=style, ids=ids)
 
     def _read_file(self, content: bytes) -> RowsTask:
         given = self.query.model_dump(include=set(ReadOptions.model_fields), exclude_unset=True)
@@ -171,6 +185,7 @@ class PredictReader:
             kept=kept,
             gaps=gaps,
             style=rows.style,
+            ids=None if self.query.id_column is None else ids_of_file(rows, self.query.id_column),
         )
 
 

@@ -48,4 +48,5 @@ async def predict(request: Request) -> Response:
     quick = is_json_request(body) and reads_quickly(loaded, body)
     reply = await state.dispatcher.answer(reader.read, body, quick=quick)
     state.monitor.add(loaded, reply.asked)
+    state.logbook.add(loaded, reply.logged)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)

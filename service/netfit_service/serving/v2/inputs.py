@@ -15,6 +15,7 @@ from netfit_service.serving.cells import (
     column_of,
     read_each,
 )
+from netfit_service.serving.log.entries import Ids, checked_ids
 from netfit_service.serving.v2.schemas import InputTensor
 from netfit_service.serving.v2.tensors import (
     Cells,
@@ -26,10 +27,31 @@ from netfit_service.serving.v2.tensors import (
 
 
 def read_tensors(
-    loaded: LoadedModel, tensors: list[InputTensor], binary: memoryview, limits: Limits
-) -> Inputs:
-    buffers = split_buffers(tensors, binary)
+    loaded: LoadedModel,
+    tensors: list[InputTensor],
+    binary: memoryview,
+    limits: Limits,
+    id_column: str | None,
+) -> tuple[Inputs, Ids | None]:
+    """Return the inputs, and the ids that the tensor named `id_column` holds."""
+    buffers, names = split_buffers(tensors, binary), [tensor.name for tensor in tensors]
     limits.check_rows(max(tensor.shape[0] for tensor in tensors))
+    if id_column is None:
+        return _read_inputs(loaded, tensors, buffers), None
+    if id_column not in names or (len(names) == 1 and id_column not in loaded.feature_names):
+        raise bad_request("id_column must name one tensor beside those of the inputs.")
+    cells = cells_of(tensors[at := names.index(id_column)], buffers[at])
+    ids = checked_ids(id_column, cells if isinstance(cells, list) else cells.tolist())
+    if id_column not in loaded.feature_names:
+        del tensors[at], buffers[at]
+    if len((inputs := _read_inputs(loaded, tensors, buffers)).cells) != len(ids):
+        raise bad_request("The tensor of ids must have one value for each row.")
+    return inputs, ids
+
+
+def _read_inputs(
+    loaded: LoadedModel, tensors: list[InputTensor], buffers: list[memoryview | None]
+) -> Inputs:
     if len(tensors) == 1:
         return _from_matrix(loaded, tensors[0], buffers[0])
     given = [tensor.name for tensor in tensors]

@@ -10,7 +10,8 @@ from netfit_engine import Model
 from netfit_engine.host import label_text
 from netfit_service.ingest.problems import listed, quoted
 from netfit_service.models.loaded import label_datatype
-from netfit_service.serving.task import PredictionTask, Reply, membership
+from netfit_service.serving.log.entries import membership
+from netfit_service.serving.task import PredictionTask, Reply
 from netfit_service.serving.v2.schemas import (
     Datatype,
     InferenceRequest,

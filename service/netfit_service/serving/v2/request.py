@@ -14,11 +14,15 @@ def read_request(
     """The body is JSON up to `header_length`, and binary tensors from there."""
     end = len(content) if header_length is None else _checked_length(header_length, len(content))
     request = validated(InferenceRequest, parse_json(content[:end]))
-    cells, unseen, texts = read_tensors(loaded, request.inputs, memoryview(content)[end:], limits)
+    options, binary = request.parameters or NO_PARAMETERS, memoryview(content)[end:]
+    (cells, unseen, spelt), ids = read_tensors(
+        loaded, request.inputs, binary, limits, options.id_column
+    )
     # The values are in the cells now, and need not travel to another process twice.
     request.inputs.clear()
-    options = request.parameters or NO_PARAMETERS
-    return TensorTask(loaded, cells, options, limits, unseen=unseen, texts=texts, request=request)
+    return TensorTask(
+        loaded, cells, options, limits, unseen=unseen, spelt=spelt, ids=ids, request=request
+    )
 
 
 def _checked_length(text: str, most: int) -> int:

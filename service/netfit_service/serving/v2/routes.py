@@ -62,6 +62,7 @@ async def infer(request: Request) -> Response:
         # The protocol has no 422.
         raise (bad_request(error.detail) if error.status == 422 else error) from None
     state.monitor.add(loaded, reply.asked)
+    state.logbook.add(loaded, reply.logged)
     return Response(reply.content, headers=reply.headers, media_type=reply.media_type)
 
 

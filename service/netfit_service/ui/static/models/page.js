@@ -1,10 +1,11 @@
-import { get, ifThere, url } from "../api.js";
+import { download, get, ifThere, url } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { familyOf } from "../jobs/describe.js";
 import { jobWarnings } from "../jobs/notices.js";
 import { poll } from "../poll.js";
 import { mayManage } from "../rights.js";
+import { action } from "../widgets/controls.js";
 import { card, deleteButton, heading, jumps, labelButton } from "../widgets/sections.js";
 import { aliases, serving } from "./aliases.js";
 import { calibration } from "./calibration.js";
@@ -17,15 +18,17 @@ import { predictedAgainstActual } from "./fit.js";
 import { errorsByStep, forecastCard } from "./forecast.js";
 import { importance } from "./importance.js";
 import { badgesOf, referenceTo } from "./list.js";
+import { liveAccuracy } from "./live.js";
 import { responses } from "./responses.js";
 import { scores } from "./scores.js";
 import { fileScoring } from "./scoring.js";
+import { segments } from "./segments.js";
 import { thresholds } from "./thresholds.js";
 import { trial } from "./trial.js";
 import { typicalRow } from "./typical.js";
 import { modelFamily, versions } from "./versions.js";
 
-const USES = ["Try a prediction", "Design", "Score a file", "Drift", "Versions"];
+const USES = ["Try a prediction", "Design", "Score a file", "Live accuracy", "Drift", "Versions"];
 
 export async function modelPage({ id, signal }) {
   const model = await get(url`v1/models/${id}`);
@@ -57,6 +60,7 @@ export async function modelPage({ id, signal }) {
       ],
       actions: mayManage() && [
         job && h("a.button", { href: `#/jobs/${job.id}` }, "See its training"),
+        action("button", "Report", trouble, () => download(`v1/models/${model.id}/report`)),
         labelButton("models", model, trouble),
         deleteButton("models", model.id, { name: referenceTo(model), consequence, trouble }),
       ],
@@ -74,6 +78,7 @@ const forecastCards = (model) => [
   forecastCard(model),
   model.metrics && card("Scores", {}, scores(model.metrics), errorsByStep(model)),
   fileScoring(model),
+  mayManage() && liveAccuracy(model),
 ];
 
 async function usualCards(model, job, dataset, { id: opened, signal }, family) {
@@ -95,6 +100,8 @@ async function usualCards(model, job, dataset, { id: opened, signal }, family) {
     curves.node,
     !model.classes && design(model, job, dataset, signal),
     fileScoring(model),
+    mayManage() && liveAccuracy(model),
+    mayManage() && segments(model, dataset),
     mayManage() && drift(model),
   ];
 }

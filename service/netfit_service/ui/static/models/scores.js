@@ -31,7 +31,7 @@ export function shownScore(measure, value) {
     : number(value);
 }
 
-function standardError(measure, scored) {
+export function standardError(measure, scored) {
   const error = scored.standard_errors?.[measure];
   if (!error) return null;
   return `± ${measure === "accuracy" ? percent(error) : roughly(error)}`;

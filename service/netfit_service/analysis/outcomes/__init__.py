@@ -1,0 +1,1 @@
+"""What came of logged predictions: outcomes, live performance, and the dataset of both."""
