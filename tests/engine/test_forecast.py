@@ -226,6 +226,61 @@ def test_transactions_become_daily_sums_with_zeros():
     assert found.model.panel.target[0, :5].tolist() == [3, 0, 1, 0, 1]
 
 
+@pytest.mark.usefixtures("smoothing_alone")
+def test_a_month_that_is_not_over_is_forecast_and_not_summed():
+    days = np.arange("2022-01-01", "2024-03-11", dtype="M8[D]")
+    found = single(days, np.ones(len(days)), step="month", combine="sum")
+    assert {one.code: one.count for one in found.warnings}["rows_dropped"] == 10
+    model = Model.from_document(found.model.to_document())
+    assert model.origin == "2024-02-01"
+    np.testing.assert_allclose(model.forecast()[1].values, 30.4, atol=2.5)
+    for end, origin in ("2024-04-09", "2024-03-01"), ("2024-05-01", "2024-04-01"):
+        days = np.arange("2024-03-01", end, dtype="M8[D]")
+        assert model.with_history({"t": days, "y": np.ones(len(days))}).origin == origin
+
+
+@pytest.mark.usefixtures("smoothing_alone")
+def test_history_adds_no_zeros_to_the_series_that_it_does_not_name():
+    options = Forecast(time="day", series=("shop",), horizon=7, gaps="zero")
+    frame = shops()[["shop", "day", "y"]]
+    model = train(between(frame, -1000, 0), Spec(target="y", forecast=options)).model
+    newer, asked = (
+        between(frame, 1, 5).query("shop == 'a'"),
+        between(frame, 6, 7).query("shop > 'a'"),
+    )
+    np.testing.assert_allclose(
+        model.with_history(newer).predict(asked).values, model.predict(asked).values
+    )
+
+
+@pytest.mark.usefixtures("smoothing_alone")
+def test_one_empty_cell_does_not_make_a_known_column_optional():
+    past = between(shops(), -1000, 0).drop(columns="mean")
+    past.loc[3, "promo"] = np.nan
+    with pytest.raises(PredictionError, match="known ahead"):
+        train(past, SPEC).model.forecast()
+
+
+@pytest.mark.usefixtures("smoothing_alone")
+@pytest.mark.parametrize("time", ["NaT", "9999-12-01"])
+def test_history_needs_times_from_which_the_calendar_goes_on(time):
+    model = single(np.arange("2020-01", "2023-01", dtype="M8[M]").astype("M8[s]"), range(36)).model
+    with pytest.raises(PredictionError, match=r"no time|year 9999"):
+        model.with_history({"t": np.array([time], "M8[s]"), "y": np.ones(1)})
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (np.datetime64("2024-01-01") + 7 * np.arange(36) + (np.arange(36) == 9), "between two"),
+        (np.add.outer([202100, 202200, 202300], np.arange(1, 13)).ravel(), "type=t:datetime"),
+    ],
+)
+def test_times_that_would_give_a_wrong_step_are_refused(times, cause):
+    with pytest.raises(SpecError, match=cause):
+        single(times, np.arange(36))
+
+
 @pytest.mark.parametrize("values", [[0] * 60, [5] * 60, [0, 0, 0, 7, 0, 0] * 10, [-3, 4] * 30])
 def test_flat_sparse_and_negative_series_give_forecasts_within_their_range(values):
     days = np.datetime64("2024-01-01") + np.arange(60)

@@ -80,6 +80,11 @@ def test_identifiers_are_told_from_words(pattern, expected):
     assert has_words(map(pattern.format, range(50))) is expected
 
 
+def test_short_names_of_products_are_words():
+    makes = "BMW", "Audi", "Fiat", "Mazda", "Volvo", "Peugeot"
+    assert has_words(f"{make} {number}d" for make in makes for number in range(300, 310))
+
+
 def test_a_text_that_does_not_help_is_not_required_unless_it_is_forced():
     table = listings() | {"note": listings(seed=5)["about"]}
     result = train(table, LINEAR)

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing, megabytes
 from netfit_engine.common.resources import Resources
@@ -30,6 +31,8 @@ MOST_FORECASTS = 2_000_000
 _TAKEN = {"target", "forecast", "features", "exclude", "categorical", "task", "stopping", "seed"}
 # Beside the panel, for the backtest and for the networks' tables.
 _WORKING_BYTES = 600 * 2**20
+# A known column that is empty in more than this share of the rows may be empty ahead too.
+_OFTEN = 0.1
 
 
 def with_roles(spec: Spec, columns: Columns, rows: int) -> tuple[Spec, list[Notice]]:
@@ -51,7 +54,11 @@ def with_roles(spec: Spec, columns: Columns, rows: int) -> tuple[Spec, list[Noti
     if clash := [name for name in named if name in (spec.target, *spec.exclude)]:
         raise SpecError("forecast", f"{listing(clash)} is the target, or is excluded.")
     if columns[options.time].type not in ("datetime", "numeric"):
-        raise SpecError("forecast.time", f"{listing([options.time])} must hold dates or numbers.")
+        raise SpecError(
+            "forecast.time",
+            f"{listing([options.time])} must hold dates or numbers. For months such as 2024-01, "
+            "upload the table with date_format=%Y-%m. For a quarter or a week, give its first day.",
+        )
     if columns[options.time].type == "numeric" and (options.step != "auto" or options.holidays):
         raise SpecError("forecast.time", "step and holidays need a column of dates.")
     if dated := [name for name in options.known if columns[name].type in ("datetime", "time")]:
@@ -82,8 +89,10 @@ def placed_rows(spec: Spec, table: Table, named: RowNamer) -> tuple[Layout, Plac
         for name in options.series
     )
     layout = Layout(options, target, _grid(options, table), time, series, (), ())
+    if options.combine == "sum" and len(slacks := layout.slacks_of(table)) > 1:
+        layout = replace(layout, slack=float(slacks[:-1].max()))
     placed = layout.placed(table, named)
-    steps = placed.steps[~np.isnan(as_numbers(table[target])[placed.rows])]
+    steps = placed.actual_steps
     if (count := len(np.unique(steps))) < FEWEST_STEPS:
         message = f"A forecast needs a target in {FEWEST_STEPS} steps, and there is one in {count}."
         raise SpecError("forecast.time", message)
@@ -129,7 +138,7 @@ def panel_of(spec: Spec, table: Table, named: RowNamer) -> tuple[Layout, Panel, 
 
 
 def _feature(spec: Spec, table: Table, name: str) -> ScalarFeature:
-    """It has `flag_missing` if rows with a target lack it."""
+    """It has `flag_missing` if rows with a target often lack it."""
     column = table[name]
     has_target = ~np.isnan(as_numbers(table[spec.targets[0]]))
     feature: ScalarFeature
@@ -137,7 +146,8 @@ def _feature(spec: Spec, table: Table, name: str) -> ScalarFeature:
         feature = CategoricalFeature.learn(name, column, None, MOST_LEVELS)
     else:
         feature = NumericFeature.learn(name, column, None, "none", "none")
-    return replace(feature, flag_missing=bool(np.isnan(feature.cells(column)[has_target]).any()))
+    lacking = np.isnan(feature.cells(column)[has_target]).mean()
+    return replace(feature, flag_missing=bool(lacking > _OFTEN))
 
 
 def _grid(options: Forecast, table: Table) -> Grid:
@@ -155,4 +165,18 @@ def _grid(options: Forecast, table: Table) -> Grid:
         raise SpecError(
             "forecast.time", "No series has two different times. Check time and series."
         )
-    return Grid.found(distinct, gaps, are_dates=type_of(table[options.time]) == "datetime")
+    are_dates = type_of(table[options.time]) == "datetime"
+    if not are_dates and _are_calendar_digits(distinct):
+        raise SpecError(
+            "forecast.time",
+            f"Numbers such as {distinct[0]:.0f} look like dates, and cannot be counted on into the "
+            f"next year. Upload the table with type={options.time}:datetime.",
+        )
+    return Grid.found(distinct, gaps, are_dates=are_dates)
+
+
+def _are_calendar_digits(times: Floats) -> bool:
+    """Whether they are years followed by a month or a week, or by a month and a day."""
+    is_period = (times % 1 == 0) & (times % 100 >= 1) & (times % 100 <= 53)
+    years = (times // 100, times // 10_000)
+    return any((is_period & (one >= 1900) & (one < 2200)).all() for one in years)

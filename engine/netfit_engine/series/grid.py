@@ -55,7 +55,7 @@ class Grid:
         nearest = min(_ROUND_SECONDS, key=lambda size: abs(math.log(size / usual)))
         size = round(usual / DAY) * DAY if usual > DAY else float(nearest)
         size = size if abs(size / usual - 1) <= TOLERANCE else usual
-        finer = (one for one in (WEEK, DAY, HOUR) if size / 8 < one < size)
+        finer = (one for one in (WEEK, DAY, HOUR) if size / 7 < one < size)
         grid = cls._fitting("second", times, [size, *finer])
         has_day = np.bincount(weekday_of(times + HOUR), minlength=7) > 0
         if grid.size == DAY and np.ptp(times) >= DAYS_FOR_WEEKDAYS * DAY and not has_day.all():

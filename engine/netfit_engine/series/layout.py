@@ -15,7 +15,7 @@ from netfit_engine.preprocess.features import CategoricalFeature, NumericFeature
 from netfit_engine.series.grid import HOUR, Grid, month_and_day, weekday_of
 from netfit_engine.series.options import Forecast
 from netfit_engine.series.panel import Panel
-from netfit_engine.table.columns import Categorical, Table, as_categorical, as_numbers, label_text
+from netfit_engine.table.columns import Categorical, Table, as_categorical, label_text, row_count
 
 # Gives the numbers by which a message names the rows at these positions.
 RowNamer = Callable[[Integers], Integers]
@@ -28,18 +28,28 @@ _MONTHS_OF_CLOCK_CHANGES = (2, 3, 8, 9, 10)
 class Placed:
     """The `series` and the `steps` of those `rows` of a table that have a time.
 
-    Each series is a row of `keys`.
+    Each series is a row of `keys`. `targets` are NaN for the rows that have none, and for those
+    `unfinished` ones that make up only a part of the last step's sum.
     """
 
     rows: Integers
     keys: Integers
     series: Integers
     steps: Integers
+    targets: Floats
+    unfinished: int = 0
+
+    @property
+    def actual_steps(self) -> Integers:
+        return self.steps[~np.isnan(self.targets)]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`known` are known ahead, and `others` only up to the origin."""
+    """`known` are known ahead, and `others` only up to the origin.
+
+    If rows are summed, a step is finished once a row lies within `slack` seconds of its end.
+    """
 
     options: Forecast
     target: str
@@ -48,6 +58,7 @@ class Layout:
     series: tuple[CategoricalFeature, ...]
     known: tuple[ScalarFeature, ...]
     others: tuple[ScalarFeature, ...]
+    slack: float | None = None
 
     @cached_property
     def columns(self) -> tuple[ScalarFeature, ...]:
@@ -92,31 +103,43 @@ class Layout:
                 f"The step is {self.grid.description}, but {self.grid.text(times[strays[0]])} lies "
                 f"between two steps. See the {_rows(named(strays))}, or set step and combine.",
             )
-        placed = Placed(rows, keys, series[len(earlier) :], steps)
+        targets = self._targets(table)[rows]
+        placed = Placed(rows, keys, series[len(earlier) :], steps, targets)
         if self.options.combine is None:
             self._check_repeats(placed, times[rows], named)
-        return placed
+        if self.slack is None or not (slacks := self.slacks_of(table)).size:
+            return placed
+        is_cut = (slacks[-1] > self.slack) & (steps == placed.actual_steps.max())
+        return replace(
+            placed, targets=np.where(is_cut, np.nan, targets), unfinished=int(is_cut.sum())
+        )
+
+    def slacks_of(self, table: Table) -> Floats:
+        """Return for each step with a target, in order, the time from its last row to its end."""
+        times = self.time.cells(table[self.time.name])
+        times = np.unique(times[~np.isnan(times + self._targets(table))])
+        steps = self.steps_of(times)[0]
+        is_last = np.diff(steps, append=np.inf) > 0
+        return np.asarray(self.grid.times(steps[is_last] + 1) - times[is_last])
 
     def filled(self, panel: Panel, table: Table, placed: Placed) -> Panel:
         """Return the panel, which it changes, with the cells of those rows that lie within it."""
         steps = placed.steps - panel.start
         is_within = (steps >= 0) & (steps < panel.target.shape[1])
-        rows, places = (
-            placed.rows[is_within],
-            (placed.series * panel.target.shape[1] + steps)[is_within],
-        )
+        rows, targets = placed.rows[is_within], placed.targets[is_within]
+        places = (placed.series * panel.target.shape[1] + steps)[is_within]
         if self.options.combine:
             order = np.argsort(self.time.cells(table[self.time.name])[rows], kind="stable")
-            rows, places = rows[order], places[order]
-        if self.target in table:
-            how = self.options.combine or "mean"
-            _put(panel.target, places, as_numbers(table[self.target])[rows], how)
+            rows, targets, places = rows[order], targets[order], places[order]
+        _put(panel.target, places, targets, self.options.combine or "mean")
         for one in (one for one in self.columns if one.name in table):
             how = "mean" if one.type == "numeric" and self.options.combine != "last" else "last"
             _put(panel.columns[one.name], places, one.cells(table[one.name])[rows], how)
         panel = Panel(placed.keys, panel.start, panel.target, panel.columns)
         if self.options.gaps == "zero":
-            is_gap = np.isnan(panel.target) & (panel.latest >= 0)
+            # The table says nothing about the series of which it has no actual row.
+            is_told = np.isin(np.arange(len(placed.keys)), placed.series[~np.isnan(placed.targets)])
+            is_gap = np.isnan(panel.target) & (panel.latest >= 0) & is_told[:, None]
             is_gap.flat[places], is_gap[:, panel.origin + 1 :] = False, False
             panel.target[is_gap] = 0
         return replace(panel)
@@ -127,8 +150,7 @@ class Layout:
             raise SpecError(
                 "forecast.time",
                 f"{series:,} series over {steps:,} steps of {self.grid.description} would be "
-                "almost "
-                "all gaps. Look for a stray date, or set a longer step with combine.",
+                "almost all gaps. Look for a stray date, or set a longer step with combine.",
             )
 
     def labels_of(self, keys: Integers) -> dict[str, Categorical]:
@@ -139,6 +161,11 @@ class Layout:
     def names_of(self, key: Integers) -> dict[str, str]:
         """Return the label in each column that names one series."""
         return {one.name: one.categories[at] for one, at in zip(self.series, key, strict=True)}
+
+    def _targets(self, table: Table) -> Floats:
+        if self.target not in table:
+            return np.full(row_count(table), np.nan)
+        return NumericFeature(self.target).cells(table[self.target])
 
     def _check_repeats(self, placed: Placed, times: Floats, named: RowNamer) -> None:
         places = (

@@ -38,6 +38,7 @@ WORD = rf"[^{_as_class(SEPARATORS + UNSPACED)}]{{1,{LONGEST_WORD}}}|[{_as_class(
 _WORD, _LETTER = re.compile(WORD), re.compile(r"[^\W\d_]")
 # An address, or a code with a digit, which a word may precede as in "Order 1042".
 _CODE = re.compile(r"\S+@\S+|([A-Za-z]+[ #:]+)?(?=\S*\d)[\w.:/=+#?&%{}-]+", re.ASCII)
+_MOST_PREFIXES = 4
 
 
 def folded(text: str) -> str:
@@ -60,5 +61,8 @@ def runs_of(word: str) -> list[str]:
 def has_words(sample: Iterable[object]) -> bool:
     """Return whether a column with these values holds words, and not identifiers or numbers."""
     texts = [one[:200] for one in sample if isinstance(one, str)]
-    codes = sum(not _LETTER.search(text) or bool(_CODE.fullmatch(text)) for text in texts)
-    return codes < MOSTLY * len(texts)
+    matches = [_CODE.fullmatch(text) for text in texts if _LETTER.search(text)]
+    # Many different words before the codes, as in "BMW 320d" and "Audi A4", make them names.
+    are_names = len({one[1] for one in matches if one}) > _MOST_PREFIXES
+    worded = sum(not one or (are_names and bool(one[1])) for one in matches)
+    return len(texts) - worded < MOSTLY * len(texts)

@@ -1,6 +1,6 @@
 """The JSON document of a model that forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -22,7 +22,7 @@ from netfit_engine.table.document import Document, Section
 MOST_STEPS = 1_000_000
 _OPTIONS = ("horizon", "step", "combine", "gaps", "holidays")
 _OF_PANEL = ("keys", "start", "steps", "target", "columns")
-_FIELDS = ("grid", "series", "others", "seasons", "floor", "networks", "mix", "backtest")
+_FIELDS = ("slack", "grid", "series", "others", "seasons", "floor", "networks", "mix", "backtest")
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def write_forecaster(model: Any) -> Document:
     layout, panel, backtest = model.layout, model.panel, model.backtest
     own = {name: getattr(layout.options, name) for name in _OPTIONS} | {
         "grid": layout.grid.to_document(),
+        "slack": layout.slack,
         "series": len(layout.series),
         "others": [one.to_document() for one in layout.others] or None,
         "seasons": list(model.reach.seasons),
@@ -143,7 +144,9 @@ def _read_layout(section: Section, features: tuple[Feature, ...], target: str) -
     except SpecError as error:
         raise section.error(error.field, f"is not valid: {error.message}") from None
     roles: Any = time, series, known, others
-    return Layout(options, target, Grid.from_document(section.section("grid")), *roles)
+    slack = section.number("slack", positive=True) if section.has("slack") else None
+    layout = Layout(options, target, Grid.from_document(section.section("grid")), *roles)
+    return replace(layout, slack=slack)
 
 
 def _read_holidays(section: Section) -> dict[str, str] | None:

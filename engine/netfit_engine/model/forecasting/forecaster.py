@@ -16,7 +16,7 @@ from netfit_engine.model.model import Model
 from netfit_engine.model.prediction import Prediction, Wanted
 from netfit_engine.model.uncertainty import Answers
 from netfit_engine.preprocess.encoding import Encoding
-from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature
+from netfit_engine.preprocess.features import CategoricalFeature, Feature
 from netfit_engine.series.inputs import Inputs, Reach, View
 from netfit_engine.series.layout import Layout, distinct_keys
 from netfit_engine.series.panel import Panel, Queries
@@ -83,15 +83,17 @@ class Forecaster(Model):
         try:
             layout = layout.with_labels_of(table)
             placed = layout.placed(table, lambda rows: rows, panel.keys)
-            actual = table.get(layout.target, np.full(row_count(table), np.nan))
-            steps = placed.steps[
-                ~np.isnan(NumericFeature(layout.target).cells(actual)[placed.rows])
-            ]
+            steps = placed.actual_steps
             last = max(panel.start + panel.origin, int(steps.max(initial=panel.start)))
             span = last + self.horizon + 1 - panel.start
             layout.check_size(len(placed.keys), span, panel.target.size + len(steps))
         except (SpecError, TypeError) as error:
             raise PredictionError("invalid_history", str(error)) from None
+        if timeless := np.setdiff1d(np.arange(row_count(table)), placed.rows).tolist():
+            raise PredictionError("invalid_history", f"Row {timeless[0]} has no time.")
+        end = layout.grid.times(np.array([panel.start + span]))[0]
+        if layout.time.type == "datetime" and end >= _YEAR_10000:
+            raise PredictionError("invalid_history", "The forecast would pass the year 9999.")
         wider = panel.between(panel.start, panel.start + span, len(placed.keys))
         features = (
             *self.features[:1],
@@ -245,8 +247,8 @@ class Forecaster(Model):
         panel = self.panel.of_series(np.flatnonzero(self.is_running))
         counts = np.count_nonzero(~np.isnan(panel.target), axis=0)
         mean = np.nansum(panel.target, axis=0) / np.where(counts, counts, np.nan)
-        blank = {name: np.full((1, len(mean)), np.nan) for name in panel.columns}
-        typical = Panel(np.full_like(panel.keys[:1], -1), panel.start, mean[None], blank)
+        columns = {name: _medians(one)[None] for name, one in panel.columns.items()}
+        typical = Panel(np.full_like(panel.keys[:1], -1), panel.start, mean[None], columns)
         values, spreads = self._mixed(typical, np.zeros(len(steps), np.intp), steps, cells)
         recent = panel.target[:, max(self.panel.origin + 1 - self.reach.recent, 0) :]
         return np.array([values, spreads + np.nanstd(recent)])
@@ -281,6 +283,13 @@ class Forecaster(Model):
 
 
 _TO_GO_FURTHER = " Send newer rows in history, or train with a longer horizon."
+_YEAR_10000 = 253_402_300_800
+
+
+def _medians(cells: Floats) -> Floats:
+    """Return for each step the middle one of the series' cells, which may stand for labels."""
+    middles = np.maximum(np.count_nonzero(~np.isnan(cells), axis=0) - 1, 0) // 2
+    return np.asarray(np.sort(cells, axis=0)[middles, np.arange(cells.shape[1])])
 
 
 def refuse_forecaster(what: str) -> NoReturn:

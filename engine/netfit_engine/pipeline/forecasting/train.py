@@ -25,9 +25,9 @@ from netfit_engine.preprocess.scaling import learn_scaling
 from netfit_engine.preprocess.targets import NumericTargets
 from netfit_engine.preprocess.transforms import Transform
 from netfit_engine.series.inputs import Inputs, Reach, View
-from netfit_engine.series.layout import Layout
+from netfit_engine.series.layout import Layout, Placed
 from netfit_engine.series.panel import Panel, Queries, latest_of
-from netfit_engine.table.columns import Table, as_numbers, row_count, summarize
+from netfit_engine.table.columns import Table, row_count, summarize
 from netfit_engine.validation.metrics import Metrics
 
 VIEWS: tuple[View, ...] = get_args(View)
@@ -84,7 +84,7 @@ def train_forecast(
         backtest=tested.record(),
     )
     scores, parts = tested.metrics(output), np.full(row_count(table), -1, np.int8)
-    parts[placed.rows[~np.isnan(as_numbers(table[layout.target])[placed.rows])]] = 0
+    parts[placed.rows[~np.isnan(placed.targets)]] = 0
     is_stopped = journal.observer.should_stop()
     return Result(
         model=model,
@@ -97,7 +97,7 @@ def train_forecast(
         iterations=max(0, journal.points - 1),
         seconds=journal.seconds,
         metrics={"train": None, "validation": None, "test": scores},
-        warnings=(*notices, *_warnings(model, scores, row_count(table) - len(placed.rows))),
+        warnings=(*notices, *_warnings(model, scores, placed, row_count(table))),
         parts=parts,
         details={
             "step": layout.grid.description,
@@ -148,9 +148,15 @@ def _remembered(layout: Layout, panel: Panel, reach: Reach) -> Panel:
     return kept.between(panel.start + first, panel.start + panel.target.shape[1])
 
 
-def _warnings(model: Forecaster, scores: Metrics, timeless: int) -> list[Notice]:
+def _warnings(model: Forecaster, scores: Metrics, placed: Placed, rows: int) -> list[Notice]:
     notices, time = [], model.layout.time.name
-    if timeless:
+    if placed.unfinished:
+        message = (
+            f"The table ends within a {model.layout.grid.description}, whose sum would be too low. "
+            f"So the forecast begins with it, and leaves out its {placed.unfinished:,} rows."
+        )
+        notices.append(Notice("rows_dropped", message, time, placed.unfinished))
+    if timeless := rows - len(placed.rows):
         notices.append(
             Notice("rows_dropped", f"{timeless:,} of the rows have no time.", time, timeless)
         )
