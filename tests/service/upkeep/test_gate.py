@@ -184,6 +184,12 @@ def test_added_rows_may_bring_a_new_class(api, name):
     assert "schema_changed" in [one["code"] for one in job["warnings"]]
 
 
+def test_added_rows_may_not_bring_the_old_classes_under_other_names(api, name):
+    add(api, name, as_classes(OLD))
+    renamed = changed(houses(2, 300), y=lambda y: np.where(y > 350_000, "high", "low"))
+    assert outcome(api, add(api, name, stacked(as_classes(OLD), renamed))).startswith("worse")
+
+
 @pytest.mark.parametrize("holder", ["trained", "imported", "without its dataset"])
 @pytest.mark.parametrize("arrival", ["job", "import"])
 def test_the_gate_holds_where_a_table_is_not_at_hand(api, name, holder, arrival):

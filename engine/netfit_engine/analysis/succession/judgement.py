@@ -66,7 +66,12 @@ def judge_succession(evidence: Evidence) -> Succession:
     else:
         found = _by_errors(evidence, old and old.fairest(), new)
     # Rows that are added without contradicting the holder are reason enough to replace it.
-    is_excused = evidence.is_same_job and not (old and added and _contradict(added, old.fairest()))
+    # That does not hold for rows that bring a class, which may be an old one spelt differently.
+    is_excused = (
+        evidence.is_same_job
+        and not (old and old.new.model.classes != old.holder.model.classes)
+        and not (old and added and _contradict(added, old.fairest()))
+    )
     if found.is_accepted or evidence.added is None or not is_excused:
         return found
     return Succession("rows_added", found.rows, found.are_old_rows)
