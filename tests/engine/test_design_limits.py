@@ -85,6 +85,19 @@ def test_a_rounded_mixture_is_found_and_unrelated_inputs_are_not(size, decimals)
     assert not train(blends(size, decimals).drop(columns="c"), spec).model.relations
 
 
+def test_a_relation_outlasts_runs_that_are_written_with_more_digits():
+    frame = pd.concat([blends(1, 3), blends().head(3)], ignore_index=True)
+    spec = Spec(target="y", stopping=Stopping(max_iterations=2), model=Mlp())
+    assert [one.equals for one in train(frame, spec).model.relations] == [1]
+
+
+def test_a_plan_repeats_no_run():
+    inputs = {"a": [1, 2, 3], "b": Range(0, 1), "c": 0.5}
+    assert plan_runs(inputs, 4, linear=[total(equals=3)]) == [
+        {"a": 2, "b": pytest.approx(0.5), "c": 0.5}
+    ]
+
+
 def test_the_request_prevails_over_a_relation(model):
     found = optimize_inputs(model, DesignProblem(maximize="y", linear=[total(equals=0.9)]))
     assert inputs_of(found)[PARTS].sum(axis=1)[0] == pytest.approx(0.9)
@@ -159,4 +172,6 @@ def test_the_loop_learns_where_runs_fail():
         model = train(runs, Spec(target="y")).model
     assert runs.y.min() < 1.2 * 0.045
     assert runs.y[24:].isna().mean() < 0.5
+    doomed = DesignProblem(minimize="y", inputs=dict.fromkeys("ab", Range(0.85, 0.95)))
+    assert codes(optimize_inputs(model, doomed, runs=runs))["may_fail"].rows == (0,)
     assert simulated(inputs_of(optimize_inputs(model, problem, runs=runs))).y[0] < 0.07

@@ -67,12 +67,13 @@ def test_other_inputs_shape_the_response_and_the_cost_is_told(result):
     assert "monotone_cost" in [notice.code for notice in result.warnings]
 
 
-@pytest.mark.parametrize(("positive", "sign"), [(None, 1), ("cheap", -1)])
+@pytest.mark.parametrize(("positive", "sign"), [(None, -1), ("dear", 1)])
 def test_the_positive_class_is_monotone(positive, sign):
     frame = houses()
-    frame["kind"] = np.where(frame.pop("price") > -1, "dear", "cheap")
+    frame["kind"] = np.where(frame.pop("price") > -2, "dear", "cheap")
     decision = positive and Decision(positive=positive, threshold=0.5)
     model = quick(frame, target="kind", monotone=MONOTONE, decision=decision).model
+    assert model.promises.positive == (positive or "cheap")  # It is the rarer.
     steps = sign * np.diff(sweeps(model, "size"))
     assert steps.min() >= -1e-12 < 0 < steps.max()
 

@@ -12,7 +12,7 @@ from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.model.model import Model
 from netfit_engine.preprocess.targets import ClassTarget
-from netfit_engine.table.columns import Table, row_count, take
+from netfit_engine.table.columns import Label, Table, row_count, take
 from netfit_engine.table.frames import Frame, as_table
 from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, Metrics, score
 
@@ -38,10 +38,13 @@ class Evaluation:
     segments: list[Segment]
 
 
-def evaluate(model: Model, table: Frame, by: Sequence[str] | None = None) -> Evaluation:
+def evaluate(
+    model: Model, table: Frame, by: Sequence[str] | None = None, *, positive: Label | None = None
+) -> Evaluation:
     """Score the model on a table, and on each segment of the columns `by`.
 
-    Without those, the segments are the weakest among those of the model's inputs.
+    Without those, the segments are the weakest among those of the model's inputs. Their rates are
+    those of the class `positive`, unless the model has a threshold.
     """
     wanted = {*model.feature_names, *model.targets, *(by or ())}
     table = as_table(table, wanted, model.label_columns, model.clocks)
@@ -53,7 +56,7 @@ def evaluate(model: Model, table: Frame, by: Sequence[str] | None = None) -> Eva
     pooled, *of_targets = _importances(model, table)
     by_target = dict(zip(model.targets, of_targets, strict=True))
     values, warnings = prediction.values[usable], prediction.warnings + dropped
-    segments = segments_of(model, table, values, by, lambda: _usual_bounds(model, table))
+    segments = segments_of(model, table, values, by, lambda: _usual_bounds(model, table), positive)
     return Evaluation(int(usable.sum()), metrics, pooled, warnings, by_target, segments)
 
 
@@ -63,6 +66,7 @@ def segments_of(
     values: Floats,
     by: Sequence[str] | None,
     bounds: Callable[[], list[Floats]] = list,
+    positive: Label | None = None,
 ) -> list[Segment]:
     """Return the segments of `Evaluation`. `bounds` are slow, and are asked for only if needed."""
     inputs = (one.name for one in model.features if one.type != "text")
@@ -70,7 +74,7 @@ def segments_of(
     find, actual = weakest_segments if by is None else segments_by, model.output.actual(table)
     if not columns or (by is None and not find(ScoredRows.of(model, actual, values, []), columns)):
         return []
-    return find(ScoredRows.of(model, actual, values, bounds()), columns)
+    return find(ScoredRows.of(model, actual, values, bounds(), positive), columns)
 
 
 def _usual_bounds(model: Model, table: Table) -> list[Floats]:

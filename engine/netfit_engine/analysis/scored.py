@@ -11,6 +11,7 @@ from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.model.model import Model
 from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.table.columns import Label
 from netfit_engine.validation.metrics import Metrics, score
 
 # An error is clearly worse than the test's if it is higher by this share and by so many standard
@@ -24,7 +25,8 @@ class ScoredRows:
     """`actual` and `values` are as for `score`.
 
     `covered` (N, targets) is 1 where a row's interval or set held the truth, 0 where it did not,
-    and NaN where the row had none. `decision` is the threshold that the rows are judged under.
+    and NaN where the row had none. `decision` is the threshold that the rows are judged under, and
+    `chosen` has the class that each row was given.
     """
 
     model: Model
@@ -32,20 +34,31 @@ class ScoredRows:
     values: Floats
     covered: Floats
     decision: Threshold | None
+    chosen: Integers
 
     @classmethod
     def of(
-        cls, model: Model, actual: Floats | Integers, values: Floats, bounds: list[Floats]
+        cls,
+        model: Model,
+        actual: Floats | Integers,
+        values: Floats,
+        bounds: list[Floats],
+        positive: Label | None = None,
+        chosen: Integers | None = None,
     ) -> "ScoredRows":
-        """`bounds` are empty, or as from `Model.bounds` with NaN in the rows that have none."""
+        """`bounds` are empty, or as from `Model.bounds` with NaN in the rows that have none.
+
+        `positive` is the class of a classifier that has no threshold, if its test named one.
+        """
         covered, decision = np.full((len(values), len(model.targets)), np.nan), model.threshold
         if isinstance(model.output, ClassTarget):
             if bounds:
                 covered = bounds[0][np.arange(len(actual)), actual.astype(np.intp)][:, None]
             if decision is None and model.output.width == 2:
-                # Of two names the rarer is positive, as in `score`. All parts then agree on it.
+                # By default, the rarer of two names is positive, as in `score`.
                 is_named = isinstance(model.output.classes[0], str)
                 at = int(not is_named or 2 * np.count_nonzero(actual) <= len(actual))
+                at = at if positive is None else model.output.index.position(positive)
                 decision = Threshold(model.output.classes[at], at, 0.5)
         elif bounds:
             # An angle counts by the turn that is nearest to its prediction.
@@ -53,13 +66,16 @@ class ScoredRows:
             slack = 1e-12 * np.abs(truth)
             is_within = (bounds[0] - slack <= truth) & (truth <= bounds[1] + slack)
             covered = np.where(np.isnan(bounds[0]), np.nan, is_within)
-        return cls(model, actual, values, covered, decision)
+        chosen = choose_classes(values, model.threshold) if chosen is None else chosen
+        return cls(model, actual, values, covered, decision, chosen)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def only(self, rows: Mask | Integers) -> "ScoredRows":
-        own: Any = {name: getattr(self, name)[rows] for name in ("actual", "values", "covered")}
+        own: Any = {
+            name: getattr(self, name)[rows] for name in ("actual", "values", "covered", "chosen")
+        }
         return replace(self, **own)
 
     @cached_property
@@ -81,7 +97,9 @@ class ScoredRows:
 
     def metrics(self) -> Metrics:
         """Return the usual scores, with bias and coverage, or with calibration and error rates."""
-        metrics = score(self.model.output, self.actual, self.values, threshold=self.decision)
+        metrics = score(
+            self.model.output, self.actual, self.values, threshold=self.decision, chosen=self.chosen
+        )
         if self.model.classes:
             return _with_means(metrics, self._of_classes() | {"coverage": self.covered[:, 0]})
         each = list(metrics["per_target"].values()) if "per_target" in metrics else [metrics]
@@ -90,7 +108,7 @@ class ScoredRows:
         return metrics
 
     def _of_classes(self) -> dict[str, Floats]:
-        predicted = choose_classes(self.values, self.decision)
+        predicted = self.chosen
         if self.decision is None:
             return {"calibration": self.errors[np.arange(len(self)), predicted]}
         at = self.decision.position

@@ -13,7 +13,9 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.program import is_symbol
+from netfit_engine.model.ensemble import FLOOR, adjusted
 from netfit_engine.model.novelty import ranged
+from netfit_engine.objective.activations import softmax_gradients
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.transforms import ColumnTransforms, Transform
 from netfit_engine.table.document import Document, Section
@@ -81,6 +83,18 @@ class Imputer:
         """Return the factor (N, 1) that averages log odds over what is unknown (MacKay, 1992)."""
         factors: Floats = 1 / np.sqrt(1 + math.pi / 8 * self.variances(cells))
         return factors
+
+    def tempered(self, cells: Floats, probabilities: Floats) -> Floats:
+        """Return the probabilities, made less sure in the rows that have gaps."""
+        factors = self.inverse_temperatures(cells)
+        return np.where(factors >= 1, probabilities, adjusted(probabilities, factors))
+
+    def tempered_gradients(self, cells: Floats, probabilities: Floats, gradients: Floats) -> Floats:
+        """From the gradients (N, C, F) of the probabilities, to those of `tempered`."""
+        factors = self.inverse_temperatures(cells)[:, :, None]
+        of_logs = factors * gradients / (probabilities[:, :, None] + FLOOR)
+        tempered = softmax_gradients(self.tempered(cells, probabilities), of_logs)
+        return np.where(factors < 1, tempered, gradients)
 
     def to_document(self) -> Document:
         document: Document = {"features": list(self.features), "effects": self.effects.tolist()}

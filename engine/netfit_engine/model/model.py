@@ -15,7 +15,7 @@ from netfit_engine.common.program import Program
 from netfit_engine.families.network import Radial
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.composite import Composite, fields_of
-from netfit_engine.model.ensemble import FLOOR, Ensemble, adjusted
+from netfit_engine.model.ensemble import Ensemble
 from netfit_engine.model.imputation import Imputer
 from netfit_engine.model.member import Member
 from netfit_engine.model.novelty import Novelty
@@ -29,7 +29,6 @@ from netfit_engine.model.threshold import Threshold, choose_classes
 from netfit_engine.model.trend import Trend
 from netfit_engine.model.uncertainty import Answers, Uncertainty, conformal_quantiles
 from netfit_engine.model.word_effects import word_effects
-from netfit_engine.objective.activations import softmax_gradients
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import CategoricalFeature, Feature, NumericFeature, clocks_of
 from netfit_engine.preprocess.review import (
@@ -382,10 +381,8 @@ class Model:
             if self.trend is None:
                 return values
             return self.output.bounded(self.trend.continued(values, cells, self.encoding))
-        if (imputer := self._imputer_for(cells)) is None:
-            return outputs
-        factors = imputer.inverse_temperatures(cells)
-        return np.where(factors >= 1, outputs, adjusted(outputs, factors))
+        imputer = self._imputer_for(cells)
+        return imputer.tempered(cells, outputs) if imputer else outputs
 
     def _novelty(self, cells: Floats, x: Floats) -> Floats:
         novelty = np.isnan(cells[:, :1]) * 0.0 if self.novelty is None else self.novelty(cells, x)
@@ -411,18 +408,10 @@ class Model:
         gradients *= self.encoding.slopes(self._filled(cells))[:, None, numeric]
         gradients *= self.output.slopes(outputs)[:, :, None]
         if self.classes and (imputer := self._imputer_for(cells)):
-            factors = imputer.inverse_temperatures(cells)[:, :, None]
-            of_logs = factors * gradients / (outputs[:, :, None] + FLOOR)
-            tempered = softmax_gradients(self._decoded(outputs, cells), of_logs)
-            return np.where(factors < 1, tempered, gradients)
-        if trend := self.trend:
-            elapsed = trend.elapsed(cells, self.encoding)
-            growths = np.exp(elapsed * trend.rates)
-            gradients *= growths[:, :, None]
-            is_clock = np.array([one.name == trend.feature for one in self.gradient_features], bool)
-            paces = trend.slopes + trend.rates * growths * self.output.decode(outputs)
-            paces *= elapsed > 0
-            gradients += paces[:, :, None] * is_clock
+            return imputer.tempered_gradients(cells, outputs, gradients)
+        if self.trend:
+            values = self.output.decode(outputs)
+            return self.trend.continued_gradients(values, gradients, cells, self.encoding)
         return gradients
 
     def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:

@@ -12,6 +12,7 @@ from netfit_engine.common.errors import SpecError
 from netfit_engine.common.options import Options, option
 from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.targets import NumericTargets, Targets
+from netfit_engine.table.columns import Label
 from netfit_engine.table.document import Document, Section
 
 Direction = Literal["increasing", "decreasing"]
@@ -39,10 +40,14 @@ class Bound(Options):
 
 @dataclass(frozen=True)
 class Promises:
-    """The networks keep `monotone`, and the targets' transforms keep predictions in `bounds`."""
+    """The networks keep `monotone`, and the targets' transforms keep predictions in `bounds`.
+
+    A classifier's directions are those of the probability of its class `positive`.
+    """
 
     monotone: Mapping[str, Direction] = field(default_factory=dict)
     bounds: Mapping[str, Bound] = field(default_factory=dict)
+    positive: Label | None = None
 
     def held(self, targets: Targets) -> Targets:
         """Return the targets with their transforms clipped to the bounds."""
@@ -67,7 +72,12 @@ class Promises:
         """Return its fields in the model's document."""
         monotone = [{"name": name, "direction": one} for name, one in self.monotone.items()]
         bounds = [{"name": name, **vars(one)} for name, one in self.bounds.items()]
-        return {key: one for key, one in (("monotone", monotone), ("bounds", bounds)) if one}
+        fields = {
+            "monotone": monotone or None,
+            "bounds": bounds or None,
+            "monotone_class": self.positive,
+        }
+        return {key: one for key, one in fields.items() if one is not None}
 
     @classmethod
     def from_document(cls, model: Section, encoding: Encoding, targets: Targets) -> "Promises":
@@ -84,4 +94,6 @@ class Promises:
                 bounds[one.one_of("name", names)] = Bound(**ends)
             except SpecError:
                 raise one.error("min", "or max must be given, with min below max.") from None
-        return cls(monotone, bounds)
+        return cls(
+            monotone, bounds, model.label("monotone_class") if model.has("monotone_class") else None
+        )

@@ -44,6 +44,7 @@ _OF_ANY_MODEL = (
     "decision",
     "relations",
     "monotone",
+    "monotone_class",
     "bounds",
     "profile",
     "training_rows_held",

@@ -28,6 +28,16 @@ class Trend:
         continued: Floats = values * np.exp(elapsed * self.rates) + elapsed * self.slopes
         return continued
 
+    def continued_gradients(
+        self, values: Floats, gradients: Floats, cells: Floats, encoding: Encoding
+    ) -> Floats:
+        """From the gradients (N, K, numeric features) of the values, to those of `continued`."""
+        elapsed = self.elapsed(cells, encoding)
+        growths = np.exp(elapsed * self.rates)
+        is_clock = [one.name == self.feature for one in encoding.features if one.type == "numeric"]
+        paces = (self.slopes + self.rates * growths * values) * (elapsed > 0)
+        return np.asarray(gradients * growths[:, :, None] + paces[:, :, None] * is_clock)
+
     def elapsed(self, cells: Floats, encoding: Encoding) -> Floats:
         """Return how far (N, 1) each row lies beyond `since`. A missing time does not."""
         elapsed = cells[:, [encoding.names.index(self.feature)]] - self.since

@@ -16,6 +16,7 @@ from netfit_engine.pipeline.result import HeldOutValues
 from netfit_engine.pipeline.stages import FIRST, Stages
 from netfit_engine.pipeline.trained import Trained
 from netfit_engine.planning.examples import Examples
+from netfit_engine.planning.promises import promises_of
 from netfit_engine.planning.spec import AutoModel, Extrapolation
 from netfit_engine.postprocess.baseline import baseline_metrics
 from netfit_engine.postprocess.imputation import learn_imputer
@@ -66,7 +67,7 @@ def with_final_columns(
     for name in [parent.trend.feature] if parent and parent.trend else clocks:
         after = replace(after, trend=learn_trend(examples.part(learned), name, only_clear=False))
     after = levelled(after, examples, learned) if extrapolation == "level" else after
-    promises = examples.spec.promises
+    promises = promises_of(examples)
     after = replace(after, promises=promises, output=promises.held(after.output))
     after = replace(after, imputer=learn_imputer(after, examples, learned))
     validated = trained.validated.as_from(before, after)

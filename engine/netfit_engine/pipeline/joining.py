@@ -11,7 +11,6 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.model.composite import Composite, Submodel, fields_of
 from netfit_engine.model.model import Model
 from netfit_engine.model.profile import ColumnProfile, Profile
-from netfit_engine.model.promises import Promises
 from netfit_engine.pipeline.result import HeldOutValues, Result
 from netfit_engine.planning.spec import Spec
 from netfit_engine.preparation.survey import Subjob, Survey
@@ -77,7 +76,7 @@ def _model(pairs: list[tuple[Subjob, Result]], lead: Model, output: Targets) -> 
         output,
         novelty=lead.novelty and replace(lead.novelty, encoding=encoding),
         relations=lead.relations,
-        promises=Promises(lead.promises.monotone, bounds),
+        promises=replace(lead.promises, bounds=bounds),
         threshold=models[0].threshold,
         profile=lead.profile
         and {n: _shared_profile(n, lead.profile, models) for n in lead.profile},

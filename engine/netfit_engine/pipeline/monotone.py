@@ -32,6 +32,8 @@ def with_cost(result: Result, free: Result) -> Result:
                 f"{'log loss' if result.model.classes else 'RMSE'} of "
                 f"{listing([name])} is {error:.4g}. Without them it would be {without:.4g}."
             )
+            if (positive := result.model.promises.positive) is not None:
+                message += f" The directions are those of the probability of {listing([positive])}."
             notices.append(Notice("monotone_cost", message, name))
         details = result.details | {"monotone_cost": costs}
         return replace(result, details=details, warnings=(*result.warnings, *notices))

@@ -105,7 +105,7 @@ def _fit(trial: Trial, stages: Stages, run: Run, resources: Resources) -> Outcom
         earlier=trial.earlier.fit if trial.earlier else None,
         iterations=trial.iterations,
         has_amounts=encoder.has_amounts,
-        directions=directions_of(stages.spec, encoder.template.output),
+        directions=directions_of(encoder.examples),
     )
     if family.cross_validates and trial.stage != REFIT:
         task = replace(task, folds=_inner_folds(stages, train))

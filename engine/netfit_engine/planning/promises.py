@@ -2,12 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import Notice, listing
 from netfit_engine.model.model import Model
+from netfit_engine.model.promises import Promises
+from netfit_engine.planning.examples import Examples
 from netfit_engine.planning.roles import Columns, check_names
 from netfit_engine.planning.spec import Spec
-from netfit_engine.preprocess.targets import ClassTarget, Targets
+from netfit_engine.preprocess.targets import ClassTarget
+from netfit_engine.table.columns import Label
 
 
 def with_promises(spec: Spec, columns: Columns, parent: Model | None) -> tuple[Spec, list[Notice]]:
@@ -25,13 +30,28 @@ def with_promises(spec: Spec, columns: Columns, parent: Model | None) -> tuple[S
     return spec, [notice for name in spec.bounds or () for notice in _of_bound(spec, name, columns)]
 
 
-def directions_of(spec: Spec, targets: Targets) -> dict[str, int]:
-    """Return the `directions` of a task. The positive class is the second, unless one is named."""
-    sign = 1
-    if isinstance(targets, ClassTarget) and spec.decision:
-        sign = 1 if targets.index.position(spec.decision.positive) else -1
-    monotone = spec.monotone or {}
-    return {name: sign if one == "increasing" else -sign for name, one in monotone.items()}
+def promises_of(examples: Examples) -> Promises:
+    spec = examples.spec
+    positive = _positive(examples, examples.classes) if examples.classes and spec.monotone else None
+    return Promises(spec.monotone or {}, spec.bounds or {}, positive)
+
+
+def directions_of(examples: Examples) -> dict[str, int]:
+    """Return the `directions` of a task, which are those of the second class."""
+    promises, classes = promises_of(examples), examples.classes
+    sign = -1 if classes and promises.positive == classes.classes[0] else 1
+    return {name: sign if one == "increasing" else -sign for name, one in promises.monotone.items()}
+
+
+def _positive(examples: Examples, classes: ClassTarget) -> Label:
+    """Return the decision's class, or else 1, true or yes, or else the rarer."""
+    if decision := examples.spec.decision:
+        return classes.classes[classes.index.position(decision.positive)]
+    if (at := classes.index.position("yes")) >= 0 or not isinstance(classes.classes[0], str):
+        return classes.classes[at]
+    return classes.classes[
+        int(2 * np.count_nonzero(classes.actual(examples.table)) <= len(examples))
+    ]
 
 
 def _check_monotone(spec: Spec, columns: Columns) -> None:

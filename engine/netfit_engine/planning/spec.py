@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from netfit_engine.common.options import Auto, Automatic, Options, choice, given, option
 from netfit_engine.families.base import NetworkSpec, TaskName
 from netfit_engine.families.registry import AnyModel, AnyOptimizer, AnyRegularizer, family_of
-from netfit_engine.model.promises import Bound, Direction, Promises
+from netfit_engine.model.promises import Bound, Direction
 from netfit_engine.objective.losses import LossName
 from netfit_engine.objective.regularizers import (
     Pruning,
@@ -145,10 +145,6 @@ class Spec(Options):
         """Return the spec with this treatment for each of the columns."""
         added = dict.fromkeys(columns, treatment)
         return replace(self, transforms=(self.transforms or {}) | added) if added else self
-
-    @property
-    def promises(self) -> Promises:
-        return Promises(self.monotone or {}, self.bounds or {})
 
     @property
     def names_inputs(self) -> bool:

@@ -62,7 +62,7 @@ def find_relations(encoding: Encoding, examples: Examples, rows: Integers) -> tu
 
 def _exact(names: list[str], x: Floats) -> Relation | None:
     """Return the relation among all of these columns, in the roundest numbers that hold."""
-    spreads, steps = x.std(axis=0), np.array([_step(column) for column in x.T])
+    spreads, steps = x.std(axis=0), _steps(x)
     factors = np.linalg.svd((x - x.mean(axis=0)) / spreads, full_matrices=False)[2][-1] / spreads
     factors /= factors[0]
     if not np.isfinite(factors).all():
@@ -70,16 +70,21 @@ def _exact(names: list[str], x: Floats) -> Relation | None:
     for is_rounded, digits in product((False, True), DIGITS):
         own = np.array([float(f"{factor:.{digits}g}") for factor in factors])
         sums, spread = x @ own, float(np.linalg.norm(own * spreads))
-        rounding = min(np.abs(own) @ steps / 2, MOST_ROUNDING * spread, np.ptp(sums))
+        rounding = np.minimum(steps @ np.abs(own) / 2, min(MOST_ROUNDING * spread, np.ptp(sums)))
         allowed = is_rounded * rounding + 1e-6 * spread
         for equals in (0.0, *(float(f"{np.median(sums):.{places}g}") for places in DIGITS)):
-            if (worst := np.abs(sums - equals).max()) <= allowed:
+            if ((errors := np.abs(sums - equals)) <= allowed).all():
                 terms = dict(zip(names, own.tolist(), strict=True))
-                return Relation(terms, equals, float(max(2 * worst, LEAST_TOLERANCE * spread)))
+                return Relation(
+                    terms, equals, float(max(2 * errors.max(), LEAST_TOLERANCE * spread))
+                )
     return None
 
 
-def _step(values: Floats) -> float:
-    """Return the last decimal place that the values use, or 0 if they are not rounded."""
-    places = (n for n in range(MOST_DECIMALS + 1) if (values.round(n) == values).all())
-    return next((10.0**-n for n in places), 0.0)
+def _steps(x: Floats) -> Floats:
+    """Return the last decimal place that each number uses, or 0 if it is not rounded.
+
+    Each has its own, since the rows of one table may have been written in different ways.
+    """
+    places = range(MOST_DECIMALS + 1)
+    return np.select([x.round(n) == x for n in places], [10.0**-n for n in places], 0.0)

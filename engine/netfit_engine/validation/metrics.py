@@ -26,16 +26,19 @@ def score(
     weights: Floats | None = None,
     groups: Integers | None = None,
     threshold: Threshold | None = None,
+    chosen: Integers | None = None,
 ) -> Metrics:
     """Return the metrics of the predicted `values`, and their standard errors.
 
     `actual` comes from `targets.actual`, and `values` from `Model.values`. `weights` (N,) are those
     of the rows. The standard errors are clustered by `groups` (N,), since the rows of a group are
-    not independent. `threshold` is a classifier's decision threshold.
+    not independent. `threshold` is a classifier's decision threshold, by which it predicts unless
+    the classes were `chosen` already.
     """
     sample = _Sample(np.ones(len(values)) if weights is None else weights, groups)
     if isinstance(targets, ClassTarget):
-        return _classification(targets, actual.astype(np.intp), values, sample, threshold)
+        chosen = choose_classes(values, threshold) if chosen is None else chosen
+        return _classification(targets, actual.astype(np.intp), chosen, values, sample, threshold)
     with np.errstate(all="ignore"):
         actual, values = targets.unwrapped(np.asarray(actual, np.float64), values)
         each = {
@@ -104,11 +107,12 @@ def _regression(actual: Floats, predicted: Floats, sample: _Sample, scale: float
 def _classification(
     targets: ClassTarget,
     actual: Integers,
+    predicted: Integers,
     probabilities: Floats,
     sample: _Sample,
     threshold: Threshold | None,
 ) -> Metrics:
-    classes, predicted = probabilities.shape[1], choose_classes(probabilities, threshold)
+    classes = probabilities.shape[1]
     cells = actual * classes + predicted
     weighted = np.bincount(cells, sample.weights, classes**2).reshape(classes, classes)
     totals = weighted.sum(axis=0) + weighted.sum(axis=1)

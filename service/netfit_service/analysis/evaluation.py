@@ -8,8 +8,10 @@ from netfit_service.db import Database
 from netfit_service.errors import ProblemError, invalid_field
 from netfit_service.ingest.names import find_columns
 from netfit_service.ingest.problems import listed, quoted
+from netfit_service.models import operations as models
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.schemas import ModelIdentity
+from netfit_service.models.scores import tested_scores
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.task import bounded, located
 
@@ -26,8 +28,9 @@ def evaluate(
                 "by", f"There is no column {quoted(name)}. There are {listed(given)}."
             )
         table = {**table, **datasets.load_table(database, dataset_id, [name])}
+    tested = tested_scores(models.describe(database, loaded.id).metrics) or {}
     try:
-        scored = evaluate_table(loaded.model, table, by)
+        scored = evaluate_table(loaded.model, table, by, positive=tested.get("positive"))
     except PredictionError as error:
         raise ProblemError(422, error.code, error.message) from None
     return Evaluation(

@@ -40,6 +40,7 @@ def outline_of(model: Model) -> Outline:
         has_drift=model.profile is not None,
         decision=model.threshold and StoredDecision(**model.threshold.to_document()),
         monotone=dict(model.promises.monotone),
+        monotone_class=model.promises.positive,
         bounds=dict(model.promises.bounds),
         forecast=_describe_forecast(model) if isinstance(model, Forecaster) else None,
     )

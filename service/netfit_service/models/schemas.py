@@ -77,6 +77,7 @@ class Outline(BaseModel):
         default=None, description="Null if a classifier predicts the likeliest class."
     )
     monotone: dict[str, str] = Field(default={}, description="The direction of each such input.")
+    monotone_class: Label | None = Field(default=None, description="The class that they are of.")
     bounds: dict[str, Bound] = Field(default={}, description="Of each target that has them.")
     forecast: ForecastOutline | None = Field(default=None, description="Null unless it forecasts.")
 

@@ -22,3 +22,10 @@ def reported_score(metrics: dict[str, Any] | None, metric: Metric) -> float | No
     parts = (metrics or {}).get
     scores = parts("test") or parts("cross_validation") or parts("validation") or {}
     return scores.get(metric)
+
+
+def tested_scores(metrics: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Return the scores that a model's job claimed for new rows, without the bulky ones."""
+    scores = metrics and (metrics.get("test") or metrics.get("cross_validation"))
+    bulky = ("baseline", "confusion", "by_step", "by_series")
+    return {name: one for name, one in scores.items() if name not in bulky} if scores else None

@@ -116,8 +116,8 @@ def test_the_dataset_of_a_log_gives_the_predictions_that_were_logged(api):
     assert [one["name"] for one in dataset["columns"]] == [*rows[0], "y", "logged_id"]
     stored = api.get(f"/v1/datasets/{dataset['id']}/rows").json()["items"]
     sent = [row["kind"] for row in rows]
-    assert "green" in sent  # The model does not know this label, and the next one is to learn it.
-    assert [one["kind"] == "green" for one in stored] == [kind == "green" for kind in sent]
+    assert "unseen" in sent  # The model does not know this label, and the next one is to learn it.
+    assert [one["kind"] == "unseen" for one in stored] == [kind == "unseen" for kind in sent]
     again = api.post(f"/v1/models/{name}/predict", json={"dataset_id": dataset["id"]}).json()
     np.testing.assert_allclose(again["probabilities"], answer["probabilities"], atol=1e-9)
     scores = api.post(f"/v1/models/{name}/evaluate", json={"dataset_id": dataset["id"]}).json()
@@ -171,4 +171,40 @@ def test_a_clean_stop_loses_nothing_and_the_log_keeps_its_limit(start_server):
             [row["id"] for row in items(server.client, name, "log")]
             == list(map(str, range(55, 105)))
         )
+    )
+
+
+@pytest.mark.parametrize(
+    ("classes", "sent"), [(["no", "yes"], ["NO", "YES"]), ([False, True], [0, 1])]
+)
+def test_outcomes_get_the_models_spelling_so_that_the_next_version_can_learn_them(
+    api, classes, sent
+):
+    x = np.random.default_rng(0).normal(size=240)
+    is_second = (x + np.random.default_rng(1).normal(size=240) > 0.8).astype(int)
+    first = upload(
+        api, pl.DataFrame({"x": x, "y": [classes[at] for at in is_second]}).head(160).write_csv()
+    )
+    name = ended(api, submit(api, first, target="y", model={"type": "linear"}))["name"]
+    rows = [{"key": at, "x": x[at]} for at in range(160, 240)]
+    served = ask(api, name, rows, threshold=0.999, positive=classes[1])["predictions"]
+    assert set(served) == {classes[0]}
+    tell(api, name, [{"key": at, "y": sent[1]} for at in range(160, 240) if is_second[at]])
+    (item,) = items(api, name, "performance")
+    assert (item["metrics"]["positive"], item["metrics"]["accuracy"]) == (classes[1], 0)
+    receipt = tell(api, name, [{"key": 160, "y": "pending"}])
+    assert [one["code"] for one in receipt["warnings"]] == ["unknown_class"]
+    tell(api, name, [{"key": at, "y": sent[is_second[at]]} for at in range(160, 240)])
+    collected = api.post(f"/v1/models/{name}/log/dataset").json()["id"]
+    both = api.post(
+        "/v1/datasets/concat", json={"dataset_ids": [first, collected]}
+    ).raise_for_status()
+    job = ended(
+        api, submit(api, both.json()["id"], target="y", model={"type": "linear"}, name=name)
+    )
+    described = api.get(f"/v1/models/{name}").json()
+    assert (described["version"], described["classes"], job["spec"]["features"]) == (
+        2,
+        classes,
+        ["x"],
     )

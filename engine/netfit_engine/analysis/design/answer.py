@@ -132,6 +132,9 @@ def _warnings(search: Search, points: Floats) -> list[Notice]:
         novelty = np.asarray(model.answers(points).novelty)
         warnings += model.review.warnings(points) + unfamiliar_warnings(novelty)
         warnings += _levelled_warnings(search.surface, points)
+        if (may_fail := search.success.probabilities(points) < 0.5).any():
+            message = "Judged by the runs that failed, these items will probably fail too."
+            warnings.append(Notice.about_rows("may_fail", message, None, may_fail))
     return warnings
 
 

@@ -70,12 +70,12 @@ def _support_points(space: Space, count: int, random: np.random.Generator) -> Fl
     """
     from scipy.spatial.distance import cdist
 
-    points = np.unique(
-        space.sample(max(_CANDIDATES, 1 << (2 * count).bit_length()), random), axis=0
-    )
-    points = random.permutation(points)
+    points = space.sample(max(_CANDIDATES, 1 << (2 * count).bit_length()), random)
+    # Points that differ only by the rounding of their sums are one run.
+    distinct = np.unique(space.coordinates(points).round(9), axis=0, return_index=True)[1]
+    points = points[random.permutation(distinct)]
     if not count < min(len(points), _CANDIDATES // 4):
-        return points
+        return np.asarray(points)
     places = space.coordinates(points)
     to_all = np.concatenate(
         [cdist(places[b], places).mean(axis=1) for b in row_blocks(len(places), 256)]

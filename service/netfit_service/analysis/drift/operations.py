@@ -13,6 +13,7 @@ from netfit_service.models import operations as models
 from netfit_service.models.loaded import LoadedModel
 from netfit_service.models.outline import shown
 from netfit_service.models.schemas import ModelIdentity
+from netfit_service.models.scores import tested_scores
 from netfit_service.serving.stored import load_for
 from netfit_service.serving.task import bounded, located
 from netfit_service.serving.traffic.monitor import Monitor
@@ -26,8 +27,7 @@ def of_dataset(database: Database, loaded: LoadedModel, dataset_id: str) -> Drif
         profile_of(loaded.model)
         table = load_for(database, loaded.model, dataset_id, targets="optional")
         drift = measure_drift(loaded.model, table)
-    trained = models.describe(database, loaded.id).metrics or {}
-    tested = trained.get("test") or trained.get("cross_validation") or {}
+    tested = tested_scores(models.describe(database, loaded.id).metrics) or {}
     report = _report(loaded, drift, _score(loaded, drift.metrics, tested))
     warnings = located(drift.warnings, datasets.load_lines(database, dataset_id))
     return report.model_copy(update={"warnings": bounded(warnings)})

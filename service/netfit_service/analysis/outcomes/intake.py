@@ -5,14 +5,18 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from netfit_engine import Model, Table
+from netfit_engine import Categorical, Model, Table
 from netfit_engine.host import (
     MOST_LISTED,
     CategoricalFeature,
+    ClassTarget,
+    Column,
     Feature,
     NumericFeature,
+    as_categorical,
     as_numbers,
     label_text,
 )
@@ -46,6 +50,8 @@ def add_outcomes(
     is_request = query.format is None and _IS_REQUEST.match(content)
     ids, table, warnings = (_from_json if is_request else _from_file)(content, model, query, limits)
     names = outcome_columns(model)
+    if isinstance(model.output, ClassTarget):
+        table = {model.targets[0]: _as_classes(model.output, table[model.targets[0]], warnings)}
     columns = (
         texts_of(one) if model.classes else pl.Series(as_numbers(one)).fill_nan(None)
         for one in table.values()
@@ -60,7 +66,9 @@ def add_outcomes(
         warnings.append(
             Notice(code="rows_dropped", message="Rows with no target were left out.", count=count)
         )
-    sent = sent.filter(~is_empty).unique("id", keep="last", maintain_order=True)
+    sent = sent.filter(~is_empty)
+    if sent["id"].n_unique() < sent.height:
+        sent = sent.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().last())
     is_known = sent["id"].is_in(log.ids().implode())
     if not is_known.all() and (left := began + 2 * WRITE_SECONDS - time.monotonic()) > 0:
         time.sleep(left)  # Another API process may still hold the predictions of these ids.
@@ -98,6 +106,25 @@ def _changed(sent: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
             differs | merged.ne_missing(before[column.name]),
         )
     return after.filter(differs)
+
+
+def _as_classes(target: ClassTarget, column: Column, warnings: list[Notice]) -> Categorical:
+    """Return the labels as the model spells them, and warn of those that it does not know."""
+    labels = as_categorical(column)
+    pairs = [(one, target.index.position(one)) for one in labels.levels]
+    if unknown := [label_text(one) for one, at in pairs if at < 0]:
+        message = (
+            f"The model has no class {listed(unknown)}, so these outcomes are stored but not "
+            f"scored. Its classes are {listed(list(map(label_text, target.classes)))}."
+        )
+        count = int(
+            np.count_nonzero(target.actual({target.name: labels}) < 0)
+            - np.count_nonzero(labels.codes < 0)
+        )
+        warnings.append(Notice(code="unknown_class", message=message, count=count))
+    return Categorical(
+        labels.codes, tuple(one if at < 0 else target.classes[at] for one, at in pairs)
+    )
 
 
 def _targets(model: Model) -> list[Feature]:

@@ -13,6 +13,7 @@ from netfit_service.db import Database
 from netfit_service.ingest.arrays import engine_column
 from netfit_service.models.operations import load_model, resolve
 from netfit_service.models.orm import ModelRow
+from netfit_service.models.scores import tested_scores
 from netfit_service.serving.log import chunks
 from netfit_service.serving.log.orm import LogChunkRow
 
@@ -58,7 +59,7 @@ class Log:
         with self.database.reading() as session:
             rows = session.execute(query).all()
         return [
-            Version(id_, number, load_model(self.database, id_), _tested(metrics or {}))
+            Version(id_, number, load_model(self.database, id_), tested_scores(metrics))
             for id_, number, metrics in rows
             if self.ref == self.name or id_ == self._resolved[1]
         ]
@@ -108,9 +109,3 @@ class Log:
 def first_of_each(frame: pl.DataFrame) -> pl.DataFrame:
     """Return the rows that count: a later prediction for an id may have known its outcome."""
     return frame.filter(pl.col("id").is_first_distinct())
-
-
-def _tested(metrics: dict[str, Any]) -> dict[str, Any] | None:
-    scores = metrics.get("test") or metrics.get("cross_validation")
-    bulky = ("baseline", "confusion", "by_step", "by_series")
-    return scores and {name: one for name, one in scores.items() if name not in bulky}

@@ -47,7 +47,10 @@ def _by_period(
         is_matched & scorable_rows(model, table) & np.isfinite(values).all(axis=1)
     )
     bounds = [matrix_of(frame, kind, model)[rows] for kind in bound_kinds(model)]
-    scored = ScoredRows.of(model, model.output.actual(table)[rows], values[rows], bounds)
+    # A request may have had a threshold of its own, so the classes are those that were served.
+    chosen = frame["class"].to_numpy()[rows].astype(np.intp) if "class" in frame else None
+    actual, positive = model.output.actual(table)[rows], (version.tested or {}).get("positive")
+    scored = ScoredRows.of(model, actual, values[rows], bounds, positive, chosen)
     intervals = frame["interval"].to_numpy()[rows] if frame.height else np.empty(0)
     asked, matched = (
         np.bincount(one, minlength=len(periods)) for one in (codes, codes[is_matched])

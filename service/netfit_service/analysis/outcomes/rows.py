@@ -83,7 +83,10 @@ def make_dataset(log: Log, request: LogDataset, limits: TableLimits) -> Dataset:
         if frames
         else pl.DataFrame(schema={"id": pl.String, "time": chunks.TIME})
     )
-    rows = first_of_each(rows.sort("time", maintain_order=True))
+    if len(frames) > 1:
+        # Versions that were asked the same id may each have read inputs that the others lack.
+        in_order = rows.sort("time", maintain_order=True).group_by("id", maintain_order=True)
+        rows = in_order.agg(pl.all().drop_nulls().first())
     rows = rows.filter(
         pl.col("time").is_between(
             _start(request.since or date.min), _start(request.until or date.max), "left"
@@ -95,12 +98,8 @@ def make_dataset(log: Log, request: LogDataset, limits: TableLimits) -> Dataset:
     table = named_columns(
         [*((name, rows[key]) for name, key in names.items()), (ID_COLUMN, rows["id"])]
     )
-    # Labels that are all numbers are read as the training table's were, so that the two stack.
-    worded = (
-        n
-        for n in labels & table.keys()
-        if table[n].cast(pl.Float64, strict=False).count() < table[n].count()
-    )
+    # Numbers and truth values are read as the training table's were, so that the two stack.
+    worded = (name for name in labels & table.keys() if _are_words(table[name]))
     kinds = dict.fromkeys(worded, "categorical") | kinds | {list(table)[-1]: "text"}
     options = ReadOptions(
         type=[f"{name}:{kind}" for name, kind in kinds.items()], markers="keep", label_case="keep"
@@ -108,6 +107,14 @@ def make_dataset(log: Log, request: LogDataset, limits: TableLimits) -> Dataset:
     read = read_table(BytesIO(write_file(table, PARQUET)), options, limits)
     filing = Filing(request.name or f"{log.name}-live", request.tags)
     return store(log.database, filing, contents_of(read), chunks_of(read.grid))
+
+
+def _are_words(labels: pl.Series) -> bool:
+    distinct = labels.drop_nulls().unique()
+    return distinct.cast(pl.Float64, strict=False).has_nulls() and not set(distinct) <= {
+        "true",
+        "false",
+    }
 
 
 def _start(day: date) -> datetime:

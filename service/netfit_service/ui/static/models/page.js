@@ -106,8 +106,11 @@ async function usualCards(model, job, dataset, { id: opened, signal }, family) {
   ];
 }
 
-const promisesOf = ({ monotone, bounds }) => [
-  ...Object.entries(monotone).map(([name, direction]) => `Always ${direction} in ${name}`),
+const promisesOf = ({ monotone, monotone_class: positive, bounds }) => [
+  ...Object.entries(monotone).map(
+    ([name, direction]) =>
+      `${positive === null ? "Always" : `Probability of ${positive} always`} ${direction} in ${name}`,
+  ),
   ...Object.entries(bounds).map(
     ([name, { min, max }]) => [min != null && `${min} ≤ `, name, max != null && ` ≤ ${max}`].filter(Boolean).join(""),
   ),
