@@ -282,6 +282,7 @@ def test_times_that_would_give_a_wrong_step_are_refused(times, cause):
 
 
 @pytest.mark.parametrize("values", [[0] * 60, [5] * 60, [0, 0, 0, 7, 0, 0] * 10, [-3, 4] * 30])
+@pytest.mark.slow
 def test_flat_sparse_and_negative_series_give_forecasts_within_their_range(values):
     days = np.datetime64("2024-01-01") + np.arange(60)
     found = single(days, values).model.forecast(interval=0.8)[1]

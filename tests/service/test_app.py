@@ -38,7 +38,9 @@ def test_json_is_read_as_plain_curl_sends_it(client):
         as_json = client.request(method, path, json={"version": 1})
         as_form = client.request(method, path, content='{"version": 1}', headers=form)
         assert as_form.json() == as_json.json(), path
-        assert client.request(method, path, content=" " * 9 * 2**20).status_code == 413, path
+        # A forecast's body holds rows, so it has the larger limit of a prediction.
+        if not path.endswith("/forecast"):
+            assert client.request(method, path, content=" " * 9 * 2**20).status_code == 413, path
 
 
 def test_openapi_describes_problems(client):

@@ -136,6 +136,7 @@ def places(node, path=()):
 
 
 @pytest.mark.parametrize("junk", [None, "text", -1, [], [[1], 2], {}, True, float("inf"), 10**400])
+@pytest.mark.slow
 def test_a_spoilt_document_is_refused_or_still_predicts(model, junk):
     document, refused = model.to_document(), 0
     rows = take(mixed_table(), slice(3))

@@ -62,6 +62,7 @@ def test_a_stop_or_a_search_still_gives_a_model_for_both():
         assert [one["for_known"] for one in result.details["submodels"]] == [None, "c7"]
 
 
+@pytest.mark.slow
 def test_a_composite_is_a_parent_whose_inputs_are_kept(of_customers):
     child = train(customers(3, number=60), spec_of(target="y"), parent=of_customers.model)
     assert child.model.feature_names == of_customers.model.feature_names

@@ -132,6 +132,7 @@ def test_copies_that_differ_in_an_excluded_column_stay_together():
 
 
 @pytest.mark.parametrize("classifies", [False, True])
+@pytest.mark.slow
 def test_three_informative_columns_are_found_among_more_columns_than_rows(classifies):
     random = np.random.default_rng(15)
     x = random.normal(size=(300, 450))

@@ -13,6 +13,7 @@ FOR_PREDICTION = {
     "GET /v1/models",
     "GET /v1/models/{ref}",
     "POST /v1/models/{ref}/predict",
+    "POST /v1/models/{ref}/forecast",
     "POST /v1/models/{ref}/optimize",
     "POST /v1/plans",
     "GET /v2",

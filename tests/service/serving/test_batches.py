@@ -90,3 +90,8 @@ def test_small_requests_pass_a_batch_that_is_stuck_and_outlive_one_that_dies(sma
 )
 def test_a_request_past_a_limit_is_told_the_setting(small, sent, setting):
     assert f"NETFIT_{setting}" in problem(send(small, **sent), 413, "request_too_large")["detail"]
+
+
+def test_a_forecast_s_body_has_the_limit_of_a_prediction(small):
+    answer = small.client.post("/v1/models/m/forecast", content=b" " * (MOST_BYTES + 1))
+    assert "NETFIT_MAX_REQUEST_BYTES" in problem(answer, 413, "request_too_large")["detail"]

@@ -53,6 +53,7 @@ def test_a_model_is_described(client):
         "max": 16,
         "categories": None,
         "typical": 10,
+        "whole": False,
     }
     assert features["code"]["categories"] == ["1", "2.5", "true"]
     assert features["when"]["min"] == "2017-07-14T02:40:00Z"

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 
 from netfit_service.analysis.outcomes import rows
 from netfit_service.analysis.outcomes.intake import add_outcomes
@@ -104,7 +104,7 @@ async def make_dataset(
     request: Request,
     response: Response,
     settings: SettingsDep,
-    body: LogDataset | None = None,
+    body: Annotated[LogDataset | None, Body(examples=[{"name": "live"}])] = None,
 ) -> Dataset:
     """It has each id's inputs and true targets, to evaluate, compare or train on."""
     limits = TableLimits(**settings.model_dump(include=set(TableLimits.model_fields)))

@@ -72,7 +72,7 @@ class Removal(BaseModel):
 
 
 class LogDataset(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"name": "live"}]})
+    model_config = ConfigDict(extra="forbid")
 
     name: Name | None = Field(default=None, description="By default, the model's with `-live`.")
     tags: Tags = Field(default=[], description=TAGS_DESCRIPTION)
