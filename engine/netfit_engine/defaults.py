@@ -147,6 +147,9 @@ MOST_LEVELLING_HARM = 1.05
 # A word, a pair or a run of letters is kept only if this many rows have it, so that a model holds
 # no rare text. Two rows would lower a linear model's error by 1%.
 ROWS_PER_TERM = 5
+# Nor does a category keep a label of this many words that fewer rows have, unless they make up this
+# share of the table, as a material's long name may in a few runs.
+WORDS_OF_A_SENTENCE, RARE_SHARE = 6, 0.02
 # At most this many are kept of each of the three kinds, which bounds the size of a model.
 MOST_TERMS = 10_000
 # A text gives this many latent components, and at most this many outputs of linear models.

@@ -129,6 +129,15 @@ def test_a_model_holds_no_word_that_few_rows_have():
     assert not any(piece in document for piece in ("zyx", "xwv", "vuq"))
 
 
+def test_a_category_holds_no_remark_that_few_rows_have():
+    remarks = ["no comment", "the buyer asked for a second viewing"] * 200
+    remarks[:2] = ["the owner is in hospital until next spring"] * 2
+    model = train(listings() | {"remark": remarks}, LINEAR).model
+    document = json.dumps(model.to_document())
+    assert "second viewing" in document
+    assert "hospital" not in document
+
+
 def test_unknown_words_are_unfamiliar_and_empty_texts_are_missing(result):
     usual = "renovated house near quiet park old town door"
     rows = rows_about(usual, f"{usual} sauna", "zzqx wjkv qqp", "совсем другой", "", None, "?!")

@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from netfit_engine.common.arrays import Floats, Integers, rounded
+from netfit_engine.common.arrays import Floats, Integers, Mask, rounded
+from netfit_engine.defaults import RARE_SHARE, ROWS_PER_TERM, WORDS_OF_A_SENTENCE
 from netfit_engine.families.base import Shape
 from netfit_engine.model.model import Model
 from netfit_engine.objective.losses import LOG_LINKED
@@ -26,6 +27,7 @@ from netfit_engine.preprocess.targets import NumericTargets, Targets, learn_line
 from netfit_engine.preprocess.transforms import TRANSFORMS, Transform
 from netfit_engine.preprocess.treatments import MOST_ONE_HOT
 from netfit_engine.table.columns import Categorical, Column, TablePart, as_numbers
+from netfit_engine.table.words import words_of
 from netfit_engine.validation.held_out import HeldOut
 
 # More rows than this are encoded lazily when they are read, in blocks of this size.
@@ -122,9 +124,30 @@ def _learn_feature(part: Examples, name: str) -> Feature:
     treatment = spec.treatment(name)
     if name in spec.categorical or isinstance(column, Categorical):
         most = MOST_LEVELS if treatment == "effects" else MOST_ONE_HOT
-        return CategoricalFeature.learn(name, column, part.weights, most)
+        weights = part.weights
+        if isinstance(column, Categorical) and name not in spec.categorical:
+            is_withheld = _is_rare_sentence(column)
+            if is_withheld.any():
+                weights = np.where(is_withheld, 0.0, 1.0 if weights is None else weights)
+        return CategoricalFeature.learn(name, column, weights, most)
     curvature = (spec.warps or {}).get(name, 0.0)
     return NumericFeature.learn(name, column, part.weights, spec.scaling, treatment, curvature)
+
+
+def _is_rare_sentence(column: Categorical) -> Mask:
+    """Return the rows whose label is a remark in a few rows, which a model must not hold.
+
+    The commonest label always stays, and so do all that are not rare for a table of this size.
+    """
+    counts = np.bincount(column.codes + 1)[1:]
+    is_rare = (counts > 0) & (counts < min(ROWS_PER_TERM, RARE_SHARE * len(column)))
+    is_rare[np.argsort(counts)[-1:]] = False
+    sentences = [
+        level
+        for level in np.flatnonzero(is_rare)
+        if len(words_of(str(column.levels[level]))) >= WORDS_OF_A_SENTENCE
+    ]
+    return np.isin(column.codes, sentences)
 
 
 def _learn_targets(part: Examples) -> NumericTargets:
