@@ -67,6 +67,14 @@ def test_outcomes_are_matched_corrected_and_safe_to_repeat(api):
     )
 
 
+def test_an_id_is_found_however_its_accents_are_composed(api):
+    name, composed, apart = store(api, ZOO["plain"]), "\u00d6-1", "O\u0308-1"
+    ask(api, name, [{"key": composed, "a": 10, "b": -1}])
+    assert tell(api, name, [{"key": apart, "y": 1}])["matched"] == 1
+    assert api.post(f"/v1/models/{name}/outcomes", content=f"key,y\n{apart},2").json()["changed"]
+    assert [row["id"] for row in items(api, name, "log", id=apart)] == [composed]
+
+
 def test_the_log_is_paged_and_ids_are_deleted(api):
     name = store(api, ZOO["plain"])
     for start in 0, 4:

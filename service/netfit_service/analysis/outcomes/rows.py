@@ -23,7 +23,7 @@ from netfit_service.models.outline import predicts_lists
 from netfit_service.routing.paging import Page, PageRequest
 from netfit_service.routing.table_files import PARQUET, named_columns, write_file
 from netfit_service.serving.log import chunks
-from netfit_service.serving.log.entries import bound_kinds, inputs_of, matrix_of
+from netfit_service.serving.log.entries import bound_kinds, checked_ids, inputs_of, matrix_of
 from netfit_service.serving.log.orm import LogChunkRow
 
 ID_COLUMN = "logged_id"
@@ -31,7 +31,7 @@ ID_COLUMN = "logged_id"
 
 def page_of_log(log: Log, page: PageRequest, ids: Sequence[str]) -> Page[LoggedRow]:
     """Return logged rows, the oldest first, so that new ones do not shift the pages."""
-    is_wanted = pl.col("id").is_in(ids) if ids else pl.lit(True)
+    is_wanted = pl.col("id").is_in(list(checked_ids("id", ids))) if ids else pl.lit(True)
     each = [
         log.predictions(one).filter(is_wanted).select("time", version=at)
         for at, one in enumerate(log.versions)
@@ -54,7 +54,7 @@ def page_of_log(log: Log, page: PageRequest, ids: Sequence[str]) -> Page[LoggedR
 
 def remove(log: Log, ids: Sequence[str] | None) -> Removal:
     with log.database.deleting() as session:
-        deleted = chunks.remove(session, log.name, ids)
+        deleted = chunks.remove(session, log.name, ids and list(checked_ids("id", ids)))
     record_standings(log)
     return Removal(deleted=deleted)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -40,15 +41,19 @@ class Entry:
 
 
 def checked_ids(column: str, cells: Sequence[Any] | pl.Series) -> Ids:
-    """Return the ids as they were spelt, with a number as its digits. Each row must have one."""
+    """Return the ids as they were spelt, with a number as its digits. Each row must have one.
+
+    Accents are composed, since some programs save them apart from their letters.
+    """
     if isinstance(cells, pl.Series):
-        texts = cells.cast(pl.String)
+        texts = cells.cast(pl.String).str.normalize("NFC")
         is_fit = texts.str.len_chars().is_between(1, LONGEST_ID).fill_null(False)
         if is_fit.all():
             return texts
         unfit = int((~is_fit).arg_true()[0])
     else:
         ids = [label_text(one) if isinstance(one, (str, int, float)) else "" for one in cells]
+        ids = [normalize("NFC", one) for one in ids]
         if all(ids) and max(map(len, ids), default=0) <= LONGEST_ID:
             return ids
         unfit = next(at for at, one in enumerate(ids) if not 0 < len(one) <= LONGEST_ID)
