@@ -60,6 +60,7 @@ def evaluate(
     return Evaluation(int(usable.sum()), metrics, pooled, warnings, by_target, segments)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def segments_of(
     model: Model,
     table: Table,

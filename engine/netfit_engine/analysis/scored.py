@@ -95,6 +95,7 @@ class ScoredRows:
             return np.asarray(np.square(self.errors).sum(axis=1))
         return np.asarray(np.abs(self.errors / self.model.output.units).mean(axis=1))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def metrics(self) -> Metrics:
         """Return the usual scores, with bias and coverage, or with calibration and error rates."""
         metrics = score(
