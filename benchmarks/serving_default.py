@@ -11,6 +11,7 @@ import orjson
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness.catboost_server import catboost_server, for_catboost, one_row_bodies
 from benchmarks.harness.everyday_tables import EverydaySplit
 from benchmarks.harness.load import (
     CONNECTIONS,
@@ -18,10 +19,8 @@ from benchmarks.harness.load import (
     Case,
     median_rates,
     on_server_core,
-    peer_server,
 )
 from benchmarks.harness.page import table
-from benchmarks.harness.peers import peer_python
 from netfit_engine import Spec, train
 from tests.service.processes import Server
 
@@ -36,25 +35,22 @@ with no checks, warnings or metrics. On one connection, no two requests can shar
 
 
 def measure(tables: Sequence[str] = TABLES, rounds: int = 3) -> str:
-    python = peer_python("learners")
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
         with on_server_core():
             netfit = servers.enter_context(Server(f"sqlite:///{scratch}/netfit.db", slots=0))
-        rows = [row for name in tables for row in _compare(name, netfit, python, scratch, rounds)]
+        rows = [row for name in tables for row in _compare(name, netfit, scratch, rounds)]
     header = ["Table", "Inputs", "Categorical", "Connections", "netfit", "CatBoost", "Ratio"]
     return f"{METHOD.format(rounds=rounds)}\n\n{table(header, rows)}"
 
 
-def _compare(name: str, netfit: Server, python: Path, folder: str, rounds: int) -> list[list[Any]]:
+def _compare(name: str, netfit: Server, folder: str, rounds: int) -> list[list[Any]]:
     split = EverydaySplit.of(name, 0)
-    asked, for_peer = split.test_inputs.head(ROWS), Path(folder, "table.json")
-    for_peer.write_bytes(orjson.dumps(_peer_table(split)))
+    asked = split.test_inputs.head(ROWS)
     with ExitStack() as servers:
         with on_server_core():
-            peer = servers.enter_context(peer_server(python, "catboost_route.py", for_peer))
+            peer = servers.enter_context(catboost_server(split, Path(folder)))
         ours = _serve(netfit, name, split, asked)
-        theirs = Case(f"{peer}/predict", _bodies(_for_peer(split, asked)))
-        theirs.first_answer()
+        theirs = Case(f"{peer}/predict", one_row_bodies(for_catboost(split, ROWS)))
         cases = {
             (server, count): Case(case.url, case.bodies, connections=count)
             for count in (1, CONNECTIONS)
@@ -78,27 +74,9 @@ def _serve(netfit: Server, name: str, split: EverydaySplit, asked: pl.DataFrame)
         model = train(split.training, spec).model
     document = orjson.dumps(model.to_document())
     netfit.client.post(f"/v1/models/import?name={name}", content=document).raise_for_status()
-    case = Case(f"{netfit.url}/v1/models/{name}/predict", _bodies(asked[model.feature_names]))
+    case = Case(
+        f"{netfit.url}/v1/models/{name}/predict", one_row_bodies(asked[model.feature_names])
+    )
     served = case.first_answer().json()["probabilities" if split.classes else "predictions"]
     np.testing.assert_allclose(np.ravel(served), model.predict(asked).values[0])
     return case
-
-
-def _peer_table(split: EverydaySplit) -> dict[str, Any]:
-    inputs = _for_peer(split, split.training.drop(split.target))
-    return {
-        "x": inputs.rows(),
-        "y": split.training[split.target].to_list(),
-        "categorical": [inputs.columns.index(name) for name in split.categorical],
-        "classifies": bool(split.classes),
-    }
-
-
-def _for_peer(split: EverydaySplit, inputs: pl.DataFrame) -> pl.DataFrame:
-    """CatBoost takes neither dates nor missing labels."""
-    labels = pl.col(split.categorical).cast(pl.String).fill_null("")
-    return inputs.with_columns(labels, pl.col(pl.Date).dt.epoch("d"))
-
-
-def _bodies(inputs: pl.DataFrame) -> list[bytes]:
-    return [orjson.dumps({"instances": [row]}) for row in inputs.rows()]
