@@ -38,10 +38,11 @@ TABLES = ("insurance", "credit_default", "adult")
 EXPLAINED, MOST_ROUNDS, SECONDS = 1000, 7, 1.5
 METHOD = f"""## Each feature through each interface
 
-Times are by the clock, with all cores and every default. Each is the median of up to {MOST_ROUNDS} calls
-within {SECONDS} s, and a call that takes longer is made once. insurance and credit_default are tables of
-`holdout/`, and adult is one of `everyday/`. Models learn from 80% of the rows, and are asked about
-a CSV of them all, or of {EXPLAINED:,} for reasons. The workbook keeps every column of the file.
+Times are by the clock, with all cores and every default. Each is the median of up to
+{MOST_ROUNDS} calls within {SECONDS} s, and a call that takes longer is made once. insurance and
+credit_default are tables of `holdout/`, and adult is one of `everyday/`. Models learn from 80% of
+the rows, and are asked about a CSV of them all, or of {EXPLAINED:,} for reasons. The workbook keeps
+every column of the file.
 
 The peer is CatBoost behind bare FastAPI routes that read and write files with Polars, and check
 nothing. Its upload is `read_csv` and `write_parquet`, and its reasons are its own Shapley values.

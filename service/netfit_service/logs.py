@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
+from sqlalchemy.exc import DBAPIError
+
+from netfit_service.db.database import describe_outage
+from netfit_service.errors import StartupError
 from netfit_service.settings import LogSettings
 from netfit_service.terminal import printable
 
@@ -30,6 +34,19 @@ def start_logging(settings: LogSettings) -> None:
     # DBOS would add a handler with a format of its own, unless it finds one.
     queue_logger = logging.getLogger("dbos")
     queue_logger.handlers, queue_logger.propagate = [handler], False
+
+
+@contextmanager
+def service_process(settings: LogSettings) -> Iterator[None]:
+    """Start the log, and turn a failure of the block to start into an exit with a message."""
+    start_logging(settings)
+    try:
+        yield
+    except StartupError as error:
+        raise SystemExit(str(error)) from None
+    except DBAPIError as error:
+        cause = describe_outage(error)
+        raise SystemExit(f"Cannot use the database of NETFIT_DATABASE_URL: {cause}") from None
 
 
 @contextmanager

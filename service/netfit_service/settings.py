@@ -2,6 +2,7 @@
 
 import base64
 import re
+import sys
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
@@ -224,6 +225,9 @@ class Settings(
 
     host: str = Field(default="127.0.0.1", description="The address that `serve` listens on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port that `serve` listens on.")
+    api_processes: int = Field(
+        default=1, ge=1, le=256, description="How many processes of `serve` answer requests."
+    )
     keep_alive_seconds: int = Field(
         default=75, ge=1, description="How long `serve` keeps an idle connection open."
     )
@@ -262,6 +266,13 @@ class Settings(
         if str(given).startswith("tcp://"):
             raise PydanticUseDefault
         return given
+
+    @field_validator("api_processes")
+    @classmethod
+    def _several_on_linux_alone(cls, count: int) -> int:
+        if count > 1 and sys.platform != "linux":
+            raise ValueError("Only Linux deals the connections to a port among several processes.")
+        return count
 
     def open_database(self, idle_seconds: float | None = None) -> Database:
         return Database(

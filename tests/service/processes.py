@@ -78,11 +78,15 @@ class Netfit:
     def descendants(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children(recursive=True)
 
-    def task_processes(self) -> list[psutil.Process]:
-        """The children that this process forked through its fork server."""
-        helpers = psutil.Process(self.process.pid).children()
-        servers = [one for one in helpers if "multiprocessing.forkserver" in str(one.cmdline())]
-        return [child for server in servers for child in server.children()]
+    def forked(self, role: str) -> list[psutil.Process]:
+        """Return the living processes in this `role` that its own fork server has made."""
+        found = []
+        for fork_server in psutil.Process(self.process.pid).children():
+            for child in fork_server.children():
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    if child.name() == f"netfit-{role}" and child.status() != psutil.STATUS_ZOMBIE:
+                        found.append(child)
+        return found
 
     def log(self) -> str:
         self._log.seek(0)

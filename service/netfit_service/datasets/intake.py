@@ -18,7 +18,7 @@ from netfit_service.ingest.formats.detection import is_packed
 from netfit_service.ingest.grid import ReadTable
 from netfit_service.ingest.limits import TableLimits
 from netfit_service.ingest.reader import read_table
-from netfit_service.processes import ChildProcess, ProcessDiedError
+from netfit_service.processes.tasks import ChildProcess, ProcessDiedError
 from netfit_service.routing.attendance import next_message
 from netfit_service.routing.idempotency import Claim, once
 from netfit_service.routing.lanes import Lane

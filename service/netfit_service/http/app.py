@@ -10,7 +10,6 @@ from pydantic import TypeAdapter
 from starlette.applications import Starlette
 from starlette.types import ASGIApp
 
-from netfit_service import processes
 from netfit_service.analysis import routes as analysis
 from netfit_service.analysis.design import routes as design
 from netfit_service.analysis.drift import routes as drift
@@ -25,7 +24,6 @@ from netfit_service.http.fast_path import FastPath
 from netfit_service.http.generators import suit_generators
 from netfit_service.http.guard import guarded
 from netfit_service.http.head import HeadAsGet
-from netfit_service.http.log_metrics import LogMetrics
 from netfit_service.http.metrics import Metrics
 from netfit_service.http.problems import add_problem_handlers
 from netfit_service.http.recorder import Recorder
@@ -48,17 +46,6 @@ from netfit_service.serving.v1 import routes as v1
 from netfit_service.serving.v2 import routes as v2
 from netfit_service.settings import Settings
 from netfit_service.ui import routes as ui
-
-_FOR_CHILD_PROCESSES = (
-    "clevercsv",
-    "netfit_service.analysis.evaluation",
-    "netfit_service.analysis.outcomes.intake",
-    "netfit_service.analysis.separability",
-    "netfit_service.datasets.intake",
-    "netfit_service.promotion.importing",
-    "netfit_service.serving.v1.request",
-    "netfit_service.serving.v2.request",
-)
 
 
 class _App(FastAPI):
@@ -98,7 +85,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
     )
     state.job_watcher = JobWatcher(state.database)
-    processes.preload(*_FOR_CHILD_PROCESSES)
     # Each row of JSON is a list. By default, every 700 would start a garbage collection.
     gc.set_threshold(50_000)
     with state.models.polling(), state.monitor.running(), state.logbook.running():
@@ -124,10 +110,9 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.state.settings = settings
     app.state.database = database
     app.state.monitor = Monitor(database)
-    app.state.metrics = Metrics(database, settings.max_queued_jobs, app.state.monitor)
     retention = Retention(settings.log_days, settings.log_rows, settings.log_bytes)
-    app.state.logbook = Logbook(database, retention)
-    app.state.metrics.registry.register(LogMetrics(database, app.state.logbook))
+    logbook = app.state.logbook = Logbook(database, retention)
+    app.state.metrics = Metrics(database, settings.max_queued_jobs, app.state.monitor, logbook)
     app.state.dataset_is_needed = dataset_is_needed  # Datasets know nothing of jobs.
     add_problem_handlers(app)
     problems = problem_responses("4XX", 503)

@@ -1,12 +1,11 @@
 """The routes for probes and monitoring."""
 
-from functools import partial
 from typing import Literal
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from netfit_service.db.readiness import check_ready
@@ -45,7 +44,6 @@ async def ready(database: DatabaseDep) -> Health:
     responses=problem_responses("4XX"),
 )
 async def read_metrics(request: Request) -> PlainTextResponse:
-    write = partial(generate_latest, request.app.state.metrics.registry)
     # The threads that routes share may all be waiting for the database.
-    text = await to_thread.run_sync(write, limiter=CapacityLimiter(1))
+    text = await to_thread.run_sync(request.app.state.metrics.text, limiter=CapacityLimiter(1))
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

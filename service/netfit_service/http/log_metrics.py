@@ -23,16 +23,24 @@ _FIELDS = {
 }
 
 
-class LogMetrics(Collector):
-    def __init__(self, database: Database, logbook: Logbook) -> None:
-        self._database, self._logbook = database, logbook
-        self._probe = Probe(self._standings)
+class LogbookMetrics(Collector):
+    def __init__(self, logbook: Logbook) -> None:
+        self._logbook = logbook
 
     def collect(self) -> Iterator[Metric]:
-        book, standings = self._logbook, []
+        book = self._logbook
         yield CounterMetricFamily("netfit_log_written_rows", "Logged predictions.", book.written)
         yield CounterMetricFamily("netfit_log_dropped_rows", "Those that were lost.", book.dropped)
         yield GaugeMetricFamily("netfit_log_waiting_rows", "Those not yet stored.", book.waiting)
+
+
+class LiveMetrics(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._probe = Probe(self._standings)
+
+    def collect(self) -> Iterator[Metric]:
+        standings = []
         with suppress(*UNAVAILABLE):
             standings = self._probe()
         for field, description in _FIELDS.items():

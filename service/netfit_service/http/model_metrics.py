@@ -17,22 +17,19 @@ class ModelMetrics(Collector):
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
         self._names: set[str] = set()
-        self._requests = RequestMetrics("netfit_model", "prediction request", ["model"], _SECONDS)
+        self.requests = RequestMetrics("netfit_model", "prediction request", ["model"], _SECONDS)
 
     def count_request(self, name: str, status: int, seconds: float) -> None:
-        if name not in self._names and len(self._names) < MOST_NAMES:
-            self._names.add(name)
-        self._requests.count((self._label(name),), status, seconds)
+        self.requests.count((self._label(name),), status, seconds)
 
     def collect(self) -> Iterator[Metric]:
-        yield from self._requests.collect()
         # Of a name's versions, the one that has moved furthest.
         for metric, description, field in (
             ("netfit_model_drifted_columns", "Inputs that drifted in a day.", "drifted_columns"),
             ("netfit_model_unfamiliar_ratio", "A day's share of unfamiliar rows.", "unfamiliar"),
         ):
             highest: dict[str, float] = {}
-            for standing in self._monitor.standings():
+            for standing in self._monitor.standings().values():
                 label = self._label(standing.name)
                 highest[label] = max(highest.get(label, 0), getattr(standing, field))
             gauge = GaugeMetricFamily(metric, description, labels=["model"])
@@ -41,4 +38,6 @@ class ModelMetrics(Collector):
             yield gauge
 
     def _label(self, name: str) -> str:
+        if name not in self._names and len(self._names) < MOST_NAMES:
+            self._names.add(name)
         return name if name in self._names else OTHERS

@@ -31,7 +31,7 @@ class RequestMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         requests = CounterMetricFamily(
             f"{self._prefix}_requests",
-            f"{self._subject.capitalize()}s that this process has answered.",
+            f"{self._subject.capitalize()}s that were answered.",
             labels=[*self._labels, "status"],
         )
         durations = HistogramMetricFamily(

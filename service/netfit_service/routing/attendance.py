@@ -9,7 +9,7 @@ from typing import Any
 from anyio import CancelScope, CapacityLimiter
 
 from netfit_service.errors import ProblemError
-from netfit_service.processes import ChildProcess
+from netfit_service.processes.tasks import ChildProcess
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 

@@ -12,13 +12,8 @@ from typing import TypeVar, cast
 from anyio import CapacityLimiter, to_thread
 
 from netfit_service.errors import ProblemError
-from netfit_service.processes import (
-    ChildProcess,
-    ProcessDiedError,
-    ProcessPool,
-    ProcessStartError,
-    Task,
-)
+from netfit_service.processes.forks import ProcessStartError
+from netfit_service.processes.tasks import ChildProcess, ProcessDiedError, ProcessPool, Task
 from netfit_service.routing.attendance import attended, next_message
 
 T = TypeVar("T")

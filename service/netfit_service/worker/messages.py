@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import c_bool
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -18,12 +17,8 @@ from netfit_service.jobs.schemas import HistoryPoint, JobError, Progress
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Flags:
-    """What the worker asks of a running task. Shared memory, cheap to read at each iteration."""
-
-    stop: c_bool
-    checkpoint: c_bool
+# What the worker may request of a running task.
+STOP, CHECKPOINT = "stop", "checkpoint"
 
 
 @dataclass

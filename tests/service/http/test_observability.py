@@ -11,6 +11,8 @@ from netfit_service.db import Database
 from netfit_service.http.metrics import Metrics
 from netfit_service.http.request_metrics import RequestMetrics
 from netfit_service.logs import TextFormatter
+from netfit_service.serving.log.book import Logbook
+from netfit_service.serving.log.chunks import Retention
 from netfit_service.serving.traffic.monitor import Monitor
 from tests.service.http.keys import FULL, PREDICT, SECOND, bearer
 from tests.service.jobs.support import ended, submit, upload
@@ -118,9 +120,9 @@ def test_the_queue_and_the_workers_are_measured(keyed, job):
 def test_metrics_outlive_the_database(tmp_path):
     (tmp_path / "netfit.db").mkdir()
     database = Database(f"sqlite:///{tmp_path / 'netfit.db'}")
-    registry = Metrics(database, 10, Monitor(database)).registry
-    assert registry.get_sample_value("netfit_database_up") == 0
-    assert registry.get_sample_value("netfit_workers") is None
+    scrape = Metrics(database, 10, Monitor(database), Logbook(database, Retention(1, 1, 1))).text()
+    assert b"\nnetfit_database_up 0.0\n" in scrape
+    assert b"netfit_workers" not in scrape
 
 
 def test_a_terminal_gets_text():

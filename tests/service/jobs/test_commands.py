@@ -1,8 +1,10 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
+from netfit_service.worker.parent.main import WORKER_MODULES
 from tests.service.processes import Netfit, free_port
 
 
@@ -12,10 +14,21 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "sqlalchemy", "fastapi", "pydantic", "polars"} & set(loaded)
 
 
-def test_a_training_process_starts_with_its_tasks_imported():
-    program = "import sys, netfit_service.worker.child.preloaded; print(*sys.modules)"
+def test_a_worker_imports_all_that_training_needs_before_it_forks():
+    program = f"import sys, {', '.join(WORKER_MODULES)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert {"netfit_service.worker.child.training", "scipy.optimize"} <= {*loaded}
+
+
+def test_a_command_of_the_service_leaves_blas_one_thread(tmp_path):
+    program = (
+        "from netfit_service.cli.service import migrate; migrate(); "
+        "import scipy.linalg, threadpoolctl; "
+        "print({one['num_threads'] for one in threadpoolctl.threadpool_info()})"
+    )
+    given = {"OPENBLAS_NUM_THREADS": "8", "NETFIT_DATABASE_URL": f"sqlite:///{tmp_path}/netfit.db"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | given)
+    assert printed.split()[-1] == b"{1}"
 
 
 @pytest.mark.parametrize(

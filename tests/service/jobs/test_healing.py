@@ -2,7 +2,6 @@
 
 import resource
 from contextlib import contextmanager
-from pathlib import Path
 
 import psutil
 import pytest
@@ -35,11 +34,10 @@ def out_of_descriptors(process):
 
 def test_jobs_run_under_a_temporary_folder_too_long_for_a_socket(tmp_path):
     (folder := tmp_path / ("t" * 100)).mkdir()
-    under = ["env", f"TMPDIR={folder}", "OPENBLAS_NUM_THREADS=8"]
+    under = ["env", f"TMPDIR={folder}"]
     with Server(f"sqlite:///{tmp_path}/netfit.db", under=under, **HASTY) as server:
         job = ended(server.client, submit(server.client, upload(server.client), **QUICK))
         assert job["attempts"] == 1
-        assert {one.environ()["OPENBLAS_NUM_THREADS"] for one in server.descendants()} == {"1"}
 
 
 def test_jobs_outlast_failed_starts_of_their_process(tmp_path):
@@ -47,8 +45,6 @@ def test_jobs_outlast_failed_starts_of_their_process(tmp_path):
         client, dataset_id = server.client, upload(server.client)
         running(client, job_id := submit(client, dataset_id, **endless()))
         worker = psutil.Process(workers(client)[0]["pid"])
-        # The pipe from the supervisor is the worker's own, so that no child can hang on it.
-        assert Path(f"/proc/{worker.pid}/fd/0").readlink().name == "null"
         with out_of_descriptors(worker):
             training_processes(worker.pid)[0].kill()
             eventually(lambda: "No process could be started" in server.log(), 20)

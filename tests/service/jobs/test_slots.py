@@ -9,7 +9,7 @@ import pytest
 from netfit_service.db import utc_now
 from netfit_service.jobs import lifecycle
 from netfit_service.jobs.orm import JobRow
-from netfit_service.processes import Returned
+from netfit_service.processes.tasks import Returned
 from netfit_service.settings import Settings
 from netfit_service.worker.parent.attempt import Attempt
 from netfit_service.worker.parent.slots import CrashError, Slot

@@ -88,7 +88,7 @@ def test_too_many_rows(client):
 def test_predictions_are_answered_while_an_analysis_stands_still(server, client, xor):
     model = client.post("/v1/models/import?name=beside-analysis", json=XOR_MODEL).json()["id"]
     ask(client, xor).raise_for_status()
-    helpers = server.task_processes()
+    helpers = server.forked("task")
     assert helpers
     with ThreadPoolExecutor(1) as pool:
         try:

@@ -58,7 +58,7 @@ def test_a_fault_in_a_large_batch_is_named(small):
 
 def test_small_requests_pass_a_batch_that_is_stuck_and_outlive_one_that_dies(small):
     send(small, LARGE).raise_for_status()
-    child = min(small.task_processes(), key=lambda process: process.nice())
+    child = min(small.forked("task"), key=lambda process: process.nice())
     child.suspend()
     with ThreadPoolExecutor(1) as pool:
         batch = pool.submit(send, small, LARGE)

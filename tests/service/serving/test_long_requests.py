@@ -36,7 +36,7 @@ def served(tmp_path_factory):
 def stall(server, path, body):
     """Suspend every child, among which is one that this request has just used."""
     server.client.post(path, **body).raise_for_status()
-    children = server.task_processes()
+    children = server.forked("task")
     for child in children:
         child.suspend()
     return children
@@ -55,8 +55,8 @@ def test_work_ends_when_its_client_leaves(served):
             server.client.post(path, **body, timeout=0.5)
         eventually(lambda own=children: not all(child.is_running() for child in own))
         assert dataset_count(server) == before
-        eventually(lambda own=children: len(server.task_processes()) == len(own))
-        for child in server.task_processes():
+        eventually(lambda own=children: len(server.forked("task")) == len(own))
+        for child in server.forked("task"):
             child.resume()
 
 
@@ -72,7 +72,7 @@ def test_requests_for_a_dataset_wait_without_loading_it(served):
         for child in children:
             child.resume()
         assert [len(answer.result().json()["predictions"]) for answer in answers] == [20] * 12
-    assert len(server.task_processes()) <= len(children) + 1
+    assert len(server.forked("task")) <= len(children) + 1
 
 
 def test_large_work_goes_on_after_the_temporary_folder_is_removed(tmp_path_factory):
@@ -80,6 +80,7 @@ def test_large_work_goes_on_after_the_temporary_folder_is_removed(tmp_path_facto
     with Server(url, under=["env", f"TMPDIR={folder}"], slots=0) as server:
         store(server.client, document(mlp()), "m")
         for content in b'{"instances": [' + b"[10, 0]," * 19 + b" " * 2**22 + b"[10, 0]]}", PACKED:
+            folder.mkdir(exist_ok=True)
             shutil.rmtree(folder)
             answer = server.client.post("/v1/models/m/predict", content=content)
             assert len(answer.raise_for_status().json()["predictions"]) == 20

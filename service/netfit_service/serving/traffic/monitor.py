@@ -26,7 +26,7 @@ _PAUSE_PER_WORK, _SHORTEST_PAUSE, _LONGEST_PAUSE = 100, 1.0, 60.0
 
 @dataclass(frozen=True)
 class Standing:
-    """A model's last `USUAL_HOURS`, over all processes, as of this process's last merge."""
+    """A model's last `USUAL_HOURS`, over all processes, as of a merge."""
 
     name: str
     drifted_columns: int
@@ -60,16 +60,23 @@ class Monitor:
             tallies = [Tally(**fields) for fields in session.scalars(query)]
         return reduce(add, tallies) if tallies else None
 
-    def standings(self) -> list[Standing]:
-        return list(self._standings.values())
+    def standings(self) -> dict[str, Standing]:
+        """Return, by the model's id, the latest standing that is under a day old."""
+        since = utc_now() - timedelta(hours=USUAL_HOURS)
+        return {id_: one for id_, one in self._standings.items() if one.merged_at > since}
+
+    def adopt(self, standings: dict[str, Standing]) -> None:
+        """Keep those of these that are later than the ones known."""
+        with self._adding:
+            pairs = [*self.standings().items(), *standings.items()]
+            self._standings = dict(sorted(pairs, key=lambda pair: pair[1].merged_at))
 
     def merge(self) -> None:
         """Blocks. In an outage the rows since the last merge go uncounted."""
         with self._merging:
             with self._adding:
                 samples, self._samples = self._samples, {}
-            since = utc_now() - timedelta(hours=USUAL_HOURS)
-            standings = {id_: one for id_, one in self._standings.items() if one.merged_at > since}
+            standings = {}
             for model_id, sample in samples.items():
                 # The model may have been deleted since it was asked.
                 with contextlib.suppress(IntegrityError):
@@ -78,7 +85,7 @@ class Monitor:
                     drifted = count_drifted(sample.loaded.model, tally)
                     share = tally.unfamiliar / tally.rows
                     standings[model_id] = Standing(sample.loaded.name, drifted, share, utc_now())
-            self._standings = standings
+            self.adopt(standings)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

@@ -16,9 +16,9 @@ from netfit_service.db import Database, retry
 from netfit_service.jobs.request import JobRequest, read_plan
 from netfit_service.jobs.schemas import JobError
 from netfit_service.logs import start_logging
-from netfit_service.processes import Task
+from netfit_service.processes.tasks import Requests, Task
 from netfit_service.settings import Settings
-from netfit_service.worker.messages import Failed, Flags
+from netfit_service.worker.messages import Failed
 
 T = TypeVar("T")
 
@@ -55,14 +55,14 @@ class ExpiringCache:
 class TaskContext:
     settings: Settings
     database: Database
-    flags: Flags
+    requests: Requests
     pipe: Connection
     cache: ExpiringCache
 
     @classmethod
-    def open(cls, settings: Settings, flags: Flags, pipe: Connection) -> "TaskContext":
+    def open(cls, settings: Settings, pipe: Connection) -> "TaskContext":
         start_logging(settings)
-        return cls(settings, settings.open_database(), flags, pipe, ExpiringCache())
+        return cls(settings, settings.open_database(), Requests(pipe), pipe, ExpiringCache())
 
     def load_job(self, spec: dict[str, Any]) -> tuple[JobRequest, Table, Integers]:
         """A job's request, the columns that it reads, and each row's line in the file."""
@@ -82,6 +82,7 @@ class Guarded:
     task: Task
 
     def run(self, context: TaskContext) -> object:
+        context.requests.clear()
         try:
             return self.task.run(context)
         except SpecError as error:

@@ -31,7 +31,7 @@ from netfit_service.models.documents import unpack
 from netfit_service.serving.stored import with_absent_as_missing
 from netfit_service.upgrades import upgrade_inputs
 from netfit_service.worker.child.context import TaskContext
-from netfit_service.worker.messages import Update
+from netfit_service.worker.messages import CHECKPOINT, STOP, Update
 from netfit_service.worker.trained import Trained
 
 # Neither database takes a value of a gigabyte, and a state near that is too slow to save.
@@ -46,16 +46,16 @@ class _Follower(Observer):
         self._checkpoint_due: float | None = None
 
     def should_stop(self) -> bool:
-        return self._context.flags.stop.value
+        return STOP in self._context.requests
 
     def wants_checkpoint(self) -> bool:
         # Saving one resets the job's count of crashes, so it must follow some real progress.
         if self._checkpoint_due is None:
             self._checkpoint_due = time.monotonic() + self._context.settings.checkpoint_seconds
-        return self._context.flags.checkpoint.value or time.monotonic() >= self._checkpoint_due
+        return CHECKPOINT in self._context.requests or time.monotonic() >= self._checkpoint_due
 
     def checkpoint(self, data: bytes) -> None:
-        self._context.flags.checkpoint.value = False
+        self._context.requests.discard(CHECKPOINT)
         self._checkpoint_due = math.inf
         if len(data) <= _LARGEST_CHECKPOINT:
             self._context.pipe.send(Update(checkpoint=data))

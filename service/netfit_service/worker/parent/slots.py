@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from ctypes import c_bool
 from functools import partial
 
 import psutil
@@ -12,17 +11,11 @@ import psutil
 from netfit_service.db import UNAVAILABLE, log_outage
 from netfit_service.jobs.capacity import Container
 from netfit_service.jobs.schemas import JobError
-from netfit_service.processes import (
-    SPAWNING,
-    UNINSPECTABLE,
-    ChildProcess,
-    ProcessDiedError,
-    Returned,
-    Task,
-)
+from netfit_service.processes.forks import UNINSPECTABLE
+from netfit_service.processes.tasks import ChildProcess, ProcessDiedError, Returned, Task
 from netfit_service.settings import Settings
 from netfit_service.worker.child.context import Guarded, TaskContext
-from netfit_service.worker.messages import Flags, Update
+from netfit_service.worker.messages import Update
 
 # How often progress is written, and a cancel or a stop is noticed.
 _TICK_SECONDS = 0.2
@@ -44,11 +37,9 @@ class WorkerStopping(BaseException):
 class Slot(ChildProcess):
     def __init__(self, settings: Settings, memory_bytes: int) -> None:
         self._memory_bytes, self._container = memory_bytes, Container.here()
-        self.flags = Flags(SPAWNING.RawValue(c_bool), SPAWNING.RawValue(c_bool))
-        super().__init__(settings.job_niceness, partial(TaskContext.open, settings, self.flags))
+        super().__init__(settings.job_niceness, partial(TaskContext.open, settings))
 
     def begin(self, task: Task) -> None:
-        self.flags.stop.value = self.flags.checkpoint.value = False
         super().begin(Guarded(task))
 
     def follow(
@@ -100,8 +91,8 @@ class Slot(ChildProcess):
     def _helpers(self) -> list[psutil.Process]:
         """The copies of the process in which the engine trains members and folds."""
         with suppress(*UNINSPECTABLE):
-            if self._handle is not None:
-                return self._handle.children(recursive=True)
+            if self._child is not None:
+                return self._child.process.children(recursive=True)
         return []
 
     def _cause_of_death(self) -> Exception:

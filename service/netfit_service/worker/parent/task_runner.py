@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from netfit_service.db import retry
 from netfit_service.jobs.schemas import JobError
-from netfit_service.processes import Returned
-from netfit_service.worker.messages import Update
+from netfit_service.processes.tasks import Returned
+from netfit_service.worker.messages import CHECKPOINT, STOP, Update
 from netfit_service.worker.parent.slots import CrashError, Slot, WorkerStopping
 
 # How long a worker that is stopping waits for the iteration under way, to save it.
@@ -46,7 +46,7 @@ class _GivingWayError(Exception):
 class TaskRunner:
     def __init__(self, tenure: Tenure, slot: Slot, stopping: threading.Event) -> None:
         self._tenure, self._slot, self._stopping = tenure, slot, stopping
-        self._update = Update()
+        self._update, self._is_stopping = Update(), False
         self._leaves_at: float | None = None
 
     def run(self) -> bool:
@@ -65,9 +65,12 @@ class TaskRunner:
         return True
 
     def _tick(self) -> None:
-        self._slot.flags.stop.value = self._tenure.is_asked_to_stop()
+        if self._tenure.is_asked_to_stop() and not self._is_stopping:
+            self._is_stopping = True
+            self._slot.request(STOP)
         if self._leaves_at is None and (seconds := self._tenure.seconds_to_leave()) is not None:
-            self._slot.flags.checkpoint.value, self._leaves_at = True, time.monotonic() + seconds
+            self._leaves_at = time.monotonic() + seconds
+            self._slot.request(CHECKPOINT)
         if self._leaves_at is not None and time.monotonic() >= self._leaves_at:
             raise _GivingWayError
         if self._update:
@@ -81,7 +84,7 @@ class TaskRunner:
 
     def _checkpoint_and_stop(self) -> Returned:
         """Hand the work back to the queue, unless it ends before its next checkpoint."""
-        self._slot.flags.checkpoint.value = True
+        self._slot.request(CHECKPOINT)
         earlier, deadline = self._update.checkpoint, time.monotonic() + LAST_CHECKPOINT_SECONDS
         with contextlib.suppress(CrashError):
             while self._update.checkpoint is earlier and time.monotonic() < deadline:

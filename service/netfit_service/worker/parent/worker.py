@@ -23,7 +23,7 @@ from netfit_service.jobs.capacity import Capacity
 from netfit_service.jobs.orm import WorkerRow
 from netfit_service.jobs.workers import forget_worker, renew_lease
 from netfit_service.logs import about_job
-from netfit_service.processes import ProcessStartError
+from netfit_service.processes.forks import ProcessStartError
 from netfit_service.settings import Settings
 from netfit_service.worker.child.training import TakeTrial, TrainJob
 from netfit_service.worker.parent import recovery

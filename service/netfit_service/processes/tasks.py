@@ -4,39 +4,31 @@ A child runs one task after another. It shares no interpreter lock with its pare
 killed at any moment, which is the only way to interrupt LAPACK or to get all memory back.
 """
 
-import atexit
 import contextlib
-import importlib
-import logging
 import multiprocessing
 import os
 import re
 import signal
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from multiprocessing import forkserver, resource_tracker
+from functools import partial
 from multiprocessing.connection import Connection
-from multiprocessing.context import BaseContext
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
 
-logger = logging.getLogger(__name__)
+from netfit_service.processes.forks import UNINSPECTABLE, Child, ProcessStartError
 
-SPAWNING = multiprocessing.get_context("spawn")
-_FORKING = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-_preloaded: list[str] = []
-
-# What psutil raises for a process that is gone, or when no file can be opened to look at it.
-UNINSPECTABLE = (psutil.Error, OSError)
 _OUT_OF_MEMORY_STATUS = 12
 # A process that a task has left this much bigger is replaced, to give the memory back.
 _MOST_LEFTOVER_BYTES = 128 * 2**20
+# A look at the pipe takes as long as an iteration of a tiny network.
+_SECONDS_BETWEEN_LOOKS = 0.005
 
 
 class Task(Protocol):
@@ -60,10 +52,6 @@ class ProcessDiedError(Exception):
         self.is_signal, self.is_out_of_memory = is_signal, is_out_of_memory
 
 
-class ProcessStartError(Exception):
-    """The system gives no new process, as when it has run out of them or of file descriptors."""
-
-
 @dataclass(frozen=True)
 class _Ready:
     """A child's first message, with its size before any task."""
@@ -71,69 +59,56 @@ class _Ready:
     size: int
 
 
-def preload(*modules: str) -> None:
-    """Name the modules to import once, in the server that children are forked from."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # No module in the current folder may shadow a library.
-    # Each child runs its parent's script again, which imports the command line.
-    _preloaded[:] = [*modules, "netfit_service.cli"]
-    _FORKING.set_forkserver_preload(_preloaded)
+class Requests:
+    """What the parent has asked of the running task, as its child sees that."""
 
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._names, self._looked_at = pipe, set[str](), 0.0
 
-def start_fork_server() -> None:
-    """Begin those imports now, so that the first child need not wait for them."""
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError), _deaf_to_ctrl_c():  # The first child will tell why.
-            forkserver.ensure_running()
+    def __contains__(self, name: str) -> bool:
+        if (now := time.monotonic()) - self._looked_at >= _SECONDS_BETWEEN_LOOKS:
+            self._looked_at = now
+            while self._pipe.poll():
+                self._names.add(self._pipe.recv())
+        return name in self._names
 
+    def discard(self, name: str) -> None:
+        self._names.discard(name)
 
-@contextlib.contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process that starts in this block prints no traceback at a Ctrl-C during its imports."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # First, as starting it unblocks signals.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    def clear(self) -> None:
+        self._names.clear()
 
 
 class ChildProcess:
     """The parent's side of one child. `prepare` starts it, or replaces one that is dead or busy."""
 
-    pipe: Connection
-
     def __init__(self, niceness: int, setup: Callable[[Connection], object] | None = None) -> None:
-        self._arguments = niceness, setup, _preloaded
-        self._process: BaseProcess | None = None
-        # Unlike multiprocessing, psutil can still reach a child whose fork server has died.
-        self._handle: psutil.Process | None = None
+        self._work = partial(_run_tasks, niceness, setup)
+        self._child: Child | None = None
         self._is_busy, self._oom_kills_before = False, 0
         self._size_at_start: int | None = None
 
+    @property
+    def pipe(self) -> Connection:
+        assert self._child is not None
+        return self._child.pipe
+
     def prepare(self) -> None:
         """Make ready for a task, or raise ProcessStartError. That may be tried again later."""
-        if self._process is not None and self._process.is_alive() and not self._is_busy:
-            return
-        self.close()
-        try:
-            self._start(_FORKING)
-        except (OSError, EOFError) as refusal:
-            # The fork server's socket is in the temporary folder, which may have been cleaned or
-            # have too long a path. A new interpreter needs no socket.
-            logger.warning("The fork server failed, so a process starts slowly: %r", refusal)
-            try:
-                self._start(SPAWNING)
-            except OSError as error:
-                raise ProcessStartError(f"No process could be started: {error}") from error
+        if self._child is None or self._is_busy or self._child.poll() is not None:
+            self.close()
+            self._child = Child("task", self._work)
 
     def begin(self, task: Task) -> None:
         """Hand a task to the child, which must have been prepared."""
         self._is_busy, self._oom_kills_before = True, _oom_kills()
         with contextlib.suppress(ConnectionError):  # `receive` will tell how it died.
             self.pipe.send(task)
+
+    def request(self, name: str) -> None:
+        """Ask something of the running task, which finds it among its `Requests`."""
+        with contextlib.suppress(ConnectionError):
+            self.pipe.send(name)
 
     def receive(self, seconds: float | None = None) -> Any:
         """The task's next message, the last being `Returned`. None if `seconds` pass first."""
@@ -151,9 +126,9 @@ class ChildProcess:
         return message
 
     def memory_growth(self) -> int:
-        if self._handle is None or self._size_at_start is None:
+        if self._child is None or self._size_at_start is None:
             return 0
-        return _size_of(self._handle) - self._size_at_start
+        return _size_of(self._child.process) - self._size_at_start
 
     def reset(self) -> None:
         """Kill a task that has not returned, and give back the memory that a task has left."""
@@ -163,35 +138,18 @@ class ChildProcess:
             self.prepare()
 
     def kill(self) -> None:
-        if self._process is not None:
-            self._process.kill()
-        with contextlib.suppress(*UNINSPECTABLE):
-            if self._handle is not None:
-                self._handle.kill()
+        if self._child is not None:
+            self._child.kill()
 
     def close(self) -> None:
-        self.kill()
-        if self._process is not None:
-            self._process.join()
-            self.pipe.close()
-        self._process = self._handle = self._size_at_start = None
+        if self._child is not None:
+            self._child.close()
+        self._child = self._size_at_start = None
         self._is_busy = False
 
-    def _start(self, context: BaseContext) -> None:
-        pipe, far_end = context.Pipe()
-        with far_end, contextlib.ExitStack() as unless_started, _deaf_to_ctrl_c():
-            unless_started.push(pipe)
-            process = context.Process(target=_run_tasks, args=(far_end, *self._arguments))  # type: ignore[attr-defined]
-            process.start()
-            unless_started.pop_all()
-        self.pipe, self._process = pipe, process
-        with contextlib.suppress(*UNINSPECTABLE):
-            self._handle = psutil.Process(process.pid)
-
     def _cause_of_death(self) -> Exception:
-        assert self._process is not None
-        self._process.join()
-        status = self._process.exitcode or 0
+        assert self._child is not None
+        status = self._child.wait()
         is_oom_kill = status == -9 and _oom_kills() > self._oom_kills_before
         return ProcessDiedError(
             status, is_out_of_memory=is_oom_kill or status == _OUT_OF_MEMORY_STATUS
@@ -220,13 +178,6 @@ class ProcessPool:
             self._idle.append(child)
 
 
-@atexit.register
-def _kill_children() -> None:
-    """multiprocessing would wait for them at exit, and they end only after their parent."""
-    for child in multiprocessing.active_children():
-        child.kill()
-
-
 def _size_of(process: psutil.Process) -> int:
     try:
         memory = process.memory_info()
@@ -244,27 +195,22 @@ def _oom_kills() -> int:
 
 
 def _run_tasks(
-    pipe: Connection,
-    niceness: int,
-    setup: Callable[[Connection], object] | None,
-    modules: Sequence[str],
+    niceness: int, setup: Callable[[Connection], object] | None, pipe: Connection
 ) -> None:
-    # Ctrl-C and service managers signal every process, but the parent decides when a task ends.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if sys.platform != "win32":
         os.nice(niceness)
     # When Linux runs out of memory, it should kill this process rather than its parent.
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    for name in modules:
-        importlib.import_module(name)
     context = setup(pipe) if setup else pipe
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send(_Ready(_size_of(psutil.Process())))
         while True:
-            _run_task(pipe.recv(), context, pipe)
+            # A request may come just after its task has ended.
+            if not isinstance(task := pipe.recv(), str):
+                _run_task(task, context, pipe)
+            del task
 
 
 def _run_task(task: Task, context: object, pipe: Connection) -> None:
