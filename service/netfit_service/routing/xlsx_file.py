@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from io import BytesIO
-from typing import Any
 
 import polars as pl
-from xlsxwriter import Workbook
+from xlsxturbo import df_to_xlsx
 
 from netfit_service.errors import ProblemError
 from netfit_service.ingest.grid import where
@@ -13,7 +12,6 @@ from netfit_service.ingest.problems import quoted
 from netfit_service.scratch import temporary_folder
 
 _ROWS, _COLUMNS, _CELL_LENGTH, _DIGITS = 2**20 - 1, 2**14, 2**15 - 1, 15
-_SHOWN = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
 
 
 def numbers_or_text(numbers: pl.Series, text: pl.Series) -> pl.Series:
@@ -26,21 +24,17 @@ def write_xlsx(columns: Mapping[str, pl.Series]) -> bytes:
         raise _too_large(f"A sheet holds {_ROWS:,} rows and {_COLUMNS:,} columns.")
     for name, cells in columns.items():
         _check_lengths(name, cells)
-    ready = list(map(_for_sheet, columns.values()))
-    file = BytesIO()
-    with Workbook(file, {"constant_memory": True, "tmpdir": temporary_folder()}) as workbook:
-        sheet = workbook.add_worksheet()
-        # By default, text that looks like a formula or an address would become one.
-        sheet.add_write_handler(str, type(sheet).write_string)
-        sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, list(columns), workbook.add_format({"bold": True}))
-        for at, cells in enumerate(ready):
-            style = workbook.add_format({"num_format": _SHOWN.get(cells.dtype.base_type(), 0)})
-            sheet.set_column(at, at, 20 if cells.dtype.is_temporal() else 14, style)
-        for at, row in enumerate(zip(*map(_values, ready), strict=True), 1):
-            # The writer drops the rest of a row at a cell that it cannot take.
-            if sheet.write_row(at, 0, row):
-                raise _too_large(f"A sheet cannot hold a cell of row {at:,}.")
+    sheet, file = {name: _for_sheet(cells) for name, cells in columns.items()}, BytesIO()
+    widths = {at: 20 if one.dtype.is_temporal() else 14 for at, one in enumerate(sheet.values())}
+    temporary_folder()  # The writer keeps the rows there until it packs them.
+    df_to_xlsx(
+        pl.DataFrame(sheet),
+        file,
+        header_format={"bold": True},
+        freeze_panes=True,
+        column_widths=widths,
+        constant_memory=True,
+    )
     return file.getvalue()
 
 
@@ -59,18 +53,14 @@ def _check_lengths(name: str, cells: pl.Series) -> None:
 
 def _for_sheet(cells: pl.Series) -> pl.Series:
     """A sheet would round a longer integer, and has no earlier date and no NaN."""
+    if cells.dtype == pl.Struct:
+        pairs = zip(cells.struct["number"], cells.struct["text"], strict=True)
+        return pl.Series([text if x is None else x for x, text in pairs], dtype=pl.Object)
     if cells.dtype.is_float():
         return where(~cells.is_finite(), None, cells)
     is_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 10**_DIGITS).any()
     is_early = cells.dtype in (pl.Date, pl.Datetime) and (cells.dt.year() <= 1900).any()
     return cells.cast(pl.String) if is_long or is_early else cells
-
-
-def _values(cells: pl.Series) -> Any:
-    if cells.dtype != pl.Struct:
-        return cells
-    pairs = zip(cells.struct["number"], cells.struct["text"], strict=True)
-    return (text if number is None else number for number, text in pairs)
 
 
 def _too_large(cause: str) -> ProblemError:
