@@ -12,6 +12,7 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import PredictionError
 from netfit_engine.common.notices import Notice
 from netfit_engine.common.program import Program
+from netfit_engine.common.threads import in_order
 from netfit_engine.families.network import Radial
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.composite import Composite, fields_of
@@ -171,7 +172,9 @@ class Model:
 
     # Absurdly large inputs give infinite answers, and a warning of ours says why.
     @np.errstate(over="ignore", invalid="ignore")
-    def predict_each(self, groups: Sequence[Floats], wanted: Wanted) -> list[Prediction]:
+    def predict_each(
+        self, groups: Sequence[Floats], wanted: Wanted, threads: int = 1
+    ) -> list[Prediction]:
         """What each group of cells would get alone, to rounding, from one pass over them all."""
         rule, interval = self._threshold(wanted.threshold, wanted.positive), wanted.interval
         if wanted.novelty and not self.has_novelty:
@@ -183,12 +186,14 @@ class Model:
         cells = np.asfortranarray(groups[0] if len(groups) == 1 else np.concatenate(groups))
         quantiles = None if interval is None else conformal_quantiles(self.uncertainty, interval)
         novelties, values, *bounds = self._in_blocks(
-            lambda block: self._answer(block, quantiles), cells
+            lambda block: self._answer(block, quantiles), cells, threads
         )
         classes = self.classes or ()
         lower, upper = bounds if bounds and not classes else (None, None)
         baseline, contributions = (
-            self.explainer.explain(self.values_of_cells, cells) if wanted.explain else (None, None)
+            self.explainer.explain(self.values_of_cells, cells, threads)
+            if wanted.explain
+            else (None, None)
         )
         whole = Prediction(
             values=values,
@@ -414,11 +419,13 @@ class Model:
             return self.trend.continued_gradients(values, gradients, cells, self.encoding)
         return gradients
 
-    def _in_blocks(self, function: Callable[[Floats], list[Floats]], cells: Floats) -> list[Floats]:
+    def _in_blocks(
+        self, function: Callable[[Floats], list[Floats]], cells: Floats, threads: int = 1
+    ) -> list[Floats]:
         blocks = self.encoding.blocks(len(cells))
         if len(blocks) <= 1:
             return function(cells)
-        results = [function(cells[block]) for block in blocks]
+        results = list(in_order(lambda block: function(cells[block]), blocks, threads))
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from netfit_engine.common.arrays import Floats, Integers, Mask
 from netfit_engine.common.blocks import row_blocks
 from netfit_engine.common.errors import PredictionError
+from netfit_engine.common.threads import in_order
 
 Predict = Callable[[Floats], Floats]
 
@@ -26,9 +27,21 @@ CELLS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
+class _Rows:
+    """Cells (N, F) with their predictions (N, K)."""
+
+    cells: Floats
+    values: Floats
+
+    def __getitem__(self, chosen: slice | Integers) -> "_Rows":
+        return _Rows(self.cells[chosen], self.values[chosen])
+
+
+@dataclass(frozen=True)
 class _Estimator:
     """Coalitions, by their `members` (M, F): equally many for each row of the background in turn.
 
+    Those of one row begin with the empty one, and each differs from the last by one feature.
     A feature with several cells has a column of `members` for each.
     `weights` (F, M) turn their predictions into contributions.
     """
@@ -36,14 +49,36 @@ class _Estimator:
     members: Mask
     weights: csr_array
 
-    def estimate(self, predict: Predict, background: Floats, cells: Floats) -> Floats:
-        count, width = self.members.shape
-        others, parts = np.repeat(background, count // len(background), axis=0), []
-        for block in row_blocks(len(cells), max(1, CELLS_AT_ONCE // self.members.size)):
-            mixed = np.where(self.members[:, None], cells[block], others[:, None])
-            shares = self.weights @ predict(mixed.reshape(-1, width)).reshape(count, -1)
-            parts.append(shares.T.reshape(mixed.shape[1], -1, len(shares)))
-        return np.concatenate(parts)
+    def estimate(self, predict: Predict, background: _Rows, rows: _Rows, threads: int) -> Floats:
+        def of_block(block: slice) -> Floats:
+            values = self._values(predict, background, rows[block])
+            shares: Floats = self.weights @ values.transpose(1, 0, 2).reshape(len(self.members), -1)
+            return shares.T.reshape(len(values), -1, len(shares))
+
+        blocks = row_blocks(len(rows.cells), max(1, CELLS_AT_ONCE // self.members.size))
+        return np.concatenate(list(in_order(of_block, blocks, threads)))
+
+    def _values(self, predict: Predict, background: _Rows, rows: _Rows) -> Floats:
+        """Return the predictions (N, M, K) of each row's coalitions.
+
+        A feature that is the same in both rows changes nothing, which spares half of the
+        predictions on a table of categories. Those of the two rows themselves are known.
+        """
+        count, others = len(rows.cells), len(background.cells)
+        ours, theirs = rows.cells[:, None], background.cells[None]
+        differs = (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
+        by_other = self.members.reshape(others, -1, self.members.shape[1])
+        taken = (by_other @ differs[..., None].astype(np.float32)).reshape(count, -1)
+        other = np.arange(len(self.members)) // by_other.shape[1]
+        is_theirs, is_ours = taken == 0, taken == differs.sum(axis=2)[:, other]
+        is_new = ~is_theirs & ~is_ours & (taken != np.roll(taken, 1, axis=1))
+        row, step = np.nonzero(is_new)
+        mixed = np.where(self.members[step], rows.cells[row], background.cells[other[step]])
+        values = [background.values, rows.values, *([predict(mixed)] if len(mixed) else [])]
+        own_place = others + np.arange(count)[:, None]
+        latest_place = others + count + is_new.cumsum().reshape(count, -1) - 1
+        places = np.select([is_theirs, is_ours], [other, own_place], latest_place)
+        return np.concatenate(values).take(places, axis=0)
 
 
 class Explainer:
@@ -70,18 +105,20 @@ class Explainer:
 
     @property
     def usual_coalitions(self) -> int:
-        """How many are predicted for a row whose first estimates agree."""
+        """How many are predicted, at most, for a row whose first estimates agree."""
         return sum(len(one.members) for one in self._estimators[:2])
 
-    def explain(self, predict: Predict, cells: Floats) -> tuple[Floats, Floats]:
+    def explain(self, predict: Predict, cells: Floats, threads: int = 1) -> tuple[Floats, Floats]:
         """The baseline (K,), and the contributions (N, K, F) of these cells (N, F)."""
-        baseline, unsettled = predict(self.background).mean(axis=0), np.arange(len(cells))
+        background, rows = (_Rows(one, predict(one)) for one in (self.background, cells))
+        baseline, unsettled = background.values.mean(axis=0), np.arange(len(cells))
         means, scatters = np.zeros((2, len(cells), len(baseline), self._features))
         for count, estimator in enumerate(self._estimators, 1):
             if not len(unsettled):
                 break
+            estimate = estimator.estimate(predict, background, rows[unsettled], threads)
             # Welford's running mean and scatter.
-            gaps = estimator.estimate(predict, self.background, cells[unsettled]) - means[unsettled]
+            gaps = estimate - means[unsettled]
             means[unsettled] += gaps / count
             scatters[unsettled] += gaps * gaps * (1 - 1 / count)
             if count > 1:
@@ -93,7 +130,9 @@ class Explainer:
 
 def _all_subsets(rows: int, features: int) -> _Estimator:
     """Shapley's own formula, for each row of the background."""
-    members = np.arange(2**features)[:, None] >> np.arange(features) & 1 == 1
+    # In a Gray code, each number differs from the one before in a single bit.
+    codes = np.arange(2**features) ^ np.arange(2**features) >> 1
+    members = codes[:, None] >> np.arange(features) & 1 == 1
     # The chance that exactly a given set of this size comes before a feature in a random order.
     chances = np.array([1 / features / math.comb(features - 1, size) for size in range(features)])
     weights = np.where(members, 1, -1) * chances[members.sum(axis=1, keepdims=True) - members]

@@ -28,6 +28,7 @@ from netfit_service.http.metrics import Metrics
 from netfit_service.http.problems import add_problem_handlers
 from netfit_service.http.recorder import Recorder
 from netfit_service.jobs import routes as jobs
+from netfit_service.jobs.capacity import Capacity
 from netfit_service.jobs.operations import dataset_is_needed
 from netfit_service.jobs.request import request_adapter
 from netfit_service.jobs.waiting import JobWatcher
@@ -80,7 +81,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     state, settings = app.state, app.state.settings
     state.limits = Limits(settings)
     state.lanes = Lanes(settings.batch_processes)
-    state.dispatcher = Dispatcher(state.lanes)
+    state.dispatcher = Dispatcher(state.lanes, Capacity.here(settings).lone_job_threads)
     state.models = ModelCache(
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
     )

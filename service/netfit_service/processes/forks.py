@@ -214,5 +214,7 @@ def _take_role(role: str) -> None:
 @atexit.register
 def _kill_children() -> None:
     """They end only after their parent, and multiprocessing would wait for its own at exit."""
-    for child in [*_children, *multiprocessing.active_children()]:
+    for child in list(_children):
         child.kill()
+    for process in multiprocessing.active_children():
+        process.kill()

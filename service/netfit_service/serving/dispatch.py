@@ -34,8 +34,8 @@ class StoredRows:
 
     load: Callable[[], PredictionTask]
 
-    def run(self) -> Reply:
-        return self.load().run()
+    def run(self, threads: int) -> Reply:
+        return self.load().run(threads)
 
 
 Read = Callable[[bytes], PredictionTask | StoredRows]
@@ -49,23 +49,26 @@ def reads_quickly(loaded: LoadedModel, body: Body) -> bool:
 
 
 class Dispatcher:
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes, self._batcher = lanes, Batcher()
+    """A prediction that gets a process of its own spreads its rows over so many `cores`."""
+
+    def __init__(self, lanes: Lanes, cores: int) -> None:
+        self._lanes, self._batcher, self._cores = lanes, Batcher(), cores
         # They are its own, since those of other routes may all be waiting for the database.
         self._threads = CapacityLimiter(_THREADS)
 
     async def answer(self, read: Read, body: Body, *, quick: bool = True) -> Reply:
         """Read the body and answer it. A reader that is not `quick` gets at least a thread."""
         if isinstance(body, SpooledBody) or (not quick and is_packed(BytesIO(body))):
-            return await self._lanes.batches.in_process(partial(_read_and_answer, read, body))
+            work = partial(_read_and_answer, read, body, self._cores)
+            return await self._lanes.batches.in_process(work)
         is_tiny = quick and len(body) <= _LOOP_BYTES
         task = read(body) if is_tiny else await self._in_thread(partial(read, body))
         if isinstance(task, StoredRows):
-            return await self._lanes.batches.in_process(task.run)
+            return await self._lanes.batches.in_process(partial(task.run, self._cores))
         if task.values > _THREAD_VALUES or task.operations > _THREAD_OPERATIONS:
             is_few = len(task.cells) <= _BATCH_ROWS
             lane = self._lanes.calculations if is_few else self._lanes.batches
-            return await lane.in_process(task.run)
+            return await lane.in_process(partial(task.run, self._cores))
         if task.values > _LOOP_VALUES or task.operations > _LOOP_OPERATIONS:
             return await self._in_thread(task.run)
         if len(task.cells) <= _BATCH_ROWS:
@@ -76,5 +79,5 @@ class Dispatcher:
         return await to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
 
 
-def _read_and_answer(read: Read, body: Body) -> Reply:
-    return read(bytes(body)).run()
+def _read_and_answer(read: Read, body: Body, threads: int) -> Reply:
+    return read(bytes(body)).run(threads)

@@ -63,6 +63,7 @@ class PredictionTask(ABC):
     operations: int = field(init=False)
     # Its part of a pass that it shared with other requests, if it did.
     shared: Prediction | None = field(init=False, default=None)
+    _threads: int = field(init=False, default=1)
     _asked: Asked | None = field(init=False, default=None)
     _logged: Entry | None = field(init=False, default=None)
 
@@ -86,7 +87,8 @@ class PredictionTask(ABC):
             self.operations *= self._coalitions()
         self.limits.check_values(self.values)
 
-    def run(self) -> Reply:
+    def run(self, threads: int = 1) -> Reply:
+        self._threads = threads
         reply = self.answer()
         reply.asked, reply.logged = self._asked, self._logged
         return reply
@@ -115,7 +117,8 @@ class PredictionTask(ABC):
 
     def _predict_alone(self) -> Prediction:
         try:
-            return self.loaded.model.predict_each([self.cells], self.options.wanted)[0]
+            model, wanted = self.loaded.model, self.options.wanted
+            return model.predict_each([self.cells], wanted, self._threads)[0]
         except PredictionError as error:
             raise ProblemError(422, error.code, error.message) from None
 

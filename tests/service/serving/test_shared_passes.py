@@ -49,7 +49,7 @@ def together(requests):
         return json.loads(reply.content) | {"counted": counted}
 
     async def ask_all():
-        dispatcher = Dispatcher(Lanes(1))
+        dispatcher = Dispatcher(Lanes(1), cores=1)
         return await asyncio.gather(*(ask(dispatcher, one) for one in requests))
 
     return asyncio.run(ask_all())
@@ -142,7 +142,7 @@ def test_a_request_that_is_given_up_leaves_no_other_waiting():
     model = loaded(ZOO["plain"])
 
     async def ask():
-        dispatcher = Dispatcher(Lanes(1))
+        dispatcher = Dispatcher(Lanes(1), cores=1)
         tasks = [asyncio.create_task(dispatcher.answer(*v1(model, [[a, 0]]))) for a in (9, 10)]
         asyncio.get_running_loop().call_soon(tasks[0].cancel)
         return json.loads((await tasks[1]).content) | {"counted": None}

@@ -150,12 +150,14 @@ class Forecaster(Model):
             np.column_stack([one.cells(table[one.name]) for one in self.layout.series])
         )
 
-    def predict_each(self, groups: Sequence[Floats], wanted: Wanted) -> list[Prediction]:
+    def predict_each(
+        self, groups: Sequence[Floats], wanted: Wanted, threads: int = 1
+    ) -> list[Prediction]:
         if wanted.gradients or wanted.explain or wanted.novelty:
             refuse_forecaster("gradients, explain or novelty")
         for cells in groups:
             self._steps(cells)
-        return super().predict_each(groups, wanted)
+        return super().predict_each(groups, wanted, threads)
 
     def answers(self, cells: Floats) -> Answers:
         steps, series = self._steps(cells), self._series_of(cells)

@@ -19,7 +19,7 @@ from netfit_service.serving.task import PredictionTask, Reply, warnings_header
 from netfit_service.serving.v1.kept import Kept
 
 # A cell of a sheet takes as long to write as so many numbers of JSON.
-_SHEET_CELL_EFFORT = 30
+_SHEET_CELL_EFFORT = 6
 
 
 @dataclass(kw_only=True)
