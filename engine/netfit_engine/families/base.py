@@ -64,7 +64,8 @@ class Shape:
     `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
     `has_amounts` says that the targets are skewed and suit a log link, once training has begun.
     `has_process` says that a blend has admitted a Gaussian process, and `is_monotone` that it can
-    admit only the families that keep some inputs monotone.
+    admit only the families that keep some inputs monotone. `category_widths` has the number of
+    inputs of each category.
     """
 
     rows: int
@@ -77,6 +78,7 @@ class Shape:
     has_amounts: bool = False
     has_process: bool = False
     is_monotone: bool = False
+    category_widths: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

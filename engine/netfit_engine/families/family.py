@@ -40,6 +40,10 @@ class Family(Protocol[M]):
     def seconds(self, spec: NetworkSpec[M], shape: Shape) -> float:
         """Estimate the time of one fit of a planned candidate, on a modest core."""
 
+    def row_bytes(self, spec: NetworkSpec[M], shape: Shape) -> int:
+        """Return the memory in which a fit holds each of its rows."""
+        return 8 * shape.inputs
+
     def candidates(self, spec: NetworkSpec[M], shape: Shape) -> list[NetworkSpec[M]]:
         """Return what it enters in a blend, given the job's spec with its `default` model."""
         return [spec]
@@ -52,7 +56,7 @@ class Family(Protocol[M]):
         """Return specs that differ in one respect from that of these fits, the likeliest first."""
         return []
 
-    def pilot_iterations(self, spec: NetworkSpec[M]) -> int | None:
+    def pilot_iterations(self, spec: NetworkSpec[M], shape: Shape) -> int | None:
         """Return how many iterations show whether a long fit is worth finishing, if that helps."""
         return None
 

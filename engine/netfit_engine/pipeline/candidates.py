@@ -120,16 +120,18 @@ class Field:
     def shares(self) -> Floats:
         return stacking_shares(self.held_out, self.outputs, self.priors)
 
+    @property
+    def leader(self) -> Candidate:
+        return self.candidates[int(np.argmin(np.sum(self._losses, axis=1)))]
+
     def is_as_good_as(self, other: "Field") -> bool:
         """Test its mix for non-inferiority, which a few lucky rows cannot show."""
         return LogRatio.of(other._mixed_losses, self._mixed_losses).exceeds(1 / NOT_MUCH_WORSE)
 
     def survivors(self) -> list[Candidate]:
         """Drop those that a paired test finds worse than the leader, unless the mix needs them."""
-        robust = self.held_out.robust_for(self.outputs)
-        losses = [np.bincount(self.units, robust.losses(one)) * 1.0 for one in self.outputs]
-        leading = min(losses, key=np.sum)
-        is_worse = [LogRatio.of(own, leading).exceeds(1.0) for own in losses]
+        leading = min(self._losses, key=np.sum)
+        is_worse = [LogRatio.of(own, leading).exceeds(1.0) for own in self._losses]
         # One that has come through more folds is not judged again on fewer.
         is_ahead = [len(one.outcomes) > self.depth > 1 for one in self.candidates]
         return self.keeping((self.shares >= SHARE_TO_GO_ON) | np.logical_not(is_worse) | is_ahead)
@@ -138,6 +140,12 @@ class Field:
         """Return these candidates and, on a short table, its Gaussian process."""
         is_short, pairs = self.is_short, zip(self.candidates, is_kept, strict=True)
         return [one for one, kept in pairs if kept or (is_short and one.family.cross_validates)]
+
+    @cached_property
+    def _losses(self) -> list[Floats]:
+        """Each candidate's loss on each unit, in which a few wild rows count for little."""
+        robust = self.held_out.robust_for(self.outputs)
+        return [np.bincount(self.units, robust.losses(one)) * 1.0 for one in self.outputs]
 
     @property
     def _mixed_losses(self) -> Floats:

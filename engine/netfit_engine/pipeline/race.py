@@ -11,7 +11,8 @@ from functools import cached_property
 from typing import Any
 
 from netfit_engine.common.errors import TrainingError
-from netfit_engine.defaults import COMPARED_ROWS, FIRST_FOLDS
+from netfit_engine.common.options import settled
+from netfit_engine.defaults import BUDGET_SECONDS, COMPARED_ROWS, FIRST_FOLDS, PILOTS_OF_FOLLOWER
 from netfit_engine.families.base import NetworkSpec, Shape
 from netfit_engine.families.registry import PROCESS, family_name, family_of
 from netfit_engine.pipeline.candidates import Candidate, Field
@@ -113,7 +114,35 @@ class Race:
             if has_time and any(map(trials_of, candidates)):
                 with self.runner.portion(share, of_time=False):
                     candidates = self.field(self.advance(candidates, trials_of)).survivors()
+                    candidates = self._with_followers_limited(candidates)
         return candidates
+
+    def _with_followers_limited(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Shorten the fits of a candidate whose pilot did not take the lead.
+
+        Such a one adds variety to the mix, which its last iterations improve little.
+        """
+        spec = self.runner.stages.spec
+        if spec.stopping.max_iterations != "auto" or isinstance(spec.model, AutoModel):
+            return candidates
+        leader = self.field(candidates).leader
+        return [one if one is leader else self._limited(one) for one in candidates]
+
+    def _limited(self, candidate: Candidate) -> Candidate:
+        if not any(outcome.is_unfinished for outcome in candidate.outcomes):
+            return candidate
+        network = candidate.network
+        pilots = max(PILOTS_OF_FOLLOWER, int(BUDGET_SECONDS / self.seconds(network)))
+        most = pilots * (self._pilot(candidate) or 0)
+        most = min(most, settled(network.stopping.max_iterations) or most)
+        stopping = replace(network.stopping, max_iterations=most)
+        return replace(candidate, network=replace(network, stopping=stopping))
+
+    def _pilot(self, candidate: Candidate) -> int | None:
+        """Return the iterations of its pilot, if it has one that is shorter than a whole fit."""
+        pilot = candidate.family.pilot_iterations(candidate.network, self.shape)
+        most = candidate.network.stopping.max_iterations
+        return None if pilot and isinstance(most, int) and most <= pilot else pilot
 
     def without_rows(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
         """Return candidates that hold no training row, if their mix is as good as that of these.
@@ -201,13 +230,13 @@ class Race:
             return [] if candidate.whole else [self._trial(candidate, network, None)]
         if candidate.outcomes and self.runner.stages.spec.stopping.max_iterations == "auto":
             network = family.after(network, [one.fit for one in candidate.outcomes[:FIRST_FOLDS]])
-        iterations = _pilot_iterations(candidate) if as_pilot else None
+        iterations = self._pilot(candidate) if as_pilot else None
         folds = range(len(candidate.outcomes), depth)
         return [replace(self._trial(candidate, network, f), iterations=iterations) for f in folds]
 
     def _rest_of_pilots(self, candidate: Candidate) -> list[Trial]:
         """Return the trials that finish the fits which only had a pilot's iterations."""
-        network, done = candidate.network, _pilot_iterations(candidate) or 0
+        network, done = candidate.network, self._pilot(candidate) or 0
         if isinstance(most := network.stopping.max_iterations, int):
             network = replace(
                 network, stopping=replace(network.stopping, max_iterations=most - done)
@@ -242,13 +271,6 @@ class Race:
             cost=self._cost(candidate, network),
             most_rows=self.most_rows,
         )
-
-
-def _pilot_iterations(candidate: Candidate) -> int | None:
-    """Return None unless the family has a pilot that is shorter than a whole fit."""
-    pilot = candidate.family.pilot_iterations(candidate.network)
-    most = candidate.network.stopping.max_iterations
-    return None if pilot and isinstance(most, int) and most <= pilot else pilot
 
 
 def _with_outcomes(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from netfit_engine.common.errors import SpecError
-from netfit_engine.common.notices import listing
+from netfit_engine.common.notices import listing, megabytes
 from netfit_engine.common.options import given
 from netfit_engine.common.resources import Resources
 from netfit_engine.defaults import BUDGET_FITS, BUDGET_SECONDS
@@ -30,7 +30,23 @@ def plan_network(
         if any((start.link == "log") != (network.loss in LOG_LINKED) for start in starts):
             had = "one of poisson and gamma" if is_linked else "neither poisson nor gamma"
             raise SpecError("loss", f"The init_from model needs {had}. Leave loss out.")
-    return family_of(network.model).plan(network, shape, resources, [s.network for s in starts])
+    family = family_of(network.model)
+    for_rows = shape.most_rows * family.row_bytes(network, shape)
+    left = memory_left(resources, for_rows, shape)
+    planned = family.plan(network, shape, left, [start.network for start in starts])
+    return replace(planned, memory_bytes=planned.memory_bytes + for_rows)
+
+
+def memory_left(resources: Resources, for_rows: int, shape: Shape) -> Resources:
+    """Return the resources less the memory for some form of the rows, or raise SpecError."""
+    if for_rows > resources.memory_bytes:
+        raise SpecError(
+            "features",
+            f"{shape.most_rows:,} rows of {shape.inputs:,} inputs need about "
+            f"{megabytes(for_rows)}, and the memory limit leaves "
+            f"{megabytes(resources.memory_bytes)}. Use fewer features or rows.",
+        )
+    return replace(resources, memory_bytes=resources.memory_bytes - for_rows)
 
 
 def as_allowed(network: NetworkSpec[Any], spec: Spec) -> NetworkSpec[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from netfit_engine.common.arrays import Integers
 from netfit_engine.common.errors import SpecError
-from netfit_engine.common.notices import Notice, listing, megabytes
+from netfit_engine.common.notices import Notice, listing
 from netfit_engine.common.options import given, settled
 from netfit_engine.common.resources import Resources
 from netfit_engine.defaults import MOST_SCORES, TEXT_COMPONENTS
@@ -23,6 +23,7 @@ from netfit_engine.planning.forecast import memory_needed, placed_rows, with_rol
 from netfit_engine.planning.models import fold_share, learns_anew, with_inherited_model, with_model
 from netfit_engine.planning.networks import (
     as_allowed,
+    memory_left,
     plan_candidates,
     plan_continued,
     plan_network,
@@ -123,9 +124,10 @@ def plan(
     spec, shrunk = _with_shares(spec, rows, groups, races=spec.mixes and parent is None)
 
     shape = _shape(spec, by_name, rows, parent)
-    data_bytes = _data_bytes(spec, shape, table_rows, rows, resources)
+    # This is for the table, and for what splits and scores its rows.
+    data_bytes = 8 * (table_rows * len(spec.columns) + rows * (6 * shape.outputs + 8))
+    left = memory_left(resources, data_bytes, shape)
     _check_logarithms(spec, by_name, parent, read)
-    left = replace(resources, memory_bytes=resources.memory_bytes - data_bytes)
     recipe = Recipe(spec, "fixed", (), data_bytes, (*notices, *shrunk), rows, parent)
     return _with_networks(recipe, shape, left, [PROCESS] * needs_process)
 
@@ -224,19 +226,6 @@ def _counts_rows(column: ColumnSummary, rows: int) -> bool:
     return (column.max or 0) - (column.min or 0) == rows - 1
 
 
-def _data_bytes(spec: Spec, shape: Shape, table_rows: int, rows: int, resources: Resources) -> int:
-    """Return the memory for the table, its encoded rows, and what splits and scores them."""
-    for_each_row = shape.inputs + 6 * shape.outputs + 8
-    needed = 8 * (table_rows * len(spec.columns) + rows * for_each_row)
-    if needed > resources.memory_bytes:
-        raise SpecError(
-            "features",
-            f"{rows:,} rows of {shape.inputs:,} inputs need about {megabytes(needed)}, and the "
-            f"memory limit is {megabytes(resources.memory_bytes)}. Use fewer features or rows.",
-        )
-    return needed
-
-
 def _usable_rows_and_groups(
     spec: Spec, columns: Columns, rows: int, parent: Model | None, read: ColumnReader | None
 ) -> tuple[int, int | None]:
@@ -325,7 +314,10 @@ def _shape(spec: Spec, columns: Columns, rows: int, parent: Model | None) -> Sha
     training_rows = max(learning_rows - round(validation * rows), 1)
     most_rows = rows if spec.split.refit else learning_rows if races else training_rows
     types = _feature_types(spec, columns, parent)
-    return Shape(training_rows, most_rows, validation > 0, types, inputs, outputs, is_classifier)
+    shape = Shape(training_rows, most_rows, validation > 0, types, inputs, outputs, is_classifier)
+    labels = [] if parent else [name for name, kind in types.items() if kind == "categorical"]
+    widths = tuple(_most_inputs(columns[name], spec, outputs) for name in labels)
+    return replace(shape, is_monotone=bool(spec.monotone), category_widths=widths)
 
 
 def _feature_types(spec: Spec, columns: Columns, parent: Model | None) -> dict[str, str]:

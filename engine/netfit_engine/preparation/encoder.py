@@ -93,7 +93,8 @@ class Encoder:
         types = {feature.name: feature.type for feature in model.features}
         inputs, outputs = model.encoding.width, model.output.width
         kinds = model.classes is not None, self.has_amounts
-        return Shape(rows, most_rows, True, types, inputs, outputs, *kinds)
+        widths = tuple(one.width for one in model.features if one.type == "categorical")
+        return Shape(rows, most_rows, True, types, inputs, outputs, *kinds, category_widths=widths)
 
     def _inputs(self, positions: Integers, codes: bool) -> Floats:
         encoding = self.template.encoding

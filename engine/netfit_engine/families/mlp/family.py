@@ -4,7 +4,12 @@ import math
 from dataclasses import replace
 
 from netfit_engine.common.options import given, settled
-from netfit_engine.defaults import INPUTS_FOR_LBFGS, PILOT_ITERATIONS
+from netfit_engine.defaults import (
+    INPUTS_FOR_LBFGS,
+    PILOT_ITERATIONS,
+    PILOT_ITERATIONS_OF_LBFGS,
+    ROWS_FOR_TWO_LAYERS,
+)
 from netfit_engine.families.base import OPERATIONS_PER_SECOND, NetworkSpec, Shape
 from netfit_engine.families.family import Family
 from netfit_engine.families.mlp import fitting, planning, variants
@@ -34,7 +39,7 @@ class MlpFamily(Family[Mlp]):
         return [*[bounded] * (not shape.has_classes), replace(spec, optimizer=Lbfgs())]
 
     def seconds(self, spec: NetworkSpec[Mlp], shape: Shape) -> float:
-        """Return the time of a pilot if it has one. Other fits run for about their patience."""
+        """Levenberg-Marquardt is timed by its pilot. Other fits run for about their patience."""
         sizes = (shape.inputs, *settled(spec.model.hidden), shape.outputs)
         layout = Layout(sizes, settled(spec.model.activation))
         step = shape.rows * (3.0 * layout.size + 50 * sum(sizes)) + 5e6
@@ -42,10 +47,13 @@ class MlpFamily(Family[Mlp]):
             sample = min(shape.rows, CURVATURE_ROWS_PER_WEIGHT * layout.size)
             passes = math.sqrt(planning.jacobian_rows(spec, layout))
             step += layout.size**2 * (layout.size + passes * sample) / 5
-        steps = self.pilot_iterations(spec) or settled(spec.stopping.patience) or PILOT_ITERATIONS
+            return PILOT_ITERATIONS * step / OPERATIONS_PER_SECOND
+        steps = settled(spec.stopping.patience) or PILOT_ITERATIONS
         return steps * step / OPERATIONS_PER_SECOND
 
-    def pilot_iterations(self, spec: NetworkSpec[Mlp]) -> int | None:
+    def pilot_iterations(self, spec: NetworkSpec[Mlp], shape: Shape) -> int | None:
+        if isinstance(spec.optimizer, Lbfgs) and shape.rows >= ROWS_FOR_TWO_LAYERS:
+            return PILOT_ITERATIONS_OF_LBFGS
         return PILOT_ITERATIONS if isinstance(spec.optimizer, LevenbergMarquardt) else None
 
     def needs_plain_scaling(self, spec: NetworkSpec[Mlp]) -> bool:

@@ -12,6 +12,7 @@ from netfit_engine.families.base import OPERATIONS_PER_SECOND, Fit, NetworkSpec,
 from netfit_engine.families.family import Family
 from netfit_engine.families.network import Network
 from netfit_engine.families.wide import fitting, planning, variants
+from netfit_engine.families.wide.initial import MOST_PLAIN_LEVELS
 from netfit_engine.families.wide.network import WideNetwork
 from netfit_engine.families.wide.options import Wide
 from netfit_engine.families.wide.stack import Stack
@@ -35,6 +36,15 @@ class WideFamily(Family[Wide]):
         # The optimizer's own work on a weight is about that of 150 rows.
         update = OPERATIONS_PER_UPDATE + 4 * (size + 150) * planning.weight_count(spec.model, shape)
         return updates * update / OPERATIONS_PER_SECOND
+
+    def row_bytes(self, spec: NetworkSpec[Wide], shape: Shape) -> int:
+        """A row has its plain inputs, a place on each curve, each embedded code and its targets."""
+        if shape.is_monotone:
+            return super().row_bytes(spec, shape)
+        embedded = [width for width in shape.category_widths if width > MOST_PLAIN_LEVELS + 1]
+        curves = len(shape.features) - len(shape.category_widths)
+        numbers = shape.inputs - sum(embedded) + curves + len(embedded) + shape.outputs + 1
+        return numbers * (8 if spec.precision == "double" else 4)
 
     def after(self, spec: NetworkSpec[Wide], earlier: Sequence[Fit[Wide]]) -> NetworkSpec[Wide]:
         """Train longer if they improved until the end, and shorter if they soon overfitted.

@@ -69,7 +69,7 @@ def plan(
         raise SpecError(
             "model.curve_damping", "With an embedding of 0 there are no curves to damp."
         )
-    if (memory := _memory_bytes(model, shape, spec.precision)) > resources.memory_bytes:
+    if (memory := _memory_bytes(model, shape)) > resources.memory_bytes:
         raise SpecError(
             "model.hidden",
             f"This network needs about {megabytes(memory)}, and the memory limit leaves "
@@ -162,14 +162,12 @@ def _with_optimizer(spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
     return replace(spec, optimizer=cast(Choice, method), stopping=stopping)
 
 
-def _memory_bytes(model: Wide, shape: Shape, precision: str) -> int:
+def _memory_bytes(model: Wide, shape: Shape) -> int:
     features = len(shape.features)
     weights = weight_count(model, shape) + SLOTS * model.embedding * features
     factors = 4 * sum(
         min(side, LONGEST_SIDE) ** 2
         for side in (shape.inputs + 4 * features, *2 * settled(model.hidden))
     )
-    # Packed rows take the place of the encoded ones, and in double precision as much again.
-    rows = shape.most_rows * shape.inputs * (precision == "double")
-    rows += min(shape.most_rows, SAMPLED_ROWS) * (shape.inputs + 5 * features)
+    rows = min(shape.most_rows, SAMPLED_ROWS) * (shape.inputs + 5 * features)
     return 8 * (VECTORS * weights + 4 * factors + rows)
