@@ -31,8 +31,8 @@ class Imputer:
     """Stands in for missing values of the `features`.
 
     The transformed values of the numeric `predictors` (P) have these `means` and `deviations`, and
-    their standard scores have this `precision` matrix. `effects` (K, features) are the root mean
-    square changes of each scaled target, or of a classifier's log odds, if that feature alone is
+    their standard scores have this `precision` matrix. `effects` (K, features) are the standard
+    deviations of each scaled target, or of a classifier's log odds, if that feature alone is
     missing. They have the sign of its slope.
     """
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, rounded
-from netfit_engine.model.ensemble import FLOOR
+from netfit_engine.model.ensemble import FLOOR, adjusted
 from netfit_engine.model.imputation import Imputer
 from netfit_engine.model.model import Model
 from netfit_engine.model.novelty import ranged
@@ -17,6 +17,8 @@ MOST_ROWS, MOST_FEATURES, MOST_PREDICTORS = 5000, 1000, 64
 ENOUGH_GAPS, ENOUGH_SHARE = 20, 0.05
 # The cost of all gaps is measured on about this many predictions, and each on this range of rows.
 PREDICTIONS, ROWS_FOR_EACH = 2000, (8, 200)
+# The standard deviations of a classifier's log odds that are tried for a gap.
+DEVIATIONS = np.concatenate([[0.0], np.geomspace(0.25, 256, 21)])
 
 
 @np.errstate(all="ignore")
@@ -39,8 +41,8 @@ def learn_imputer(model: Model, examples: Examples, learned: Integers) -> Impute
     masked = np.tile(sample, (len(columns), 1))
     masked[np.arange(len(masked)), np.repeat(columns, len(sample))] = np.nan
     before, after = (model.values_of_cells(imputer.filled(one)) for one in (sample, masked))
-    changes = _squared_changes(model, np.tile(before, (len(columns), 1)), after)
-    sizes = np.sqrt(changes.reshape(len(columns), len(sample), -1).mean(axis=1)).T
+    after = after.reshape(len(columns), *before.shape)
+    sizes = np.array([_effect(model, before, one) for one in after]).T
     effects = np.copysign(np.nan_to_num(sizes, posinf=0.0), slopes[:, columns])
     return replace(imputer, effects=rounded(effects))
 
@@ -69,9 +71,15 @@ def _with_moments(
     return Imputer(model.encoding, features, effects, names, means, deviations, precision)
 
 
-def _squared_changes(model: Model, before: Floats, after: Floats) -> Floats:
-    """Return those of the scaled targets (N, K), or of a classifier's log odds (N, 1)."""
+def _effect(model: Model, before: Floats, after: Floats) -> Floats:
+    """Return how far a gap moves the scaled targets (K,), or a classifier's log odds (1,).
+
+    Log odds level off where a classifier is sure, so their changes would understate the gap. The
+    effect is instead the deviation whose tempering best predicts the probabilities without the gap.
+    """
     if isinstance(model.output, NumericTargets):
-        return np.square(model.output.scaled(after) - model.output.scaled(before))
-    changes = np.log(after + FLOOR) - np.log(before + FLOOR)
-    return np.asarray(2 * changes.var(axis=1, ddof=1, keepdims=True))
+        changes = model.output.scaled(after) - model.output.scaled(before)
+        return np.asarray(np.sqrt(np.square(changes).mean(axis=0)))
+    factors = 1 / np.sqrt(1 + np.pi / 8 * DEVIATIONS**2)
+    losses = [-np.sum(before * np.log(adjusted(after, one) + FLOOR)) for one in factors]
+    return DEVIATIONS[[np.argmin(losses)]]

@@ -38,7 +38,7 @@ def test_a_missing_label_widens_the_interval():
 def test_a_classifier_is_less_sure_without_its_main_input():
     table, fresh = (one | {"y": (one["c"] + 0.2 * one["a"] > 0) * 1} for one in (twins(), FRESH))
     answer = fit(table).model.predict(without(fresh, "c"), interval=0.9)
-    assert answer.values.max(axis=1).mean() < 0.7
+    assert answer.values.max(axis=1).mean() < 0.65
     assert np.mean([y in own for y, own in zip(fresh["y"], answer.sets, strict=True)]) > 0.85
 
 
