@@ -14,7 +14,7 @@ serve: .venv/runtime
 
 # Many tests wait for a server or a browser, so three of them keep two cores busy.
 test: .venv/development $(GENERATORS)/python $(if $(shell command -v npm),$(GENERATORS)/typescript)
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # A server, a job and the main routes, on the newest Python for which every library has a wheel.
 NEWEST ?= python3.14

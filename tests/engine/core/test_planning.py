@@ -208,3 +208,11 @@ def test_data_beyond_the_memory_limit_is_refused():
 def test_options_check_their_own_bounds(epsilon):
     with pytest.raises(SpecError, match="epsilon must be"):
         Stopping(epsilon=epsilon)
+
+
+def test_the_memory_planned_for_a_long_table_follows_the_packed_rows():
+    """A wide network holds a category as one code, so its levels must not count as inputs."""
+    numbers = [ColumnSummary(f"x{at}", "numeric", 0, 10**6, 0.0, 1.0) for at in range(18)]
+    labels = [ColumnSummary(f"c{at}", "categorical", 0, 8 + 32 * at) for at in range(2)]
+    recipe = plan(Spec(target="x0"), numbers + labels, 10**7, resources=Resources(1, 5 * 2**30))
+    assert 3e9 < recipe.memory_bytes < 5e9

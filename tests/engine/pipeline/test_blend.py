@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from netfit_engine import PARTS, Categorical, Model, Resources, train
+from netfit_engine.defaults import PILOT_ITERATIONS, PILOTS_OF_FOLLOWER
 from netfit_engine.families.wide.backprop import Dropout, WideLayout
 from netfit_engine.objective.losses import ErrorLoss
+from netfit_engine.pipeline.runner import Runner
 from netfit_engine.pipeline.stages import FIRST, Stages
 from netfit_engine.planning.plan import plan_for_table
 from netfit_engine.preparation.prepared import Prepared
@@ -325,3 +327,22 @@ def test_among_many_numbers_a_few_strong_ones_and_many_weak_ones_are_found(telli
         assert sum(number.knots is not None for number in leader.numbers) < 5
     else:
         assert (leader.family, leader.hidden) == ("mlp", ())
+
+
+def test_only_a_perceptron_that_leads_after_its_pilot_trains_to_its_end(monkeypatch):
+    def limits_of_perceptrons(table):
+        trials.clear()
+        fit(table, model={"type": "blend", "networks": ["mlp", "wide"]})
+        own = [one.network for one in trials if one.network.model.type == "mlp"]
+        return {network.stopping.max_iterations for network in own}
+
+    trials, carry_out = [], Runner.run
+    monkeypatch.setattr("netfit_engine.pipeline.race.BUDGET_SECONDS", 0)
+    monkeypatch.setattr(
+        Runner, "run", lambda self, some: trials.extend(some) or carry_out(self, some)
+    )
+    smooth = wave(640, noise=0.01)
+    jagged = smooth | {"y": smooth["y"] + np.floor(9 * smooth["a"]) % 2}
+    most = PILOTS_OF_FOLLOWER * PILOT_ITERATIONS
+    assert min(limits_of_perceptrons(smooth)) > most
+    assert most in limits_of_perceptrons(jagged)

@@ -70,9 +70,9 @@ def passes(monkeypatch):
     """How many requests each pass was for."""
     sizes, predict_each = [], Model.predict_each
 
-    def counting(model, groups, wanted):
+    def counting(model, groups, *rest):
         sizes.append(len(groups))
-        return predict_each(model, groups, wanted)
+        return predict_each(model, groups, *rest)
 
     monkeypatch.setattr(Model, "predict_each", counting)
     return sizes

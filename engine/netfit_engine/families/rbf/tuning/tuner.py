@@ -57,7 +57,7 @@ class Stage:
 
 
 # With 20 iterations in each stage, the errors on the tuning tables were no lower.
-CHOOSING = Stage(size=320, groups=5, iterations=6, time_share=0.1)
+CHOOSING = Stage(size=320, groups=5, iterations=10, time_share=0.1)
 REFINING = Stage(size=520, groups=8, iterations=14, time_share=0.3)
 
 
