@@ -1,3 +1,4 @@
+import json
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -62,6 +63,15 @@ def show(ref: Ref, as_json: AsJson = False, url: Url = None) -> None:
             write_json(client.model(ref))
         else:
             reports.print_model(client, client.model(ref))
+
+
+@commands.command()
+def weights(ref: Ref, url: Url = None) -> None:
+    """Print a perceptron's weights, layer by layer. They act on the scaled inputs."""
+    from netfit_service.cli.weights import print_weights
+
+    with connected(url) as client:
+        print_weights(json.loads(client.export(ref, "json")))
 
 
 @commands.command("alias")

@@ -54,10 +54,12 @@ def print_job(client: Client, job: Json) -> None:
             display.line(detail)
         return
     display.line(f"{job['name']}@{result['version']}: {_network(job['spec'])}", "bold")
-    display.line(
-        f"{result['iterations']:,} iterations in {result['seconds']:.2f} s, "
-        f"ended by {result['stop_reason']}"
+    # A job that named no limit on its iterations has simply run for as long as was planned.
+    is_planned = result["stop_reason"] == "max_iterations" and "max_iterations" not in (
+        job["request"].get("stopping") or ()
     )
+    ending = "" if is_planned else f", ended by {result['stop_reason']}"
+    display.line(f"{result['iterations']:,} iterations in {result['seconds']:.2f} s{ending}")
     if shares := result["details"].get("shares"):
         each = ", ".join(f"{share:.0%} {family}" for family, share in shares.items())
         display.line(f"Networks kept: {result['details']['members']} ({each})")

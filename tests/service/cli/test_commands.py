@@ -5,6 +5,7 @@ import sys
 import polars as pl
 import pytest
 
+from netfit_service.models.example import XOR
 from tests.service.jobs.support import endless, running
 from tests.service.marks import on_sqlite
 
@@ -49,6 +50,19 @@ def test_a_failed_export_leaves_the_file_as_it_was(netfit, tmp_path):
     (file := tmp_path / "m.json").write_text("kept")
     netfit("export", "absent", "-o", file, status=1)
     assert file.read_text() == "kept"
+
+
+def test_weights_are_printed_by_layer(netfit, client, name):
+    client.post(f"/v1/models/import?name={name}", json=XOR).raise_for_status()
+    assert [line.split() for line in netfit("models", "weights", name).out.splitlines()] == [
+        ["Layer", "1", "(step)"],
+        ["Unit", "Bias", "x1", "x2"],
+        ["h1.1", "0.5", "-1", "1"],
+        ["h1.2", "-0.5", "-1", "1"],
+        ["Layer", "2", "(step)"],
+        ["Unit", "Bias", "h1.1", "h1.2"],
+        ["output", "1", "0.5", "-1", "1"],
+    ]
 
 
 def test_a_models_life(netfit, api, trained, tmp_path, name):
