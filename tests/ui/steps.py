@@ -83,10 +83,18 @@ def drop(page, name, text, zone="Drop a file here"):
     page.get_by_text(zone).dispatch_event("drop", {"dataTransfer": transfer})
 
 
-def open_model(page, job):
+def open_section(page, title):
+    page.locator("summary").get_by_role("heading", name=title, exact=True).click()
+    expect(page.locator("details.section[open] > .stack:empty")).to_have_count(0)
+    wait_until_loaded(page)
+
+
+def open_model(page, job, *sections):
     page.goto(f"/#/models/{job['result']['model_id']}")
     expect(page).to_have_title(f"{job['name']}@{job['result']['version']} · netfit")
     wait_until_loaded(page)
+    for title in sections:
+        open_section(page, title)
 
 
 def plotted(plot):

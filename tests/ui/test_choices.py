@@ -6,7 +6,7 @@ import re
 from playwright.sync_api import expect
 from xlsxwriter import Workbook
 
-from tests.ui.steps import button, drop, option, submit, upload, wait_until_loaded
+from tests.ui.steps import button, drop, option, submit, train, upload, wait_until_loaded
 from tests.ui.tables import MARKUP, ROWS, SHELL, awkward_csv
 
 
@@ -91,6 +91,21 @@ def test_a_failed_job_leads_to_its_field_in_the_form_as_it_was_sent(page, server
     assert sent_job(page) == job["request"] | {"optimizer": optimizer}
 
 
+def test_an_unticked_column_takes_its_settings_with_it(page, server, dataset):
+    job = train(server, dataset, target="y", transforms={"__proto__": "asinh", MARKUP: "none"})
+    page.goto(f"/#/datasets/{dataset['id']}?job={job['id']}")
+    wait_until_loaded(page)
+    option(page, "__proto__").uncheck()
+    option(page, "day").uncheck()
+    page.get_by_text("Options", exact=True).click()
+    option(page, "Tags").fill("2024")
+    option(page, "Max iterations").fill("30,000")
+    expect(page.get_by_text("Regression from 3 inputs")).to_be_visible()
+    sent = sent_job(page)
+    assert (sent["transforms"], sent["tags"]) == ({MARKUP: "none"}, ["2024"])
+    assert sent["stopping"] == {"max_iterations": 30_000}
+
+
 def test_a_refusal_is_kept_and_its_options_are_not_for_the_next_file(page, console):
     console.allow(422)
     page.goto("/#/")
@@ -103,6 +118,7 @@ def test_a_refusal_is_kept_and_its_options_are_not_for_the_next_file(page, conso
     expect(page.locator("summary")).to_contain_text("Rows to skip at the end: 3")
     button(page.get_by_role("alert"), "Rows to skip at the end").click()
     expect(option(page, "Rows to skip at the end")).to_be_focused()
+    option(page, "Rows to skip at the end").fill("1")
 
     drop(page, "whole.csv", awkward_csv())
     expect(page.locator(".heading")).to_contain_text(f"{ROWS} rows")

@@ -111,8 +111,9 @@ def test_a_comparison_parts_unlike_costs_and_outlives_a_job(page, server, datase
     server.client.delete(f"/v1/jobs/{jobs[2]['id']}").raise_for_status()
     page.goto("/#/jobs/compare?" + "&".join(f"job={job['id']}" for job in jobs))
     expect(page.get_by_label("Warnings").get_by_role("listitem")).to_contain_text(
-        ["1 deleted job", "drawn apart", "different test rows"]
+        ["1 deleted job", "drawn apart", "different test rows", "use 'day'"]
     )
+    expect(page.get_by_role("row", name="rival@1")).to_contain_text("±")
     plots = page.get_by_role("figure")
     expect(plots).to_contain_text(["rival@1", "scaling none"])
     assert [len(plotted(plot)) for plot in plots.all()] == [2, 2]

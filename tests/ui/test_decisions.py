@@ -40,7 +40,9 @@ def test_a_rare_class_leads_to_thresholds_and_on_to_a_decision(page, server, chu
     view = card(page, "Thresholds")
     expect(view).to_be_in_viewport()
     view.get_by_label("Cost of a miss").fill("6")
-    view.get_by_label("Try a threshold").fill("0.2")
+    view.get_by_label("Try a threshold").fill("0.7")
+    expect(option(view, "Threshold in percent")).to_have_value("70")
+    option(view, "Threshold in percent").fill("20%")
 
     path = f"/v1/jobs/{churn['id']}/predictions?limit=1000&part="
     rows = [r for p in ("validation", "test") for r in server.client.get(path + p).json()["items"]]
@@ -51,18 +53,27 @@ def test_a_rare_class_leads_to_thresholds_and_on_to_a_decision(page, server, chu
     expect(figure(view, "Cost")).to_have_text(str(cost))
     expect(figure(view, "Recall")).to_have_text(f"{raised[left].mean():.1%}")
     assert np.interp(0.2, *plotted(view.get_by_role("figure"))) == cost
+    button(view, "Try it").click()
+    least = min(plotted(view.get_by_role("figure"))[1])
+    expect(figure(view, "Cost")).to_have_text(str(least))
+    page.goto("/#/models")
+    open_model(page, churn, "Decisions")
+    expect(view.get_by_label("Cost of a miss")).to_have_value("6")
 
     view.get_by_role("link", name="Train for these costs").click()
     expect(option(page, "Positive class")).to_have_value(RARE)
-    option(page, "Name").fill("calls")
-    option(page, "Alias").fill("live")
+    option(page, "Name").fill("Calls")
+    option(page, "Alias").fill("Live")
     button(page, "Train").click()
     expect(page.locator(".notice.succeeded").last).to_contain_text("calls@live now serves")
     job = shown_job(page, server)
     costs = {"false_positive": 1, "false_negative": 6}
     assert job["request"]["decision"] == {"positive": RARE, "costs": costs}
 
-    open_model(page, job)
+    open_model(page, job, "Errors")
+    card(page, "Try a prediction").get_by_label("fee").fill("62")
+    button(page, "Predict").click()
+    expect(page.get_by_role("status", name="Prediction")).to_contain_text("hold the true class")
     test = job["result"]["metrics"]["test"]
     cells = card(page, "By class").get_by_role("row", name=RARE).get_by_role("cell")
     expect(cells.nth(2)).to_have_text(f"{test['precision'][RARE]:.1%}")
@@ -114,21 +125,29 @@ def test_a_dropped_file_comes_back_row_for_row(page, churn, console):
         assert scored["outcome"].to_list() == [USUAL, None, USUAL]
     assert scored["id"].to_list()[::2] == ["0012", "0014"]
 
+    page.get_by_label("Kind of scored file").select_option("csv")
+    with page.expect_download() as download:
+        drop(page, "odd.csv", "id,fee,months\n1,50,3\n2,,4\n3,900,5\n", "Drop a file to score")
+    marks = pl.read_csv(download.value.path())["row_warnings"].to_list()
+    assert marks == [None, "imputed: fee", "extrapolation: fee; unfamiliar"]
+    told = card(page, "Score a file").get_by_role("listitem")
+    expect(told).to_contain_text([re.compile("Missing.*Line 3$"), re.compile("outside.*Line 4$")])
+
     drop(page, "other.csv", "a,b\n1,2\n", "Drop a file to score")
     expect(page.get_by_role("alert")).to_contain_text("fee")
 
 
 def test_drift_of_a_dataset_and_of_requests(page, server, churn):
     later = customers(300, fee=65)
-    upload(server, later, name="later")
+    uploaded = upload(server, later, name="later")
     path = f"/v1/models/{churn['result']['model_id']}"
     headers = {"Content-Type": "text/csv"}
     server.client.post(f"{path}/predict", content=later, headers=headers).raise_for_status()
-    open_model(page, churn)
+    open_model(page, churn, "Monitoring")
     view = card(page, "Drift")
-    view.get_by_label("Rows to check").select_option(label="Dataset churn")
+    view.get_by_label("Rows to check").select_option(churn["dataset_id"])
     expect(figure(view, "Inputs that moved")).to_have_text("0 of 2")
-    view.get_by_label("Rows to check").select_option(label="Dataset later")
+    view.get_by_label("Rows to check").select_option(uploaded["id"])
     expect(view.get_by_role("heading", level=3)).to_have_text(["fee"])
 
     eventually(lambda: server.client.get(f"{path}/drift").json()["drifted"])

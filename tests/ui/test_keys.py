@@ -1,11 +1,12 @@
 """The page on a service that has keys and no worker."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from netfit_service.models.example import XOR
-from tests.service.processes import Server
-from tests.ui.steps import button, card, submit, upload, wait_until_loaded
+from tests.service.processes import Netfit, Server
+from tests.ui.steps import button, card, open_section, submit, train, upload, wait_until_loaded
 from tests.ui.tables import awkward_csv
 
 KEY = "a-key-with-all-rights"
@@ -44,6 +45,8 @@ def test_the_key_is_asked_for_kept_and_forgotten(page):
 
     page.reload()
     expect(page.get_by_text("No jobs yet")).to_be_visible()
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth") == 0
     button(page, "Sign out").click()
     expect(page.get_by_role("dialog")).to_be_visible()
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
@@ -66,6 +69,10 @@ def test_a_key_for_predictions_tries_an_imported_model(page, server, console):
     wait_until_loaded(page)
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Models"])
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth") == 0
+    for title in "Inputs", "Designs", "Versions and exports":
+        open_section(page, title)
     offered = page.locator("main button").all_text_contents()
     assert set(offered) <= {"Predict", "Copy", "Find the best"}
 
@@ -95,3 +102,14 @@ def test_a_long_list_comes_in_pages(page, server):
     expect(button(page, "Show more")).to_be_hidden()
     page.get_by_label("Filter").fill("many@1")
     expect(links).to_have_count(11)
+
+
+def test_a_key_for_predictions_is_told_of_a_useless_model(page, server, console):
+    console.allow(403)
+    noise = np.random.default_rng(0).normal(size=(300, 2))
+    dataset = upload(server, "\n".join(["x,y", *(f"{x},{y}" for x, y in noise)]))
+    with Netfit("worker", database_url=server.database_url, slots=1):
+        train(server, dataset, target="y", name="useless")
+    page.goto("/#/models/useless")
+    enter(page, PREDICT_KEY)
+    expect(page.get_by_label("Warnings")).to_contain_text("no better than a baseline")

@@ -9,7 +9,7 @@ def test_outcomes_segments_and_the_report(page, server):
     job = train(server, dataset, target="y", name="watched")
     rows = [{"id": at, "live_x": at, "live_kind": "a"} for at in range(15)]
     server.client.post("/v1/models/watched/predict", json={"instances": rows, "id_column": "id"})
-    open_model(page, job)
+    open_model(page, job, "Errors", "Monitoring")
     live = card(page, "Live accuracy")
     expect(live).to_contain_text("15 rows waiting")
     drop(page, "true.csv", "id,y\n" + "\n".join(f"{at},99" for at in range(16)), "Drop ids")

@@ -13,7 +13,7 @@ from tests.ui.tables import KINDS, MARKUP, ROWS, SHELL, awkward_csv
 
 
 def test_scores_fit_and_importance(page, regression):
-    open_model(page, regression)
+    open_model(page, regression, "Errors", "Inputs")
     shown = card(page, "Scores").get_by_role("definition").first.inner_text()
     assert float(shown) == pytest.approx(regression["result"]["metrics"]["test"]["rmse"], rel=1e-3)
     expect(card(page, "Scores").get_by_role("row", name="linear baseline")).to_contain_text("±")
@@ -29,14 +29,14 @@ def test_scores_fit_and_importance(page, regression):
 def test_a_long_table_is_plotted_with_its_test_rows(page, server):
     dataset = upload(server, "\n".join(["x,y", *(f"{x % 97 / 8},{x % 97}" for x in range(7000))]))
     split = {"by": "order", "validation": 0.1, "test": 0.2}
-    open_model(page, train(server, dataset, target="y", split=split))
+    open_model(page, train(server, dataset, target="y", split=split), "Errors")
     _, *parts = plotted(page.get_by_role("figure", name="Predicted against actual"))
     assert np.isfinite(np.array(parts, dtype=float)).sum(axis=1).tolist() == [2000, 700, 1400]
     expect(card(page, "Predicted against actual")).to_contain_text("rows of each part")
 
 
 def test_the_form_the_curl_line_and_the_curves_agree(page, regression, console):
-    open_model(page, regression)
+    open_model(page, regression, "Inputs")
     form = card(page, "Try a prediction")
     form.get_by_label("kind").select_option(label=KINDS[0])
     form.get_by_label(SHELL).fill("")
@@ -68,7 +68,7 @@ def test_the_form_the_curl_line_and_the_curves_agree(page, regression, console):
 
 def test_a_classifier_shows_its_confusion_and_probabilities(page, server, dataset):
     job = train(server, dataset, target="kind")
-    open_model(page, job)
+    open_model(page, job, "Errors", "Inputs")
     matrix = card(page, "Confusion matrix")
     expect(matrix.get_by_role("rowheader")).to_have_text(sorted(KINDS))
     matrix.get_by_role("combobox").select_option(label="Training rows")
@@ -95,7 +95,9 @@ def test_dates_and_times_have_their_fields_and_an_unfamiliar_row_is_marked(page,
         f"{np.datetime64('2024-01-01') + n},{n * 7 % 24:02}:30,{n % 9 / 8},{n % 9 + n * 7 % 24 / 9}"
         for n in range(100)
     )
-    open_model(page, train(server, upload(server, "\n".join(["day,at,x,y", *lines])), target="y"))
+    open_model(
+        page, train(server, upload(server, "\n".join(["day,at,x,y", *lines])), target="y"), "Inputs"
+    )
     form, answer = card(page, "Try a prediction"), page.get_by_role("status", name="Prediction")
     expect(form.get_by_label("day", exact=True)).to_have_attribute("type", "date")
     expect(answer).not_to_contain_text("Unfamiliar")
@@ -112,7 +114,12 @@ def test_dates_and_times_have_their_fields_and_an_unfamiliar_row_is_marked(page,
 
 
 def test_several_targets_take_turns(page, server, dataset):
-    open_model(page, train(server, dataset, target=["y", SHELL], features=[MARKUP, "kind"]))
+    open_model(
+        page,
+        train(server, dataset, target=["y", SHELL], features=[MARKUP, "kind"]),
+        "Errors",
+        "Inputs",
+    )
     expect(page.get_by_role("status", name="Prediction").locator("dt")).to_have_text(["y", SHELL])
     card(page, "Predicted against actual").get_by_role("combobox").select_option(label=SHELL)
     actual = plotted(page.get_by_role("figure", name=f"Predicted against actual {SHELL}"))[0]
@@ -125,7 +132,7 @@ def test_several_targets_take_turns(page, server, dataset):
 
 
 def test_exports_are_saved(page, server, regression):
-    open_model(page, regression)
+    open_model(page, regression, "Versions and exports")
     for kind, suffix in {"ONNX": "onnx", "Python": "py", "C": "c", "JSON": "json"}.items():
         with page.expect_download() as download:
             card(page, "Export").get_by_role("button", name=re.compile(f"^{kind} ")).click()
@@ -135,11 +142,11 @@ def test_exports_are_saved(page, server, regression):
 
 
 def test_the_rows_that_an_export_holds_are_told_beside_it(page, server, dataset, regression):
-    open_model(page, regression)
+    open_model(page, regression, "Versions and exports")
     expect(card(page, "Export")).not_to_contain_text("training rows")
     job = train(server, dataset, target="y", name="radial", model={"type": "rbf"})
     held = server.client.get("/v1/models/radial").json()["training_rows_held"]
-    open_model(page, job)
+    open_model(page, job, "Versions and exports")
     expect(card(page, "Export")).to_contain_text(f"the inputs of {held:,} of the training rows")
 
 
@@ -153,7 +160,7 @@ def test_a_model_outlives_its_dataset(page, server, dataset, console):
     button(page.get_by_role("dialog"), "Delete").click()
     page.wait_for_url(re.compile("#/datasets$"))
 
-    open_model(page, job)
+    open_model(page, job, "Errors", "Inputs")
     expect(card(page, "Predicted against actual")).to_contain_text("deleted")
     typical = server.client.get(f"/v1/models/{job['result']['model_id']}").json()["features"][0]
     started = card(page, "Try a prediction").get_by_label(MARKUP).input_value()
@@ -164,7 +171,7 @@ def test_a_model_outlives_its_dataset(page, server, dataset, console):
 
 
 def test_every_view_fits_a_phone_and_takes_the_focus(page, dataset, regression):
-    page.set_viewport_size({"width": 340, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     page.emulate_media(color_scheme="dark")
     for view, title in {
         "datasets": "Datasets",
@@ -177,6 +184,8 @@ def test_every_view_fits_a_phone_and_takes_the_focus(page, dataset, regression):
     }.items():
         page.goto(f"/#/{view}")
         expect(page.get_by_role("heading", level=1, name=title, exact=True)).to_be_focused()
+        page.locator("details.section").evaluate_all("all => all.forEach(one => one.open = true)")
+        expect(page.locator("details.section > .stack:empty")).to_have_count(0)
         wait_until_loaded(page)
         overflow = page.locator("html").evaluate("root => root.scrollWidth - root.clientWidth")
         assert overflow == 0, view
@@ -230,3 +239,28 @@ def test_a_text_has_a_box_and_its_words_are_among_the_reasons(page, server):
     box.fill("A leaking flat\nnear the old school")
     button(form, "Predict").click()
     expect(form).to_contain_text("Words of about: “leaking” −")
+
+
+def test_curves_keep_to_whole_values_and_pass_through_the_prediction(page, server):
+    days = np.datetime64("2023-01-01") + np.arange(420)
+    lines = (
+        f"{day},{n // 3 % 2},{'ab'[n % 2]},{9 * (n % 7 == 0) + n // 3 % 2}"
+        for n, day in enumerate(days)
+    )
+    dataset = upload(server, "\n".join(["day,flag,kind,y", *lines]))
+    open_model(page, train(server, dataset, target="y", model={"hidden": [6]}), "Inputs")
+    form = card(page, "Try a prediction")
+    assert form.get_by_label("flag").input_value() in ("0", "1")
+    assert plotted(page.get_by_role("figure", name="Response to flag"))[0] == [0, 1]
+
+    form.get_by_label("day", exact=True).fill("2023-06-14")
+    button(page, "Predict").click()
+    wait_until_loaded(page)
+    xs, values, *_ = plotted(page.get_by_role("figure", name="Response to day"))
+    at = xs.index(np.datetime64("2023-06-14", "s").astype(int))
+    assert values[at] == pytest.approx(float(form.get_by_role("definition").inner_text()), abs=0.01)
+
+    form.get_by_label("kind").select_option(label="(another value)")
+    form.get_by_label("Another value", exact=True).fill("c")
+    button(page, "Predict").click()
+    expect(form.get_by_label("Warnings")).to_contain_text("They are 'c'")

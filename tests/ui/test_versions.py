@@ -1,7 +1,9 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.steps import button, card, open_model, option, train
+from tests.ui.steps import button, card, open_model, open_section, option, train
 from tests.ui.tables import MARKUP, SHELL
 
 
@@ -24,17 +26,19 @@ def point(page, alias):
 def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, console):
     console.allow(409)
     aliases, dialog = card(page, "Aliases"), page.get_by_role("dialog")
-    open_model(page, jobs[0])
-    point(page, "live")
+    open_model(page, jobs[0], "Versions and exports")
+    point(page, "Live")
     expect(page.get_by_role("group", name="curl")).to_contain_text("pump@live/predict")
     button(page, "Delete").click()
     button(dialog, "Delete").click()
     expect(dialog).to_contain_text("pump@live serves version 1")
+    expect(dialog).to_contain_text("Callers of pump@live have no earlier version")
     expect(dialog).not_to_contain_text("force")
     button(dialog, "Cancel").click()
 
     card(page, "Versions").get_by_role("link", name="Version 2").click()
     expect(page).to_have_title("pump@2 · netfit")
+    open_section(page, "Versions and exports")
     expect(card(page, "Versions").get_by_role("row", name="Version 1")).to_contain_text("live")
     point(page, "live")
     expect(dialog).to_contain_text("It is on version 1 (RMSE")
@@ -45,6 +49,8 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
     expect(aliases).to_contain_text("pump@live is on version 2")
 
     button(page, "Roll back live").click()
+    expect(dialog).to_contain_text("now get version 2, and will get version 1")
+    assert held_by(server, "live") == 2
     button(dialog, "Roll back").click()
     expect(aliases).to_contain_text("pump@live is on version 1")
     aliases.get_by_text("History").last.click()
@@ -64,13 +70,19 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
 
 def test_the_page_says_which_version_the_name_serves_and_can_change_it(page, server, jobs):
     page.goto(f"/#/jobs/{jobs[1]['id']}")
-    expect(page.get_by_role("list", name="Warnings")).to_contain_text("still serves version 1")
-    open_model(page, jobs[1])
+    expect(page.get_by_text("When this job ended: pump still serves version 1")).to_be_visible()
+    page.goto("/#/models")
+    expect(page.get_by_role("row", name="served as pump")).to_contain_text("pump@1")
+    page.goto(f"/#/datasets/{jobs[1]['dataset_id']}?job={jobs[1]['id']}")
+    expect(page.get_by_text("Callers of pump now get version 1")).to_be_visible()
+    open_model(page, jobs[1], "Versions and exports")
     notice, dialog = page.get_by_text("get version 1, not this one"), page.get_by_role("dialog")
     expect(notice).to_be_visible()
     button(page, "Serve this version").click()
+    expect(dialog).to_contain_text("now get version 1")
     button(dialog, "Serve").click()
     expect(notice).to_be_hidden()
+    expect(page.get_by_text("still serves")).to_have_count(0)
     assert held_by(server, "default") == 2
     button(page, "Remove default").click()
     expect(dialog).to_contain_text("pump will then follow its newest version")
@@ -79,8 +91,35 @@ def test_the_page_says_which_version_the_name_serves_and_can_change_it(page, ser
 
 
 def test_two_versions_are_compared_on_the_same_rows(page, jobs):
-    open_model(page, jobs[1])
+    open_model(page, jobs[1], "Versions and exports")
     versions = card(page, "Versions")
     versions.get_by_text("Compare with another").click()
     button(versions, "Compare").click()
     expect(versions.locator(".figures > div", has_text="Better")).to_contain_text("pump@1")
+    expect(versions.locator(".figures")).to_contain_text("±")
+    expect(option(versions, "On the rows of")).to_contain_text("120 rows")
+
+
+def test_a_new_version_a_moved_alias_and_a_deleted_job_show_without_a_reload(
+    browser, server, dataset
+):
+    def when(change, text):
+        change()
+        page.clock.fast_forward(10_000)
+        expect(page.get_by_text(text)).to_be_visible()
+
+    def move(version):
+        server.client.put("/v1/models/fresh/aliases/live", json={"version": version})
+
+    first = train(server, dataset, target="y", name="fresh")
+    move(1)
+    with browser.new_context(base_url=server.url) as context:
+        page = context.new_page()
+        page.clock.install()
+        page.goto("/#/models/fresh@live")
+        open_section(page, "Versions and exports")
+        when(lambda: train(server, dataset, target="y", name="fresh"), re.compile("^Version 2$"))
+        when(lambda: move(2), "has moved to version 2")
+        page.goto(f"/#/jobs/{first['id']}")
+        expect(card(page, "Scores")).to_be_visible()
+        when(lambda: server.client.delete(f"/v1/jobs/{first['id']}"), "has been deleted")

@@ -1,7 +1,7 @@
 """Warnings for the user, of bounded length whatever the size of the table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,18 +13,22 @@ LONGEST_NAME = 80
 
 @dataclass(frozen=True)
 class Notice:
-    """`rows` are the first of the `count` rows concerned, as 0-based positions in the table."""
+    """`rows` are the first of the `count` rows concerned, as 0-based positions in the table.
+
+    `concerned` marks all of those rows, where they are known.
+    """
 
     code: str
     message: str
     column: str | None = None
     count: int | None = None
     rows: tuple[int, ...] | None = None
+    concerned: Mask | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def about_rows(cls, code: str, message: str, column: str | None, concerned: Mask) -> "Notice":
         rows = np.flatnonzero(concerned)
-        return cls(code, message, column, len(rows), tuple(rows[:MOST_LISTED].tolist()))
+        return cls(code, message, column, len(rows), tuple(rows[:MOST_LISTED].tolist()), concerned)
 
 
 def listing(names: Sequence[object]) -> str:

@@ -52,7 +52,7 @@ class NetworkSpec(Generic[M]):
         if loss in LOG_LINKED and self.task != "regression":
             raise SpecError("loss", f"{loss} is for regression. Use cross_entropy.")
         if loss != "huber" and self.huber_delta is not None:
-            raise SpecError("huber_delta", "Set loss to huber, or leave huber_delta out.")
+            raise SpecError("huber_delta", "Set `loss` to huber, or leave huber_delta out.")
         delta = (self.huber_delta or DEFAULT_HUBER_DELTA) if loss == "huber" else None
         return replace(self, loss=loss, huber_delta=delta)
 

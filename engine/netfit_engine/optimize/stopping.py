@@ -79,7 +79,7 @@ class Stopping(Options):
             raise SpecError(
                 "stopping.patience",
                 "patience watches the validation rows, and there are none. "
-                "Set split.validation above 0, or leave patience out.",
+                "Set split.validation above 0, or leave `patience` out.",
             )
         return replace(
             self,

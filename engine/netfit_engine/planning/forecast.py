@@ -60,7 +60,7 @@ def with_roles(spec: Spec, columns: Columns, rows: int) -> tuple[Spec, list[Noti
             "upload the table with date_format=%Y-%m. For a quarter or a week, give its first day.",
         )
     if columns[options.time].type == "numeric" and (options.step != "auto" or options.holidays):
-        raise SpecError("forecast.time", "step and holidays need a column of dates.")
+        raise SpecError("forecast.time", "`step` and `holidays` need a column of dates.")
     if dated := [name for name in options.known if columns[name].type in ("datetime", "time")]:
         raise SpecError("forecast.known", f"{listing(dated)} must hold numbers or labels.")
     usable = (name for name, one in columns.items() if one.type in ("numeric", "categorical"))
@@ -163,7 +163,7 @@ def _grid(options: Forecast, table: Table) -> Grid:
     gaps, distinct = gaps[gaps > 0], np.unique(times[~np.isnan(times)])
     if not len(gaps) or not math.isfinite(np.ptp(distinct)):
         raise SpecError(
-            "forecast.time", "No series has two different times. Check time and series."
+            "forecast.time", "No series has two different times. Check `time` and `series`."
         )
     are_dates = type_of(table[options.time]) == "datetime"
     if not are_dates and _are_calendar_digits(distinct):

@@ -128,7 +128,7 @@ def with_inherited_model(spec: Spec, parent: Model) -> Spec:
     members = len(parent.members) if _is_open_blend(spec) else counts[spec.model.type]
     if not members:
         raise SpecError(
-            "model.type", f"init_from fixes it at {' and '.join(counts)}. Leave model out."
+            "model.type", f"init_from fixes it at {' and '.join(counts)}. Leave `model` out."
         )
     if spec.ensemble not in (1, members):
         raise SpecError("ensemble", f"init_from fixes it at {members}. Leave it out.")
@@ -163,7 +163,7 @@ def _with_search_settings(spec: Spec, rows: int) -> Spec:
         raise _chosen_by_search(field)
     if rows < FEWEST_ROWS_TO_SEARCH:
         message = f"{rows} rows are too few to search, which takes {FEWEST_ROWS_TO_SEARCH}."
-        raise SpecError("model.type", f"{message} Leave model out.")
+        raise SpecError("model.type", f"{message} Leave `model` out.")
     if spec.split.folds and given(spec.split.validation, 0.0):
         message = "A search validates on folds or on a share of the rows. Give only one of them."
         raise SpecError("split.folds", message)

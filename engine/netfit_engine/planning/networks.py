@@ -29,7 +29,7 @@ def plan_network(
             network = replace(network, loss=given(network.loss, "poisson"))
         if any((start.link == "log") != (network.loss in LOG_LINKED) for start in starts):
             had = "one of poisson and gamma" if is_linked else "neither poisson nor gamma"
-            raise SpecError("loss", f"The init_from model needs {had}. Leave loss out.")
+            raise SpecError("loss", f"The init_from model needs {had}. Leave `loss` out.")
     family = family_of(network.model)
     for_rows = shape.most_rows * family.row_bytes(network, shape)
     left = memory_left(resources, for_rows, shape)
@@ -52,7 +52,7 @@ def memory_left(resources: Resources, for_rows: int, shape: Shape) -> Resources:
 def as_allowed(network: NetworkSpec[Any], spec: Spec) -> NetworkSpec[Any]:
     """Return the network as the job may train it, or raise SpecError."""
     if spec.monotone and not family_of(network.model).can_be_monotone:
-        message = "Only a wide network can guarantee monotone. Leave model out, or choose wide."
+        message = "Only a wide network can guarantee `monotone`. Leave `model` out, or choose wide."
         raise SpecError("monotone", message)
     if not spec.private:
         return network
@@ -60,7 +60,7 @@ def as_allowed(network: NetworkSpec[Any], spec: Spec) -> NetworkSpec[Any]:
         raise SpecError(
             "private",
             "A Gaussian process holds its training rows, and so do centres other than kmeans. "
-            "Choose another model, or leave private out.",
+            "Choose another model, or leave `private` out.",
         )
     return allowed
 
@@ -111,7 +111,7 @@ def plan_continued(
 ) -> list[tuple[NetworkPlan[Any], Member]]:
     """Return a plan for each member of the parent that can be trained further as the job asks."""
     if spec.private and parent.training_rows_held:
-        message = "The init_from model holds training rows. Leave out private or init_from."
+        message = "The init_from model holds training rows. Leave out `private` or init_from."
         raise SpecError("private", message)
     members = [
         replace(one, network=one.network.as_one_kernel())

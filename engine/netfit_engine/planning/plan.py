@@ -89,7 +89,7 @@ def plan(
     """
     resources, by_name = resources or Resources(), {column.name: column for column in columns}
     if isinstance(parent, Forecaster) or (parent and spec.forecast):
-        message = "A forecast is trained anew. To add rows without training, send them as history."
+        message = "A forecast is trained anew. To add rows without that, send them as `history`."
         raise SpecError("init_from", message)
     if spec.forecast is not None:
         return _plan_forecast(spec, by_name, rows, resources, read, named)
@@ -197,7 +197,7 @@ def _with_shares(
     )
     split, shrunk = plan_split(spec.split, rows, groups, wants_validation=wants_validation)
     if spec.bagging and not (split.validation and spec.ensemble > 1):
-        raise SpecError("bagging", "bagging needs an ensemble above 1, and validation rows.")
+        raise SpecError("bagging", "`bagging` needs an ensemble above 1, and validation rows.")
     if chooses_threshold and not (split.validation or races):
         message = "A threshold is chosen on validation rows. Set some aside, or give a threshold."
         raise SpecError("decision", message)

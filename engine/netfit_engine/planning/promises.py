@@ -56,13 +56,13 @@ def _positive(examples: Examples, classes: ClassTarget) -> Label:
 
 def _check_monotone(spec: Spec, columns: Columns) -> None:
     if spec.task == "classification" and columns[spec.targets[0]].distinct > 2:
-        raise SpecError("monotone", "monotone needs a target of numbers, or of two classes.")
+        raise SpecError("monotone", "`monotone` needs a target of numbers, or of two classes.")
     if any(spec.treatment(name) == "angle" for name in spec.targets):
         raise SpecError("monotone", "An angle has no order, so it cannot be monotone.")
     for name in spec.monotone or ():
         quoted = listing([name])
         if name not in (spec.features or ()):
-            raise SpecError("monotone", f"{quoted} is not among the inputs. List it in features.")
+            raise SpecError("monotone", f"{quoted} is not among the inputs. List it in `features`.")
         if columns[name].type != "numeric" or name in spec.categorical:
             raise SpecError("monotone", f"{quoted} must hold numbers to be monotone.")
         if spec.treatment(name) == "trend":

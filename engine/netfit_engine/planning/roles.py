@@ -49,7 +49,7 @@ def assign_roles(
             "features", f"Remove {listing(clash)}: a target or excluded column is no input."
         )
     if not spec.features:
-        raise SpecError("features", "List at least one column, or leave features out.")
+        raise SpecError("features", "List at least one column, or leave `features` out.")
     return spec.treating(_texts(spec, columns), "text"), hints
 
 
@@ -103,7 +103,7 @@ def _task_hints(spec: Spec, columns: Columns, rows: int, asked: str) -> list[Not
         return []
     message = (
         f"{listing([target.name])} has only {target.distinct} values, and is predicted as an "
-        "amount. If they are classes, set task to classification."
+        "amount. If they are classes, set `task` to classification."
     )
     return [Notice("few_target_values", message, target.name, target.distinct)]
 
@@ -173,7 +173,7 @@ def _with_task(spec: Spec, columns: Columns, parent: Model | None) -> Spec:
     elif spec.class_weight is not None:
         raise SpecError("class_weight", "class_weight is for classification. Use sample_weight.")
     elif spec.decision is not None:
-        raise SpecError("decision", "A decision is for classification. Set task, or leave it out.")
+        raise SpecError("decision", "A decision needs classification. Set `task`, or leave it out.")
     return replace(spec, task=task)
 
 
@@ -206,7 +206,7 @@ def _with_default_features(spec: Spec, columns: Columns) -> tuple[Spec, list[Not
     notices = []
     for reason in dict.fromkeys(filter(None, reasons.values())):
         names = [name for name in reasons if reasons[name] == reason]
-        message = f"Left out as {reason}: {listing(names)}. To use one, list it in features."
+        message = f"Left out as {reason}: {listing(names)}. To use one, list it in `features`."
         column = names[0] if len(names) == 1 else None
         notices.append(Notice("columns_left_out", message, column, len(names)))
     if not features:

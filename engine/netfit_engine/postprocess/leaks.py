@@ -106,6 +106,6 @@ def _ranks(values: Floats) -> Floats:
 def _notice(name: str, target: str) -> Notice:
     message = (
         f"{listing([name])} alone all but gives {listing([target])} away. If it is worked out from "
-        "the target, or known only afterwards, the scores mean nothing: add it to exclude."
+        "the target, or known only afterwards, the scores mean nothing: add it to `exclude`."
     )
     return Notice("suspect_leak", message, name)

@@ -187,7 +187,7 @@ def _with_texts(job: Job, spec: Spec, notices: list[Notice]) -> Spec:
     for name in (name for name in helpful if name not in texts):
         message = (
             f"{listing([name])} is read as text, since its words predict labels that training has "
-            "not seen. To keep it a category, list it in categorical."
+            "not seen. To keep it a category, list it in `categorical`."
         )
         notices.append(Notice("read_as_text", message, name))
     if useless:

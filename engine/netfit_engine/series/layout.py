@@ -101,7 +101,7 @@ class Layout:
             raise SpecError(
                 "forecast.time",
                 f"The step is {self.grid.description}, but {self.grid.text(times[strays[0]])} lies "
-                f"between two steps. See the {_rows(named(strays))}, or set step and combine.",
+                f"between two steps. See the {_rows(named(strays))}, or set `step` and `combine`.",
             )
         targets = self._targets(table)[rows]
         placed = Placed(rows, keys, series[len(earlier) :], steps, targets)
@@ -150,7 +150,7 @@ class Layout:
             raise SpecError(
                 "forecast.time",
                 f"{series:,} series over {steps:,} steps of {self.grid.description} would be "
-                "almost all gaps. Look for a stray date, or set a longer step with combine.",
+                "almost all gaps. Look for a stray date, or set a longer step with `combine`.",
             )
 
     def labels_of(self, keys: Integers) -> dict[str, Categorical]:
@@ -185,8 +185,8 @@ class Layout:
                 "forecast.combine",
                 f"The {_rows(rows)} are all for {self.grid.text(times[first])}"
                 f"{f' in the series {listing(labels)}' if labels else ''}, and {len(repeats):,} in "
-                "all repeat another. List the columns that tell them apart in series, or set "
-                "combine to sum, mean or last.",
+                "all repeat another. List the columns that tell them apart in `series`, or set "
+                "`combine` to sum, mean or last.",
             )
 
 

@@ -139,9 +139,9 @@ def _check_promotion(promote: Promote, spec: Spec) -> None:
     check_name(promote.alias, "promote.alias")
     choose_metric(promote.metric, spec.task, len(spec.targets), "promote.metric")
     if spec.forecast and promote.metric:
-        raise invalid_field("promote.metric", "Forecasts share no test rows. Leave metric out.")
+        raise invalid_field("promote.metric", "Forecasts share no test rows. Leave `metric` out.")
     if promote.force and promote.metric:
-        raise invalid_field("promote.metric", "With force nothing is compared. Leave metric out.")
+        raise invalid_field("promote.metric", "With force nothing is compared. Leave `metric` out.")
 
 
 def _without_unread_columns(spec: Spec) -> Spec:

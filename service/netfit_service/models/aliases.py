@@ -24,14 +24,16 @@ def set_alias(database: Database, name: str, alias: str, request: AliasRequest) 
         row = resolve(session, f"{name}@{request.version}")
         reached = holder(session, name, alias)
         if reached and not request.force and (changes := changes_between(reached, row)):
-            detail = f'{_risk(reached, row, changes)} Send "force": true to move it all the same.'
+            detail = f"{_risk(reached, row, changes)} Set `force` to move it all the same."
             raise ProblemError(409, "schema_changed", detail)
         move(session, name, alias, row, "set")
         return _moved(row, reached)
 
 
-def roll_back(database: Database, name: str, alias: str, if_version: int | None) -> AliasedModel:
-    """Undo the last move that is not undone yet."""
+def roll_back(
+    database: Database, name: str, alias: str, if_version: int | None, *, dry_run: bool
+) -> AliasedModel:
+    """Undo the last move that is not undone yet. A dry run only finds where that would lead."""
     with database.writing() as session:
         current = _lock(session, name, alias, if_version)
         version = rollback_version(session, name, alias)
@@ -44,7 +46,8 @@ def roll_back(database: Database, name: str, alias: str, if_version: int | None)
             )
             detail = f"{name}@{alias[:80]} {cause}. Point the alias at a version instead."
             raise ProblemError(409, "no_earlier_version", detail)
-        move(session, name, alias, row, "roll_back")
+        if not dry_run:
+            move(session, name, alias, row, "roll_back")
         return _moved(row, current)
 
 

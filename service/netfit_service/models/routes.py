@@ -100,10 +100,17 @@ def set_alias(
 
 @router.post("/v1/models/{name}/aliases/{alias}/rollback", summary="Undo an alias's last move")
 def roll_back_alias(
-    name: Name, alias: Alias, request: Request, database: DatabaseDep, if_version: IfVersion = None
+    name: Name,
+    alias: Alias,
+    request: Request,
+    database: DatabaseDep,
+    if_version: IfVersion = None,
+    dry_run: Annotated[
+        bool, Query(description="Describe the version that it would reach, and move nothing.")
+    ] = False,
 ) -> AliasedModel:
     """Each call goes one move further back. It also brings back an alias that was deleted."""
-    described = aliases.roll_back(database, name, alias, if_version)
+    described = aliases.roll_back(database, name, alias, if_version, dry_run=dry_run)
     request.app.state.models.refresh()
     return described
 

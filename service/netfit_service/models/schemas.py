@@ -80,6 +80,11 @@ class Outline(BaseModel):
     monotone_class: Label | None = Field(default=None, description="The class that they are of.")
     bounds: dict[str, Bound] = Field(default={}, description="Of each target that has them.")
     forecast: ForecastOutline | None = Field(default=None, description="Null unless it forecasts.")
+    beats_baseline: bool | None = Field(
+        default=None,
+        description="False if its job found it no better than a baseline that ignores the inputs. "
+        "Null if the model was imported, or trained by release 0.1.",
+    )
 
 
 class ModelIdentity(BaseModel):

@@ -10,7 +10,6 @@ import numpy as np
 from netfit_engine import Notice as EngineNotice
 from netfit_engine import Prediction, PredictionError, Table
 from netfit_engine.host import (
-    MOST_LISTED,
     MOST_TRIED,
     Floats,
     Integers,
@@ -106,9 +105,9 @@ class PredictionTask(ABC):
             prediction.words = word_effects(
                 model.encoding, model.values_of_cells, self.spelt, self.cells
             )
-        found = naming_unseen(prediction.warnings, self.unseen)
         if np.count_nonzero(np.isfinite(prediction.values)) < prediction.values.size:
-            found = [_overflow(prediction), *found]
+            prediction.warnings = [_overflow(prediction), *prediction.warnings]
+        found = naming_unseen(prediction.warnings, self.unseen)
         if not found and not self.warnings:
             return prediction, []
         if causes := refused(found, self.options.strict):
@@ -155,9 +154,9 @@ def bounded(warnings: list[Notice], most: int = MOST_WARNINGS) -> list[Notice]:
 
 
 def _overflow(prediction: Prediction) -> EngineNotice:
-    rows = np.flatnonzero(~np.isfinite(prediction.values).all(axis=1)).tolist()
+    overflows = np.asarray(~np.isfinite(prediction.values).all(axis=1))
     message = "Some inputs are so large that their predictions overflow."
-    return EngineNotice("overflow", message, None, len(rows), tuple(rows[:MOST_LISTED]))
+    return EngineNotice.about_rows("overflow", message, None, overflows)
 
 
 def warnings_header(warnings: list[Notice]) -> dict[str, str]:

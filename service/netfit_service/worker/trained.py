@@ -60,6 +60,8 @@ class Trained:
         row = add_version(
             session, job.name, self.model, self.result["metrics"], job.tags, job_id=job.id
         )
+        is_weak = any(one.code == "no_better_than_baseline" for one in self.warnings)
+        row.outline = row.outline | {"beats_baseline": not is_weak}
         session.add(BlobRow(job_id=job.id, kind="parts", content=self.parts))
         if self.held_out:
             session.add(BlobRow(job_id=job.id, kind="held_out", content=self.held_out))

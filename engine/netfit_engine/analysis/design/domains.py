@@ -41,7 +41,7 @@ def scalar_features(features: Sequence[Feature]) -> list[ScalarFeature]:
     if texts := [one.name for one in features if isinstance(one, TextFeature)]:
         message = (
             f"A design cannot choose the text of {listing(texts)}. Train the model with that "
-            "column in exclude or in categorical."
+            "column in `exclude` or in `categorical`."
         )
         raise SpecError(f"inputs.{texts[0]}", message)
     return [one for one in features if not isinstance(one, TextFeature)]

@@ -22,7 +22,7 @@ def space_of(model: Model, problem: DesignProblem) -> Space:
             continue
         try:
             space = space.within([kept])
-            message = "The items keep that, unless you set `keep_relations` to false."
+            message = "The items keep that, unless you turn `keep_relations` off."
             notice = Notice("relation_kept", f"In every training row, {kept}. {message}")
         except SpecError:
             message = "The request rules that out, so the predictions are guesses."

@@ -70,4 +70,4 @@ class Question(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 1 <= len(self.maps) <= MOST_MAPS:
-            raise SpecError("maps", f"List 1 to {MOST_MAPS} maps, or leave maps out.")
+            raise SpecError("maps", f"List 1 to {MOST_MAPS} maps, or leave `maps` out.")

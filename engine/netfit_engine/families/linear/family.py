@@ -42,7 +42,7 @@ class LinearFamily(Family[Linear]):
             "stopping": replace(spec.stopping, max_seconds=None) != Stopping(),
         }
         if field := next((name for name in is_set if is_set[name]), None):
-            message = f'The model linear takes no {field}. Use the model mlp with "hidden": [].'
+            message = f"A linear model takes no {field}. Use the model mlp with an empty `hidden`."
             raise SpecError(field, message)
         # The rows are copied for each fold, beside one Gram matrix and its eigenvectors.
         numbers = fitting.fold_count(shape.rows) * shape.most_rows + min(shape.inputs, shape.rows)
@@ -51,7 +51,7 @@ class LinearFamily(Family[Linear]):
             raise SpecError(
                 "model.type",
                 f"This linear model needs about {megabytes(memory)}, and the memory limit leaves "
-                f'{megabytes(resources.memory_bytes)}. Use the model mlp with "hidden": [].',
+                f"{megabytes(resources.memory_bytes)}. Use the model mlp with an empty `hidden`.",
             )
         return NetworkPlan(spec.with_loss(loss), memory)
 

@@ -119,7 +119,7 @@ def _inherited(model: Mlp, networks: list[Perceptron]) -> Mlp:
             "Leave init_from out.",
         )
     if model.init != ScaledInit():
-        raise SpecError("model.init", "The first weights come from init_from. Leave init out.")
+        raise SpecError("model.init", "The first weights come from init_from. Leave `init` out.")
     shape: dict[str, Any] = {
         "hidden": max(networks, key=lambda network: len(network.parameters())).hidden,
         "activation": hidden_kinds[0] if hidden_kinds else given(model.activation, "tanh"),

@@ -103,7 +103,7 @@ def _check_count(model: Rbf, shape: Shape, *, inherits: bool) -> None:
     if count > shape.rows and not inherits:
         raise SpecError(
             "model.centers.count",
-            f"There are only {shape.rows:,} training rows for {count:,} centres. Lower count, "
+            f"There are only {shape.rows:,} training rows for {count:,} centres. Lower `count`, "
             "hold out fewer rows, or use centers all.",
         )
 
@@ -156,5 +156,5 @@ def _too_large(sizes: Sizes, count: int, resources: Resources) -> SpecError:
         return SpecError("model", f"{problem} Use fewer rows or features, or the model mlp.")
     return SpecError(
         "model.centers",
-        f"{problem} Use centers kmeans with a count of at most {most:,}, or leave centers out.",
+        f"{problem} Use centers kmeans with a count of at most {most:,}, or leave `centers` out.",
     )

@@ -47,7 +47,7 @@ def with_regularizer(spec: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
             )
         case Bayesian(groups="input"):
             raise SpecError(
-                "regularizer.groups", "Learned widths already mute inputs. Leave groups out."
+                "regularizer.groups", "Learned widths already mute inputs. Leave `groups` out."
             )
     return spec
 

@@ -53,7 +53,7 @@ def plan(
         )
     spec = spec.with_loss("cross_entropy" if spec.task == "classification" else "squared_error")
     if spec.task == "classification" and spec.loss != "cross_entropy":
-        raise SpecError("loss", "A wide network classifies by cross_entropy. Leave loss out.")
+        raise SpecError("loss", "A wide network classifies by cross_entropy. Leave `loss` out.")
     networks = [network for network in parent if isinstance(network, WideNetwork)]
     model = _inherited(spec.model, networks, spec.task) if networks else spec.model
     model = replace(

@@ -220,7 +220,7 @@ class Forecaster(Model):
         if (is_stale := (series < 0) | ~self.is_running[series]).any():
             message = (
                 "These rows are of a series that has no recent values, so their forecasts may be "
-                "far off. Send its latest rows in history."
+                "far off. Send its latest rows in `history`."
             )
             notices.append(Notice.about_rows("unfamiliar", message, None, is_stale))
         return notices
@@ -284,7 +284,7 @@ class Forecaster(Model):
         return f" in the series {listing(labels)}" if labels else ""
 
 
-_TO_GO_FURTHER = " Send newer rows in history, or train with a longer horizon."
+_TO_GO_FURTHER = " Send newer rows in `history`, or train with a longer horizon."
 _YEAR_10000 = 253_402_300_800
 
 

@@ -28,7 +28,7 @@ def export(loaded: LoadedModel) -> bytes:
     if texts := [feature.name for feature in model.encoding.texts.values()]:
         detail = (
             f"ONNX cannot cut the text of {listed(texts)} into words. Export to Python or C, or "
-            "train the model with that column in exclude or in categorical."
+            "train the model with that column in `exclude` or in `categorical`."
         )
         raise ProblemError(422, "export_unavailable", detail)
     graph = Graph(name for n in count() if (name := f"t{n}") not in names)

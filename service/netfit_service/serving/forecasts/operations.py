@@ -127,7 +127,7 @@ def _named(model: Forecaster, named: list[dict[str, Any]]) -> NDArray[np.bool_]:
     if ((places := model.places_of(table)) < 0).any():
         unknown = listed(list(named[int(places.argmin())].values()))
         raise invalid_field(
-            "series", f"The model has no series {unknown}. Send its rows in history."
+            "series", f"The model has no series {unknown}. Send its rows in `history`."
         )
     return np.isin(np.arange(len(model.panel.keys)), places)
 

@@ -28,6 +28,7 @@ class RowsTask(PredictionTask):
 
     file_type: str | None
     kept: Kept = ()
+    row_warnings: bool = False
     gaps: Sequence[int] = ()
     style: CsvStyle = field(default_factory=CsvStyle)
 
@@ -49,6 +50,7 @@ class RowsTask(PredictionTask):
         model, options = self.loaded.model, self.options
         labels = sorted(map(label_text, model.classes or ()), key=len)
         yield from labels[-1:]
+        yield from model.feature_names if self.row_warnings else ()
         if self.file_type is None:
             yield from (name for name, _ in self.kept)
             yield from labels * (options.explain + (options.interval is not None))
@@ -68,7 +70,9 @@ class RowsTask(PredictionTask):
 
     def _table(self, prediction: Prediction, warnings: list[Notice]) -> Columns:
         taken = {name for name, _ in self.kept}
-        own = _columns(self.loaded.model, prediction, warnings)
+        own = list(_columns(self.loaded.model, prediction, warnings))
+        if self.row_warnings:
+            own.append(("row_warnings", _row_warnings(prediction)))
         renamed = [(f"predicted_{name}" if name in taken else name, cells) for name, cells in own]
         return named_columns([*self.kept, *renamed])
 
@@ -76,6 +80,8 @@ class RowsTask(PredictionTask):
         model = self.loaded.model
         body: dict[str, Any] = {"model": self.loaded.identity, "targets": model.targets}
         by_row = _fields(model, prediction, warnings)
+        if self.row_warnings:
+            by_row["row_warnings"] = _row_warnings(prediction).to_list()
         if self.kept:
             names = [name for name, _ in self.kept]
             rows = zip(*(cells for _, cells in self.kept), strict=True)
@@ -137,6 +143,16 @@ def _labels(prediction: Prediction, warnings: list[Notice]) -> Sequence[Label | 
         return labels
     known = np.isfinite(prediction.values.sum(axis=1))
     return [label if is_known else None for label, is_known in zip(labels, known, strict=True)]
+
+
+def _row_warnings(prediction: Prediction) -> pl.Series:
+    texts = pl.repeat("", len(prediction.values), eager=True)
+    for one in prediction.warnings:
+        if one.concerned is not None:
+            text = one.code if one.column is None else f"{one.code}: {one.column}"
+            rows = np.flatnonzero(one.concerned)
+            texts.scatter(rows, texts.gather(rows) + f"; {text}")
+    return texts.str.strip_prefix("; ").replace("", None)
 
 
 def _by_input(names: Sequence[str], figures: Floats) -> list[list[dict[str, float]]]:

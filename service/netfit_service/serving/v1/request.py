@@ -87,6 +87,7 @@ class PredictReader:
 
     def _task(self, inputs: Inputs, options: AnswerOptions, **fields: Any) -> RowsTask:
         fields |= {"unseen": inputs.unseen, "spelt": inputs.spelt, "file_type": self.file_type}
+        fields["row_warnings"] = options.row_warnings
         return RowsTask(self.loaded, inputs.cells, options, self.limits, **fields)
 
     def _request_body(self, content: bytes) -> dict[str, Any] | None:

@@ -22,6 +22,9 @@ class AnswerOptions(Options):
         description="Columns to pass through as they came: a list, names with commas, or `*`.",
     )
     history: list[dict[str, Any]] | str | None = Field(default=None, description=HISTORY)
+    row_warnings: bool = Field(
+        default=False, description="Add the warnings of each row, so that doubtful ones stand out."
+    )
 
     @field_validator("keep", mode="before")
     @classmethod
@@ -110,5 +113,10 @@ class Predictions(BaseModel):
     )
     kept: list[dict[str, Any] | None] | None = Field(
         default=None, description="For each row, the columns of `keep`."
+    )
+    row_warnings: list[str | None] | None = Field(
+        default=None,
+        description="For each row, the codes of its warnings with their columns, as in "
+        "`imputed: age; unfamiliar`. Null for a row that has none.",
     )
     warnings: list[Notice]

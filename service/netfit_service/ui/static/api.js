@@ -1,10 +1,15 @@
 // Calls to the service. Addresses are relative, so that the page works under a proxy's prefix.
 
-import { askForKey, currentKey } from "./key.js";
+import { currentKey } from "./key.js";
 
 const USUAL_SECONDS = 30;
 const LONG_SECONDS = 900;
 const TIMED_OUT = 408;
+
+let askForKey;
+
+/** `ask({ wasRefused })` resolves to whether the user gave a key, with which to try again. */
+export const whenKeyIsNeeded = (ask) => (askForKey = ask);
 
 export class ApiError extends Error {
   constructor(status, { code, detail, errors = [] }) {

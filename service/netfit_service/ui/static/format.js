@@ -50,6 +50,7 @@ export function duration(seconds) {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+export const isMidnight = (iso) => iso?.endsWith("T00:00:00Z");
 export const withoutMidnight = (iso) => iso.replace("T00:00:00Z", "");
 
 export const DAY = 86_400;
@@ -90,9 +91,18 @@ const WORDS = new Map(
 export const words = (name) =>
   WORDS.get(name) ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
-/** What was typed, as a number if it is written like one. The service judges all else. */
+const hasDecimalComma = (1.5).toLocaleString().includes(",");
+
+/**
+ * What was typed, as a number if it is written like one. The service judges all else.
+ *
+ * Commas may group the digits, as they do in the page's own numbers. Where the browser's language
+ * has a decimal comma, a single comma could be either, and the text is left as it is.
+ */
 export function typedNumber(text) {
-  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(+text)
-    ? +text
-    : text;
+  const isGrouped = /^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(text);
+  const isAmbiguous = hasDecimalComma && /^[^,.]*,\d{3}$/.test(text);
+  const plain = isGrouped && !isAmbiguous ? text.replaceAll(",", "") : text;
+  const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) && Number.isFinite(+plain);
+  return isNumber ? +plain : text;
 }

@@ -1,16 +1,18 @@
 // Shows the view that the address names. A view is `async ({ id, query, signal }) => nodes`,
 // and `signal` aborts when the user leaves it.
 
+import { whenKeyIsNeeded } from "./api.js";
 import { datasetList } from "./datasets/list.js";
 import { datasetPage } from "./datasets/page.js";
 import { fill, h } from "./dom.js";
 import { comparison } from "./jobs/compare.js";
 import { jobList } from "./jobs/list.js";
 import { jobPage } from "./jobs/page.js";
-import { offerSignOut } from "./key.js";
 import { modelList } from "./models/list.js";
 import { modelPage } from "./models/page.js";
 import { learnRights, mayManage } from "./rights.js";
+import { loadSchemas } from "./schemas.js";
+import { askForKey, offerSignOut } from "./sign-in.js";
 import { reveal } from "./widgets/faults.js";
 import { heading } from "./widgets/sections.js";
 import { failure, loading } from "./widgets/states.js";
@@ -49,6 +51,7 @@ async function show() {
   let nodes;
   try {
     if (view !== notFound) await learnRights();
+    if (view !== notFound) await loadSchemas();
     if (signal.aborted) return;
     for (const link of document.querySelectorAll("nav a:not([href='#/models'])"))
       link.hidden = !mayManage();
@@ -77,5 +80,6 @@ for (const type of ["dragover", "drop"]) {
     if (event.dataTransfer.types.includes("Files")) event.preventDefault();
   });
 }
+whenKeyIsNeeded(askForKey);
 offerSignOut(show);
 show();

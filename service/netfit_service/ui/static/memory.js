@@ -7,8 +7,14 @@ export const remember = (name, value) =>
 /** Gives a control the value that it last had here. */
 export function remembered(name, control) {
   const property = control.type === "checkbox" ? "checked" : "value";
-  control[property] = recall(name) ?? control[property];
-  control.addEventListener("input", () => remember(name, control[property]));
+  const chosen = () => [...control.selectedOptions].map(({ value }) => value);
+  const last = recall(name);
+  if (!control.multiple) control[property] = last ?? control[property];
+  else if (last)
+    for (const option of control.options) option.selected = last.includes(option.value);
+  control.addEventListener("input", () =>
+    remember(name, control.multiple ? chosen() : control[property]),
+  );
   return control;
 }
 

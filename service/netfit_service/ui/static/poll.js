@@ -2,22 +2,21 @@ import { fill } from "./dom.js";
 import { failure } from "./widgets/states.js";
 
 /**
- * Calls `step` again and again until it returns false or the user leaves. It outlasts a restart
- * of the service, and says in `trouble` what is wrong meanwhile.
+ * Calls `step` again and again until the user leaves, with a pause of `milliseconds()` between. It
+ * outlasts a restart of the service, and says in `trouble` what is wrong meanwhile.
  */
-export async function poll(step, { signal, trouble, milliseconds }) {
-  let pause = milliseconds;
+export async function poll(step, { signal, trouble, milliseconds = () => 5000 }) {
+  let pause = milliseconds();
   while (true) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (signal.aborted) return;
     if (document.hidden) continue;
     try {
       const began = performance.now();
-      const goesOn = await step();
+      await step();
       fill(trouble);
-      if (!goesOn) return;
       // A step that is much work for the service is taken less often.
-      pause = Math.min(10_000, Math.max(milliseconds, 3 * (performance.now() - began)));
+      pause = Math.min(10_000, Math.max(milliseconds(), 3 * (performance.now() - began)));
     } catch (error) {
       fill(trouble, failure(error, { isHarmless: true }));
       if (!error.isPassing) return;

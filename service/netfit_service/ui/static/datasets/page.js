@@ -2,6 +2,7 @@ import { get, url } from "../api.js";
 import { h } from "../dom.js";
 import { count, number, toSpread, withoutMidnight } from "../format.js";
 import { trainingForm } from "../training/form.js";
+import { labelOf } from "../training/labels.js";
 import { linksTo } from "../widgets/faults.js";
 import { card, deleteButton, heading, labelButton, tagBadges } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
@@ -13,7 +14,8 @@ const PREVIEW = { rows: 8, columns: 50 };
 
 export async function datasetPage({ id, query, signal }) {
   const dataset = await get(url`v1/datasets/${id}`);
-  const training = await trainingForm(dataset, query, signal);
+  const fields = linksTo(document.querySelector("main"));
+  const training = await trainingForm(dataset, query, fields, signal);
   const reading = readAgain(dataset, signal);
   const trouble = h("div");
   const consequence = "Its rows are removed for good. Models that were trained on it keep working.";
@@ -36,7 +38,9 @@ export async function datasetPage({ id, query, signal }) {
     card("Train a model", {}, training.node),
     card(
       "Columns",
-      { note: "How each was read. Those that are ticked are the model's inputs." },
+      {
+        note: ["The model learns from ", term("features"), ", and ignores ", term("exclude"), "."],
+      },
       columnTable(dataset, training.inputBox),
       reading,
     ),
@@ -47,6 +51,9 @@ export async function datasetPage({ id, query, signal }) {
     ),
   ];
 }
+
+/** Advice that names this field of a job leads here. */
+const term = (path) => h("span", { "data-field": path, tabindex: -1 }, labelOf(path));
 
 function columnTable(dataset, inputBox) {
   const tally = (title, key, kind) => ({ title, kind, cell: (column) => number(column[key]) });
@@ -61,9 +68,9 @@ function columnTable(dataset, inputBox) {
     { title: "Type", cell: ({ type }) => h("span.badge", type) },
     tally("Missing", "missing", "number"),
     tally("Distinct", "distinct", "number minor"),
-    figure("Least", "min"),
+    figure("Minimum", "min"),
     figure("Mean", "mean"),
-    figure("Greatest", "max"),
+    figure("Maximum", "max"),
   ];
   return h("div.tall", table("Columns", columns, dataset.columns));
 }

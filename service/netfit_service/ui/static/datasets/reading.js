@@ -6,7 +6,12 @@ import { disclosure, field, select, textInput } from "../widgets/controls.js";
 
 const DETECTED = ["", "Detect"];
 
-/** `usual` is the query that the fields start from. Those in force are named even when shut. */
+/**
+ * `usual` is the query that the fields start from. Those in force are named even when shut.
+ *
+ * Options are for one file. `queryFor(file)` clears those that were typed after another file was
+ * sent, and the caller should `clear()` them once their file is accepted.
+ */
 export function readingOptions(title, usual = "") {
   const given = new URLSearchParams(recall("reading") ?? usual);
   const named = (name) => ({ name, "data-field": name });
@@ -67,11 +72,17 @@ export function readingOptions(title, usual = "") {
   }
   function clear() {
     for (const control of controls) control.value = "";
+    remember("reading file", null);
     changed();
+  }
+  function queryFor({ name }) {
+    if ((recall("reading file") ?? name) !== name) clear();
+    remember("reading file", name);
+    return read();
   }
   fields.addEventListener("input", changed);
   showInForce();
-  return { node: disclosure(title, inForce, fields), read, clear };
+  return { node: disclosure(title, inForce, fields), queryFor, clear };
 }
 
 /** How a stored dataset was read, in a few words for each thing that is not plain. */

@@ -17,13 +17,7 @@ const queryKey = (id) => `netfit-reading-${id}`;
 export function uploadForm(signal) {
   const options = readingOptions("Reading options");
   const { status, send } = uploader(options, signal, options.clear);
-  function onFile(file) {
-    // What was tried on one file is not meant for another.
-    const refusal = recall("refusal");
-    if (refusal?.query === options.read() && refusal.name !== file.name) options.clear();
-    send(file);
-  }
-  return h("div.stack", dropZone("Drop a file here", status, onFile), status, options.node);
+  return h("div.stack", dropZone("Drop a file here", status, send), status, options.node);
 }
 
 export function readAgain({ id, read_as: read }, signal) {
@@ -64,7 +58,7 @@ function uploader(options, leaving, onStored) {
   }
 
   async function send(file) {
-    const query = options.read();
+    const query = options.queryFor(file);
     remember("refusal", null);
     markFaults(options.node);
     try {
@@ -80,7 +74,7 @@ function uploader(options, leaving, onStored) {
     } catch (error) {
       if (leaving.aborted) return;
       const { status: number, code, errors, message: detail } = error;
-      const refusal = { name: file.name, query, status: number, code, errors, detail };
+      const refusal = { name: file.name, status: number, code, errors, detail };
       refusedFile = file;
       remember("refusal", refusal);
       showTrouble(status, refused(refusal));

@@ -37,7 +37,11 @@ const COLUMNS = [
   },
   { title: "Status", kind: "minor", cell: ({ status }) => statusBadge(status) },
   { title: "Network", cell: networkCell },
-  { title: "Score", kind: "number", cell: ({ result }) => headline(result?.metrics) },
+  {
+    title: "Score",
+    kind: "number",
+    cell: ({ result }) => headline(result?.metrics, { withError: true }),
+  },
   { title: "Iterations", kind: "number minor", cell: ({ result }) => number(result?.iterations) },
   { title: "Time", kind: "number minor", cell: ({ result }) => duration(result?.seconds) },
 ];
@@ -54,10 +58,13 @@ const costOf = (job) => {
   const weights = [sample_weight, class_weight];
   return [problemOf(job), isSearch(job), loss, huber_delta, scaling, treatments, output, weights];
 };
-const testRowsOf = ({ spec: { split, seed } }) => [
+const testRowsOf = ({ spec: { split, seed, model } }) => [
   { ...split, refit: null },
-  (split.by === "random" || split.by?.group) && seed,
+  split.by !== "order" && !split.by?.time && seed,
+  // With no test rows set aside, a blend is tested on its folds.
+  !split.test && model.type,
 ];
+const inputsOf = ({ spec }) => spec.features.toSorted();
 const differ = (jobs, aspect) => new Set(jobs.map((job) => JSON.stringify(aspect(job)))).size > 1;
 
 export async function comparison({ query, signal }) {
@@ -104,15 +111,14 @@ export async function comparison({ query, signal }) {
     });
     summary.show(jobs);
     notices.show(caveats(jobs, ids.length - jobs.length));
-    return jobs.some(isActive);
   }
   async function refresh() {
-    runs = await allThere(
-      runs.map(async (run) => (isActive(run.job) ? readJob(run.job.id, run) : run)),
-    );
-    return update();
+    runs = await allThere(runs.map((run) => readJob(run.job.id, run)));
+    update();
   }
-  if (update()) poll(refresh, { signal, trouble, milliseconds: 1000 });
+  update();
+  const milliseconds = () => (runs.some(({ job }) => isActive(job)) ? 1000 : 5000);
+  poll(refresh, { signal, trouble, milliseconds });
 
   const note =
     "A training cost includes its job's own penalty. Of a single network that has ended, the legend gives the kept weights.";
@@ -121,6 +127,7 @@ export async function comparison({ query, signal }) {
     trouble,
     notices,
     h("div.card.flush", summary),
+    h("p.hint", "A score has ± one standard error. A gap within two of those may be chance."),
     card("Learning curves", { note, tools: [measure, along] }, frame),
   ];
 }
@@ -150,5 +157,15 @@ function caveats(jobs, deleted) {
     isOneProblem &&
       differ(jobs, testRowsOf) &&
       "These jobs differ in their split or seed, so their scores are of different test rows. A model's Versions compare on the same rows.",
+    isOneProblem &&
+      differ(jobs, inputsOf) &&
+      `These jobs differ in their inputs. Not all of them use ${unsharedInputs(jobs).join(", ")}.`,
   ].filter(Boolean);
+}
+
+function unsharedInputs(jobs) {
+  const isShared = (name) => jobs.every((job) => inputsOf(job).includes(name));
+  return [...new Set(jobs.flatMap(inputsOf))]
+    .filter((name) => !isShared(name))
+    .map((name) => `'${name}'`);
 }

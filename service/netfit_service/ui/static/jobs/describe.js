@@ -7,7 +7,7 @@ const STOP_REASONS = {
   cost: "The cost fell to its goal.",
   epsilon: "It converged: the gradient fell below epsilon times the first one.",
   gradient_norm: "It converged: the gradient fell to its goal.",
-  max_iterations: "It ran for the most iterations allowed.",
+  max_iterations: "It ran for the number of iterations that you set.",
   max_seconds: "It used all the time allowed.",
   no_progress: "No step could lower the cost any further.",
   patience: "The validation cost stopped improving, so the best weights were kept.",
@@ -31,8 +31,14 @@ export const familyOf = (type) => FAMILIES[type] ?? type;
 export const isActive = ({ status }) => status === "queued" || status === "running";
 export const isSearch = ({ request }) => request.model?.type === "auto";
 export const statusBadge = (status) => h(`span.badge.${status}`, status);
-export const whyItEnded = ({ stop_reason: reason }) => STOP_REASONS[reason] ?? words(reason);
 export const targetsOf = ({ target }) => [target].flat().join(", ");
+
+export function whyItEnded({ request, result: { stop_reason: reason } }) {
+  const wasPlanned = reason === "max_iterations" && !request.stopping?.max_iterations;
+  return wasPlanned
+    ? "It trained for as long as planned."
+    : (STOP_REASONS[reason] ?? words(reason));
+}
 
 const isChosen = (value) => value != null && value !== "auto";
 

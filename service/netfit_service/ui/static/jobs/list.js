@@ -64,6 +64,10 @@ export async function jobList({ signal }) {
   const facts = [`Tick from 2 to ${MOST_COMPARED} to compare them.`];
   return [
     heading("Jobs", { facts, actions: [clear, compare] }),
-    await liveList("Jobs", columns, "v1/jobs?brief=true&", { none, signal, milliseconds: 1000 }),
+    await liveList("Jobs", columns, "v1/jobs?brief=true&", {
+      none,
+      signal,
+      milliseconds: () => 1000,
+    }),
   ];
 }

@@ -2,31 +2,41 @@
 
 import { h } from "../dom.js";
 import { linksToForm } from "../training/links.js";
-import { prose } from "../widgets/prose.js";
+import { message } from "../widgets/prose.js";
 import { problem, warnings } from "../widgets/states.js";
 
+// These say which version was served when the job ended, which may have changed since.
+const OF_PROMOTION = ["not_promoted", "schema_changed"];
+const inThePast = (text) => `When this job ended: ${text}`;
+
+/** The warnings that hold for the job's model for good. */
 export function jobWarnings(job) {
   const href = `#/models/${job.result?.model_id}?show=Thresholds`;
   const withLink = (notice) =>
     notice.code === "rare_class" && job.result
       ? { ...notice, link: h("a", { href }, "See what each threshold would cost.") }
       : notice;
-  return warnings(job.warnings.map(withLink), linksToForm(job));
+  const lasting = job.warnings.filter(({ code }) => !OF_PROMOTION.includes(code));
+  return warnings(lasting.map(withLink), linksToForm(job));
 }
 
-/** The aliases that the job moved. One that it did not move is among the warnings. */
-function promotions({ serving, promotion }) {
+/** What came of the aliases that the job tried to move. */
+function promotions({ result: { serving, promotion }, warnings: all }) {
   const moved = [serving, promotion].filter((outcome) => outcome?.promoted);
-  return [...new Set(moved.map(({ message }) => message))].map((message) =>
-    h("p.notice.succeeded", h("span", prose(message))),
-  );
+  const refusals = all.filter(({ code }) => OF_PROMOTION.includes(code));
+  return [
+    [...new Set(moved.map((outcome) => outcome.message))].map((text) =>
+      h("p.notice.succeeded", h("span", message(inThePast(text)))),
+    ),
+    refusals.map((notice) => h("p.notice.warning", h("span", message(inThePast(notice.message))))),
+  ];
 }
 
 export function jobNotices(job) {
   const { error, result, webhook } = job;
   return [
-    error && problem(prose(error.detail, linksToForm(job))),
-    result && promotions(result),
+    error && problem(message(error.detail, linksToForm(job))),
+    result && promotions(job),
     webhook?.status === "failed" &&
       warnings([{ message: `The webhook was not delivered: ${webhook.error}` }]),
     jobWarnings(job),

@@ -37,7 +37,7 @@ const SEARCH_LINES = [
 export async function jobPage({ id, signal }) {
   let run = await readJob(id);
   const [trouble, outage] = [h("div"), h("div")];
-  const badge = region(statusBadge);
+  const [badge, tags] = [region(statusBadge), region(tagBadges)];
   const buttons = region(() => actions(run.job, trouble));
   const method = region((...parts) => parts.filter(Boolean).join(", "));
   const notices = region(() => jobNotices(run.job));
@@ -50,6 +50,7 @@ export async function jobPage({ id, signal }) {
   function update() {
     const { job } = run;
     badge.show(job.status);
+    tags.show(job.tags);
     buttons.show(job.status);
     method.show(networkOf(job.spec, job.result), methodOf(job.spec));
     notices.show(job.status, job.warnings, job.webhook);
@@ -61,13 +62,14 @@ export async function jobPage({ id, signal }) {
     ranking.show(job.leaderboard?.[0]?.metric);
     ranking.firstChild?.show(job.leaderboard);
     settings.show(JSON.stringify(job.spec, null, 2));
-    return isActive(job);
   }
   async function refresh() {
     run = await readJob(id, run);
-    return update();
+    update();
   }
-  if (update()) poll(refresh, { signal, trouble: outage, milliseconds: 300 });
+  update();
+  // A job that has ended may still be tagged or deleted, and its webhook delivered.
+  poll(refresh, { signal, trouble: outage, milliseconds: () => (isActive(run.job) ? 300 : 5000) });
 
   const { name, spec, dataset_id: datasetId, created_at: submitted } = run.job;
   const source = [
@@ -78,7 +80,7 @@ export async function jobPage({ id, signal }) {
   ];
   return [
     heading(name, {
-      beside: [h("div", { role: "status" }, badge), tagBadges(run.job.tags)],
+      beside: [h("div", { role: "status" }, badge), tags],
       facts: [source, method, ...remarksOn(spec), moment(submitted)],
       actions: buttons,
     }),
@@ -134,7 +136,7 @@ function stateOf({ job, history }) {
     return [
       `${result.iterations ? `${steps(result.iterations)} in ` : ""}${duration(result.seconds)}.`,
       isBlend && "Each stretch of the curve is a network that was tried.",
-      (isCutShort || !isBlend) && whyItEnded(result),
+      (isCutShort || !isBlend) && whyItEnded(job),
       sharesOf(result),
       !isSearch(job) && keptPoint({ job, history }) && "The legend gives the kept weights.",
     ]

@@ -6,10 +6,11 @@ import { moment } from "../format.js";
 import { mayManage } from "../rights.js";
 import { action, attempt, field, form, textInput } from "../widgets/controls.js";
 import { confirm } from "../widgets/dialog.js";
-import { prose } from "../widgets/prose.js";
+import { message, prose } from "../widgets/prose.js";
 import { card } from "../widgets/sections.js";
-import { deferred, showTrouble, warnings } from "../widgets/states.js";
+import { deferred, problem, showTrouble, warnings } from "../widgets/states.js";
 import { table } from "../widgets/table.js";
+import { holderOf, servedVersion } from "./family.js";
 import { scoreInWords } from "./scores.js";
 
 const ACTIONS = { set: "Set", promote: "Promoted", roll_back: "Rolled back", delete: "Removed" };
@@ -23,21 +24,44 @@ const MOVES = [
   },
 ];
 
-const newest = (versions) => Math.max(...versions.map(({ version }) => version));
+/** The version that a rollback of the alias would reach. It rejects if there is none. */
+const rollbackTarget = async (name, alias) =>
+  (await post(url`v1/models/${name}/aliases/${alias}/rollback?dry_run=true`)).version;
 
-/** Which version the bare name serves, if that is not the one shown, and a way to change it. */
-export function serving({ name, version }, family) {
+/** What deleting a version would mean for each alias on it, in sentences. */
+export async function aliasesAfterDeletion({ id, name }, family) {
+  await family.refresh();
+  const { aliases: own = [], isServed } = family.versions.find((one) => one.id === id) ?? {};
+  const others = family.versions.filter((one) => one.id !== id);
+  async function fate(alias) {
+    const target = await rollbackTarget(name, alias).catch(() => null);
+    const callers = `Callers of ${alias === "default" ? name : `${name}@${alias}`}`;
+    return `${callers} ${target ? `will go back to version ${target}` : "have no earlier version to go back to"}.`;
+  }
+  const fates = await Promise.all(own.map(fate));
+  if (isServed && !own.includes("default") && others.length > 0)
+    fates.push(`Callers of ${name} will get version ${others[0].version}.`);
+  return fates.join(" ");
+}
+
+/**
+ * Says so if the bare name, or the alias by which the model was `opened`, serves another version
+ * than the one shown.
+ */
+export function serving({ name, version }, opened, family) {
   const trouble = h("div");
   async function serve(held) {
-    const consequence = `Its callers will get version ${version} at once, with no comparison.`;
+    const consequence = `Its callers now get version ${servedVersion(family.versions).version}. They will get version ${version} at once, with no comparison.`;
     if (!(await confirm(trouble, `Serve this version as ${name}?`, consequence, "Serve"))) return;
     const move = { version, if_version: held, force: true };
     const moved = await put(url`v1/models/${name}/aliases/default`, move).finally(family.refresh);
     showTrouble(trouble, warnings(moved.warnings));
   }
   const notice = family.view((versions) => {
-    const held = versions.find(({ aliases: own }) => own.includes("default"))?.version;
-    const served = held ?? newest(versions);
+    if (!versions.some((one) => one.version === version))
+      return problem("This version has been deleted.");
+    const held = holderOf("default", versions)?.version;
+    const served = servedVersion(versions).version;
     if (served === version) return null;
     const cause = held ? "" : ", its newest";
     return h(
@@ -46,7 +70,14 @@ export function serving({ name, version }, family) {
       mayManage() && action("button.small", "Serve this version", trouble, () => serve(held ?? 0)),
     );
   });
-  return [notice, trouble];
+  const [, alias] = opened.match(/@([a-z].*)/) ?? [];
+  const moved = family.view((versions) => {
+    const holder = alias && holderOf(alias, versions);
+    if (!alias || holder?.version === version) return null;
+    const state = holder ? `has moved to version ${holder.version}` : "has been removed";
+    return h("div.notice.warning", h("span", h("code", opened), ` ${state}.`));
+  });
+  return [notice, moved, trouble];
 }
 
 /** `family` holds the `versions` of the model's name, and can `refresh` them. */
@@ -69,14 +100,14 @@ export function aliases(model, family) {
     async function drop() {
       const consequence =
         alias === "default"
-          ? `${name} will then follow its newest version, now version ${newest(family.versions)}, and each later one will be served at once, however bad it is.`
+          ? `${name} will then follow its newest version, now version ${family.versions[0].version}, and each later one will be served at once, however bad it is.`
           : `Callers that use it will no longer reach version ${held}.`;
       if (!(await isSure(`Remove ${ref}?`, consequence, "Remove"))) return;
       await remove(pathOf(alias) + ifHeld);
       input.focus();
     }
     async function rollBack() {
-      const consequence = `It leaves version ${held} for the one that it was on before.`;
+      const consequence = `Its callers now get version ${held}, and will get version ${await rollbackTarget(name, alias)} at once.`;
       if (!(await isSure(`Roll ${ref} back?`, consequence, "Roll back"))) return;
       const moved = await post(`${pathOf(alias)}/rollback${ifHeld}`);
       showTrouble(trouble, warnings(moved.warnings));
@@ -101,9 +132,9 @@ export function aliases(model, family) {
   });
 
   async function point() {
-    const alias = input.value.trim();
+    const alias = input.value.trim().toLowerCase();
     await family.refresh();
-    const holder = family.versions.find((one) => one.aliases.includes(alias));
+    const holder = holderOf(alias, family.versions);
     if (holder && holder.version !== version) {
       const described = (one) =>
         `version ${one.version}${one.metrics ? ` (${scoreInWords(one.metrics)})` : ""}`;
@@ -115,7 +146,7 @@ export function aliases(model, family) {
       await put(pathOf(alias), move);
     } catch (error) {
       if (error.code !== "schema_changed") throw error;
-      if (!(await isSure("Move the alias all the same?", prose(error.message), "Move"))) return;
+      if (!(await isSure("Move the alias all the same?", message(error.message), "Move"))) return;
       await put(pathOf(alias), { ...move, force: true });
     }
     input.value = "";
@@ -123,8 +154,8 @@ export function aliases(model, family) {
   const input = textInput({
     required: true,
     placeholder: "production",
-    pattern: "\\s*[a-z][a-z0-9_\\-]*\\s*",
-    title: "A small letter, then small letters, digits, - and _.",
+    pattern: "\\s*[A-Za-z][\\w\\-]*\\s*",
+    title: "A letter, then letters, digits, - and _.",
   });
   const add = h("button", "Point it here");
   const note = prose(

@@ -1,7 +1,7 @@
 // Whether the rows that a model is asked about are still like those that it learned from.
 
 import { compute, get } from "../api.js";
-import { datasetsFor } from "../datasets/fitting.js";
+import { datasetLabel, datasetsFor } from "../datasets/fitting.js";
 import { h } from "../dom.js";
 import { count, percent, toSpread, wholePercent, withoutMidnight, words } from "../format.js";
 import { remembered } from "../memory.js";
@@ -22,7 +22,7 @@ export function drift(model) {
       empty("This model keeps no record of its training rows. Train it again."),
     );
   const content = deferred(async () => {
-    const datasets = (await datasetsFor(model)).map(({ id, name }) => [id, `Dataset ${name}`]);
+    const datasets = (await datasetsFor(model)).map((one) => [one.id, datasetLabel(one)]);
     const choices = [["", "Requests of the last day"], ...datasets];
     const source = remembered("drift", select(choices, { "aria-label": "Rows to check" }));
     const path = `v1/models/${model.id}/drift`;

@@ -28,7 +28,11 @@ export function exportButtons(model) {
     );
   return card(
     "Export",
-    { note: model.forecast ? "It holds the recent past of each series." : "Each has the scaling and encoding inside." },
+    {
+      note: model.forecast
+        ? "It holds the recent past of each series."
+        : "Each has the scaling and encoding inside.",
+    },
     model.training_rows_held > 0 && !model.forecast && rowsHeld(model.training_rows_held),
     h("div.tiles", FORMATS.filter(([format]) => !model.forecast || format === "json").map(button)),
     trouble,

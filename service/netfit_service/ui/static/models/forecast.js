@@ -22,7 +22,12 @@ export function forecastCard(model) {
   const [path, trouble] = [`v1/models/${model.id}`, h("div")];
   const button = ([kind, label]) =>
     action("button", label, trouble, () =>
-      downloadAnswer(`${path}/forecast`, {}, FILE_TYPES.get(kind), `${model.name}-forecast.${kind}`),
+      downloadAnswer(
+        `${path}/forecast`,
+        {},
+        FILE_TYPES.get(kind),
+        `${model.name}-forecast.${kind}`,
+      ),
     );
   async function everySeries() {
     const isEnough = (some) => some.length >= MOST_LISTED;
@@ -34,7 +39,10 @@ export function forecastCard(model) {
   }
   return card(
     "Forecast",
-    { note: `${count(horizon, "step")} of one ${step} after ${origin}.`, tools: DOWNLOADS.map(button) },
+    {
+      note: `${count(horizon, "step")} of one ${step} after ${origin}.`,
+      tools: DOWNLOADS.map(button),
+    },
     trouble,
     mayManage() && deferred(everySeries),
   );

@@ -1,5 +1,5 @@
 import { compute } from "../api.js";
-import { datasetsFor } from "../datasets/fitting.js";
+import { datasetLabel, datasetsFor } from "../datasets/fitting.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { bars } from "../widgets/bars.js";
@@ -35,10 +35,7 @@ export function importance(model, ownDataset, onRanked) {
   }
 
   function offer(datasets) {
-    const choice = picker(
-      "Dataset",
-      datasets.map(({ name }) => name),
-    );
+    const choice = picker("Dataset", datasets.map(datasetLabel));
     const result = h("div");
     const onclick = () =>
       fill(

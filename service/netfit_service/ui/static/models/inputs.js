@@ -1,21 +1,14 @@
 // The form field for one input of a model: `{ node, read }`, where `read()` gives null if empty.
 
 import { h } from "../dom.js";
-import { toSpread, typedNumber } from "../format.js";
+import { isMidnight, toSpread, typedNumber } from "../format.js";
 import { field, select, textInput } from "../widgets/controls.js";
 
-const isMidnight = (iso) => iso?.endsWith("T00:00:00Z");
 const withoutZeroSeconds = (text) => text.replace(/(\d\d:\d\d):00$/, "$1");
 
 export function input(feature, value) {
   const { name, min, max, categories } = feature;
-  if (categories) {
-    const control = select([...[...categories, "(missing)"].entries()], {
-      value: value === null ? categories.length : categories.indexOf(value),
-      "data-field": name,
-    });
-    return { node: field(name, control), read: () => categories[control.selectedIndex] ?? null };
-  }
+  if (categories) return categoryInput(feature, value);
   const { control, end, parse = String, unit } = kindOf(feature, value);
   control.dataset.field = name;
   const hint = [min !== null && max !== null && `${end(min)} to ${end(max)}`, unit];
@@ -23,6 +16,27 @@ export function input(feature, value) {
     node: field(name, control, hint.filter(Boolean).join(", ")),
     read: () => (control.value.trim() === "" ? null : parse(control.value.trim())),
   };
+}
+
+/** A list of the known categories, whose last entry opens a field for any other. */
+function categoryInput({ name, categories }, value) {
+  const [missing, other] = [categories.length, categories.length + 1];
+  const known = value === null ? missing : categories.indexOf(value);
+  const control = select([...[...categories, "(missing)", "(another value)"].entries()], {
+    value: known < 0 ? other : known,
+    "data-field": name,
+    oninput: () => (typed.hidden = control.selectedIndex !== other),
+  });
+  const typed = textInput({
+    "aria-label": "Another value",
+    value: known < 0 && value,
+    hidden: known >= 0,
+  });
+  const node = field(name, control);
+  node.append(typed);
+  const read = () =>
+    typed.hidden ? (categories[control.selectedIndex] ?? null) : typed.value.trim() || null;
+  return { node, read };
 }
 
 function kindOf({ type, min, max }, value) {

@@ -1,17 +1,30 @@
+import { get, ifThere, url } from "../api.js";
 import { h } from "../dom.js";
 import { moment, number } from "../format.js";
 import { mayManage } from "../rights.js";
 import { liveList } from "../widgets/list.js";
 import { heading, tagBadges } from "../widgets/sections.js";
 import { empty } from "../widgets/states.js";
+import { holderOf } from "./family.js";
 import { headline } from "./scores.js";
 
 export const referenceTo = ({ name, version }) => `${name}@${version}`;
 
-export const badgesOf = ({ name, aliases, tags }) => [
-  aliases.map((alias) => h("a.badge.alias", { href: `#/models/${name}@${alias}` }, alias)),
+export const badgesOf = ({ name, aliases, tags, isServed }) => [
+  isServed && h("a.badge.succeeded", { href: `#/models/${name}` }, `served as ${name}`),
+  aliases
+    .filter((alias) => alias !== "default")
+    .map((alias) => h("a.badge.alias", { href: `#/models/${name}@${alias}` }, alias)),
   tagBadges(tags),
 ];
+
+/** A name's served version may lie beyond the pages that were read, and is then asked for. */
+async function markServed(models) {
+  for (const [name, versions] of Map.groupBy(models, (model) => model.name)) {
+    const served = holderOf("default", versions) ?? (await ifThere(get(url`v1/models/${name}`)));
+    for (const model of versions) model.isServed = model.id === served?.id;
+  }
+}
 
 const COLUMNS = [
   {
@@ -42,6 +55,11 @@ export async function modelList({ signal }) {
   ];
   return [
     heading("Models", { facts }),
-    await liveList("Models", COLUMNS, "v1/models?brief=true&", { none, isGrouped: true, signal }),
+    await liveList("Models", COLUMNS, "v1/models?brief=true&", {
+      none,
+      isGrouped: true,
+      annotate: markServed,
+      signal,
+    }),
   ];
 }

@@ -41,7 +41,10 @@ export function addResults(model, job, dataset, signal) {
   }
   return [
     dropZone("Drop the results to train the next version", status, add),
-    h("p.hint", "Leave the targets of a run that failed empty, and delete runs that you did not make."),
+    h(
+      "p.hint",
+      "Leave the targets of a run that failed empty, and delete runs that you did not make.",
+    ),
     status,
   ];
 }

@@ -38,12 +38,14 @@ export function standardError(measure, scored) {
 }
 
 /** The one score that says most, for a list. */
-export function headline(metrics) {
+export function headline(metrics, { withError } = {}) {
   const [part] = partsOf(metrics);
   if (!part) return "–";
   const [measure] = measuresOf(metrics[part]);
+  const error = withError && standardError(measure, metrics[part]);
   return [
     shownScore(measure, metrics[part][measure]),
+    error && h("p.hint", error),
     h("p.hint", `${words(measure)}, ${words(part).toLowerCase()}`),
   ];
 }
@@ -80,7 +82,10 @@ export function scores(metrics) {
     const { baseline } = metrics[part];
     const own = byTarget(words(part), metrics[part]);
     return baseline
-      ? [...own, ...byTarget(`${words(part)}, ${words(baseline.model).toLowerCase()} baseline`, baseline)]
+      ? [
+          ...own,
+          ...byTarget(`${words(part)}, ${words(baseline.model).toLowerCase()} baseline`, baseline),
+        ]
       : own;
   });
   const measures = MEASURES.filter((measure) => rows.some(({ scored }) => measure in scored));

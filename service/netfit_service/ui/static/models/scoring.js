@@ -23,6 +23,8 @@ const FORMATS = [
   ["parquet", "As Parquet"],
 ];
 
+const ANSWER_OPTIONS = { keep: "*", blank_rows: "keep", row_warnings: true };
+
 export function fileScoring(model) {
   const format = remembered("format", select(FORMATS, { "aria-label": "Kind of scored file" }));
   const explain = remembered("explain", h("input", { type: "checkbox" }));
@@ -34,7 +36,8 @@ export function fileScoring(model) {
     const [, stem, ending] = file.name.match(/^(.*?)(?:\.(\w+))?(?:\.gz)?$/s);
     const own = ending?.toLowerCase();
     const kind = format.value || (FILE_TYPES.has(own) ? own : "csv");
-    const query = new URLSearchParams(`keep=*&blank_rows=keep&${options.read()}`);
+    const query = new URLSearchParams(options.queryFor(file));
+    for (const option of Object.entries(ANSWER_OPTIONS)) query.set(...option);
     if (explain.checked && !model.forecast) query.set("explain", true);
     if (!model.classes && intervalOf(model)) query.set("interval", intervalOf(model));
     const fields = linksTo(options.node);
@@ -45,12 +48,16 @@ export function fileScoring(model) {
       const name = `${stem}-scored.${kind}`;
       save(answer, name);
       const notices = JSON.parse(answer.getResponseHeader("Netfit-Warnings") ?? "[]");
-      const counted = (notice) => ({ ...notice, rows: notice.rows?.map((row) => row + 1) });
+      options.clear();
       fill(
         status,
         h("p.notice.succeeded", { role: "status" }, `Saved as ${name}.`),
-        warnings(notices.map(counted), fields),
-        notices.some(({ rows }) => rows) && h("p.hint", "Row 1 is the first under the header."),
+        warnings(notices, fields, "Line"),
+        notices.some(({ rows }) => rows) &&
+          h(
+            "p.hint",
+            "Lines count from the top of your file. The last column marks each such row.",
+          ),
       );
     } catch (error) {
       const retry = error.code !== "file_changed" && (() => score(file));

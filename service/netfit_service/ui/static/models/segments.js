@@ -1,7 +1,7 @@
 // How a model does for each part of a dataset, and where it is weakest.
 
 import { compute } from "../api.js";
-import { datasetsFor } from "../datasets/fitting.js";
+import { datasetLabel, datasetsFor } from "../datasets/fitting.js";
 import { fill, h } from "../dom.js";
 import { number, percent, roughly, words } from "../format.js";
 import { action, field, select } from "../widgets/controls.js";
@@ -25,7 +25,7 @@ export function segments(model, ownDataset) {
     if (datasets.length === 0) return empty("Upload a dataset with this model's columns.");
     const [columnField, result] = [h("div"), h("div.stack")];
     const source = select(
-      datasets.map(({ id, name, rows }) => [id, `${name}, ${number(rows)} rows`]),
+      datasets.map((one) => [one.id, datasetLabel(one)]),
       { onchange: listColumns },
     );
     let column;
@@ -45,7 +45,7 @@ export function segments(model, ownDataset) {
         evaluation.segments.length > 0
           ? scoresOf(evaluation.segments)
           : h("p.hint", "No segment is clearly weaker than the others."),
-        isOwn && h("p.hint", "The model learned from these rows, so their scores flatter it."),
+        isOwn && h("p.hint", "The model learned from these rows, so their scores are too good."),
       );
     }
     return [

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { count, number, percent, typedNumber } from "../format.js";
-import { remembered } from "../memory.js";
+import { recall, remember, remembered } from "../memory.js";
 import { costCurve } from "../plots/costs.js";
 import { formAddress } from "../training/links.js";
 import { field, select, textInput } from "../widgets/controls.js";
@@ -35,7 +35,9 @@ function rarestClass({ metrics }) {
 
 function explorer(model, job, rows) {
   const { classes, decision } = model;
-  const costs = job.spec.decision?.costs;
+  // Costs belong to the business and not to one version, so the name's last ones are offered.
+  const lastCosts = `netfit-costs-${model.name}`;
+  const costs = job.spec.decision?.costs ?? JSON.parse(sessionStorage.getItem(lastCosts));
   const positive = remembered(
     "positive",
     select([...classes.map(String).entries()], {
@@ -44,35 +46,48 @@ function explorer(model, job, rows) {
   );
   const alarm = remembered("alarm", textInput({ value: costs?.false_positive ?? 1 }));
   const miss = remembered("miss", textInput({ value: costs?.false_negative ?? 1 }));
-  const slider = remembered(
-    "threshold",
-    h("input", { type: "range", min: 0, max: 1, step: "any", value: decision?.threshold ?? 0.5 }),
-  );
+  let threshold = recall("threshold") ?? decision?.threshold ?? 0.5;
+  const slider = h("input", { type: "range", min: 0, max: 1, step: "any" });
+  const typed = textInput();
+  function choose(value, source) {
+    remember("threshold", (threshold = value));
+    if (source !== slider) slider.value = value;
+    if (source !== typed) typed.value = Number((100 * value).toPrecision(3));
+    update();
+  }
+  slider.addEventListener("input", () => choose(slider.valueAsNumber, slider));
+  typed.addEventListener("input", () => {
+    const percentage = typedNumber(typed.value.replace("%", "").trim());
+    const isValid = typeof percentage === "number" && percentage >= 0 && percentage <= 100;
+    if (isValid) choose(percentage / 100, typed);
+    else fill(outcome, problem("Give the threshold as a percentage from 0 to 100."));
+  });
+  for (const control of [positive, alarm, miss]) control.addEventListener("input", update);
   const [curve, outcome] = [costCurve(), h("div.stack")];
 
   function update() {
     const [ofAlarm, ofMiss] = [alarm, miss].map(({ value }) => typedNumber(value.trim()));
     curve.hidden = ![ofAlarm, ofMiss].every((cost) => typeof cost === "number" && cost > 0);
     if (curve.hidden) return fill(outcome, problem("Give each cost as a number above 0."));
+    const given = { false_positive: ofAlarm, false_negative: ofMiss };
+    sessionStorage.setItem(lastCosts, JSON.stringify(given));
     const name = classes[positive.selectedIndex];
     const claims = rows.map((row) => [
       row.probabilities[positive.selectedIndex],
       String(row.actual) === String(name),
     ]);
     const actual = claims.filter(([, isTrue]) => isTrue).length;
-    function at(threshold) {
-      const raised = claims.filter(([probability]) => probability >= threshold);
+    function at(least) {
+      const raised = claims.filter(([probability]) => probability >= least);
       const found = raised.filter(([, isTrue]) => isTrue).length;
       const [alarms, misses] = [raised.length - found, actual - found];
-      return { threshold, found, alarms, misses, cost: ofAlarm * alarms + ofMiss * misses };
+      return { threshold: least, found, alarms, misses, cost: ofAlarm * alarms + ofMiss * misses };
     }
-    const chosen = at(slider.valueAsNumber);
-    curve.show(
-      Array.from({ length: STEPS + 1 }, (_, step) => at(step / STEPS)),
-      chosen.threshold,
-    );
+    const points = Array.from({ length: STEPS + 1 }, (_, step) => at(step / STEPS));
+    const cheapest = points.reduce((best, point) => (point.cost < best.cost ? point : best));
+    curve.show(points, threshold);
 
-    const { found, alarms, misses, cost, threshold } = chosen;
+    const { found, alarms, misses, cost } = at(threshold);
     const share = (total) => percent(total ? found / total : null);
     const train = (label, aim) =>
       h(
@@ -94,22 +109,26 @@ function explorer(model, job, rows) {
         ["Precision", share(found + alarms), count(alarms, "false alarm")],
       ]),
       h(
+        "p",
+        `On these rows the cheapest threshold is ${percent(cheapest.threshold)}, `,
+        `at a cost of ${number(cheapest.cost)}. `,
+        h("button.link", { type: "button", onclick: () => choose(cheapest.threshold) }, "Try it"),
+      ),
+      h(
         "div.row",
-        train("Train for these costs", {
-          costs: { false_positive: ofAlarm, false_negative: ofMiss },
-        }),
+        train("Train for these costs", { costs: given }),
         train("Train with this threshold", { threshold: Number(threshold.toPrecision(3)) }),
       ),
     );
   }
   const controls = h(
     "div.fields",
-    { oninput: update },
     field("Class to find", positive),
-    field("Try a threshold", slider),
     field("Cost of a false alarm", alarm),
     field("Cost of a miss", miss),
+    field("Try a threshold", slider),
+    field("Threshold in percent", typed),
   );
-  update();
+  choose(threshold);
   return h("div.pair", h("div.stack", controls, outcome), curve);
 }

@@ -8,6 +8,7 @@ import { codeBlock, form, select } from "../widgets/controls.js";
 import { linksTo, markFaults } from "../widgets/faults.js";
 import { card, figures } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
+import { servedVersion } from "./family.js";
 import { input } from "./inputs.js";
 import { referenceTo } from "./list.js";
 import { curlLine, formatFor, intervalOf, outputOf, predict } from "./predict.js";
@@ -100,8 +101,7 @@ export function trial(model, { start, opened, family, onAnswered }) {
 function referencesTo(model, opened, versions) {
   const { aliases } = versions.find(({ id }) => id === model.id) ?? model;
   const named = aliases.filter((one) => one !== "default").map((one) => `${model.name}@${one}`);
-  const bare = versions.find((one) => one.aliases.includes("default")) ?? versions[0];
-  if (bare?.id === model.id) named.push(model.name);
+  if (servedVersion(versions)?.id === model.id) named.push(model.name);
   named.push(referenceTo(model));
   return named.toSorted((a, b) => (b === opened) - (a === opened));
 }
@@ -127,8 +127,18 @@ function classAnswer(model, { predictions, probabilities, sets }) {
       "div",
       figures([[targets[0], String(predictions[0])]]),
       decision && h("p.hint", `Threshold for ${decision.positive}: ${percent(decision.threshold)}`),
-      sets && h("p.hint", `${wholePercent(intervalOf(model))} set: ${sets[0].join(", ")}`),
+      sets && h("p.hint", setInWords(model, sets[0], predictions[0])),
     ),
     bars("Probabilities", ranked.slice(0, CLASSES_LISTED)),
+  ];
+}
+
+function setInWords(model, set, predicted) {
+  const coverage = wholePercent(intervalOf(model));
+  return [
+    `${coverage} set: ${set.join(", ")}. Such sets hold the true class for ${coverage} of rows.`,
+    model.decision &&
+      !set.includes(predicted) &&
+      ` The answer is ${predicted} all the same, because it follows the threshold and not the likeliest class.`,
   ];
 }

@@ -32,35 +32,41 @@ export function responseCurve(feature, xs, answer, { range, format, yTick = tick
       legend: { show: false },
       series: [
         {},
-        { stroke: colour("series-1"), width: 2, pxAlign: false, points: { show: false } },
+        {
+          stroke: byNovelty(answer.novelty, ""),
+          width: 2,
+          pxAlign: false,
+          points: { show: false },
+        },
         ...bounds.map(edge),
       ],
-      bands: answer.lower ? [{ series: [2, 3], fill: colour("series-1", "28") }] : [],
-      hooks: { setCursor: [read], drawAxes: [(chart) => shadeUnfamiliar(chart, answer.novelty)] },
+      bands: answer.lower ? [{ series: [2, 3], fill: byNovelty(answer.novelty, "28") }] : [],
+      hooks: { setCursor: [read] },
     },
     [xs, answer.values, ...bounds],
   );
   return titled(feature, readout, curve);
 }
 
-function shadeUnfamiliar(chart, novelty = []) {
-  const { ctx, bbox, data } = chart;
-  const xs = data[0].map((x) => chart.valToPos(x, "x", true));
-  const between = (at, other) => Math.round((xs[at] + (xs[other] ?? xs[at])) / 2);
-  ctx.save();
-  ctx.fillStyle = colour("series-2", "22")();
+/** A paint that is orange over the unfamiliar stretches of a curve, and blue elsewhere. */
+const byNovelty = (novelty, opacity) => (chart) => {
+  const paintOf = (figure) => colour(figure >= 1 ? "series-2" : "series-1", opacity)();
+  const [xs] = chart.data;
+  if (!novelty || xs.length < 2 || chart.scales.x.min == null) return paintOf(novelty?.[0]);
+  const [left, right] = [xs[0], xs.at(-1)].map((x) => chart.valToPos(x, "x", true));
+  const paint = chart.ctx.createLinearGradient(left, 0, right, 0);
   novelty.forEach((figure, at) => {
-    const [left, right] = [between(at, at - 1), between(at, at + 1)];
-    if (figure >= 1) ctx.fillRect(left, bbox.top, right - left, bbox.height);
+    for (const edge of [at - 0.5, at + 0.5])
+      paint.addColorStop(Math.min(1, Math.max(0, edge / (xs.length - 1))), paintOf(figure));
   });
-  ctx.restore();
-}
+  return paint;
+};
 
 export function responseByCategory(feature, categories, answer, { range: [low, high], format }) {
   const place = (value) => 100 * Math.min(1, Math.max(0, (value - low) / (high - low)));
   const drawing = (at) =>
     h(
-      "span.track.open",
+      answer.novelty?.[at] >= 1 ? "span.track.open.unfamiliar" : "span.track.open",
       answer.lower &&
         h("span.span", {
           style: {

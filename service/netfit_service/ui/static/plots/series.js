@@ -6,7 +6,8 @@ const HORIZONS_SHOWN = 8;
 const FEWEST_SHOWN = 60;
 
 /** A time without a zone is on the series' own clock, which the axis shows as UTC. */
-const secondsOf = (time) => Date.parse(time.length > 10 ? `${time.padEnd(16, ":00")}Z` : time) / 1000;
+const secondsOf = (time) =>
+  Date.parse(time.length > 10 ? `${time.padEnd(16, ":00")}Z` : time) / 1000;
 
 /** Each course is `{ times, values }`, and the forecast may have `lower` and `upper` too. */
 export function seriesPlot({ history, backtest, forecast }, { horizon, isDated }) {

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { words } from "../format.js";
 import { field, select } from "../widgets/controls.js";
+import { jobField } from "./labels.js";
 
 const SPLITS = [
   ["auto", "As suits the rows"],
@@ -27,12 +28,9 @@ export function columnList({ columns }, given) {
 export function columnEditors({ columns }) {
   function weight(given) {
     const numeric = columns.filter(({ name, type }) => type === "numeric" || name === given);
-    const column = select([["", "–"], ...choices(numeric)], {
-      value: given,
-      "data-field": "sample_weight",
-    });
+    const column = select([["", "–"], ...choices(numeric)], { value: given });
     const hint = "The column that says how much each row counts.";
-    return { node: field("Sample weight", column, hint), read: () => column.value || undefined };
+    return { node: jobField("sample_weight", column, hint), read: () => column.value || undefined };
   }
 
   function by(given) {
@@ -43,14 +41,14 @@ export function columnEditors({ columns }) {
     const columnField = field("Split column", column, "It holds each row's time, or its group.");
     const needsColumn = () => ["time", "group"].includes(kind.value);
     const update = () => (columnField.hidden = !needsColumn());
-    const kind = select(SPLITS, { value: givenKind, "data-field": "split.by", oninput: update });
+    const kind = select(SPLITS, { value: givenKind, oninput: update });
     update();
     function read() {
       if (needsColumn()) return { [kind.value]: column.value };
       return kind.selectedIndex ? kind.value : undefined;
     }
     const hint = "By default, new subjects or the latest rows if random ones would be too easy.";
-    return { node: [field("Hold out", kind, hint), columnField], read };
+    return { node: [jobField("split.by", kind, hint), columnField], read };
   }
 
   /** A pair of lists for each column, and always an empty pair for the next. */

@@ -1,7 +1,8 @@
 // The editor for a job's decision: a class, and one way to choose its threshold.
 
 import { typedNumber } from "../format.js";
-import { field, select, textInput } from "../widgets/controls.js";
+import { select, textInput } from "../widgets/controls.js";
+import { jobField } from "./labels.js";
 
 const AIMS = [
   ["", "The likeliest class"],
@@ -13,29 +14,25 @@ const AIMS = [
 ];
 
 export function decisionEditor(given) {
-  const text = (name, value) =>
-    textInput({ "data-field": `decision.${name}`, value: value?.toString() });
-  const positive = text("positive", given?.positive);
-  const alarm = text("costs.false_positive", given?.costs?.false_positive ?? 1);
-  const miss = text("costs.false_negative", given?.costs?.false_negative ?? 1);
+  const text = (value) => textInput({ value: value?.toString() });
+  const field = (name, ...rest) => jobField(`decision.${name}`, ...rest);
+  const positive = text(given?.positive);
+  const alarm = text(given?.costs?.false_positive ?? 1);
+  const miss = text(given?.costs?.false_negative ?? 1);
   const shares = Object.fromEntries(
-    ["recall", "precision", "threshold"].map((name) => [name, text(name, given?.[name])]),
+    ["recall", "precision", "threshold"].map((name) => [name, text(given?.[name])]),
   );
   const aim = select(AIMS, {
     value: AIMS.find(([name]) => given?.[name] != null)?.[0],
-    "data-field": "decision",
     oninput: update,
   });
-  const classField = field("Positive class", positive, "The one to find, as the table spells it.");
+  const classField = field("positive", positive, "The one to find, as the table spells it.");
   const fields = [
-    ["costs", field("Cost of a false alarm", alarm)],
-    ["costs", field("Cost of a miss", miss)],
-    ["recall", field("Least recall", shares.recall, "The share of its rows to find, such as 0.8.")],
-    [
-      "precision",
-      field("Least precision", shares.precision, "The share of alarms that are right."),
-    ],
-    ["threshold", field("Least probability", shares.threshold, "From 0 to 1.")],
+    ["costs", field("costs.false_positive", alarm)],
+    ["costs", field("costs.false_negative", miss)],
+    ["recall", field("recall", shares.recall, "The share of its rows to find, such as 0.8.")],
+    ["precision", field("precision", shares.precision, "The share of alarms that are right.")],
+    ["threshold", field("threshold", shares.threshold, "From 0 to 1.")],
   ];
   function update() {
     classField.hidden = !aim.value;
@@ -50,7 +47,7 @@ export function decisionEditor(given) {
   }
   return {
     node: [
-      field("Decide by", aim, "For a classifier."),
+      jobField("decision", aim, "For a classifier."),
       classField,
       fields.map(([, node]) => node),
     ],

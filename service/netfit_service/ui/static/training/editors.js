@@ -3,7 +3,8 @@
 
 import { fill, h } from "../dom.js";
 import { typedNumber, words } from "../format.js";
-import { field, select, textInput } from "../widgets/controls.js";
+import { select, textInput } from "../widgets/controls.js";
+import { jobField } from "./labels.js";
 
 /** Until it is changed, an editor reads just what it was given, however it shows that. */
 export function faithful(editor, given) {
@@ -23,7 +24,6 @@ export function editors(schemas, custom) {
     return (schema.anyOf ?? schema.oneOf)?.flatMap(forms) ?? [schema];
   }
   const tagOf = (form) => form.properties?.type?.const;
-  const labelOf = (path) => words(path.split(".").at(-1));
 
   function editor(path, schema, given) {
     const all = forms(schema).filter(({ type }) => type !== "null");
@@ -32,8 +32,7 @@ export function editors(schemas, custom) {
       if (all.every(tagOf)) return tagged(path, schema, given);
       if (all.length === 1 && all[0].properties) return object(`${path}.`, all[0], given);
       const { control, read } = (all.every(isListed) ? listed : typed)(all, schema, given);
-      control.dataset.field = path;
-      return { node: field(labelOf(path), control, schema.description), read };
+      return { node: jobField(path, control, schema.description), read };
     }
     return faithful(made(), given);
   }
@@ -77,7 +76,6 @@ export function editors(schemas, custom) {
         .map((tag) => [tag, words(tag)]),
       {
         value: fields.givenTag ?? usual,
-        "data-field": path,
         oninput: () => fields.show(choice.value),
       },
     );
@@ -86,7 +84,7 @@ export function editors(schemas, custom) {
       const set = fields.read();
       return set || choice.value !== usual ? { type: choice.value, ...set } : undefined;
     }
-    return { node: [field(labelOf(path), choice, schema.description), fields.node], read };
+    return { node: [jobField(path, choice, schema.description), fields.node], read };
   }
 
   return { editor, object, variants };
@@ -127,12 +125,12 @@ function typed(forms, schema, given) {
     const text = control.value.trim();
     if (text === "") return undefined;
     if (forms.every((form) => form.type === "string" && !isListed(form))) return text;
+    const takesNames = forms.some(({ items }) => items?.type === "string");
+    if (takesNames && !/^(\[|auto$|null$)/.test(text)) return text.split(/\s*,\s*/);
     const parts = text.split(/\s*,\s*|\s+/).map(typedNumber);
     // Where one number would do, "0,1" is likelier a decimal comma than a list.
     const isList = takes("array") && (!takes("number", "integer") || /\s/.test(text));
     if (isList && parts.every(Number.isFinite)) return parts;
-    const takesNames = forms.some(({ items }) => items?.type === "string");
-    if (takesNames && !/^(\[|auto$|null$)/.test(text)) return text.split(/\s*,\s*/);
     try {
       return JSON.parse(text);
     } catch {

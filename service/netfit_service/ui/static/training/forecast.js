@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 import { typedNumber, words } from "../format.js";
-import { field, select, textInput, tickBox } from "../widgets/controls.js";
+import { select, textInput, tickBox } from "../widgets/controls.js";
+import { jobField } from "./labels.js";
 
 const USUAL_HORIZON = 12;
 const STEPS = ["minute", "hour", "day", "business_day", "week", "month", "quarter", "year"];
@@ -21,38 +22,35 @@ export function forecastEditor(dataset, given) {
   if (dated.length === 0) return { read: () => undefined };
 
   const named = (some) => some.map(({ name }) => [name, name]);
-  const about = (name, attributes) => ({ "data-field": `forecast.${name}`, ...attributes });
-  function several(name, chosen) {
+  const field = (name, ...rest) => jobField(`forecast.${name}`, ...rest);
+  function several(chosen) {
     const others = columns.filter(({ type }) => !["datetime", "time"].includes(type));
-    const control = select(named(others), about(name, { multiple: true, size: 3 }));
+    const control = select(named(others), { multiple: true, size: 3 });
     for (const option of control.options) option.selected = chosen.includes(option.value);
     return control;
   }
   const oneOf = (name, first, others) =>
-    select(
-      [["", first], ...others.map((one) => [one, words(one)])],
-      about(name, { value: given?.[name] }),
-    );
-  const time = select(named(dated), about("time", { value: given?.time }));
-  const horizon = textInput(about("horizon", { value: given?.horizon ?? USUAL_HORIZON }));
-  const series = several("series", given ? (given.series ?? []) : likeliestSeries(dataset, dated[0]));
-  const known = several("known", given?.known ?? []);
+    select([["", first], ...others.map((one) => [one, words(one)])], { value: given?.[name] });
+  const time = select(named(dated), { value: given?.time });
+  const horizon = textInput({ value: given?.horizon ?? USUAL_HORIZON });
+  const series = several(given ? (given.series ?? []) : likeliestSeries(dataset, dated[0]));
+  const known = several(given?.known ?? []);
   const hasOwnDates = given?.holidays?.constructor === Object;
-  const holidays = textInput(about("holidays", { value: !hasOwnDates && given?.holidays }));
+  const holidays = textInput({ value: !hasOwnDates && given?.holidays });
   const step = oneOf("step", "As the dates show", STEPS);
   const combine = oneOf("combine", "Refuse them", ["sum", "mean", "last"]);
   const gaps = oneOf("gaps", "Unknown", ["zero"]);
   const fields = h(
     "div.fields",
     { hidden: !given },
-    field("Time", time),
-    field("Steps ahead", horizon),
-    field("Series", series, "The columns that tell the series apart."),
-    field("Known ahead", known, "Such as a planned promotion."),
-    field("Holidays", holidays, "A country, such as DE or US."),
-    field("Step", step),
-    field("Several rows in one step", combine),
-    field("A step without a row is", gaps),
+    field("time", time),
+    field("horizon", horizon),
+    field("series", series, "The columns that tell the series apart."),
+    field("known", known, "Such as a planned promotion."),
+    field("holidays", holidays, "A country, such as DE or US."),
+    field("step", step),
+    field("combine", combine),
+    field("gaps", gaps),
   );
   const isOn = h("input", {
     type: "checkbox",

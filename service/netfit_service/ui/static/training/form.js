@@ -5,8 +5,9 @@ import { fill, h } from "../dom.js";
 import { count, words } from "../format.js";
 import { methodOf, networkOf, remarksOn } from "../jobs/describe.js";
 import { recall, remember } from "../memory.js";
+import { servedVersion, versionsOf } from "../models/family.js";
 import { attempt, disclosure, form } from "../widgets/controls.js";
-import { linksTo, markFaults, reveal } from "../widgets/faults.js";
+import { markFaults, reveal } from "../widgets/faults.js";
 import { facts } from "../widgets/sections.js";
 import { deferred, warnings } from "../widgets/states.js";
 import { inputChoice, ticksOf } from "./inputs.js";
@@ -36,9 +37,10 @@ async function firstDraft(dataset, query) {
   return { job, ticks: ticksOf(job, dataset), listed: job.features };
 }
 
-export async function trainingForm(dataset, query, signal) {
+/** `fields` links to the controls of the whole view, some of which lie outside this form. */
+export async function trainingForm(dataset, query, fields, signal) {
   const draft = recall("draft") ?? (await firstDraft(dataset, query));
-  const options = await jobOptions(dataset, draft.job);
+  const options = jobOptions(dataset, draft.job);
   const inputs = inputChoice(dataset, draft.ticks, draft.listed, replan);
   const train = h("button.primary", "Train");
   const [trouble, planned, notices] = [h("div.refusal"), h("div.stack"), h("div")];
@@ -50,7 +52,6 @@ export async function trainingForm(dataset, query, signal) {
     notices,
     disclosure("Options", inForce, options.others),
   );
-  const fields = linksTo(node);
 
   async function submit() {
     try {
@@ -74,8 +75,9 @@ export async function trainingForm(dataset, query, signal) {
       if (isLatest()) fill(notices);
       throw error;
     }
-    if (!isLatest()) return null;
     const { spec } = answer;
+    const served = servedVersion(await versionsOf(spec.name));
+    if (!isLatest()) return null;
     markFaults(node);
     inputs.show(job, spec);
     fill(notices, warnings(answer.warnings, fields));
@@ -87,7 +89,11 @@ export async function trainingForm(dataset, query, signal) {
       `Named ${spec.name}`,
     ]);
     line.role = "status";
-    return line;
+    const succession =
+      served &&
+      `Callers of ${spec.name} now get version ${served.version}. ` +
+        "The new version takes its place, unless it is worse or has other inputs.";
+    return [line, served && h("p.hint", succession)];
   }
   const plan = deferred(dryRun, fields);
   fill(planned, plan);

@@ -7,6 +7,16 @@ import { h } from "../dom.js";
 const targetsOf = ({ target }) => [target].flat();
 const rolesOf = (job) => [...targetsOf(job), job.sample_weight, job.split?.by?.group];
 
+/** The job without what it says about these columns, which have ceased to be its inputs. */
+function withoutColumns(job, unticked) {
+  const isKept = (name) => !unticked.includes(name) || rolesOf(job).includes(name);
+  const byColumn = ["transforms", "warps", "monotone"]
+    .filter((name) => job[name])
+    .map((name) => [name, Object.entries(job[name]).filter(([column]) => isKept(column))])
+    .map(([name, kept]) => [name, kept.length ? Object.fromEntries(kept) : undefined]);
+  return { ...job, ...Object.fromEntries(byColumn), categorical: job.categorical?.filter(isKept) };
+}
+
 /** The ticks that a job's request stands for, as pairs of a column and whether it is an input. */
 export function ticksOf(request, { columns }) {
   const { features, exclude } = request;
@@ -47,12 +57,12 @@ export function inputChoice(dataset, givenTicks, listed, onChange) {
   }
 
   /** The job with its inputs. */
-  async function complete(job) {
-    const free = names.filter((name) => !targetsOf(job).includes(name));
-    if (!free.some((name) => ticks.get(name))) {
-      const exclude = free.filter((name) => ticks.has(name));
-      return exclude.length ? { ...job, exclude } : job;
-    }
+  async function complete(given) {
+    const free = names.filter((name) => !targetsOf(given).includes(name));
+    const unticked = free.filter((name) => ticks.get(name) === false);
+    const job = withoutColumns(given, unticked);
+    if (!free.some((name) => ticks.get(name)))
+      return unticked.length ? { ...job, exclude: unticked } : job;
     const { dataset_id, target, task, categorical, sample_weight, split, forecast } = job;
     const plain = { dataset_id, target, task, categorical, sample_weight, split, forecast };
     // If that is refused, the job's own dry run will say why.

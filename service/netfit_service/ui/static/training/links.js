@@ -1,8 +1,8 @@
 // Ways from a job back to the form that would send it again.
 
 import { h } from "../dom.js";
-import { words } from "../format.js";
 import { pathFor } from "../widgets/faults.js";
+import { labelOf } from "./labels.js";
 
 /** `field` is marked there, and `change` holds fields to set otherwise than the job did. */
 export function formAddress(job, { field, change } = {}) {
@@ -21,8 +21,11 @@ export const pathsIn = (object) =>
     return isNested ? pathsIn(value).map((path) => `${name}.${path}`) : [name];
   });
 
-/** The `fields` of `prose`, for a message about a job. */
-export const linksToForm = (job) => (name) => {
-  const field = pathFor(name, pathsIn(job.spec)) && name;
-  return field && h("a", { href: formAddress(job, { field }) }, words(name.split(".").at(-1)));
+/** The `fields` of `message`, for a message about a job. */
+export const linksToForm = (job) => (name, value) => {
+  const path = pathFor(name, pathsIn(job.spec));
+  if (!path) return null;
+  const label = labelOf(path.endsWith(`.${name}`) ? path : name);
+  const link = h("a", { href: formAddress(job, { field: name }) }, label);
+  return [link, value && [" to ", h("code", value)]];
 };

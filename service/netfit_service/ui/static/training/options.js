@@ -1,13 +1,14 @@
 // A job's options, laid out in groups. Their names, choices and hints come from the API's schema.
 
-import { get } from "../api.js";
 import { h } from "../dom.js";
 import { words } from "../format.js";
+import { schemas } from "../schemas.js";
 import { field, select } from "../widgets/controls.js";
 import { columnEditors, columnList } from "./columns.js";
 import { decisionEditor } from "./decision.js";
 import { editors, faithful } from "./editors.js";
 import { forecastEditor } from "./forecast.js";
+import { jobField } from "./labels.js";
 
 const GROUPS = [
   "decision",
@@ -21,18 +22,23 @@ const GROUPS = [
   "promote",
 ];
 // These have editors of their own.
-const ELSEWHERE = ["dataset_id", "target", "features", "exclude", "categorical", "model", "forecast"];
+const ELSEWHERE = [
+  "dataset_id",
+  "target",
+  "features",
+  "exclude",
+  "categorical",
+  "model",
+  "forecast",
+];
 const MODELS = [
   ["", "Chosen for the table"],
   ...["blend", "linear", "mlp", "rbf", "wide"].map((type) => [type, words(type)]),
   ["auto", "Search for the best"],
 ];
 
-let schemas;
-
 /** The fields of the job `given`, but for its inputs: the two `main` ones, and the `others`. */
-export async function jobOptions(dataset, given) {
-  schemas ??= (await get("openapi.json")).components.schemas;
+export function jobOptions(dataset, given) {
   const { editor, object, variants } = editors(schemas, {
     ...columnEditors(dataset),
     decision: decisionEditor,
@@ -42,7 +48,7 @@ export async function jobOptions(dataset, given) {
   const [first, ...more] = [given.target].flat();
   const target = select(
     dataset.columns.map(({ name }) => [name, name]),
-    { value: first, "data-field": "target" },
+    { value: first },
   );
   const moreTargets = columnList(dataset, more);
   function readTargets() {
@@ -53,14 +59,12 @@ export async function jobOptions(dataset, given) {
   const networks = variants("model", properties.model, given.model);
   const model = select(MODELS, {
     value: networks.givenTag,
-    "data-field": "model",
     oninput: () => networks.show(model.value),
   });
   networks.show(model.value);
   const readModel = () => (model.value ? { type: model.value, ...networks.read() } : undefined);
 
   const categorical = columnList(dataset, given.categorical);
-  categorical.control.dataset.field = "categorical";
   const groups = GROUPS.map((name) => [name, editor(name, properties[name], given[name])]);
   const general = object("", schemas.JobRequest, given, [...GROUPS, ...ELSEWHERE]);
   const forecast = forecastEditor(dataset, given.forecast);
@@ -75,7 +79,7 @@ export async function jobOptions(dataset, given) {
   const group = (title, ...nodes) =>
     h("div.group", { role: "group", "aria-label": title }, h("h3", title), h("div.fields", nodes));
   return {
-    main: [field("Column to predict", target), field("Model", model)],
+    main: [jobField("target", target), jobField("model", model)],
     forecast: forecast.node,
     others: [
       h(
@@ -91,14 +95,22 @@ export async function jobOptions(dataset, given) {
       group(
         "Columns",
         field("More targets", moreTargets.control, "Predict these too, with the same network."),
-        field("Treat as labels", categorical.control, "Numbers that are codes, not amounts."),
+        jobField("categorical", categorical.control, "Numbers that are codes, not amounts."),
       ),
       group("General", general.node),
     ],
-    read: () => ({
-      dataset_id: dataset.id,
-      ...general.read(),
-      ...Object.fromEntries(parts.map(([name, { read }]) => [name, read()])),
-    }),
+    read: () =>
+      inLowerCase({
+        dataset_id: dataset.id,
+        ...general.read(),
+        ...Object.fromEntries(parts.map(([name, { read }]) => [name, read()])),
+      }),
   };
 }
+
+/** Names and aliases have no capitals, however they were typed. */
+const inLowerCase = ({ name, promote, ...job }) => ({
+  ...job,
+  name: name?.toLowerCase(),
+  promote: promote?.alias ? { ...promote, alias: promote.alias.toLowerCase() } : promote,
+});

@@ -1,6 +1,7 @@
 // From a message to the field that it is about. A control's `data-field` is its name in the API.
 
 import { h } from "../dom.js";
+import { message, withoutSubject } from "./prose.js";
 
 /** Of `paths`, the one that `name` is, ends, lies within or begins. */
 export function pathFor(name, paths) {
@@ -34,20 +35,27 @@ export function reveal(root, name) {
   control.scrollIntoView({ block: "center" });
 }
 
-/** The `fields` of `prose`, for the controls within `root`. */
-export const linksTo = (root) => (name) => {
-  const label = controlFor(root, name)?.closest(".field").firstChild.textContent;
-  return label && h("button.link", { type: "button", onclick: () => reveal(root, name) }, label);
+/** The `fields` of `message`, for the controls within `root`. */
+export const linksTo = (root) => (name, value) => {
+  const control = controlFor(root, name);
+  if (!control) return null;
+  const label = (control.closest(".field")?.firstChild ?? control.closest("label") ?? control)
+    .textContent;
+  const choice = [...(control.options ?? [])].find((option) => option.value === value);
+  return [
+    h("button.link", { type: "button", onclick: () => reveal(root, name) }, label),
+    value && [" to ", choice?.text ?? h("code", value)],
+  ];
 };
 
 /** Puts each fault under its field, in place of those before. */
 export function markFaults(root, faults = []) {
   for (const note of root.querySelectorAll(".fault")) note.remove();
   for (const control of root.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
-  for (const { field, message } of faults) {
+  for (const { field, message: text } of faults) {
     const control = field && controlFor(root, field);
     if (!control) continue;
     control.ariaInvalid = "true";
-    control.after(h("p.fault", message.replaceAll("`", "")));
+    control.after(h("p.fault", message(withoutSubject(field, text), linksTo(root))));
   }
 }

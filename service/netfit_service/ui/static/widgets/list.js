@@ -10,8 +10,12 @@ import { table } from "./table.js";
 
 const ROWS_AT_ONCE = 50;
 
-/** `path` ends in a query. `none` stands in for a list that has no items at all. */
-export async function liveList(label, columns, path, { none, isGrouped, signal, milliseconds }) {
+/**
+ * `path` ends in a query. `none` stands in for a list that has no items at all. `annotate(items)`
+ * may add to the items what the list's own route does not say.
+ */
+export async function liveList(label, columns, path, options) {
+  const { none, isGrouped, annotate, signal, milliseconds } = options;
   const filter = remembered(
     "filter",
     textInput({ "aria-label": "Filter", placeholder: "Filter by name, tag or status" }),
@@ -49,7 +53,8 @@ export async function liveList(label, columns, path, { none, isGrouped, signal, 
   async function refresh() {
     const mine = (latest = Symbol());
     const { items } = await listed(`${path}limit=100`, (some) => rowsOf(some).length > wanted);
-    if (mine !== latest) return true;
+    await annotate?.(items);
+    if (mine !== latest) return;
     const found = rowsOf(items);
     rows.show(found.slice(0, wanted));
     more.hidden = found.length <= wanted;
@@ -57,7 +62,6 @@ export async function liveList(label, columns, path, { none, isGrouped, signal, 
     tools.hidden = items.length === 0;
     none.hidden = items.length > 0;
     noMatch.hidden = found.length > 0 || items.length === 0;
-    return true;
   }
   const update = () => refresh().catch((error) => fill(trouble, failure(error)));
   function change(name, value) {
@@ -66,7 +70,7 @@ export async function liveList(label, columns, path, { none, isGrouped, signal, 
   }
   tools.addEventListener("input", update);
   await refresh();
-  poll(refresh, { signal, trouble, milliseconds: milliseconds ?? 5000 });
+  poll(refresh, { signal, trouble, milliseconds });
   return [trouble, tools, frame, none, noMatch, more];
 }
 

@@ -1,41 +1,72 @@
-// The service's messages, in the page's terms.
+// Text with names in it: the page's own hints, and the service's messages in the page's terms.
 
 import { h } from "../dom.js";
+import { words } from "../format.js";
+import { isChoice, isField } from "../schemas.js";
 
-const REWORDED = [
-  [' Send "force": true to move it all the same.', ""],
-  [" Move or delete the alias first, or delete with force=true.", ""],
+const COMMANDS = [
   [/run `netfit models alias \S+@(\d+) default --force`/, "open version $1 and serve it"],
   [/run `netfit models alias \S+@(\d+) \S+ --force`/, "open version $1 and point the alias at it"],
-  ["list it in features", "tick it among the dataset's columns"],
 ];
 const SECTIONS = { ds: "dataset", job: "job", mdl: "model" };
 const TERM = new RegExp(
   `(${[
     /(?<!\w)'[^']*'(?!\w)/, // A user's own text, which stays as it is.
-    /`[\w.:= -]+`/,
+    /`[^`]+`/,
     /\b[a-z_]+=[^\s,;]*[^\s,;.]/,
     /\b[a-z][a-z\d]*(?:[._][a-z\d]+)+\b/,
+    /(?<![\w-])(?:kmeans|lbfgs|mlp|ols|rbf|soap)(?![\w@-])/,
   ]
     .map(({ source }) => source)
     .join("|")})`,
 );
 
-/** `fields(name)` gives a link to the field that a message names, if there is one. */
-export function prose(text, fields) {
-  const reworded = REWORDED.reduce((so, [from, to]) => so.replace(from, to), text);
-  return reworded
-    .split(TERM)
-    .map((part, at, [before]) => (at % 2 ? term(part, fields, at === 1 && !before) : part));
+/** What stands in backticks is shown as code. */
+export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
+/**
+ * A message of the service, with every name of the API as the page labels it.
+ *
+ * `fields(name, value)` gives a link to a field that this view offers. The first sentence says what
+ * happened. A later one that names a field which is not offered is advice that cannot be followed
+ * here, so it is left out.
+ */
+export function message(text, fields) {
+  const reworded = COMMANDS.reduce((so, [from, to]) => so.replace(from, to), text);
+  const sentences = [{ nodes: [] }];
+  reworded.split(TERM).forEach((part, at) => {
+    if (at % 2) return addTerm(sentences.at(-1), part, fields);
+    const [rest, ...following] = part.split(/(?<=\.)(?= )/);
+    sentences.at(-1).nodes.push(rest);
+    sentences.push(...following.map((start) => ({ nodes: [start] })));
+  });
+  return sentences.filter((one, at) => !at || !one.lacksField).map(({ nodes }) => nodes);
 }
 
-function term(text, fields, isFirst) {
-  if (text.startsWith("'")) return text;
-  const kind = SECTIONS[text.match(/^(ds|job|mdl)_[\da-f]{20,}$/)?.[1]];
-  if (kind) return h("a", { href: `#/${kind}s/${text}` }, `${isFirst ? "This" : "this"} ${kind}`);
+function addTerm(sentence, text, fields) {
   const bare = text.replaceAll("`", "");
   const [name, value] = bare.split(/=(.*)/);
-  const link = fields?.(name);
-  if (link) return [link, value && [" to ", h("code", value)]];
-  return bare === text ? text : h("code", bare);
+  const kind = SECTIONS[text.match(/^(ds|job|mdl)_[\da-f]{20,}$/)?.[1]];
+  function shown() {
+    if (text.startsWith("'")) return text;
+    if (kind) {
+      const isFirst = sentence.nodes.join("").trim() === "";
+      return h("a", { href: `#/${kind}s/${text}` }, `${isFirst ? "This" : "this"} ${kind}`);
+    }
+    const link = fields?.(name, value);
+    if (link) return link;
+    // Some words are both a field and a value. Messages put the field in backticks.
+    if (text === name && isChoice(name)) return words(name);
+    if (!isField(name)) return bare === text ? text : h("code", bare);
+    sentence.lacksField = true;
+    return [words(name.split(".").at(-1)), value && [" to ", h("code", value)]];
+  }
+  sentence.nodes.push(shown());
+}
+
+/** The text of a fault without the name of its field, which the page shows beside it. */
+export function withoutSubject(field, text) {
+  const [first, ...rest] = text.split(" ");
+  const repeatsField = field?.split(".").at(-1) === first && /^(must|cannot)$/.test(rest[0]);
+  return repeatsField ? words(rest[0]) + text.slice(first.length + rest[0].length + 1) : text;
 }

@@ -1,11 +1,11 @@
 // The frame that every view shares: a heading, cards and rows of figures.
 
 import { patch, remove } from "../api.js";
-import { h } from "../dom.js";
-import { redraw } from "../memory.js";
+import { fill, h } from "../dom.js";
+import { recall, redraw, remember } from "../memory.js";
 import { action, field, textInput } from "./controls.js";
 import { ask, confirm } from "./dialog.js";
-import { prose } from "./prose.js";
+import { message } from "./prose.js";
 
 export const facts = (all) =>
   h(
@@ -31,18 +31,16 @@ export function card(title, { note, tools }, ...content) {
   );
 }
 
-/** Links to those cards of a long view that have one of these titles. */
-export function jumps(nodes, titles) {
-  const link = (title) => {
-    const target = nodes.find((node) => node?.ariaLabel === title);
-    function onclick(event) {
-      event.preventDefault();
-      target.scrollIntoView();
-    }
-    const href = `${location.hash.split("?")[0]}?${new URLSearchParams({ show: title })}`;
-    return target && h("a", { href, onclick }, title);
-  };
-  return h("div.row.jumps", titles.map(link));
+/** A part of a long view, whose cards `build()` makes when it is first opened. */
+export function section(title, summary, build, isOpen = false) {
+  const content = h("div.stack");
+  const heading = h("summary", h("h2", title), h("span.hint", summary));
+  const node = h("details.section", { open: isOpen || recall(title) }, heading, content);
+  const show = () => node.open && !content.hasChildNodes() && fill(content, build());
+  heading.addEventListener("click", () => remember(title, !node.open));
+  node.addEventListener("toggle", show);
+  show();
+  return node;
 }
 
 /** Each of `entries` holds a label, its value, and any notes on that. */
@@ -59,15 +57,18 @@ export const figures = (entries) =>
     ),
   );
 
-/** Deletes one of `collection` (datasets, jobs or models), and goes to their list. */
-export function deleteButton(collection, id, { name, consequence, trouble }) {
+/**
+ * Deletes one of `collection` (datasets, jobs or models), and goes to their list. If a model is in
+ * use, `aftermath()` says what would become of its callers.
+ */
+export function deleteButton(collection, id, { name, consequence, aftermath, trouble }) {
   return action("button", "Delete", trouble, async () => {
     if (!(await confirm(trouble, `Delete ${name}?`, consequence, "Delete"))) return;
     try {
       await remove(`v1/${collection}/${id}`);
     } catch (error) {
       if (error.code !== "model_in_use") throw error;
-      const risk = [prose(error.message), " Any alias on it will be rolled back or removed."];
+      const risk = [message(error.message), " ", await aftermath()];
       if (!(await confirm(trouble, `Delete ${name} all the same?`, risk, "Delete"))) return;
       await remove(`v1/${collection}/${id}?force=true`);
     }

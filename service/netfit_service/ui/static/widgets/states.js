@@ -2,7 +2,8 @@
 
 import { recovered } from "../api.js";
 import { fill, h } from "../dom.js";
-import { prose } from "./prose.js";
+import { words } from "../format.js";
+import { message, withoutSubject } from "./prose.js";
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 export const empty = (...content) => h("p.empty", content);
@@ -10,17 +11,17 @@ export const empty = (...content) => h("p.empty", content);
 export const problem = (...content) => h("div.notice.error", { role: "alert" }, h("div", content));
 
 /**
- * `about` names what failed, and `fields` is as for `prose`. Once a silent service answers again,
+ * `about` names what failed, and `fields` is as for `message`. Once a silent service answers again,
  * a request that `isHarmless` is made again, and any other is left to the user.
  */
 export function failure(error, { about, retry, isHarmless, fields } = {}) {
   if (error.status === undefined) console.error(error);
   const faults = error.errors ?? [];
   const isOfFields = faults.length > 0 && faults.every(({ field }) => field);
-  const listed = faults.filter(({ message }) => isOfFields || !error.message.includes(message));
+  const listed = faults.filter((fault) => isOfFields || !error.message.includes(fault.message));
   const node = problem(
     about && [h("strong", about), " "],
-    !isOfFields && prose(error.message, fields),
+    !isOfFields && message(error.message, fields),
     listed.map((fault) => h("p", placed(fault, fields))),
   );
   if (retry)
@@ -48,15 +49,16 @@ export function warnings(notices, fields, unit) {
 }
 
 function placed(
-  { field, column, message, link, row, rows = row == null ? [] : [row], count },
+  { field, column, message: text, link, row, rows = row == null ? [] : [row], count },
   fields,
   unit = "Row",
 ) {
-  const subject = (field && fields?.(field)) || (column ?? field);
+  const subject =
+    (field && fields?.(field)) || (column ?? (field && words(field.split(".").at(-1))));
   const more = count > rows.length ? ", …" : "";
   return [
     subject != null && [h("strong", subject), " "],
-    prose(message, fields),
+    message(withoutSubject(field, text), fields),
     link && [" ", link],
     rows.length > 0 &&
       h("span.muted", ` ${unit}${rows.length > 1 ? "s" : ""} ${rows.join(", ")}${more}`),
