@@ -35,7 +35,7 @@ from tests.service.processes import Server
 Call = Callable[[], object]
 
 TABLES = ("insurance", "credit_default", "adult")
-EXPLAINED, MOST_ROUNDS, SECONDS = 1000, 7, 1.5
+EXPLAINED, MOST_ROUNDS, SECONDS = 1000, 7, 2.0
 METHOD = f"""## Each feature through each interface
 
 Times are by the clock, with all cores and every default. Each is the median of up to

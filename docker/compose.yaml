@@ -1,4 +1,4 @@
-# PostgreSQL, the API and any number of workers. docs/deployment.md has the steps.
+# PostgreSQL, the API and any number of workers. docs/operations/deployment.md has the steps.
 name: netfit
 
 x-database: &database

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CONTRIBUTING.md"]
 # The examples of the last release's manual. Here too, the README is first.
 RELEASED_PAGES = sorted((ROOT / "tests" / "releases" / "7bb17f9" / "manual").glob("*.md"))
 

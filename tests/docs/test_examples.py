@@ -29,9 +29,16 @@ COLUMNS = EXAMPLE.read_text().splitlines()[0].split(",")
 # What a guide tells its reader to expect.
 PROMISES = {
     "versions.md": (r"pipes still serves version \d+\. The new model is clearly worse",),
-    "guide-first-model.md": (r'"extrapolation".*"unfamiliar"',),
-    "guide-forecast.md": (r'"origin":"2027-01-01".*"date":"2027-01-02","store":"Harbour"',),
-    "guide-decisions.md": (
+    "first-model.md": (r'"extrapolation".*"unfamiliar"',),
+    "sales-plan.md": (r'"origin":"2027-01-01".*"date":"2027-01-02","store":"Harbour"',),
+    "textbook.md": (
+        r"(?s)Layer 1 \(tanh\).*h1\.2.*Layer 2 \(linear\)",
+        r"(?m)^1,0,(0\.99999|1\.00000)",
+        r"(?s)ended by epsilon.*ended by epsilon.*ended by epsilon",
+        r"(?m)^2\.5,6\.20",
+    ),
+    "text.md": (r"\[\[2(39|40)\.\d+\]\] \[\[\{'about': \{'renovated'",),
+    "decisions.md": (
         r"Predicts yes from a probability of 0\.1",
         r"monthly_fee +yes",
         r"(?m)^02\d{3} \d\d% support_calls is \d$",
@@ -130,7 +137,7 @@ def test_the_examples_run(page, server, first_steps, tmp_path):
     shell = blocks(page, "bash")[page.name == "README.md" :]
     printed = run("bash", [STRICT_SHELL, first_steps.variables, *shell], server, tmp_path)
     printed += run(sys.executable, blocks(page, "python"), server, tmp_path)
-    for promised in PROMISES.get(page.name, ()):
+    for promised in PROMISES.get(page.name.removeprefix("guide-"), ()):
         assert re.search(promised, printed), printed
     for job in jobs("queued", "running"):
         server.client.post(f"/v1/jobs/{job['id']}/cancel")

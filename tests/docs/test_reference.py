@@ -59,7 +59,7 @@ def test_each_error_and_warning_code_has_one_row():
 
 
 def test_each_code_on_the_page_of_errors_exists():
-    assert set(defined_names(ROOT / "docs" / "errors.md")) - codes_in_source() == set()
+    assert set(defined_names(ROOT / "docs/reference/errors.md")) - codes_in_source() == set()
 
 
 def test_each_field_and_value_of_a_job_is_named():
@@ -67,11 +67,13 @@ def test_each_field_and_value_of_a_job_is_named():
 
 
 def test_each_public_name_of_the_engine_is_named():
-    assert set(netfit_engine.__all__) - words_in_code_spans(ROOT / "docs" / "engine.md") == set()
+    assert (
+        set(netfit_engine.__all__) - words_in_code_spans(ROOT / "docs/reference/engine.md") == set()
+    )
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(README)] == []
+    assert [p.name for p in PAGES[1:] if f"({p.relative_to(ROOT)})" not in prose(README)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_name)

@@ -1,4 +1,4 @@
-"""The backup and the restore of docs/deployment.md."""
+"""The backup and the restore of docs/operations/deployment.md."""
 
 import sqlite3
 import subprocess

@@ -1,4 +1,4 @@
-"""Each field of a job does through the API what docs/jobs.md says of it."""
+"""Each field of a job does through the API what the manual says of it."""
 
 from collections import defaultdict
 

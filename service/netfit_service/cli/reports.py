@@ -54,12 +54,9 @@ def print_job(client: Client, job: Json) -> None:
             display.line(detail)
         return
     display.line(f"{job['name']}@{result['version']}: {_network(job['spec'])}", "bold")
-    # A job that named no limit on its iterations has simply run for as long as was planned.
-    is_planned = result["stop_reason"] == "max_iterations" and "max_iterations" not in (
-        job["request"].get("stopping") or ()
-    )
-    ending = "" if is_planned else f", ended by {result['stop_reason']}"
-    display.line(f"{result['iterations']:,} iterations in {result['seconds']:.2f} s{ending}")
+    steps = f"{result['iterations']:,} iteration{'s' * (result['iterations'] != 1)}"
+    ending = f", ended by {result['stop_reason']}" if _ended_by_a_rule(job) else ""
+    display.line(f"{steps} in {result['seconds']:.2f} s{ending}")
     if shares := result["details"].get("shares"):
         each = ", ".join(f"{share:.0%} {family}" for family, share in shares.items())
         display.line(f"Networks kept: {result['details']['members']} ({each})")
@@ -213,6 +210,17 @@ def _score(scores: Json, name: str) -> str:
     return display.cell(scores.get(name)) + doubt
 
 
+def _ended_by_a_rule(job: Json) -> bool:
+    """Return whether the reason that training ended is worth telling.
+
+    Each network of a blend has a reason of its own, and a limit that netfit set is only its plan.
+    """
+    reason = job["result"]["stop_reason"]
+    if reason == "max_iterations":
+        return reason in (job["request"].get("stopping") or ())
+    return reason in ("stopped", "max_seconds") or job["spec"]["model"]["type"] != "blend"
+
+
 def _print_leaderboard(leaderboard: list[Json]) -> None:
     if leaderboard:
         rows = [
@@ -250,6 +258,8 @@ def _example(feature: Json) -> object:
     low, high = feature["min"], feature["max"]
     if feature["type"] == "numeric" and low is not None:
         middle = low / 2 + high / 2
+        if feature.get("whole"):
+            return round(middle)
         rounded = float(f"{middle:.3g}")
         return rounded if low <= rounded <= high else middle
     return feature["categories"][0] if feature["categories"] else low

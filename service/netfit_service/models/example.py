@@ -22,7 +22,7 @@ XOR = {
 _OBJECTS = {"type": "array", "minItems": 1, "items": {"type": "object"}}
 DOCUMENT_SCHEMA = {
     "type": "object",
-    "description": "A model's JSON document. docs/model-format.md describes every field.",
+    "description": "A model's JSON document, which docs/reference/model-format.md describes.",
     "required": ["format_version", "features", "targets", "members"],
     "additionalProperties": False,
     "properties": {
