@@ -124,8 +124,9 @@ def test_the_readme_goes_from_the_example_to_the_right_prediction(first_steps):
 def test_the_example_tables_are_what_their_scripts_write(tmp_path):
     for script in EXAMPLE.parent.glob("*.py"):
         subprocess.run([sys.executable, shutil.copy(script, tmp_path)], check=True)
-    for table in EXAMPLE.parent.glob("*.csv"):
-        assert (tmp_path / table.name).read_text() == table.read_text()
+    written = {table.name: table.read_text() for table in tmp_path.glob("*.csv")}
+    stored = {table.name: table.read_text() for table in EXAMPLE.parent.glob("*.csv")}
+    assert stored == written | {"xor.csv": "x1,x2,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n"}
 
 
 @each_page_with("bash", "python")

@@ -113,7 +113,7 @@ def test_a_comparison_parts_unlike_costs_and_outlives_a_job(page, server, datase
     expect(page.get_by_label("Warnings").get_by_role("listitem")).to_contain_text(
         ["1 deleted job", "drawn apart", "different test rows", "use 'day'"]
     )
-    expect(page.get_by_role("row", name="rival@1")).to_contain_text("±")
+    expect(page.get_by_role("row", name="rival@1 succeeded")).to_contain_text("±")
     plots = page.get_by_role("figure")
     expect(plots).to_contain_text(["rival@1", "scaling none"])
     assert [len(plotted(plot)) for plot in plots.all()] == [2, 2]

@@ -53,7 +53,7 @@ def extrapolation_of(trained: Trained) -> Extrapolation:
 
 
 def with_final_columns(
-    trained: Trained, extrapolation: Extrapolation, parent: Model | None
+    trained: Trained, extrapolation: Extrapolation, parent: Model | None, threads: int = 1
 ) -> Trained:
     """Return it with its targets' means corrected, and ready for gaps and distant rows."""
     before, examples, learned = trained.model, trained.examples, trained.learned
@@ -61,7 +61,7 @@ def with_final_columns(
     unseen = trained.validated if len(trained.validated.rows) else trained.tested or errors
     after = with_unbiased_mean(before, examples, errors)
     if parent is None and has_amounts(examples.part(learned)):
-        after = with_balanced_total(after, examples, learned)
+        after = with_balanced_total(after, examples, learned, threads)
     after = with_natural_ends(after, examples, learned, unseen)
     clocks = [name for name in after.feature_names if examples.spec.treatment(name) == "trend"]
     for name in [parent.trend.feature] if parent and parent.trend else clocks:
@@ -237,7 +237,8 @@ class Finish:
         arrays = [member.network.parameters() for member in self.final.model.members]
         arrays.append(self._predicted["train"].values)
         if self.final is not self.scored:
-            arrays.append(Predicted.of(self.final.model, self.final.examples, self._learned).values)
+            final, threads = self.final, self.cores.resources.threads
+            arrays.append(Predicted.of(final.model, final.examples, self._learned, threads).values)
         if not all(np.isfinite(array).all() for array in arrays):
             message = "The trained network overflows. Keep the default scaling and optimizer."
             raise TrainingError("diverged", message)

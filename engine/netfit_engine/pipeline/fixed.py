@@ -73,7 +73,8 @@ def refit(earlier: Trained, recipe: Recipe, runner: Runner) -> Trained | None:
     trained = _joined(stage, outcomes, weights, earlier.model.sharpness)
     model = trained.model
     if (setting := earlier.correction) and len(setting.widths) == model.encoding.width:
-        correction, rows = setting.correction(stage.encoder, model.ensemble, stage.learned)
+        threads = runner.cores.resources.threads
+        correction, rows = setting.correction(stage.encoder, model.ensemble, stage.learned, threads)
         return replace(trained, model=replace(model, correction=correction), corrected_rows=rows)
     return trained
 

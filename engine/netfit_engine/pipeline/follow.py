@@ -43,7 +43,12 @@ def follow_recipe(recipe: Recipe, runner: Runner) -> Result:
     if recipe.parent is None:
         extrapolation = extrapolation_of(trained[0])
         spec = replace(spec, extrapolation=extrapolation)
-    finished = partial(with_final_columns, extrapolation=extrapolation, parent=recipe.parent)
+    finished = partial(
+        with_final_columns,
+        extrapolation=extrapolation,
+        parent=recipe.parent,
+        threads=runner.cores.resources.threads,
+    )
     scored, *folds = map(finished, trained)
     spec = spec if spec.mixes else spec.with_network(scored.outcomes[0].fit.spec)
     if runner.is_whole_job:

@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from netfit_engine.common.arrays import Floats
+from netfit_engine.common.threads import in_order
 from netfit_engine.defaults import LEAST_SHARE, NOISY
 from netfit_engine.model.ensemble import Ensemble, adjusted
 from netfit_engine.pipeline.candidates import Field
@@ -25,7 +26,7 @@ def finalists(field: Field) -> Field:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def mix(field: Field, *, is_stopped: bool) -> Trained:
+def mix(field: Field, threads: int, *, is_stopped: bool) -> Trained:
     """Return the model of the field's finalists. A job that is stopped gets no correction."""
     field = finalists(field)
     stage, template = field.stage, field.stage.encoder.template
@@ -47,10 +48,10 @@ def mix(field: Field, *, is_stopped: bool) -> Trained:
     # The model of an exact law is to stay smooth.
     is_noisy = field.held_out.is_classifier or 2 * field.held_out.cost(outputs[0]) > NOISY
     if may_correct and has_folds and is_noisy and len(stage.learned) <= correction.MOST_ROWS:
-        setting, shifts = _correction(field, mixed)
+        setting, shifts = _correction(field, mixed, threads)
     if setting is not None:
         outputs = [adjusted(one, mixed.sharpness and 1.0, shifts) for one in outputs]
-        found, corrected = setting.correction(stage.encoder, model.ensemble, stage.learned)
+        found, corrected = setting.correction(stage.encoder, model.ensemble, stage.learned, threads)
         model = replace(model, correction=found)
     order = np.argsort(field.rows)
     validated, tested = (
@@ -80,7 +81,7 @@ def _left_out(field: Field, mixed: Mix, outputs: Floats) -> LeftOut | None:
     return None
 
 
-def _correction(field: Field, mixed: Mix) -> tuple[correction.Setting | None, Floats]:
+def _correction(field: Field, mixed: Mix, threads: int) -> tuple[correction.Setting | None, Floats]:
     """Return the correction's setting, and by how much it shifts the held-out outputs."""
     encoder, folds = field.stage.encoder, field.stage.folds[: field.depth]
     shares = list(zip(field.candidates, mixed.shares.tolist(), strict=True))
@@ -88,10 +89,15 @@ def _correction(field: Field, mixed: Mix) -> tuple[correction.Setting | None, Fl
         Ensemble([replace(c.outcomes[at].member, weight=s) for c, s in shares], mixed.sharpness)
         for at in range(field.depth)
     ]
-    if (setting := correction.best_setting(encoder, folds, ensembles)) is None:
+    if (setting := correction.best_setting(encoder, folds, ensembles, threads)) is None:
         return None, np.zeros(0)
-    shifts = [
-        setting.correction(encoder, ensemble, fold.train)[0](encoder.rows(fold.validation).x)
-        for fold, ensemble in zip(folds, ensembles, strict=True)
-    ]
+    shifts: list[Floats] = []
+    for fold, ensemble in zip(folds, ensembles, strict=True):
+        found, x = (
+            setting.correction(encoder, ensemble, fold.train, threads)[0],
+            encoder.rows(fold.validation).x,
+        )
+        shifts += in_order(
+            found, [x[block] for block in encoder.template.encoding.blocks(len(x))], threads
+        )
     return setting, np.concatenate(shifts)

@@ -45,7 +45,7 @@ def train_race(recipe: Recipe, runner: Runner) -> list[Trained]:
             if not (trained and runner.stopped):
                 raise
             break
-        trained.append(mix(field, is_stopped=runner.stopped))
+        trained.append(mix(field, runner.cores.resources.threads, is_stopped=runner.stopped))
     return trained[:1] if runner.stopped else trained
 
 
@@ -170,7 +170,8 @@ class Race:
         if not (others and (after := replace(before, candidates=others)).is_as_good_as(before)):
             return candidates
         # A correction would hold the rows all the same.
-        return others if mix(after, is_stopped=False).correction is None else candidates
+        mixed = mix(after, self.runner.cores.resources.threads, is_stopped=False)
+        return others if mixed.correction is None else candidates
 
     def remaining_trials(self, candidate: Candidate) -> list[Trial]:
         """Return the trials that give a candidate all its members."""

@@ -84,7 +84,9 @@ class _Search:
             winners = race.without_rows(finalists(race.field(state.candidates)).candidates)
             self._note_scores(race.field(winners))
             candidates = self._completed(winners)
-        trained = mix(race.field(candidates), is_stopped=runner.stopped)
+        trained = mix(
+            race.field(candidates), runner.cores.resources.threads, is_stopped=runner.stopped
+        )
         leaderboard = self._leaderboard(finalists(race.field(candidates)))
         runner.journal.observer.leaderboard(leaderboard)
         searched = Searched(leaderboard, len(state.tried), self._is_exhausted, self._warnings())

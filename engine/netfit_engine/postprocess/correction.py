@@ -13,6 +13,7 @@ from itertools import product
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers, Mask, rounded
+from netfit_engine.common.threads import in_order
 from netfit_engine.defaults import LEAST_CORRECTION_GAIN
 from netfit_engine.families.registry import Correction
 from netfit_engine.model.ensemble import Ensemble, adjusted
@@ -47,10 +48,11 @@ class _Errors:
     weights: Floats
 
     @classmethod
-    def of(cls, encoder: Encoder, ensemble: Ensemble, rows: Integers) -> "_Errors":
+    def of(cls, encoder: Encoder, ensemble: Ensemble, rows: Integers, threads: int) -> "_Errors":
         learned, encoding = encoder.rows(rows, codes=True), encoder.template.encoding
-        outputs = [ensemble(learned.inputs[block]) for block in encoding.blocks(len(rows))]
-        errors = learned.y - np.concatenate(outputs)
+        blocks = encoding.blocks(len(rows))
+        outputs = in_order(lambda block: ensemble(learned.inputs[block]), blocks, threads)
+        errors = learned.y - np.concatenate(list(outputs))
         weights = np.ones(len(rows)) if learned.weights is None else learned.weights
         order = np.argsort(-weights * np.square(errors).sum(axis=1), kind="stable")
         kept = order[: min(MOST_CENTERS, MOST_NUMBERS // (encoding.width + errors.shape[1]))]
@@ -69,10 +71,10 @@ class Setting:
     step: float
 
     def correction(
-        self, encoder: Encoder, ensemble: Ensemble, rows: Integers
+        self, encoder: Encoder, ensemble: Ensemble, rows: Integers, threads: int = 1
     ) -> tuple[Correction, Integers]:
         """Return the correction of an ensemble's errors on these rows, and the rows it holds."""
-        found = _Errors.of(encoder, ensemble, rows)
+        found = _Errors.of(encoder, ensemble, rows, threads)
         # Rounding keeps the JSON short, and moves no centre by a hundredth of a width.
         places = np.ceil(-np.log10(self.widths.min() / 100)).clip(max=300)
         centers, shifts = found.x.round(int(places)), rounded(self.step * found.errors.T, 4)
@@ -80,17 +82,18 @@ class Setting:
 
 
 def best_setting(
-    encoder: Encoder, folds: Sequence[Partition], ensembles: Sequence[Ensemble]
+    encoder: Encoder, folds: Sequence[Partition], ensembles: Sequence[Ensemble], threads: int
 ) -> Setting | None:
     """Return the setting that helps most, if any does. Each fold has the ensemble it trained."""
     count = MOST_SCORED // len(folds)
-    scored = [_Fold.of(encoder, *pair, count) for pair in zip(folds, ensembles, strict=True)]
+    pairs = zip(folds, ensembles, strict=True)
+    scored = [_Fold.of(encoder, *pair, count, threads) for pair in pairs]
     before = np.concatenate([one.losses(0.0) for one in scored])
     is_new = np.concatenate([one.is_new for one in scored])
     steps = CLASS_STEPS if scored[0].held_out.is_classifier else STEPS
     best, most = None, LEAST_CORRECTION_GAIN * before.mean()
     for unit in _units(encoder, ensembles[0], scored[0]):
-        sums = [one.sums_by_reach(unit) for one in scored]
+        sums = [one.sums_by_reach(unit, threads) for one in scored]
         for (at, reach), prior, step in product(enumerate(REACHES), PRIORS, steps):
             after = [
                 one.losses(step * own[:, at, :-1] / (own[:, at, -1:] + prior))
@@ -130,7 +133,9 @@ class _Fold:
     found: _Errors
 
     @classmethod
-    def of(cls, encoder: Encoder, fold: Partition, ensemble: Ensemble, count: int) -> "_Fold":
+    def of(
+        cls, encoder: Encoder, fold: Partition, ensemble: Ensemble, count: int, threads: int
+    ) -> "_Fold":
         random, examples = np.random.default_rng(0), encoder.examples
         rows = new = random.permutation(fold.validation)[:count]
         # No held-out row repeats a training row, but new rows may, as often as training rows do.
@@ -138,7 +143,7 @@ class _Fold:
             sample = random.permutation(fold.train)[: len(new)]
             rows = np.append(rows, sample[np.bincount(groups[fold.train])[groups[sample]] > 1])
         held_out = HeldOut(encoder.rows(rows, codes=True), examples.classes is not None)
-        found = _Errors.of(encoder, ensemble, fold.train)
+        found = _Errors.of(encoder, ensemble, fold.train, threads)
         return cls(
             rows, np.arange(len(rows)) < len(new), held_out, ensemble(held_out.rows.x), found
         )
@@ -147,8 +152,9 @@ class _Fold:
         sharpness = 1.0 if self.held_out.is_classifier else None
         return self.held_out.losses(adjusted(self.outputs, sharpness, shifts))
 
-    def sums_by_reach(self, widths: Floats) -> Floats:
+    def sums_by_reach(self, widths: Floats, threads: int) -> Floats:
         """A repeat is corrected by its twins, and not by itself."""
         centers = {row: at for at, row in enumerate(self.found.rows.tolist())}
         own = np.array([centers.get(row, -1) for row in self.rows.tolist()])
-        return self.found.correction(widths).sums_by_reach(self.held_out.rows.x, REACHES, own)
+        correction = self.found.correction(widths)
+        return correction.sums_by_reach(self.held_out.rows.x, REACHES, own, threads)

@@ -65,7 +65,7 @@ def with_natural_ends(
     return replace(model, output=replace(targets, transforms=tuple(transforms)))
 
 
-def with_balanced_total(model: Model, examples: Examples, rows: Integers) -> Model:
+def with_balanced_total(model: Model, examples: Examples, rows: Integers, threads: int) -> Model:
     """Return a model of amounts, rescaled so that its predictions for these rows have their total.
 
     Networks that stop early give too little weight to a few very large amounts.
@@ -79,7 +79,7 @@ def with_balanced_total(model: Model, examples: Examples, rows: Integers) -> Mod
     step, largest = 1 + len(rows) // MOST_SCORED, MOST_SCORED // 5
     kept = np.concatenate([order[:largest], order[largest::step]])
     weights = weights[kept] * np.where(np.arange(len(kept)) < largest, 1, step)
-    predicted = Predicted.of(model, examples, rows[kept]).values
+    predicted = Predicted.of(model, examples, rows[kept], threads).values
     factors = (weights @ actual[kept]) / (weights @ predicted)
     is_off = np.isfinite(factors) & (np.abs(factors - 1) > MOST_IMBALANCE) & (factors > 0)
     return replace(

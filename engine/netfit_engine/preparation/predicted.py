@@ -13,7 +13,7 @@ from netfit_engine.preprocess.targets import ClassTarget
 from netfit_engine.table.columns import TablePart
 from netfit_engine.validation.metrics import Metrics, score
 
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from netfit_engine.common.arrays import Floats, Integers
+from netfit_engine.common.threads import in_order
 from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
 from netfit_engine.families.rbf.network import RbfNetwork
 from netfit_engine.table.document import Document, Section
@@ -47,7 +48,9 @@ class Correction:
         squares = Distances(self.centers, self.widths).squares(self._own_inputs(x))
         return np.asarray(np.sqrt(squares.min(axis=1)))
 
-    def sums_by_reach(self, x: Floats, reaches: Sequence[float], own_centers: Integers) -> Floats:
+    def sums_by_reach(
+        self, x: Floats, reaches: Sequence[float], own_centers: Integers, threads: int = 1
+    ) -> Floats:
         """(N, reaches, K + 1): the network's sums without the prior, at multiples of the widths.
 
         Each row leaves out the centre that `own_centers` gives it, unless that is −1.
@@ -55,7 +58,8 @@ class Correction:
         x, distances = self._own_inputs(x), Distances(self.centers, self.widths)
         terms = self.network.weights.T.astype(np.float32)
         sums = np.empty((len(x), len(reaches), terms.shape[1]))
-        for block in kernel_blocks(len(x), len(terms)):
+
+        def fill(block: slice) -> None:
             squares = distances.squares(x[block], smooth=True).astype(np.float32)
             own = own_centers[block]
             squares[own >= 0, own[own >= 0]] = np.inf
@@ -63,6 +67,8 @@ class Correction:
                 # The floor keeps the kernel out of the slow subnormal range.
                 exponents = np.maximum(squares * (-0.5 / reach**2), -40)
                 sums[block, at] = np.exp(exponents, out=exponents) @ terms
+
+        list(in_order(fill, kernel_blocks(len(x), len(terms)), threads))
         return sums
 
     def reordered(self, inputs: Integers) -> "Correction":
