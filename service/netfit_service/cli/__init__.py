@@ -1,4 +1,4 @@
-"""The `netfit` command. Commands import what they need when they run, so help is instant."""
+"""The `netfit` command. Each subcommand imports what it needs when it runs, to keep help fast."""
 
 import sys
 from typing import Annotated

@@ -11,18 +11,26 @@ _KINDS = ("models", "jobs", "datasets")
 
 @commands.command()
 def cleanup(
-    older_than_days: Annotated[float, typer.Option(help="Leave whatever is newer.", min=0)],
+    older_than_days: Annotated[
+        float, typer.Option(help="Remove only what is older than this many days.", min=0)
+    ],
     only: Annotated[
-        list[str] | None, typer.Option(help="models, jobs or datasets. Repeatable.", metavar="KIND")
+        list[str] | None,
+        typer.Option(
+            help="Remove only this kind: models, jobs or datasets. Repeatable.", metavar="KIND"
+        ),
     ] = None,
     keep_versions: Annotated[
-        int | None, typer.Option(help="The newest of each name, however old.", show_default="1")
+        int | None,
+        typer.Option(
+            help="How many of each name's newest versions to keep, however old.", show_default="1"
+        ),
     ] = None,
     keep_tag: Annotated[
         list[str] | None, typer.Option(help="Leave whatever has this tag. Repeatable.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List them, and remove nothing.")
+        bool, typer.Option("--dry-run", help="List what would be removed, and remove nothing.")
     ] = False,
     as_json: AsJson = False,
     url: Url = None,

@@ -1,4 +1,4 @@
-"""What the commands that call a service share: their common options, and how they fail."""
+"""Options and error handling that are shared by the commands that call a service."""
 
 import sys
 from collections.abc import Iterator
@@ -18,19 +18,21 @@ if TYPE_CHECKING:
 Url = Annotated[
     str | None,
     typer.Option(
-        help="The service. A key is read from NETFIT_API_KEY.",
+        help="The service's URL. The API key is read from NETFIT_API_KEY.",
         show_default="NETFIT_URL, or http://127.0.0.1:8000",
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the service's answer as JSON.")]
-Limit = Annotated[int, typer.Option(help="The most to list.", min=1, max=10**6)]
+Limit = Annotated[int, typer.Option(help="The maximum number of items to list.", min=1, max=10**6)]
 Ref = Annotated[str, typer.Argument(help="A model's id, name, name@3 or name@alias.")]
 Named = Annotated[str | None, typer.Option("--name", help="Only those of this name.")]
 WithTags = Annotated[
     list[str] | None, typer.Option("--tag", help="Only those with this tag. Repeatable.")
 ]
 NewTags = Annotated[list[str] | None, typer.Option("--tag", help="A tag to give it. Repeatable.")]
-AllTags = Annotated[list[str] | None, typer.Argument(help="Its tags from now on; none for none.")]
+AllTags = Annotated[
+    list[str] | None, typer.Argument(help="The new tags. Give none to remove all tags.")
+]
 After = Annotated[
     datetime | None, typer.Option(help="Only those made after this local time.", metavar="DATE")
 ]
@@ -45,7 +47,7 @@ _TABLES: dict[str, TableFormat] = {".xlsx": "xlsx", ".parquet": "parquet"}
 
 
 class Status(IntEnum):
-    """How a command exits. Scripts rely on these numbers."""
+    """The exit codes of the commands. Scripts rely on these numbers."""
 
     REFUSED = 1
     USAGE = 2
@@ -62,7 +64,7 @@ def fail(message: str, status: int) -> NoReturn:
 
 @contextmanager
 def connected(url: str | None) -> Iterator["Client"]:
-    """A client. Whatever goes wrong in the block ends the command with one line."""
+    """Yield a client, and turn an error in the block into a one-line message and an exit code."""
     from netfit_service.client import ApiError, Client, JobError, NetfitError, UnreachableError
 
     try:
@@ -77,7 +79,7 @@ def connected(url: str | None) -> Iterator["Client"]:
     except NetfitError as error:
         fail(str(error), Status.USAGE)
     except BrokenPipeError:
-        raise  # As after `| head`. Typer exits quietly.
+        raise  # This happens after `| head`, for example. Typer then exits quietly.
     except OSError as error:
         fail(f"{error.filename or 'Output'}: {error.strerror}.", Status.REFUSED)
 
@@ -92,7 +94,7 @@ def _refused(error: "ApiError") -> NoReturn:
 
 
 def is_listing(context: typer.Context) -> bool:
-    """Whether a group was called with no command. Options before a command are refused."""
+    """Return whether a group was called without a subcommand. Reject options put before one."""
     if (command := context.invoked_subcommand) is None:
         return True
     defaults = {option.name: option.default for option in context.command.params}
@@ -119,14 +121,14 @@ def answer_format(output: Path | None, *, as_json: bool) -> TableFormat | None:
 
 
 def given(**options: Any) -> dict[str, Any]:
-    """The options that the user set. The service has the defaults."""
+    """Return only the options that the user set, so that the service applies its own defaults."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def filters(
     name: str | None, tags: list[str] | None, after: datetime | None, before: datetime | None
 ) -> dict[str, Any]:
-    """The query of a list."""
+    """Return the query parameters that filter a list."""
     after, before = (moment and moment.astimezone() for moment in (after, before))
     return given(name=name, tag=tags, created_after=after, created_before=before)
 

@@ -49,7 +49,10 @@ def list_datasets(
 @commands.command()
 def upload(
     file: Annotated[str, typer.Argument(help="A table, or - for standard input.")],
-    name: Annotated[str | None, typer.Option(help="By default, from the file's name.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The dataset's name. By default, it comes from the file's name."),
+    ] = None,
     tag: NewTags = None,
     delimiter: reading.Delimiter = None,
     decimal: reading.Decimal = None,

@@ -28,16 +28,26 @@ Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", help="NAME=VALUE, NAME=A,B,C, NAME=MIN..MAX or NAME=MIN..MAX:integer."),
 ]
-Matches = Annotated[list[str] | None, typer.Option(help="TARGET=VALUE.")]
+Matches = Annotated[
+    list[str] | None, typer.Option(help="A value that a target should match: TARGET=VALUE.")
+]
 Limits = Annotated[
-    list[str] | None, typer.Option(help="TARGET=MIN..MAX, less an end if need be; add :safe.")
+    list[str] | None,
+    typer.Option(
+        help="Limits on a target: TARGET=MIN..MAX, where either end may be left out. Add :safe "
+        "to make the whole prediction interval meet them."
+    ),
 ]
 Sums = Annotated[
     list[str] | None,
-    typer.Option("--linear", help="A sum of inputs, as in a+b+c=1 or 2*a+b=..10. Repeat it."),
+    typer.Option(
+        "--linear", help="A limit on a sum of inputs, as in a+b+c=1 or 2*a+b=..10. Repeatable."
+    ),
 ]
-Count = Annotated[int | None, typer.Option(help="How many items.")]
-Fields = Annotated[str | None, typer.Option(help="Any fields of the request: JSON, or its file.")]
+Count = Annotated[int | None, typer.Option(help="How many items to return.")]
+Fields = Annotated[
+    str | None, typer.Option(help="Any fields of the request, as JSON or a JSON file.")
+]
 
 
 @commands.command()
@@ -46,7 +56,8 @@ def plan(
     linear: Sums = None,
     count: Count = None,
     target: Annotated[
-        list[str] | None, typer.Option("--target", "-t", help="An empty column for results.")
+        list[str] | None,
+        typer.Option("--target", "-t", help="Add an empty column of this name for the results."),
     ] = None,
     spec: Fields = None,
     output: Output = None,
@@ -77,7 +88,10 @@ def find(
     count: Count = None,
     spec: Fields = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the runs, with empty targets.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Write the runs to this file, with empty target columns."
+        ),
     ] = None,
     as_json: AsJson = False,
     url: Url = None,

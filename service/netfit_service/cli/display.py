@@ -1,4 +1,4 @@
-"""Prints for people. All that passes here is text: neither Rich nor the terminal interprets it."""
+"""Prints output for people. Neither Rich nor the terminal interprets any text that passes here."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -13,7 +13,7 @@ from netfit_service.terminal import printable
 _results = Console(markup=False, emoji=False, highlight=False)
 notes = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
-# Ids are copied from tables, so a table is never squeezed to fit.
+# People copy ids from tables, so a table is never squeezed to fit the terminal.
 _ANY_WIDTH = 100_000
 _SHOWN_ROWS = 3
 
@@ -32,7 +32,7 @@ def warn(warnings: Iterable[dict[str, Any]], unit: str = "row") -> None:
 
 
 def _place(warning: dict[str, Any], unit: str) -> str:
-    """The column, unless the message names it, and the first rows."""
+    """Return a suffix with the warning's first rows, and its column unless the message names it."""
     places = []
     if "column" in warning and repr(warning["column"]) not in warning["message"]:
         places.append(f"column {warning['column']!r}")

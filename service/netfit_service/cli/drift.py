@@ -1,4 +1,4 @@
-"""The command that tells whether a model's inputs have moved."""
+"""The command that reports whether a model's inputs have drifted."""
 
 from typing import Annotated, Any
 
@@ -17,12 +17,14 @@ def drift(
     file: Annotated[
         str | None, typer.Argument(help="A table or a dataset's id. By default, recent requests.")
     ] = None,
-    hours: Annotated[int | None, typer.Option(help="Of requests: 24 by default.")] = None,
+    hours: Annotated[
+        int | None, typer.Option(help="How many hours of requests to compare. The default is 24.")
+    ] = None,
     read: reading.Read = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Compare a table, or what a model was asked lately, with its training rows."""
+    """Compare a table, or a model's recent requests, with the model's training rows."""
     if (hours is not None and file is not None) or (read and file is None):
         raise typer.BadParameter("--hours is for requests, and --read for a table.")
     with connected(url) as client:

@@ -28,7 +28,8 @@ commands = typer.Typer(subcommand_metavar="[COMMAND]")
 Alias = Annotated[str, typer.Argument(help="The alias. `default` decides what a bare name means.")]
 Name = Annotated[str, typer.Argument(help="The name that the versions share.")]
 IfVersion = Annotated[
-    int | None, typer.Option(help="Only if the alias is on this version now; 0 for not set.")
+    int | None,
+    typer.Option(help="Act only if the alias now points at this version. 0 means not set."),
 ]
 
 
@@ -79,7 +80,10 @@ def set_alias(
     ref: Ref,
     alias: Alias,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if its inputs or targets differ.")
+        bool,
+        typer.Option(
+            "--force", help="Move the alias even if the version has other inputs or targets."
+        ),
     ] = False,
     if_version: IfVersion = None,
     as_json: AsJson = False,
@@ -121,7 +125,9 @@ def compare(
     ref: Ref,
     against: Ref,
     dataset_id: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset's id.")],
-    metric: Annotated[str | None, typer.Option(help="The score that decides.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The metric that decides which is better.")
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
@@ -153,7 +159,8 @@ def import_model(
     file: Annotated[Path, typer.Argument(help="A model's json export.")],
     tag: NewTags = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Serve the model without comparing it to the last.")
+        bool,
+        typer.Option("--force", help="Serve the model without comparing it to the one served now."),
     ] = False,
     as_json: AsJson = False,
     url: Url = None,
@@ -170,7 +177,10 @@ def import_model(
 def delete(
     ref: Annotated[str, typer.Argument(help="A model's id, or name@3.")],
     force: Annotated[
-        bool, typer.Option("--force", help="Even if an alias serves it, or would roll back to it.")
+        bool,
+        typer.Option(
+            "--force", help="Delete it even if an alias serves it or would roll back to it."
+        ),
     ] = False,
     url: Url = None,
 ) -> None:

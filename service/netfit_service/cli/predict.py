@@ -34,34 +34,48 @@ def predict(
     output: Output = None,
     keep: Annotated[
         list[str] | None,
-        typer.Option(help="Columns to pass through, with commas; '*' for all.", metavar="COLUMN"),
+        typer.Option(
+            help="Columns to copy to the output, separated by commas, or '*' for all.",
+            metavar="COLUMN",
+        ),
     ] = None,
     id_column: Annotated[
         str | None, typer.Option(help="Log each row under this column's value.", metavar="COLUMN")
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Add each input's share in each prediction.")
+        bool, typer.Option("--explain", help="Add each input's contribution to each prediction.")
     ] = False,
     threshold: Annotated[
-        float | None, typer.Option(help="Predict the positive class from this probability on.")
+        float | None, typer.Option(help="Predict the positive class at or above this probability.")
     ] = None,
-    positive: Annotated[str | None, typer.Option(help="The class of --threshold.")] = None,
+    positive: Annotated[
+        str | None, typer.Option(help="The class that --threshold applies to.")
+    ] = None,
     interval: Annotated[
         float | None,
-        typer.Option(help="Add bounds, or sets of classes, that hold with this probability: 0.9."),
+        typer.Option(
+            help="Add prediction intervals, or sets of classes, with this coverage, such as 0.9."
+        ),
     ] = None,
     gradients: Annotated[
-        bool, typer.Option("--gradients", help="Add the derivative by each numeric input.")
+        bool,
+        typer.Option("--gradients", help="Add the derivative with respect to each numeric input."),
     ] = False,
     novelty: Annotated[
-        bool, typer.Option("--novelty", help="Add how unlike the training rows each row is.")
+        bool,
+        typer.Option("--novelty", help="Add a score of how unlike the training rows each row is."),
     ] = False,
     refuse: Annotated[
         list[str] | None,
-        typer.Option(help="Warnings to refuse, such as unfamiliar,imputed.", metavar="CODE"),
+        typer.Option(
+            help="Warnings to treat as errors, such as unfamiliar,imputed.", metavar="CODE"
+        ),
     ] = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Refuse missing, unseen and far-off values.")
+        bool,
+        typer.Option(
+            "--strict", help="Refuse missing values, unseen categories and values far out of range."
+        ),
     ] = False,
     history: Annotated[
         str | None,

@@ -1,4 +1,4 @@
-"""The options that say how to read a file, for `train` and `predict`."""
+"""The options that say how to read a file, shared by the commands that take one."""
 
 from typing import Annotated, Any
 
@@ -28,7 +28,7 @@ Read = Annotated[
 
 
 def read_options(pairs: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The query of an upload. A flag wins over a pair."""
+    """Return the query parameters of an upload. A flag overrides a NAME=VALUE pair."""
     query: dict[str, list[str]] = {}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")

@@ -1,4 +1,4 @@
-"""Jobs and models, as people read them."""
+"""Prints jobs, models and datasets in a form for people to read."""
 
 import json
 import os
@@ -204,16 +204,17 @@ def _by_target(label: str, scores: Json) -> list[tuple[str, Json]]:
 
 
 def _score(scores: Json, name: str) -> str:
-    """With its standard error, of which two digits are all that can be known."""
+    """Format a score with its standard error, which is meaningful to only two digits."""
     error = scores.get("standard_errors", {}).get(name)
     doubt = f" ± {display.cell(float(f'{error:.2g}'))}" if error else ""
     return display.cell(scores.get(name)) + doubt
 
 
 def _ended_by_a_rule(job: Json) -> bool:
-    """Return whether the reason that training ended is worth telling.
+    """Return whether the reason that training ended is worth printing.
 
-    Each network of a blend has a reason of its own, and a limit that netfit set is only its plan.
+    An iteration limit is worth it only if the user set it. Each network of a blend stops for a
+    reason of its own, so otherwise a blend reports only a stop request or a time limit.
     """
     reason = job["result"]["stop_reason"]
     if reason == "max_iterations":
@@ -296,7 +297,7 @@ def _gist(job: Json) -> str | None:
 
 
 def _headline(metrics: Json | None) -> str | None:
-    """One score, from the rows that training saw least of."""
+    """Return one score as text, from the part of the split that influenced training least."""
     for part in reversed(_PARTS):
         if scores := (metrics or {}).get(part):
             name = "accuracy" if "accuracy" in scores else "r2"

@@ -73,8 +73,8 @@ def migrate() -> None:
 
 
 def _settings(**flags: Any) -> "Settings":
-    # Requests and jobs run side by side already, and BLAS threads spin while they wait for a core.
-    # Every BLAS reads this as it loads, in this process and in all that it starts.
+    # Requests and jobs already run in parallel, and BLAS threads spin while they wait for a core.
+    # Every BLAS reads these variables as it loads, in this process and in its children.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     with loading():
         from netfit_service.errors import StartupError

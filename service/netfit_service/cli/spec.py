@@ -1,4 +1,4 @@
-"""Builds a job's fields from the flags of `train`, over those of a JSON spec."""
+"""Builds a job's fields from a JSON spec and the flags of `train`, which override the spec."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-# A decision takes one of these, so a flag for any replaces that of the spec.
+# A decision has only one of these aims, so a flag for any of them replaces the spec's aim.
 _AIMS = ("costs", "recall", "precision", "maximize", "threshold")
 
 
@@ -33,7 +33,7 @@ def _bad_spec(message: str) -> typer.BadParameter:
 
 
 def overlaid(spec: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """`spec` with each flag that was given in its place. None stands for one that was not."""
+    """Return `spec` with the given flags merged in. A flag that is None was not given."""
     merged = dict(spec)
     for name, value in flags.items():
         if isinstance(value, dict):
@@ -69,7 +69,7 @@ def layer_sizes(text: str | None) -> list[int] | None:
 
 
 def transforms_by_column(given: list[str] | None) -> dict[str, str]:
-    """A column's name may hold `=`, and that of a transform cannot."""
+    """Parse COLUMN=TRANSFORM pairs. They are split at the last `=`, as a column may contain one."""
     parts = [text.rpartition("=") for text in given or ()]
     if not all(column and name for column, _, name in parts):
         raise typer.BadParameter("Write it as in price=log.", param_hint="--transform")
@@ -77,7 +77,7 @@ def transforms_by_column(given: list[str] | None) -> dict[str, str]:
 
 
 def column_names(given: list[str] | None, dataset: dict[str, Any]) -> list[str] | None:
-    """A flag may list columns with commas, unless the whole of it is one column's name."""
+    """Return the columns that a flag lists. Commas separate them, unless the text is one name."""
     if not given:
         return None
     known = {column["name"] for column in dataset["columns"]}

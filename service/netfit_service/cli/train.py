@@ -37,38 +37,52 @@ def train(
     ],
     target: Annotated[list[str] | None, _columns("What to predict.", "--target", "-t")] = None,
     features: Annotated[list[str] | None, _columns("The inputs. By default, the rest.")] = None,
-    exclude: Annotated[list[str] | None, _columns("Not to be used as inputs.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Numbers that are labels.")] = None,
+    exclude: Annotated[list[str] | None, _columns("Columns not to use as inputs.")] = None,
+    categorical: Annotated[
+        list[str] | None, _columns("Numeric columns to treat as labels.")
+    ] = None,
     transform: Annotated[
         list[str] | None,
         _in("Model", "How to treat a column, as in price=log. Repeat it.", metavar="COLUMN=NAME"),
     ] = None,
-    increasing: Annotated[list[str] | None, _columns("Predictions never fall as it rises.")] = None,
-    decreasing: Annotated[list[str] | None, _columns("Predictions never rise as it rises.")] = None,
+    increasing: Annotated[
+        list[str] | None, _columns("Inputs whose rise never lowers the prediction.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, _columns("Inputs whose rise never raises the prediction.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The name to store the model under.")] = None,
     tag: NewTags = None,
     promote: Annotated[
         str | None, typer.Option(help="Move this alias, if the model is no worse.", metavar="ALIAS")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Serve the model without comparing it to the last.")
+        bool,
+        typer.Option("--force", help="Serve the model without comparing it to the one served now."),
     ] = False,
-    webhook: Annotated[str | None, typer.Option(help="A URL to tell of the job's end.")] = None,
+    webhook: Annotated[str | None, typer.Option(help="A URL to notify when the job ends.")] = None,
     task: Annotated[
-        Literal["regression", "classification"] | None, _in("Model", "By default, by the target.")
+        Literal["regression", "classification"] | None,
+        _in("Model", "By default, it is inferred from the target."),
     ] = None,
     model: Annotated[
         str | None,
         _in("Model", "linear, mlp, rbf, wide, or auto to search. By default, a blend."),
     ] = None,
-    hidden: Annotated[str | None, _in("Model", "Layers, as in 20 or 32,16.")] = None,
-    activation: Annotated[str | None, _in("Model", "An mlp's, such as tanh or relu.")] = None,
-    kernel: Annotated[str | None, _in("Model", "An rbf's, such as gaussian.")] = None,
+    hidden: Annotated[
+        str | None, _in("Model", "The sizes of the hidden layers, as in 20 or 32,16.")
+    ] = None,
+    activation: Annotated[
+        str | None, _in("Model", "The activation of an mlp, such as tanh or relu.")
+    ] = None,
+    kernel: Annotated[str | None, _in("Model", "The kernel of an rbf, such as gaussian.")] = None,
     ensemble: Annotated[int | None, _in("Model", "How many networks to average.")] = None,
     private: Annotated[
         bool, _in("Model", "Use only networks that hold no training row.", "--private")
     ] = False,
-    init_from: Annotated[str | None, _in("Model", "A model to go on training.")] = None,
+    init_from: Annotated[
+        str | None, _in("Model", "An existing model to continue training.")
+    ] = None,
     loss: Annotated[
         str | None, _in("Training", "Such as huber, poisson for counts or gamma for amounts.")
     ] = None,
@@ -77,26 +91,40 @@ def train(
     ] = None,
     regularizer: Annotated[str | None, _in("Training", "Such as bayesian or none.")] = None,
     epsilon: Annotated[
-        float | None, _in("Training", "Stop when the gradient is this share of the first.")
+        float | None,
+        _in("Training", "Stop when the gradient's norm falls to this fraction of its first value."),
     ] = None,
-    max_iterations: Annotated[int | None, _in("Training", "The most steps or epochs.")] = None,
-    max_seconds: Annotated[float | None, _in("Training", "The most time; auto's budget.")] = None,
+    max_iterations: Annotated[
+        int | None, _in("Training", "The maximum number of steps or epochs.")
+    ] = None,
+    max_seconds: Annotated[
+        float | None, _in("Training", "The time limit, which is also the budget of auto.")
+    ] = None,
     validation: Annotated[float | None, _in("Training", "The share of validation rows.")] = None,
     test: Annotated[float | None, _in("Training", "The share of test rows.")] = None,
     split_by_time: Annotated[
         str | None, _in("Training", "Hold out the latest rows by this column.", metavar="COLUMN")
     ] = None,
-    folds: Annotated[int | None, _in("Training", "Cross-validate over so many folds.")] = None,
+    folds: Annotated[int | None, _in("Training", "Cross-validate with this many folds.")] = None,
     refit: Annotated[bool, _in("Training", "Then train again on all rows.", "--refit")] = False,
     seed: Annotated[int | None, _in("Training", "The same seed gives the same model.")] = None,
     positive: Annotated[str | None, _in("Decision", "The class to act on.")] = None,
-    recall: Annotated[float | None, _in("Decision", "The share of its rows to find.")] = None,
-    precision: Annotated[float | None, _in("Decision", "The share to be right in.")] = None,
-    costs: Annotated[
-        str | None, _in("Decision", "Of a false positive and a false negative: 5,120.")
+    recall: Annotated[
+        float | None, _in("Decision", "The share of the positive rows that must be found.")
     ] = None,
-    maximize: Annotated[Literal["f1"] | None, _in("Decision", "Balance the two.")] = None,
-    threshold: Annotated[float | None, _in("Decision", "A probability of your own.")] = None,
+    precision: Annotated[
+        float | None, _in("Decision", "The share of positive predictions that must be right.")
+    ] = None,
+    costs: Annotated[
+        str | None,
+        _in("Decision", "The costs of a false positive and a false negative, as in 5,120."),
+    ] = None,
+    maximize: Annotated[
+        Literal["f1"] | None, _in("Decision", "Balance precision and recall.")
+    ] = None,
+    threshold: Annotated[
+        float | None, _in("Decision", "Predict the positive class at or above this probability.")
+    ] = None,
     delimiter: reading.Delimiter = None,
     decimal: reading.Decimal = None,
     header: reading.Header = None,
@@ -104,7 +132,8 @@ def train(
     missing: reading.Missing = None,
     read: reading.Read = None,
     spec: Annotated[
-        str | None, typer.Option(help="Any fields of a job, as JSON or a JSON file. Flags win.")
+        str | None,
+        typer.Option(help="Any fields of a job, as JSON or a JSON file. Flags override them."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job's plan, and train nothing.")

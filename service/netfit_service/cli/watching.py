@@ -1,4 +1,4 @@
-"""Follows an upload and a job on standard error, with live bars if that is a terminal."""
+"""Shows the progress of uploads and jobs on standard error, with live bars on a terminal."""
 
 import signal
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def upload(client: Client, table: Path | bytes, options: Json) -> Json:
 
 
 def run_job(client: Client, dataset: Json, fields: Json, *, detach: bool, as_json: bool) -> None:
-    """Submit a job and see it to its end. Ctrl-C cancels it."""
+    """Submit a job and, unless `detach` is set, follow it to its end. Ctrl-C cancels it."""
     with _submitted(client, dataset, fields) as job:
         if not detach:
             display.note(f"Training {job['name']} as {job['id']}.")

@@ -28,10 +28,11 @@ class _Model(Protocol):
 
 
 class Client:
-    """Each method is one route of the API, and returns its JSON; `train` and `wait` combine some.
+    """A client of the API. Each method calls one route and returns its JSON.
 
-    `url` and `api_key` default to NETFIT_URL and NETFIT_API_KEY. `timeout` is the longest silence
-    of the service, in seconds. Threads may share a client.
+    `train` and `wait` combine several calls. `url` and `api_key` default to NETFIT_URL and
+    NETFIT_API_KEY. `timeout` is how many seconds the service may stay silent before a request
+    fails. Threads may share a client.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class Client:
     ) -> Json:
         """Store a file or a data frame as a dataset. `options` are those of an upload.
 
-        `on_progress` is told the bytes sent so far, and their total.
+        `on_progress` is called with the number of bytes sent so far and the total.
         """
         with body_of(table) as body:
             given = options.get("type") or []
@@ -77,7 +78,10 @@ class Client:
         return self._api.json("GET", "datasets", dataset_id)
 
     def datasets(self, **filters: Any) -> Iterator[Json]:
-        """`filters` are `name`, `tag`, `created_after`, `created_before` and `limit`."""
+        """List datasets, newest first.
+
+        `filters` are `name`, `tag`, `created_after`, `created_before` and `limit`.
+        """
         return self._api.items("datasets", **filters)
 
     def concat(
@@ -88,7 +92,7 @@ class Client:
         return self._api.json("POST", "datasets", "concat", headers=_keyed(idempotency_key), **body)
 
     def update_dataset(self, dataset_id: str, **fields: Any) -> Json:
-        """Set its `name` or its `tags`."""
+        """Set a dataset's `name` or `tags`."""
         return self._api.json("PATCH", "datasets", dataset_id, **json_body(fields))
 
     def delete_dataset(self, dataset_id: str) -> None:
@@ -97,7 +101,7 @@ class Client:
     def train(
         self, table: Table, target: Target, *, on_progress: OnJob | None = None, **spec: Any
     ) -> Json:
-        """Upload, submit and wait. Returns the job, which has succeeded."""
+        """Upload a table, submit a job and wait for it. Return the job once it has succeeded."""
         dataset_id = self.upload(table)["id"]
         try:
             job = self.submit(dataset_id, target, **spec)
@@ -119,10 +123,10 @@ class Client:
         return self._api.json("POST", "jobs", query={"dry_run": True}, **body)
 
     def wait(self, job_id: str, *, on_progress: OnJob | None = None) -> Json:
-        """The job, once it has succeeded; JobError if it ends otherwise.
+        """Return the job once it has succeeded. Raise JobError if it fails or is cancelled.
 
-        `on_progress` is given the job a few times a second. Jobs survive a restart of the
-        service, so the wait goes on through an outage of up to a minute.
+        `on_progress` is called with the job a few times a second. Jobs survive a restart of the
+        service, so the wait continues through an outage of up to a minute.
         """
         job = self._poll(job_id, 0)
         while job["status"] in ("queued", "running"):
@@ -143,7 +147,7 @@ class Client:
         dataset_id: str | None = None,
         **filters: Any,
     ) -> Iterator[Json]:
-        """`filters` are those of `datasets`, and `brief`."""
+        """List jobs, newest first. `filters` are `brief` and those of `datasets`."""
         return self._api.items("jobs", status=status, dataset_id=dataset_id, **filters)
 
     def update_job(self, job_id: str, *, tags: Sequence[str]) -> Json:
@@ -166,16 +170,17 @@ class Client:
         return self._api.json("GET", "models", ref)
 
     def models(self, *, name: str | None = None, **filters: Any) -> Iterator[Json]:
-        """`filters` are those of `datasets`, and `brief`."""
+        """List models, newest first. `filters` are `brief` and those of `datasets`."""
         return self._api.items("models", name=name, **filters)
 
     def update_model(self, ref: str, *, tags: Sequence[str]) -> Json:
         return self._api.json("PATCH", "models", ref, json={"tags": tags})
 
     def predict(self, ref: str, rows: Table | Instances | None = None, /, **options: Any) -> Json:
-        """`rows` is a table, or a list or array of instances. Or give a `dataset_id`.
+        """Predict for `rows`, which is a table, or a list or array of instances.
 
-        `options` are those of the predict route and, for a file, those of an upload.
+        To predict for a stored dataset, give `dataset_id` instead. `options` are those of the
+        predict route and, for a file, those of an upload.
         """
         return dict(self._predict(ref, rows, "application/json", options).json())
 
@@ -188,7 +193,7 @@ class Client:
         to: Literal["csv", "xlsx", "parquet"] = "csv",
         **options: Any,
     ) -> tuple[bytes, list[Json]]:
-        """As `predict`, but returns a file and the warnings."""
+        """Predict like `predict`, but return the content of a file and the warnings."""
         return _with_warnings(self._predict(ref, rows, _MEDIA_TYPES[to], options))
 
     def predict_csv(self, ref: str, table: Table, /, **options: Any) -> tuple[bytes, list[Json]]:
@@ -210,22 +215,22 @@ class Client:
         return send(query=options, headers={"Accept": accept}, **request)
 
     def forecast(self, ref: str, /, **fields: Any) -> Json:
-        """Return the next steps. `fields` are those of the route, such as `history`."""
+        """Forecast the next steps. `fields` are those of the route, such as `history`."""
         return self._api.json("POST", "models", ref, "forecast", **json_body(fields))
 
     def forecast_file(
         self, ref: str, /, *, to: Literal["csv", "xlsx", "parquet"] = "csv", **fields: Any
     ) -> tuple[bytes, list[Json]]:
-        """As `forecast`, but returns a file and the warnings."""
+        """Forecast like `forecast`, but return the content of a file and the warnings."""
         send = partial(self._api.send, "POST", "models", ref, "forecast")
         return _with_warnings(send(headers={"Accept": _MEDIA_TYPES[to]}, **json_body(fields)))
 
     def backtest(self, ref: str, /, **filters: Any) -> Iterator[Json]:
-        """A forecast's series, with their scores. `filters` are `series` and `brief`."""
+        """List a forecast's series with their scores. `filters` are `series` and `brief`."""
         return self._api.items("models", ref, "backtest", **filters)
 
     def drift(self, ref: str, dataset_id: str | None = None, *, hours: int | None = None) -> Json:
-        """Of a dataset, or else of what the model was asked in the last `hours`."""
+        """Report the drift of a dataset or, without one, of the requests of the last `hours`."""
         path, query = ("models", ref, "drift"), {"hours": hours}
         if dataset_id is None:
             return self._api.json("GET", *path, query=query)
@@ -249,11 +254,11 @@ class Client:
         return list(self._api.json("GET", "models", name, "performance", query={"by": by})["items"])
 
     def log(self, name: str, /, **filters: Any) -> Iterator[Json]:
-        """Logged predictions, the oldest first. `filters` are `id` and `limit`."""
+        """List logged predictions, oldest first. `filters` are `id` and `limit`."""
         return self._api.items("models", name, "log", **filters)
 
     def delete_logged(self, name: str, ids: Sequence[str]) -> int:
-        """Delete the predictions and outcomes of these ids, and return how many predictions."""
+        """Delete the predictions and outcomes of these ids. Return the number of predictions."""
         return int(
             self._api.json("DELETE", "models", name, "log", query={"id": list(ids)})["deleted"]
         )
@@ -273,11 +278,11 @@ class Client:
         return self._api.json("POST", "models", ref, "compare", json=body)
 
     def optimize(self, ref: str, /, **problem: Any) -> Json:
-        """The best inputs. `problem` holds `minimize`, `constraints`, `inputs` and so on."""
+        """Find the best inputs. `problem` holds `minimize`, `constraints`, `inputs` and so on."""
         return self._api.json("POST", "models", ref, "optimize", **json_body(problem))
 
     def suggest(self, ref: str, /, **problem: Any) -> Json:
-        """The runs to make next, for the same fields as `optimize`."""
+        """Suggest the runs to make next. `problem` has the same fields as in `optimize`."""
         return self._api.json("POST", "models", ref, "suggest", **json_body(problem))
 
     def runs_file(
@@ -289,12 +294,12 @@ class Client:
         to: Literal["csv", "xlsx", "parquet"] = "csv",
         **problem: Any,
     ) -> tuple[bytes, list[Json]]:
-        """The items of that route as a file with empty targets, and the warnings."""
+        """Return the route's items as a file with empty target columns, and the warnings."""
         send = partial(self._api.send, "POST", "models", ref, route)
         return _with_warnings(send(headers={"Accept": _MEDIA_TYPES[to]}, **json_body(problem)))
 
     def plan_runs(self, /, **fields: Any) -> Json:
-        """`count` first runs that fill the ranges of `inputs`."""
+        """Plan `count` first runs that fill the ranges of `inputs`."""
         return self._api.json("POST", "plans", **json_body(fields))
 
     def plan_runs_csv(self, /, **fields: Any) -> bytes:
@@ -328,7 +333,7 @@ class Client:
     def set_alias(
         self, name: str, alias: str, version: int, *, force: bool = False, **conditions: Any
     ) -> Json:
-        """`conditions` may hold `if_version`."""
+        """Point an alias at a version. `conditions` may hold `if_version`."""
         body = {"version": version, "force": force, **conditions}
         return self._api.json("PUT", "models", name, "aliases", alias, json=body)
 

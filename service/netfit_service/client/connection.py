@@ -42,7 +42,7 @@ class Connection:
     def send(
         self, method: str, *path: str, query: Mapping[str, Any] | None = None, **request: Any
     ) -> httpx.Response:
-        """`path` lists the segments after /v1. A query's None values are left out."""
+        """Send a request. `path` is the segments after /v1. None values in `query` are dropped."""
         params = {name: value for name, value in (query or {}).items() if value is not None}
         url = "/".join(["v1", *map(_segment, path)])
         try:
@@ -65,7 +65,7 @@ class Connection:
             raise self._unexpected(answer) from None
 
     def items(self, *path: str, limit: int | None = None, **query: Any) -> Iterator[dict[str, Any]]:
-        """The items of a list, or the first `limit` of them, fetched a page at a time."""
+        """Yield the items of a list, or the first `limit` of them, fetching a page at a time."""
         left = sys.maxsize if limit is None else limit
         while left > 0:
             page = self.json("GET", *path, query=query | {"limit": min(left, _PAGE_SIZE)})
@@ -90,7 +90,7 @@ class Connection:
 
 
 def json_body(value: object) -> dict[str, Any]:
-    """The arguments of a request that sends `value`, which may hold arrays, dates and NaN."""
+    """Return the request arguments that send `value`, which may hold arrays, dates and NaN."""
     # NaN is how tables spell a missing value, and JSON has only null for that.
     plain = json.loads(json.dumps(value, default=_plain), parse_constant=_NOT_FINITE.get)
     return {"json": plain}
@@ -102,7 +102,7 @@ _NOT_FINITE = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):  # The missing values of pandas.
         return None
-    if isinstance(value, Decimal):  # As database drivers give numbers.
+    if isinstance(value, Decimal):  # Database drivers return numbers in this type.
         return str(value)
     if getattr(getattr(value, "dtype", None), "kind", None) == "m":  # NumPy's durations.
         return value.astype("timedelta64[us]").tolist()
@@ -124,7 +124,7 @@ def _parse_url(text: str) -> httpx.URL:
 
 
 def _segment(name: str) -> str:
-    # Even when quoted, these would lead to another route.
+    # Even when percent-encoded, these names would lead to another route.
     if name in ("", ".", "..") or "/" in name:
         raise NetfitError(f"{name!r} is neither an id nor a name.")
     return quote(name, safe="@", errors="replace")

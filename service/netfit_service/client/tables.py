@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 _CHUNK_BYTES = 2**20
-# Nothing is left to be guessed about a file that the client wrote itself.
+# The client writes this CSV itself, so it states every option and the service guesses nothing.
 _AS_PANDAS_WRITES = {
     "format": "csv",
     "encoding": "utf-8",
@@ -52,11 +52,11 @@ class Body:
     file: BinaryIO
     name: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    # As the upload's option `type` takes them.
+    # Entries of the form COLUMN:TYPE, for the upload's option `type`.
     types: list[str] = field(default_factory=list)
 
     def request(self, on_progress: OnBytes | None = None, **headers: str) -> dict[str, Any]:
-        """The arguments of a request that streams the file."""
+        """Return the arguments of a request that streams the file."""
         size = self.file.seek(0, os.SEEK_END)
         self.file.seek(0)
         headers |= {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
@@ -64,7 +64,7 @@ class Body:
 
     def _chunks(self, size: int, on_progress: OnBytes | None) -> Iterator[bytes]:
         sent = 0
-        # A log that is still being written must not outgrow its Content-Length.
+        # A file that is still growing, such as a log, must not exceed its Content-Length.
         while chunk := self.file.read(min(_CHUNK_BYTES, size - sent)):
             yield chunk
             sent += len(chunk)
@@ -87,10 +87,11 @@ def body_of(table: Table, *, to_predict: bool = False) -> Iterator[Body]:
             yield Body(file, name) if file.seekable() else Body(io.BytesIO(file.read()))
     elif isinstance(table, bytes):
         yield Body(io.BytesIO(table))
-    # pandas comes first, as it would offer a column called write_parquet as an attribute.
+    # pandas is tested first, since a frame with a column named write_parquet would pass for Polars.
     elif isinstance(table, PandasFrame):
-        # CSV, as pandas writes Parquet only where pyarrow is installed.
-        # A row of blanks would get no prediction, and shift those of the rows after it.
+        # CSV is used because pandas writes Parquet only if pyarrow is installed. For a prediction,
+        # missing values are written as \N: a row of blanks would get no prediction, which would
+        # shift the predictions of later rows.
         _with_seconds(table).to_csv(buffer, index=False, na_rep="\\N" if to_predict else "")
         labels = [name for name, dtype in table.dtypes.items() if dtype.name == "category"]
         yield Body(buffer, None, _AS_PANDAS_WRITES, [f"{name}:categorical" for name in labels])
