@@ -1,10 +1,10 @@
-"""How a table is stored: runs of rows, each a Parquet file.
+"""How a table is stored: in chunks of consecutive rows, each of which is a Parquet file.
 
 Parquet columns are named by position, "0", "1" and so on, and `line` holds each row's line in the
 file. Values are Float64, Boolean, String, or Datetime in microseconds of UTC. Times of day are
-String, as the file wrote them. Where reading changed more than a cell's form, as when it dropped
-leading zeros, units or markers, "0 original" has the cells from before. "0 offsets" has the seconds
-by which each date's zone is ahead of UTC.
+String, as the file wrote them. If reading lost something from the cells of column 0, such as
+leading zeros, units or missing-value markers, "0 original" holds the cells as they were before. "0
+offsets" holds each date's UTC offset in seconds.
 """
 
 from collections.abc import Iterator
@@ -83,7 +83,7 @@ def _describe(column: Column, read_as: ReadAs) -> ColumnDescription:
         description.offsets = distinct_offsets(column.offsets) or None
     if column.date_format and not is_iso(column.date_format):
         description.date_format = column.date_format
-    # A decimal point goes without saying, unless the rest of the file suggests otherwise.
+    # A plain decimal point is not recorded, unless the rest of the file suggests a decimal comma.
     usual = "." if read_as.decimal == "." and read_as.delimiter != ";" else None
     if (own := column.number_format) and not (own.is_plain and own.decimal in (None, usual)):
         description.number_format = str(own)

@@ -1,4 +1,4 @@
-"""From an uploaded file to a stored dataset."""
+"""Reads an uploaded file and stores it as a dataset."""
 
 import hashlib
 import os
@@ -54,7 +54,7 @@ def add_dataset(
 
 
 def _digest(upload: Upload) -> str:
-    """Of the file alone, since a form's boundary differs from one try to the next."""
+    """Hash only the file, since a multipart form's boundary changes with each retry."""
     digest = hashlib.sha256()
     upload.file.seek(0)
     while block := upload.file.read(2**20):
@@ -78,7 +78,7 @@ def _read_and_store(
     upload.file.flush()
     try:
         with lane.child(_ReadFile(options, limits)) as child:
-            with suppress(ConnectionError):  # `receive` will tell how it died.
+            with suppress(ConnectionError):  # If the child has died, `receive` will report why.
                 send_handle(child.pipe, descriptor, None)
             return store_received(database, filing, child)
     except ProcessDiedError as death:
@@ -93,7 +93,7 @@ def _read_and_store(
 
 @dataclass(frozen=True)
 class _ReadFile:
-    """Receives an open file, and sends the table in it."""
+    """A task for a child process, which receives an open file and sends back its table."""
 
     options: UploadOptions
     limits: TableLimits

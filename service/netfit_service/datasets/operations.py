@@ -33,11 +33,11 @@ from netfit_service.routing.idempotency import Claim
 from netfit_service.routing.listing import Filters
 from netfit_service.routing.paging import Page, PageRequest
 
-# A run of rows, or the positions of one or more in ascending order.
+# A slice of rows, or the positions of one or more rows in ascending order.
 Rows = slice | Integers
 _ROWS_FOR_WORDS = 500
 ALL_ROWS = slice(None)
-# By then, an upload that is not complete was cut off by a crash.
+# An upload that is still incomplete after this long was cut off by a crash.
 _ABANDONED_AFTER = timedelta(days=1)
 
 
@@ -47,7 +47,7 @@ class RowsPage(Page[dict[str, Any]]):
 
 @dataclass(frozen=True)
 class Filing:
-    """What a request says of its new dataset, apart from the rows."""
+    """The name, tags and idempotency claim that a request gives its new dataset."""
 
     name: str
     tags: Sequence[str] = ()
@@ -63,7 +63,7 @@ def stored_before(database: Database, claim: Claim) -> Dataset | None:
 def store(
     database: Database, filing: Filing, contents: Contents, chunks: Iterable[Chunk]
 ) -> Dataset:
-    """Each chunk has a transaction of its own, so that SQLite's other writers need not wait."""
+    """Store a dataset with one transaction per chunk, so SQLite's other writers need not wait."""
     fields = contents.model_dump(exclude_none=True)
     row = DatasetRow(id=new_id("ds"), name=filing.name, is_complete=False, **fields)
     is_abandoned = ~DatasetRow.is_complete & (DatasetRow.created_at < utc_now() - _ABANDONED_AFTER)
@@ -77,7 +77,8 @@ def store(
                     session.flush()
                 session.execute(insert(ChunkRow), {"dataset_id": row.id, **chunk._asdict()})
                 if chunk.end_row == contents.rows:
-                    # Only now, so that an upload that is cut off holds neither tags nor its key.
+                    # The tags and the idempotency key are set last, so an interrupted upload has
+                    # neither.
                     completed = {"is_complete": True, **vars(filing.claim)}
                     session.execute(update(DatasetRow).filter_by(id=row.id).values(completed))
                     session.add(row)
@@ -149,10 +150,10 @@ def column_summaries(dataset: Dataset, labels: Container[str] = ()) -> list[Colu
 def with_words(
     database: Database, dataset: Dataset, columns: Sequence[ColumnSummary]
 ) -> list[ColumnSummary]:
-    """Return the summaries, with those of text telling whether their first rows hold words."""
+    """Return the summaries with `has_words` set from the first rows of each text column."""
     names = [column.name for column in columns if column.type == "text"]
     head = load_table(database, dataset.id, names, slice(_ROWS_FOR_WORDS)) if names else {}
-    # A column that begins with gaps may hold words, and training will find out.
+    # A column whose first rows are all missing may still hold words. Training will find out.
     found = (summarize(name, column) for name, column in head.items())
     worded = {one.name for one in found if one.has_words or not one.distinct}
     return [replace(column, has_words=column.name in worded) for column in columns]
@@ -168,10 +169,11 @@ def load_table(
     optional: Container[str] = (),
     clocks: Mapping[str, float] | None = None,
 ) -> Table:
-    """The named columns, matched as at prediction. No other column is decoded.
+    """Load the named columns, matching names as a prediction does. No other column is decoded.
 
-    Times of day that are wanted as `labels` keep their spelling. Dates with offsets are on their
-    local clocks. If a model's `clocks` are given, only those that it names are.
+    Times of day that are named in `labels` keep their spelling. Dates with UTC offsets are
+    converted to local time. If a model's `clocks` are given, only the columns named there are
+    converted.
     """
     dataset = describe(database, dataset_id)
     given = [column.name for column in dataset.columns]
@@ -206,7 +208,7 @@ def _type_of(column: ColumnDescription, is_labels: bool) -> ColumnType:
 
 
 def load_lines(database: Database, dataset_id: str, rows: Rows = ALL_ROWS) -> NDArray[np.int64]:
-    """For each row, its 1-based line in the file."""
+    """Return each row's 1-based line in the file."""
     frame = load_frame(database, describe(database, dataset_id), [LINE], rows)
     return frame[LINE].cast(pl.Int64).to_numpy()
 
@@ -214,7 +216,7 @@ def load_lines(database: Database, dataset_id: str, rows: Rows = ALL_ROWS) -> ND
 def load_frame(
     database: Database, dataset: Dataset, keys: Sequence[str], rows: Rows = ALL_ROWS
 ) -> pl.DataFrame:
-    """The stored columns that have these keys. Only the chunks that hold the rows are fetched."""
+    """Load the stored columns with these keys, fetching only the chunks that hold the rows."""
     return pl.concat(_parts(database, dataset, keys, rows))
 
 
@@ -223,7 +225,7 @@ def _parts(
 ) -> Iterator[pl.DataFrame]:
     span = rows if isinstance(rows, slice) else slice(rows[0], rows[-1] + 1)
     start, stop, _ = span.indices(dataset.rows)
-    # An empty run of rows still needs one chunk, for the types.
+    # An empty slice of rows still needs one chunk, which gives the columns their types.
     query = (
         select(ChunkRow.first_row, ChunkRow.parquet)
         .where(ChunkRow.dataset_id == dataset.id)
@@ -267,7 +269,7 @@ def _json_values(cells: pl.Series) -> list[object]:
 
 
 def _description(row: DatasetRow) -> Dataset:
-    # Reading the tags is a query. Within pydantic, an outage would become a validation error.
+    # Reading the tags runs a query. Inside Pydantic, an outage would become a validation error.
     return Dataset.model_validate({name: getattr(row, name) for name in Dataset.model_fields})
 
 

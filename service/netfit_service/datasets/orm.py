@@ -16,7 +16,7 @@ class DatasetRow(Tagged, Retriable, Base):
     read_as: Mapped[dict[str, Any]]
     columns: Mapped[list[dict[str, Any]]]
     warnings: Mapped[list[dict[str, Any]]]
-    # Chunks are written in several transactions. Until the last, nobody is shown the dataset.
+    # Chunks are written in several transactions. The dataset is hidden until the last one commits.
     is_complete: Mapped[bool]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 

@@ -114,7 +114,7 @@ async def list_rows(
 
 @router.delete("/{dataset_id}", summary="Delete a dataset", status_code=204)
 def delete_dataset(dataset_id: str, request: Request, database: DatabaseDep) -> None:
-    """Refused while a job needs it. Models that were trained on it keep working."""
+    """This is refused while a job needs the dataset. Models trained on it keep working."""
     operations.delete_dataset(database, dataset_id, request.app.state.dataset_is_needed)
 
 

@@ -23,20 +23,26 @@ class Concat(BaseModel):
         json_schema_extra={"examples": [{"dataset_ids": ["DATASET_ID", "ID_OF_ANOTHER"]}]},
     )
 
-    dataset_ids: list[str] = Field(min_length=2, max_length=1000, description="From top to bottom.")
-    name: Name | None = Field(default=None, description="By default, that of the first.")
+    dataset_ids: list[str] = Field(
+        min_length=2, max_length=1000, description="The datasets to stack, from top to bottom."
+    )
+    name: Name | None = Field(
+        default=None, description="By default, the name of the first dataset."
+    )
     tags: Tags = Field(default=[], description=TAGS_DESCRIPTION)
 
 
 class DatasetChange(BaseModel):
-    """What is left out stays as it is."""
+    """A change to a dataset. Fields that are left out stay as they are."""
 
     model_config = ConfigDict(
         extra="forbid", json_schema_extra={"examples": [{"name": "xor", "tags": ["trial"]}]}
     )
 
-    name: Name | None = Field(default=None, description="Later jobs' default names follow it.")
-    tags: Tags | None = Field(default=None, description="They replace those that it has.")
+    name: Name | None = Field(
+        default=None, description="The new name. The default names of later jobs are based on it."
+    )
+    tags: Tags | None = Field(default=None, description="These replace the dataset's current tags.")
 
 
 class ColumnDescription(BaseModel):
@@ -51,13 +57,19 @@ class ColumnDescription(BaseModel):
     number_format: str | None = omitted("How its numbers were written, unless like `1234.5`.")
     markers: list[str] | None = omitted("Numbers that were read as missing values in this column.")
     units: list[str] | None = omitted("The units that its numbers carried, the commonest first.")
-    unit_of: str | None = omitted("The column whose units these labels are.")
-    offsets: list[int] | None = omitted("Its dates' seconds ahead of UTC, the commonest first.")
-    has_original: bool | None = omitted("`keep` gives back its cells as the file had them.")
+    unit_of: str | None = omitted(
+        "If this column holds the units of another, the name of that column."
+    )
+    offsets: list[int] | None = omitted(
+        "The UTC offsets of its dates in seconds, the commonest first."
+    )
+    has_original: bool | None = omitted(
+        "True if its cells are also stored as the file had them, for `keep` to return."
+    )
 
 
 class Contents(BaseModel):
-    """All that is known of a table once it is read."""
+    """The description of a table that has been read."""
 
     rows: int
     read_as: ReadAs

@@ -10,7 +10,10 @@ def utc_now() -> datetime:
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """A time that is read back in UTC, though SQLite keeps no zone and PostgreSQL the server's."""
+    """A time that is always read back in UTC.
+
+    SQLite stores no time zone, and PostgreSQL would return the time in the server's zone.
+    """
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -42,7 +45,7 @@ class Base(DeclarativeBase):
 
 
 class Retriable:
-    """A row that a retry with the same `Idempotency-Key` finds, and so does not make again."""
+    """A mixin that lets a retry with the same `Idempotency-Key` find the row it already made."""
 
     idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True, deferred=True)
     request_digest: Mapped[str | None] = mapped_column(deferred=True)

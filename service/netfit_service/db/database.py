@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# What is raised while the database is down, locked, out of connections or out of disk.
+# The errors raised while the database is down, locked, out of connections or out of disk.
 UNAVAILABLE = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
 
@@ -52,11 +52,11 @@ class Database:
         self._writer = self.engine.execution_options(writes=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A child process that is sent the database opens it for as long as its task needs it."""
+        """Let a child process reopen the database, for as long as its task needs it."""
         return _reopened, (self._given_url, self._timeout_seconds)
 
     def new_engine(self, connections: int, **options: Any) -> Engine:
-        """Another pool, for DBOS, which begins its transactions in its own way."""
+        """Create another connection pool. DBOS needs one, as it begins transactions its own way."""
         engine = make_engine(self.url, connections, self._timeout_seconds, **options)
         if self._idle_seconds and not self.is_sqlite:
             event.listen(engine, "begin", partial(limit_idleness, self._idle_seconds))
@@ -64,16 +64,16 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        """A transaction that never waits for a writer, and is not committed."""
+        """Open a transaction that never waits for a writer and is not committed."""
         with Session(self.engine) as session:
             yield session
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """A transaction that is committed unless the block raises.
+        """Open a transaction that is committed unless the block raises.
 
-        SQLite runs these one at a time, so keep them short. PostgreSQL runs them side by side:
-        lock the rows that a decision rests on, with `with_for_update()`.
+        SQLite runs these one at a time, so keep them short. PostgreSQL runs them concurrently, so
+        lock the rows that a decision depends on, with `with_for_update()`.
         """
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
@@ -82,14 +82,15 @@ class Database:
 
     @contextmanager
     def deleting(self) -> Iterator[Session]:
-        """Like `writing`, but SQLite can do it on a full disk, and gives the space back."""
+        """Open a transaction like `writing`. On SQLite it works on a full disk and frees space."""
         if self.file is None:
             with self.writing() as session:
                 yield session
             return
         try:
             with self.writing() as session:
-                session.connection()  # Takes the write lock, so that no other writer gets the room.
+                # Take the write lock now, so that no other writer uses the released space.
+                session.connection()
                 self.file.release_reserve_if_full()
                 yield session
         finally:
@@ -106,7 +107,7 @@ def _reopened(url: str, timeout_seconds: float) -> Database:
 
 
 def retry(action: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
-    """Call `action`, and again for as long as the database is unavailable."""
+    """Call `action`, and retry it for as long as the database is unavailable."""
     pause = 0.1
     while True:
         try:
@@ -122,7 +123,7 @@ def log_outage(error: Exception) -> None:
 
 
 def describe_outage(error: Exception) -> str:
-    """The driver's first line, without the statement that SQLAlchemy adds."""
+    """Return the first line of the driver's message, without the statement SQLAlchemy adds."""
     return str(getattr(error, "orig", error)).partition("\n")[0]
 
 

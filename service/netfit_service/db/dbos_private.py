@@ -17,7 +17,10 @@ def listen_to_queue(dbos: DBOS, name: str, slots: int, poll_seconds: float) -> N
 
 
 def queue_tables(engine: Engine) -> SystemDatabase:
-    """DBOS's tables, to migrate or verify. The public `migrate` would connect in its own way."""
+    """Return DBOS's handle on its own tables, to migrate or verify them.
+
+    The public `migrate` would open connections its own way instead of using `engine`.
+    """
     return SystemDatabase.create(
         system_database_url=engine.dialect.name,
         engine_kwargs={},

@@ -1,4 +1,4 @@
-"""How every connection is made, the queue's included, and which of its errors are outages."""
+"""Creates all database engines, the queue's included, and decides which errors are outages."""
 
 import math
 import re
@@ -21,7 +21,7 @@ _UNDEFINED_TEXT = re.compile(r"no such (table|column)|table \w+ has no column")
 
 
 class SchemaMismatchError(exc.OperationalError):
-    """A table or column is missing. Like an outage, it lasts until someone mends the database."""
+    """A table or column is missing. This is treated as an outage until the database is repaired."""
 
 
 def make_engine(url: URL, connections: int, timeout_seconds: float, **options: Any) -> Engine:
@@ -46,7 +46,7 @@ def _as_outage(context: ExceptionContext) -> Exception | None:
     if state in _UNDEFINED_STATES or _UNDEFINED_TEXT.match(str(cause)):
         return SchemaMismatchError(None, None, cause)
     if state in _TRANSIENT_STATES:
-        # This empties the pool: a read-only session stays so after the database has recovered.
+        # This empties the pool, since a read-only session stays read-only after recovery.
         context.is_disconnect = True
         return exc.OperationalError(None, None, cause)
     return None
@@ -83,7 +83,8 @@ def _sqlite_engine(url: URL, timeout_seconds: float, **options: Any) -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
-        # Or, on Debian, a delete would need as much free disk as it frees, to log the zeros.
+        # Otherwise, on Debian, a delete would write zeros to the log, and so need as much free disk
+        # as it frees.
         connection.execute("PRAGMA secure_delete = FAST")
         # From 3.42 on, DBOS writes unixepoch('subsec') into its tables' defaults.
         if sqlite3.sqlite_version_info < (3, 42):
@@ -93,13 +94,19 @@ def _sqlite_engine(url: URL, timeout_seconds: float, **options: Any) -> Engine:
 
 
 def begin_explicitly(connection: Connection) -> None:
-    """In SQLite, a transaction that reads first and asks for the write lock later cannot wait."""
+    """Begin a SQLite transaction, taking the write lock at once if it will write.
+
+    A transaction that reads first and asks for the lock later fails instead of waiting for it.
+    """
     writes = connection.get_execution_options().get("writes")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
 def limit_idleness(seconds: float, connection: Connection) -> None:
-    """For one transaction: behind a pooler, a session's setting would pass to other clients."""
+    """Set PostgreSQL's idle timeout for the current transaction only.
+
+    Behind a connection pooler, a setting on the session would pass to other clients.
+    """
     if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
         limit = int(seconds * 1000)
         connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {limit}")

@@ -7,15 +7,15 @@ from sqlalchemy import exc
 
 T = TypeVar("T")
 
-# Well under the 10 s that Prometheus waits.
+# This is well under the 10 s that Prometheus waits for a scrape.
 _SECONDS = 3
 
 
 class Probe(Generic[T]):
-    """A question for the database that is answered or given up within seconds.
+    """A database query that returns or times out within a few seconds.
 
-    A call to a silent database cannot be interrupted, so it gets a thread. Callers share the one
-    that is under way, so threads do not pile up.
+    A call to an unresponsive database cannot be interrupted, so it runs in a thread. Concurrent
+    callers share the call that is under way, so threads do not pile up.
     """
 
     def __init__(self, ask: Callable[[], T]) -> None:

@@ -1,4 +1,4 @@
-"""Whether the database can take this process's work."""
+"""Checks whether the database is ready for this process to use."""
 
 import os
 from functools import cache, partial
@@ -12,8 +12,12 @@ from netfit_service.db.schema import check_schema, schema_floor
 
 
 async def check_ready(database: Database) -> None:
-    """Within seconds. Raises StartupError for a schema that does not fit, or one of UNAVAILABLE."""
-    # The threads that routes share may all be waiting for the database.
+    """Check within a few seconds that the database can be used.
+
+    Raises StartupError if the schema does not fit, or one of UNAVAILABLE in an outage.
+    """
+    # Use a separate limiter, since the threads that routes share may all be waiting for the
+    # database.
     await to_thread.run_sync(_probe(database), limiter=CapacityLimiter(1))
 
 
@@ -27,6 +31,6 @@ def _check(database: Database) -> None:
     if database.file is None:
         with database.writing() as session:
             session.execute(update(schema_floor).values(revision="").where(false()))
-    # In SQLite, even a write of nothing would wait for other writers.
+    # In SQLite even an empty write would wait for other writers, so check the file's permissions.
     elif not os.access(database.file.path, os.W_OK):
         raise exc.OperationalError(None, None, OSError(f"{database.file.path} is read-only"))

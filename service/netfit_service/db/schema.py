@@ -32,7 +32,7 @@ schema_floor = Table("schema_floor", Base.metadata, Column("revision", Text, pri
 def migrate(database: Database) -> None:
     """Upgrade the schema to this release's. Any number of processes may do so at once."""
     with _sqlite_lock(database.file) if database.file else _postgresql_lock(database):
-        # The queue's tables come first, so that whoever finds ours finds those too.
+        # The queue's tables are migrated first, so a process that finds ours finds those too.
         engine = database.new_engine(2)
         try:
             queue_tables(engine).run_migrations()
@@ -69,7 +69,10 @@ def check_schema(database: Database) -> None:
 
 @cache
 def head_revision() -> str:
-    """Revisions are numbered, so even one from a later release can be compared with this."""
+    """Return this release's newest revision.
+
+    Revisions are numbered, so even one from a later release can be compared with it.
+    """
     return max(path.name[:4] for path in (_migrations() / "versions").glob("[0-9]*.py"))
 
 
@@ -82,12 +85,12 @@ def alembic_config(connection: Connection | None = None) -> "Config":
 
 
 def is_ours(item: object, name: str | None, kind: str, reflected: bool, ours: object) -> bool:
-    """Alembic's filter. DBOS migrates its own tables, which lie beside ours in SQLite."""
+    """Tell Alembic to ignore tables that are not ours, such as those that DBOS keeps in SQLite."""
     return kind != "table" or ours is not None
 
 
 def _migrations() -> Path:
-    """A wheel carries the migrations; an editable install finds them in the repository."""
+    """Return the migrations' folder: in the package for a wheel, or else in the repository."""
     package = Path(__file__).parents[1]
     packaged = package / "migrations"
     return packaged if packaged.exists() else package.parents[1] / "alembic"
@@ -101,7 +104,7 @@ def _revision(connection: Connection) -> str:
 
 @contextmanager
 def _sqlite_lock(file: SqliteFile) -> Iterator[None]:
-    """Like PostgreSQL's, it is released if its holder dies."""
+    """Hold the migration lock on SQLite. As on PostgreSQL, it is released if its holder dies."""
     with ExitStack() as held:
         try:
             file.path.parent.mkdir(parents=True, exist_ok=True)
@@ -115,13 +118,13 @@ def _sqlite_lock(file: SqliteFile) -> Iterator[None]:
 
 @contextmanager
 def _postgresql_lock(database: Database) -> Iterator[None]:
-    """A transaction holds it, since a pooler keeps no session for us."""
-    # DBOS's CREATE INDEX CONCURRENTLY waits for every snapshot. A statement keeps one if it waits
-    # for the lock, has parameters, or runs at a stricter isolation.
+    """Hold the migration lock in a transaction, since a pooler does not preserve sessions."""
+    # DBOS's CREATE INDEX CONCURRENTLY waits for every open snapshot, so this must not hold one. A
+    # statement would if it waited for the lock, had parameters, or ran at a stricter isolation.
     lock = f"SELECT pg_try_advisory_xact_lock({_ADVISORY_LOCK})"
     with database.engine.connect().execution_options(isolation_level="READ COMMITTED") as holder:
         while not holder.exec_driver_sql(lock).scalar():
             holder.rollback()
             time.sleep(0.1)
-        limit_idleness(0, holder)  # No limit, whatever the server's own.
+        limit_idleness(0, holder)  # 0 turns off any limit that the server sets.
         yield

@@ -1,4 +1,4 @@
-"""SQLite's file and its disk: deleting gives space back, and works when the disk is full."""
+"""Manages SQLite's disk space, so that deleting frees space and works even on a full disk."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 logger = logging.getLogger(__name__)
 
 _MIB = 2**20
-# Room to log a delete, and to move into the file what the log held when the disk filled.
+# Enough space to log a delete, and to checkpoint what the log held when the disk filled.
 _RESERVE_BYTES = 16 * _MIB
 _STEP = "PRAGMA incremental_vacuum(512); PRAGMA wal_checkpoint"
 # The file shrinks only once its log is emptied, which any reader can prevent for a moment.
@@ -21,7 +21,10 @@ _INCREMENTAL = 2
 
 
 class SqliteFile:
-    """Even a delete must write to the log. So a file beside the database keeps room for that."""
+    """The database file, with a reserve file beside it that holds disk space for deletes.
+
+    Even a delete must write to the log, so on a full disk the reserve is released to make room.
+    """
 
     def __init__(self, path: Path, timeout_seconds: float) -> None:
         self.path = path
@@ -30,7 +33,10 @@ class SqliteFile:
         self._shrinking, self._queued = threading.Lock(), threading.Lock()
 
     def set_modes(self) -> None:
-        """They are kept in the file. Two processes that set them at once can both fail."""
+        """Turn on incremental vacuum and WAL mode, which SQLite stores in the file.
+
+        Two processes that do this at once can both fail.
+        """
         self.release_reserve_if_full()
         with closing(self._connect()) as connection:
             if connection.execute("PRAGMA auto_vacuum").fetchone()[0] != _INCREMENTAL:
@@ -43,7 +49,7 @@ class SqliteFile:
             connection.execute("PRAGMA journal_mode = WAL")
 
     def grow_reserve(self) -> None:
-        """Only while there is room to spare, as another process may have released it just now."""
+        """Grow the reserve only into spare space, as another process may just have released it."""
         self._fill_reserve(leaving=_RESERVE_BYTES)
 
     def release_reserve_if_full(self) -> None:
@@ -51,10 +57,13 @@ class SqliteFile:
             self._reserve.unlink(missing_ok=True)
 
     def shrink_soon(self) -> None:
-        """At once if the reserve is out, before something else takes its room."""
+        """Shrink the file in the background, or at once if the reserve has been released.
+
+        In that case something else could take the reserve's space during a delay.
+        """
         if not self._reserve.exists():
             self.shrink()
-        # One thread that waits for its turn serves all the deletes that come before that.
+        # At most one thread waits for its turn, and it covers all deletes made until then.
         elif self._queued.acquire(blocking=False):
             threading.Thread(target=self._shrink_in_turn, daemon=True).start()
 
@@ -89,17 +98,19 @@ class SqliteFile:
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise sqlite3.OperationalError("another connection is still using the log")
         with closing(self._connect()) as connection:
-            connection.execute("BEGIN IMMEDIATE")  # So that no delete is using the room.
+            # The write lock ensures that no delete is using the space.
+            connection.execute("BEGIN IMMEDIATE")
             self._fill_reserve(leaving=0)
 
     def _fill_reserve(self, leaving: int) -> None:
-        """It grows with the database, so that a small one stays small."""
+        """Grow the reserve in step with the database, so that a small database stays small."""
         with suppress(OSError):
             held = _size(self.path) + _size(Path(f"{self.path}-wal"))
             lacking = min(held // _MIB * _MIB, _RESERVE_BYTES) - _size(self._reserve)
             if (more := min(lacking, self._free_bytes() - leaving)) > 0:
                 with self._reserve.open("ab") as file:
-                    file.write(os.urandom(more))  # A disk that compresses would store no zeros.
+                    # Zeros would take no space on a disk that compresses.
+                    file.write(os.urandom(more))
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self.path.parent).free

@@ -1,4 +1,4 @@
-"""Tags of datasets, jobs and models. One table has them all, as ids differ between the kinds."""
+"""Tags of datasets, jobs and models. They share one table, since ids are unique across kinds."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ class TagRow(Base):
 
 
 class Tagged:
-    """Deleting such a row through the session deletes its tags."""
+    """A mixin for rows with tags. Deleting such a row through the session deletes its tags."""
 
     id: Mapped[str]
 

@@ -27,8 +27,11 @@ def parse_url(text: str) -> URL:
 
 
 def _postgresql_url(login: str, addresses: str, rest: str) -> URL:
-    """Before the path, psql takes several hosts or a socket's folder. SQLAlchemy takes those only
-    in the query, so they move there."""
+    """Convert a psql-style URL for SQLAlchemy.
+
+    psql accepts several hosts, or a socket's folder, before the path. SQLAlchemy accepts those only
+    in the query, so they are moved there.
+    """
     url = make_url(f"postgresql+psycopg://{login}{rest}")
     hosts, ports = [], []
     for address in addresses.split(","):

@@ -1,4 +1,4 @@
-"""From Polars to the engine's columns."""
+"""Converts Polars series to the engine's columns."""
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from netfit_service.ingest.types.times import as_seconds, as_timedeltas
 
 
 def engine_column(cells: pl.Series, column_type: str) -> Column:
-    """Identifiers that are numbers stay numbers, for a job that lists them as inputs."""
+    """Convert one column. Numeric identifiers stay numbers, in case a job lists them as inputs."""
     if column_type == "time":
         return as_timedeltas(as_seconds(cells).to_numpy())
     if cells.dtype in (pl.String, pl.Boolean):

@@ -29,7 +29,7 @@ class Reading:
     read_as: ReadAs
     # The model's input names, if this is for a prediction. They help to find the header.
     expected_names: Sequence[str] = ()
-    # The option `type`, by the names as the file spells them.
+    # The types from the option `type`, keyed by the column names as the file spells them.
     types: dict[str, ColumnType] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     # The first line of a delimited file, with any byte-order mark and its line end.
@@ -59,32 +59,32 @@ class Reading:
 
 @dataclass
 class Column:
-    """Cells are text, unless the format has types: then Float64, Boolean or Datetime too."""
+    """A column of cells. They are text, or Float64, Boolean or Datetime if the format has types."""
 
     name: str
     cells: pl.Series
-    # Declared by the file or the caller at first; always known once the column is read.
+    # At first, the type that the file or the caller declared, if any. Reading always sets it.
     type: ColumnType | None = None
     is_named: bool = True
-    # The format stored fractions here as numbers, so 1.234 is not 1234 in any locale.
+    # Whether the file stored fractions here as numbers, so that 1.234 cannot mean 1234.
     has_stored_fractions: bool = False
-    # How its dates are written: as a model remembers at first, and as found once it is read.
+    # The format of its dates: at first the one that a model remembers, then the one found.
     date_format: str | None = None
-    # The same for its numbers.
+    # The format of its numbers, which is set in the same way.
     number_format: NumberFormat | None = None
-    # As the file has them, where `cells` lose something that an answer should pass through.
+    # The cells as the file has them, if `cells` lost something that an answer should pass through.
     original: pl.Series | None = None
-    # Set if its text was plain decimals, which are numbers already: the words that became NaN.
+    # Set if plain decimals were converted during reading. It lists the markers that became NaN.
     decimal_markers: Sequence[str] | None = None
-    # What marks a missing value in this column alone, such as -999.
+    # The missing-value markers of this column alone, such as -999.
     markers: Sequence[str] = ()
     # The units that its numbers carried, the commonest first.
     units: Sequence[str] = ()
-    # The column whose units these labels are.
+    # If this column holds the units of another, the name of that column.
     unit_of: str | None = None
-    # For each date, the seconds by which its zone is ahead of UTC, or null if it names none.
+    # Each date's UTC offset in seconds, or null if the date has no time zone.
     offsets: pl.Series | None = None
-    # The model's input that it is read for, if this is for a prediction.
+    # In a prediction, the model's feature that this column is read for.
     feature: Feature | None = None
 
 
@@ -95,7 +95,8 @@ class Grid:
     lines: pl.Series
     # The lines of rows that were left out for being empty.
     empty_lines: list[int] = field(default_factory=list)
-    # Those of the other rows under the header that hold no data: units, or the header again.
+    # The lines of other rows under the header that hold no data, such as units or a repeated
+    # header.
     skipped_lines: list[int] = field(default_factory=list)
 
     def keep(self, rows: pl.Series) -> None:
@@ -117,7 +118,7 @@ class ReadTable:
 
 
 def side_by_side(work: Callable[[Column], Result], columns: Sequence[Column]) -> Iterator[Result]:
-    """`map` on several cores, where columns are long enough: Polars gives each only one."""
+    """Map `work` over the columns, in threads if they are long: Polars uses one core per column."""
     if not columns or len(columns[0].cells) < 50_000:
         yield from map(work, columns)
         return
@@ -137,7 +138,7 @@ def is_blank(cells: pl.Series) -> pl.Series:
 
 
 def where(condition: pl.Series, chosen: pl.Series | None, otherwise: pl.Series) -> pl.Series:
-    """`chosen` where the condition is true, and `otherwise` where it is false or null."""
+    """Return `chosen` where the condition is true, and `otherwise` where it is false or null."""
     condition = condition.fill_null(False)
     if not condition.any():
         return otherwise

@@ -21,7 +21,7 @@ class TableLimits(BaseModel):
 def past_limit(
     limits: TableLimits, setting: str, what: str, row: int | None = None, column: str | None = None
 ) -> ProblemError:
-    """The refusal of a table that has more `what` than `setting` allows."""
+    """Return the error for a table that has more `what` than `setting` allows."""
     message = (
         f"The table has more than {getattr(limits, setting):,} {what}. "
         f"Send less, or raise NETFIT_{setting.upper()} on the server."

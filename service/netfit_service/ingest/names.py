@@ -15,7 +15,7 @@ _PLAIN_SPACES = str.maketrans(NO_BREAK_SPACES)
 
 
 def tidy(text: str) -> str:
-    """The text without blanks around it, with plain spaces in it, and with its accents composed."""
+    """Trim the text, replace its no-break spaces with plain ones, and normalize it to NFC."""
     if text.isascii():
         return text.strip()
     return unicodedata.normalize(
@@ -33,10 +33,10 @@ def words_of(name: str) -> set[str]:
 
 
 def find_columns(wanted: Sequence[str], given: Sequence[str]) -> list[list[int]]:
-    """For each wanted name, the positions in `given` of the names that match it best.
+    """Return, for each wanted name, the positions of its best matches in `given`.
 
-    A name that went to a closer match is not offered to another: `t` never stands in for `T` when
-    both are wanted.
+    A given name that matches one wanted name closely is not offered to another: `t` never stands in
+    for `T` when both are wanted.
     """
     found: list[list[int]] = [[] for _ in wanted]
     for key in (str, tidy, folded):
@@ -60,9 +60,9 @@ def find_columns(wanted: Sequence[str], given: Sequence[str]) -> list[list[int]]
 def match_columns(
     wanted: Sequence[str], given: Sequence[str], optional: Container[str] = ()
 ) -> dict[str, int]:
-    """The position in `given` of each wanted name: exactly, else regardless of letter case.
+    """Map each wanted name to its position in `given`, ignoring case if no match is exact.
 
-    An `optional` name that is absent is left out, unless no name is there at all.
+    An `optional` name that is absent is left out. It is an error if no wanted name is found.
     """
     exact = {name: position for position, name in enumerate(given)}
     if len(exact) == len(given) and all(name in exact for name in wanted):

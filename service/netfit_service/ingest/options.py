@@ -1,4 +1,4 @@
-"""What a caller can say about a file, and what the reader says it used."""
+"""The options for reading a file, and the record of how a file was read."""
 
 import io
 from typing import Literal, cast, get_args
@@ -16,7 +16,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
 class ReadOptions(BaseModel):
-    """Each option is found from the file when it is left out."""
+    """How to read a file. An option that is left out is detected from the file."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -40,7 +40,8 @@ class ReadOptions(BaseModel):
         default=None,
         ge=0,
         le=10**6,
-        description="Rows to leave out at the end, not counting empty ones. 0: the last is data.",
+        description="Rows to leave out at the end, not counting empty ones. 0 says that the "
+        "last row is data.",
     )
     sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
     date_format: str | None = Field(
@@ -61,8 +62,8 @@ class ReadOptions(BaseModel):
     )
     label_case: Literal["keep", "merge"] | None = Field(
         default=None,
-        description="What to do with labels that differ only by letter case, spaces or a final "
-        "stop. By default they are merged, unless they are codes.",
+        description="What to do with labels that differ only by letter case, spaces or a "
+        "final period. By default they are merged, unless they are codes.",
     )
 
     @property
@@ -121,7 +122,7 @@ class ReadAs(BaseModel):
     delimiter: str | None = omitted()
     decimal: Decimal | None = omitted()
     decimal_assumed: list[str] | None = omitted(
-        "Columns such as `1.234` whose point nothing showed to be a decimal mark."
+        "Columns with values such as `1.234`, where the point was assumed to be the decimal mark."
     )
     thousands: str | None = omitted()
     header: bool | None = omitted()
@@ -129,9 +130,9 @@ class ReadAs(BaseModel):
     skip_after_header: int | None = omitted()
     skip_footer: int | None = omitted()
     sheet: str | None = omitted()
-    date_format: str | None = omitted("Of the first column of dates.")
-    missing: list[str] | None = omitted("Markers, given or found.")
+    date_format: str | None = omitted("The format of the first column of dates.")
+    missing: list[str] | None = omitted("The missing-value markers that were given or found.")
     markers: Literal["missing", "keep"] | None = omitted()
     type: list[str] | None = omitted()
     label_case: Literal["keep", "merge"] | None = omitted()
-    dataset_ids: list[str] | None = omitted("What `concat` stacked.")
+    dataset_ids: list[str] | None = omitted("The datasets that `concat` stacked.")

@@ -1,4 +1,4 @@
-"""How the reader words its refusals."""
+"""Builds the errors with which the reader refuses a file."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,7 +26,7 @@ def refusal(
     column: str | None = None,
     others: Sequence[Fault] = (),
 ) -> ProblemError:
-    """A 422 whose detail opens with the place of its first fault."""
+    """Return a 422 error whose detail starts with the row and column of its first fault."""
     places = [f"row {row}"] if row else []
     places += [f"column {quoted(column)}"] if column is not None else []
     if not places:

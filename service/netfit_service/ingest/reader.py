@@ -22,7 +22,7 @@ from netfit_service.ingest.types.values import SHEET_ERRORS
 
 
 def read_table(file: BinaryIO, options: ReadOptions, limits: TableLimits) -> ReadTable:
-    """The file's typed columns. Raises a ProblemError, 413 or 422, rather than guess."""
+    """Read a file into typed columns. Raise a ProblemError, 413 or 422, rather than guess."""
     reading = Reading.start(options, limits)
     with naming_sheet(reading):
         return _read_table(file, reading)
@@ -30,7 +30,7 @@ def read_table(file: BinaryIO, options: ReadOptions, limits: TableLimits) -> Rea
 
 @contextmanager
 def naming_sheet(reading: Reading) -> Iterator[None]:
-    """A refusal of a workbook says which sheet was read, since it may be the wrong one."""
+    """Add the sheet's name to any error about a workbook, since it may be the wrong sheet."""
     try:
         yield
     except ProblemError as error:
@@ -70,7 +70,7 @@ def _read_table(file: BinaryIO, reading: Reading) -> ReadTable:
 
 
 def apply_types(grid: Grid, reading: Reading) -> None:
-    """Give the columns that the option `type` names their types."""
+    """Set the type of each column that the option `type` names."""
     names, types = [column.name for column in grid.columns], reading.options.types
     for name, positions in zip(types, find_columns(list(types), names), strict=True):
         if len(positions) != 1:

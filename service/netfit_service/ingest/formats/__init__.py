@@ -1,1 +1,1 @@
-"""From the bytes of a file to a grid of cells."""
+"""Readers that turn the bytes of a file into a grid of cells."""

@@ -1,8 +1,8 @@
-"""Columns of plain decimals, which a long file turns into numbers as it is read.
+"""Converts columns of plain decimals to numbers while a long file is still being read.
 
-As text they would take two to four times the memory. The result is the same either way: a column
-qualifies only if its first rows settle all that its spelling could, and any later cell that raises
-a doubt has the file read again as text.
+As text they would take two to four times the memory. The result is the same either way. A column
+qualifies only if its first rows decide everything that depends on how its cells are written. If a
+later cell casts doubt on that, the file is read again as text.
 """
 
 import math
@@ -18,7 +18,7 @@ from netfit_service.ingest.types.identifiers import has_fragile_digits
 from netfit_service.ingest.types.numbers import as_plain_numbers, markers_among, to_floats
 from netfit_service.ingest.types.values import MISSING_NUMBERS
 
-# No rule that goes by a column's first rows reads more than these.
+# No rule that looks only at a column's first rows reads more than this many.
 FIRST_ROWS = 1000
 
 
@@ -27,14 +27,17 @@ class NotDecimalError(Exception):
 
 
 class Decimals:
-    """`markers` has, by the key of each such column, the words found in it for missing values."""
+    """Converts the decimal columns of each block of rows.
+
+    `markers` maps the key of each such column to the missing-value markers found in it.
+    """
 
     def __init__(self, head: pl.DataFrame, names: Sequence[str], reading: Reading) -> None:
         typed = {at for found in find_columns(list(reading.options.types), names) for at in found}
         self._longest = reading.limits.max_cell_length
         self._thread = ThreadPoolExecutor(1)
         self._frames: list[Future[pl.DataFrame]] = []
-        # The first column stays text, since notes and totals are told by their words there.
+        # The first column stays text, since notes and totals are recognized by their words in it.
         self.markers: dict[str, set[str]] = {
             str(at): set()
             for at, name in enumerate(names)
@@ -42,7 +45,7 @@ class Decimals:
         }
 
     def add(self, frame: pl.DataFrame) -> None:
-        """It is converted on another core while the next is read."""
+        """Start converting a block in another thread, while the caller reads the next block."""
         for previous in self._frames[-1:]:
             previous.result()
         self._frames.append(self._thread.submit(self._converted, frame))
@@ -51,7 +54,7 @@ class Decimals:
         return [frame.result() for frame in self._frames]
 
     def _converted(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """A marker becomes NaN, which is not blank."""
+        """Convert a block. A missing-value marker becomes NaN, to keep it apart from a blank."""
         return pl.DataFrame(
             [self._numbers(cells) if cells.name in self.markers else cells for cells in frame]
         )
@@ -72,13 +75,17 @@ class Decimals:
 
 
 def suits(reading: Reading) -> bool:
-    """Predictions pass cells through as written, and these options may give them other meanings."""
+    """Return whether decimals may be converted while the file is read.
+
+    They may not for a prediction, which passes cells through as written, or under options that can
+    give the cells another meaning.
+    """
     options = reading.options
     return not (reading.expected_names or options.date_format or options.skip_footer)
 
 
 def _is_decimal(name: str, cells: pl.Series, reading: Reading) -> bool:
-    # A name that could be one of its cells would hide a repeat of the header.
+    # If the name could be one of the column's cells, a repeated header would go unnoticed.
     if name.lower() in MISSING_NUMBERS or to_floats(pl.Series([name])).count():
         return False
     if not name and reading.options.types:

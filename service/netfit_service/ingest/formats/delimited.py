@@ -59,7 +59,8 @@ def read_delimited(stream: TextIO, reading: Reading) -> Grid:
     try:
         grid = read_rows(stream, dialect, layout, reading, converts=suits(reading))
     except NotDecimalError:
-        grid = None  # Within this block, the error would hold on to the rows.
+        # The file is read again outside this block, where the error no longer holds the rows.
+        grid = None
     grid = grid or read_rows(stream, dialect, layout, reading)
     if header := layout.header_line:
         records = dialect.records(_lines_after(stream, header - 1), header)
@@ -72,9 +73,10 @@ def read_delimited(stream: TextIO, reading: Reading) -> Grid:
 def read_rows(
     stream: TextIO, dialect: Dialect, layout: Layout, reading: Reading, converts: bool = False
 ) -> Grid:
-    """Every row from the first of the layout's body to the last before `skip_footer`.
+    """Read the rows from the start of the layout's body to the last before `skip_footer`.
 
-    If it `converts`, plain decimals of a long file are numbers. Raises NotDecimalError.
+    With `converts`, the plain decimals of a long file become numbers as they are read, and
+    NotDecimalError is raised if a later cell does not fit.
     """
     rows = _Rows(dialect, layout, reading, converts)
     line = layout.body[0].line
@@ -90,7 +92,7 @@ def read_rows(
 
 
 def _count_rows(dialect: Dialect, stream: TextIO, block: str) -> int:
-    """Reads on to the end of the block's last record."""
+    """Count the rows in a block, reading on from `stream` to the end of its last record."""
     if dialect == Dialect(dialect.delimiter) and _is_plain(block, dialect.delimiter):
         return filled_lines(block, blanks=f'{dialect.delimiter}"{_FILLER}')
     return sum(not _is_empty(record) for record, _ in _records_of(block, 1, dialect, stream))
@@ -99,7 +101,7 @@ def _count_rows(dialect: Dialect, stream: TextIO, block: str) -> int:
 def _records_of(
     block: str, first_line: int, dialect: Dialect, stream: TextIO
 ) -> Iterator[tuple[Record, int]]:
-    """As `Dialect.records`, for those that start in the block."""
+    """Yield the records that start in the block, as `Dialect.records` does."""
     lines = io.StringIO(block, newline="").readlines()
     for record, count in dialect.records(chain(lines, lines_of(stream)), first_line):
         yield record, count
@@ -165,12 +167,12 @@ class _Rows:
         self.empty_lines: list[int] = []
 
     def add_rectangle(self, block: str, first_line: int) -> int:
-        """Add a block in which each line is a full row. Gives the lines read, 0 if it is not."""
+        """Add a block in which each line is a full row. Return its line count, or else 0."""
         delimiter = self.dialect.delimiter
         block = block if block.endswith("\n") else block + "\n"
         if self.dialect != Dialect(delimiter) or not _is_plain(block, delimiter):
             return 0
-        # With this header first, Polars cannot take the first bytes for a compressed stream's.
+        # The header goes first, so that Polars cannot mistake the first bytes for compressed data.
         data = (delimiter.join(map(str, range(self.fields))) + "\n" + block).encode()
         try:
             frame = pl.read_csv(data, separator=delimiter, infer_schema=False)
@@ -187,7 +189,7 @@ class _Rows:
         return frame.height
 
     def add_records(self, block: str, first_line: int, stream: TextIO) -> int:
-        """Add a block, reading on to the end of its last record. Gives the lines read."""
+        """Add a block, reading on to the end of its last record. Return the count of lines read."""
         rows, numbers, count = [], [], 0
         for record, count in _records_of(block, first_line, self.dialect, stream):  # noqa: B007
             cells = record.cells
@@ -208,7 +210,8 @@ class _Rows:
             return False
         if len(cells) == self.fields:
             return True
-        # Blank fields at the end may come and go, unless that could hide a shifted row.
+        # A row may have more or fewer blank fields at its end, unless that could hide shifted
+        # cells.
         last = self.named or self.width
         is_full = len(cells) >= last and bool(cells[last - 1].strip())
         return is_full and (len(cells) < self.fields or self.ends_filled)

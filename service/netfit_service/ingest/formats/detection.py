@@ -1,4 +1,4 @@
-"""From the bytes of a file, whatever its format, to a grid."""
+"""Detects the format of a file, and reads it into a grid."""
 
 import gzip
 import json
@@ -65,13 +65,13 @@ def is_packed(file: BinaryIO) -> bool:
 
 
 def read_grid(file: BinaryIO, reading: Reading) -> Grid:
-    """The file's cells, in named columns and within the limits."""
+    """Return the file's cells in named columns. Raise if the table exceeds the limits."""
     check_bytes(reading.limits, file.seek(0, 2))
     with _unzipped(file, reading) as plain:
         try:
             grid = _read_format(plain, reading)
         except BaseException as error:
-            # The parsers written in Rust panic on some damaged files, each with a class of its own.
+            # The Rust parsers panic on some damaged files, and each has its own exception class.
             if type(error).__name__ != "PanicException":
                 raise
             raise unreadable(reading.read_as.format, error) from None
@@ -132,7 +132,7 @@ def _read_format(file: BinaryIO, reading: Reading) -> Grid:
 
 def _text_format(stream: TextIO) -> Format:
     rewind(stream)
-    # JSON under a comment must be refused as JSON, or it would pass for a ragged CSV.
+    # Skip comments, so that JSON after one is refused as JSON rather than read as a ragged CSV.
     head = re.sub(r"\A(?:\s*+(?://|#|```)[^\r\n]*+)*+\s*", "", stream.read(2**20))
     lines = filter(None, (line[0].strip() for line in re.finditer(r"[^\r\n]+", head)))
     if re.match(r'\[\s*(\{|\[|\]\s*$)|\{\s*["}]', head):

@@ -1,4 +1,4 @@
-"""How a text file marks off its fields."""
+"""Detects the dialect of a text file: its delimiter, quotes and escapes."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ WHITESPACE = " "
 _SAMPLE_LINES = 50
 _SAMPLE_LENGTH = 20_000
 
-# The module's own limit is global to the process. Cells are held to the setting instead.
+# The `csv` module's limit is global to the process. `max_cell_length` limits cells instead.
 csv.field_size_limit(2**31 - 1)
 
 
@@ -21,11 +21,11 @@ class Dialect:
     delimiter: str
     quote: str = '"'
     escape: str | None = None
-    # What starts a line that is no part of the table, wherever it stands.
+    # The prefix of comment lines, which are ignored anywhere in the file.
     comment: str | None = None
 
     def records(self, lines: Iterable[str], first_line: int) -> Iterator[tuple[Record, int]]:
-        """Each record, with how many lines have been read by its end."""
+        """Yield each record with the number of lines that have been read up to its end."""
         taken: list[str] = []
 
         def take() -> Iterator[str]:
@@ -56,7 +56,7 @@ class Dialect:
         )
 
     def _check_quotes(self, lines: list[str], line: int) -> None:
-        # A quote left open swallows the rows after it, so a cell of several lines must be exact.
+        # An unclosed quote swallows the rows after it, so a multi-line cell is parsed strictly.
         padding = re.compile(rf"(?<={self.quote}) +(?=[{re.escape(self.delimiter)}\r\n])")
         try:
             next(self._reader((padding.sub("", text) for text in lines), strict=True))
@@ -70,7 +70,7 @@ class Dialect:
 
 
 def find_dialect(head: Sequence[str], delimiter: str | None, decimal: str | None = None) -> Dialect:
-    """The dialect of a file that starts with these lines, whose delimiter may be known."""
+    """Detect the dialect from a file's first lines. `delimiter` is None unless it is known."""
     import clevercsv  # Slow to import, and only the API needs it.
 
     # Titles are at the top, so the sample is from the end of the head.
@@ -96,7 +96,7 @@ def find_dialect(head: Sequence[str], delimiter: str | None, decimal: str | None
 
 
 def _between_decimal_commas(lines: Sequence[str], decimal: str | None) -> str | None:
-    """The delimiter of rows such as `1,5 2,5`, whose commas look like delimiters and are not."""
+    """Return the delimiter of rows such as `1,5 2,5`, whose commas are decimal marks, or None."""
     number = r"[-+]?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?"
     is_header_split = "," in lines[0] and not lines[0][-1:].isdigit()
     if len(lines) > 1 and all(re.fullmatch(f"{number}( {number})*", line) for line in lines[1:]):
@@ -108,13 +108,13 @@ def _between_decimal_commas(lines: Sequence[str], decimal: str | None) -> str | 
 
 
 def _unpadded(line: str) -> str:
-    """Aligned columns only look regular once the spaces and tabs that pad them are one space."""
+    """Collapse the padding between aligned columns to one space, so that they look regular."""
     padding = r"[ \t]+" if re.search(r"[0-9]  +[-.0-9]", line) else " +"
     return re.sub(padding, " ", line.strip(" \r\n"))
 
 
 def _instead_of_spaces(first: str, lines: Sequence[str]) -> str | None:
-    """The true delimiter of lines whose spaces lie inside cells, as in `98.564 €,11`."""
+    """Return the real delimiter if the spaces lie inside cells, as in `98.564 €,11`, or None."""
     if " " not in first:
         for mark in ",;\t|":
             if mark in first and all(line.count(mark) >= first.count(mark) for line in lines):

@@ -73,7 +73,7 @@ def _table(columns: list[Column], reading: Reading) -> Grid:
 
 
 def _note_padding(column: Column, code: str, rows: pl.Series) -> None:
-    """A model reads the numbers, and an answer passes them through as the format shows them."""
+    """Keep the cells as their format pads them, for answers to return. Models read the numbers."""
     cells = column.cells if column.original is None else column.original
     is_padded = line_numbers(1, len(cells)).cast(pl.Int64).is_in(rows.implode())
     column.original = where(is_padded, shown(cells, code), cells)
@@ -106,9 +106,9 @@ def _warn_of(notes: SheetNotes, reading: Reading) -> None:
 def _durations(
     workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, columns: list[Column]
 ) -> dict[int, pl.Series]:
-    """The seconds of each column formatted like [h]:mm, which as text passes for dates or times."""
+    """Return the seconds of each column formatted like [h]:mm, whose text looks like dates."""
     load = partial(workbook.load_sheet, sheet.name, header_row=None)
-    # The parser tells a type only for a whole column, so it is shown one row of each.
+    # The parser reports a type only for a whole column, so it is given a single row to read.
     kinds_in = cache(lambda row: load(skip_rows=row, n_rows=1).to_polars().dtypes)
     elapsed = []
     for at, column in enumerate(columns):
@@ -123,7 +123,7 @@ def _cells(
     workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, reading: Reading
 ) -> list[Column]:
     check_shape(reading.limits, sheet.height - HEAD_RECORDS, sheet.width)
-    # As text, numbers are cut to nine decimals, so they are taken from a second reading.
+    # Reading as text cuts numbers to nine decimals, so the sheet is also read as floats.
     numbers = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
     columns = []
     for text, exact in zip(sheet.to_polars(), numbers.to_polars(), strict=True):
@@ -131,7 +131,7 @@ def _cells(
         text = where(rounded != exact, exact.cast(pl.String), text)
         columns.append(Column("", text.str.strip_prefix(_NO_DATE)))
     if doubtful := [at for at, column in enumerate(columns) if may_group_by_points(column.cells)]:
-        # Read as booleans, text is null and numbers are not.
+        # When the sheet is read as booleans, text cells are null and numeric cells are not.
         stored = workbook.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="boolean")
         flags = stored.to_polars().get_columns()
         for at in doubtful:
@@ -143,7 +143,11 @@ def _cells(
 def _chosen_sheet(
     parser: fastexcel.ExcelReader, notes: dict[str, SheetNotes], reading: Reading
 ) -> fastexcel.ExcelSheet:
-    """The notes decide, so that no sheet is parsed but the one that is read, within the limits."""
+    """Load the sheet to read.
+
+    The choice is made from `notes`, so only the chosen sheet is parsed, and only if it is within
+    the limits.
+    """
     names, asked = parser.sheet_names, reading.options.sheet
     if asked is not None:
         if (

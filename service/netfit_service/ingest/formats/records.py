@@ -21,7 +21,7 @@ from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import quoted, refusal
 
 _BATCH_ROWS = 20_000
-# Around the items of a document that is one list of records.
+# These match the text around the items of a document that is a single list of records.
 _OPENING = re.compile(r"[ \t\r\n]*\[[ \t\r\n]*(?={)")
 _AFTER_ITEM = re.compile(r"[ \t\r\n]*(?:(,)[ \t\r\n]*|\][ \t\r\n]*\Z)")
 
@@ -91,7 +91,7 @@ def _parse(text: str, reading: Reading, row: int | None = None) -> Any:
 
 
 def _items(text: str, reading: Reading) -> Iterator[Any]:
-    """Parsed one at a time: as objects they take many times the memory of their text."""
+    """Yield a list's items one at a time, as parsed objects take far more memory than text."""
     mark = _OPENING.match(text)
     with suppress(json.JSONDecodeError, RecursionError, _RepeatedKeyError):
         while mark:
@@ -99,11 +99,11 @@ def _items(text: str, reading: Reading) -> Iterator[Any]:
             yield item
             if (mark := _AFTER_ITEM.match(text, end)) and not mark[1]:
                 return
-    _parse(text, reading)  # This names the fault.
+    _parse(text, reading)  # Parsing the whole text raises an error that locates the fault.
 
 
 def _records(document: Any, reading: Reading) -> Iterable[Any]:
-    """The rows of a list of records, or of the other shapes that pandas and R write."""
+    """Return the rows of a list of records, or of the other shapes that pandas and R write."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
@@ -185,7 +185,7 @@ def _batch(rows: list[dict[int, str | None]], width: int) -> pl.DataFrame:
 def _flattened(
     record: dict[str, Any], prefix: str, depth: int, line: int, reading: Reading
 ) -> Iterator[tuple[str, Any]]:
-    """The record's values by name, where `{"a": {"b": 1}}` has the column `a.b`."""
+    """Yield the record's values with their column names. `{"a": {"b": 1}}` gives `a.b`."""
     for key, value in record.items():
         name = prefix + tidy(key)
         if isinstance(value, dict | list) and _is_deeper(

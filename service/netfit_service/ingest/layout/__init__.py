@@ -1,1 +1,1 @@
-"""Which rows are the table: its header, and the titles and totals around it."""
+"""Finds the table within a file: its header, and the titles and totals around it."""

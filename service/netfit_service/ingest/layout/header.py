@@ -38,7 +38,7 @@ def _under(position: int, rows: Sequence[Record]) -> list[str]:
 
 
 def words_over_values(record: Record, rows: Sequence[Record]) -> int:
-    """How many of the record's cells are words that head a column of numbers or dates."""
+    """Count the record's cells that are words above a column of numbers or dates."""
     return sum(
         bool(cell)
         and not is_value(cell)
@@ -78,7 +78,7 @@ def is_header(first: Record, rows: Sequence[Record], reading: Reading) -> bool:
 
 
 def recurs(first: Record, rows: Sequence[Record]) -> bool:
-    """Whether most of the record's labels come again in their columns, as names would not."""
+    """Return whether most of the record's cells recur in their columns, as names would not."""
     rows = [row for row in rows if row.cells != first.cells]
     again = sum(
         any(row.cells[at : at + 1] == [cell] for row in rows)
@@ -98,7 +98,7 @@ def _rises(record: Record) -> bool:
 
 
 def _is_scale(record: Record) -> bool:
-    """Whether the record's numbers go in even steps, as the wavelengths over spectra do."""
+    """Return whether the record's numbers are evenly spaced, like wavelengths above spectra."""
     numbers = _numbers(record.cells)
     steps = {round(b - a, 6) for a, b in pairwise(numbers)}
     return len(numbers) >= 5 and len(steps) == 1 and steps != {0}

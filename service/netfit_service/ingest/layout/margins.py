@@ -15,7 +15,7 @@ _SUMMARY = re.compile(
     r"|moyenne)\b\.? ?(\(.*\))?:?",
     re.IGNORECASE,
 )
-# One of these alone may be a label: Max is a name, and SD a state.
+# One of these words alone may be a label: Max is a first name, and SD is a US state.
 _STATISTIC = re.compile(
     r"(min(imum)?|max(imum)?|s\.?[de]|sem|std?\.? ?dev|std|standard deviation|var(iance)?|range"
     r"|count|n|cv|%?rsd)\.?:?",
@@ -27,7 +27,7 @@ _LAST_ROWS = 12
 
 
 def trim_margins(grid: Grid, reading: Reading) -> None:
-    """Drop repeats of the header, and refuse a footer unless `skip_footer` has settled it."""
+    """Drop repeated headers. Refuse totals and notes, unless the caller's options cover them."""
     _drop_repeated_headers(grid, reading)
     if reading.options.skip_footer is None and len(grid.lines) > 1:
         _refuse_summary_rows(grid)
@@ -37,7 +37,7 @@ def trim_margins(grid: Grid, reading: Reading) -> None:
 
 
 def refuse_sums(columns: Sequence[Column], lines: pl.Series) -> None:
-    """Refuse a last row of the sums or the means of those above it, though no word says so."""
+    """Refuse an unlabelled last row that holds the sums or the means of the rows above it."""
     filled = [column for column in columns if column.cells[-1] is not None]
     sums, means = [], []
     for column in filled:
@@ -104,7 +104,7 @@ def _refuse_summary_rows(grid: Grid) -> None:
 
 
 def _refuse_leading_total(grid: Grid) -> None:
-    """Statistical offices and dashboards put the total first."""
+    """Refuse a first row of totals, which statistical offices and dashboards often write."""
     column, cell = _first_cell(grid, 0)
     if _TOTAL.fullmatch(cell) and _stands_alone(column, cell):
         message = (
@@ -115,7 +115,7 @@ def _refuse_leading_total(grid: Grid) -> None:
 
 
 def _stands_alone(column: Column, cell: str) -> bool:
-    """A word that the column uses again is one of its labels."""
+    """Return whether the word occurs once in the column. A repeated word is an ordinary label."""
     return (column.cells.str.strip_chars() == cell).sum() == 1
 
 

@@ -21,7 +21,7 @@ from netfit_service.ingest.layout.header import (
 from netfit_service.ingest.names import tidy
 from netfit_service.ingest.problems import listed, no_rows, quoted
 
-# How many records from the top decide the layout. Types are decided by all rows.
+# The layout is decided from this many records at the top. Types are decided from all rows.
 HEAD_RECORDS = 200
 
 _UNIT = re.compile(r"\(.+\)|\[.+\]")
@@ -29,7 +29,7 @@ _UNIT = re.compile(r"\(.+\)|\[.+\]")
 
 @dataclass(frozen=True)
 class Layout:
-    # Empty for a column that has no name, and so for all when there is no header.
+    # A column with no name has an empty string, as do all columns if there is no header.
     names: list[str]
     # The first records of data.
     body: Sequence[Record]
@@ -42,7 +42,7 @@ class Layout:
 
 
 def find_layout(records: Sequence[Record], reading: Reading) -> Layout:
-    """The layout of a table that starts with these records, none of them blank."""
+    """Find the layout of a table from its first records, none of which may be blank."""
     options, read_as = reading.options, reading.read_as
     records = [Record(line, [tidy(cell) for cell in cells]) for line, cells in records]
     if not records:
@@ -75,7 +75,7 @@ def find_layout(records: Sequence[Record], reading: Reading) -> Layout:
 
 
 def _with_units_joined(cells: list[str]) -> list[str]:
-    """Where blanks separate columns, `Load (kN)` is still one name."""
+    """Join each unit to the name before it, so that `Load (kN)` stays one name."""
     joined: list[str] = []
     for cell in cells:
         name = joined[-1] if joined else ""
@@ -120,7 +120,8 @@ def _without_titles(records: list[Record], reading: Reading) -> list[Record]:
         # R and pandas leave the first column unnamed.
         return filled < used and filled <= max(2, used / 2) and not all(record.cells[1:])
 
-    # A header may be a field short or long of its rows, so the last candidates are tried too.
+    # A header may have one field more or fewer than its rows, and so look like a title. The last
+    # title is therefore tried as the header too.
     count = max(len(list(takewhile(is_title, records[:-1]))), _settings_above(records))
     for start in range(count, max(0, count - 2), -1):
         titles, header, rows = records[:start], records[start], records[start + 1 :]
@@ -138,7 +139,7 @@ def _without_titles(records: list[Record], reading: Reading) -> list[Record]:
 
 
 def _settings_above(records: Sequence[Record]) -> int:
-    """The number of `name,value` lines that an instrument wrote above a table of numbers."""
+    """Count the `name,value` lines that an instrument wrote above a table of numbers."""
     worded = list(takewhile(lambda record: not is_value(record.cells[0]), records[:-1]))
     if not all(is_value(record.cells[0]) for record in records[len(worded) :]):
         return 0
@@ -160,14 +161,15 @@ def _follows_titles(
         return names_expected_column(header, reading)
     if words_over_values(header, rows) or is_numbered_header(header, rows):
         return True
-    # Above a table of words alone, only a lone cell is surely a title.
+    # If the table holds only words, only a row with a single cell is certain to be a title.
     lone = all(sum(map(bool, title.cells)) == 1 for title in titles)
     return lone and not any(map(is_value, header.cells)) and not recurs(header, rows)
 
 
 def _with_row_names(names: list[str], body: Sequence[Record], reading: Reading) -> list[str]:
-    """R's write.table leads each row with a name that has no field in the header."""
-    # Among commas, a field too many may be a decimal comma or an unquoted "Smith, John".
+    """Add an unnamed first column if rows start with a row name, as R's write.table writes them."""
+    # In a comma-separated file, an extra field may instead come from a decimal comma or an unquoted
+    # "Smith, John".
     is_numbered = all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
     if (
         (reading.read_as.delimiter != "," or (is_numbered and len(body) >= 10))

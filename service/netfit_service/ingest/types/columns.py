@@ -42,7 +42,7 @@ from netfit_service.ingest.types.zones import offsets_of
 
 
 class ColumnReader:
-    """Gives columns their types and values. One that has a type already must fit it."""
+    """Infers the types of columns and parses their cells. A declared type must fit the cells."""
 
     def __init__(self, lines: pl.Series, reading: Reading) -> None:
         self.lines, self.reading = lines, reading
@@ -51,7 +51,7 @@ class ColumnReader:
         self.undecided: list[tuple[Column, Numbers]] = []
 
     def read(self, columns: Sequence[Column]) -> None:
-        """Reads on past a column with strays, so that one refusal can name them all."""
+        """Read all columns, continuing past stray cells so that one error can name them all."""
         strays: list[StrayError] = []
         plain = side_by_side(self._plain_numbers, columns)
         for column, numbers in zip(columns, plain, strict=True):
@@ -77,7 +77,7 @@ class ColumnReader:
             self._read_typed(column)
 
     def tidied(self, cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
-        """Trimmed and composed, with null for blanks, the caller's markers and these `markers`."""
+        """Trim and normalize the cells. Blanks, the caller's markers and `markers` become null."""
         cells = cells.str.strip_chars_end("\0").str.strip_chars()
         if (cells.str.len_bytes() != cells.str.len_chars()).any():
             cells = cells.str.strip_chars(INVISIBLE).str.strip_chars().str.normalize("NFC")
@@ -167,13 +167,13 @@ class ColumnReader:
         """Return the values and their numbers without units, if they are quantities."""
         is_asked = self.reading.types.get(column.name) == "numeric"
         if column.feature and (column.feature.units or not is_asked):
-            return values, numbers  # The units that a model knows are gone already.
+            return values, numbers  # Any units that the model knows have already been removed.
         if not (units := units_among(values)) or (column.feature and len(units) > 1):
             return values, numbers
         amounts = without_units(values, units)
         bare = as_numbers(amounts, self.reading, remembered=column.number_format)
         varies, words = is_measurement(bare.values), amounts.count() - bare.is_number.sum()
-        # A few words among measurements are refused, as they are where there is no unit.
+        # A few words among measurements still fit here. They are refused later, as strays.
         fits = not words or (varies and words <= amounts.count() / 20)
         if not is_asked and (not fits or are_codes(values, units, varies)):
             return values, numbers
@@ -216,7 +216,7 @@ class ColumnReader:
         column.cells, column.type = values, column.type or "numeric"
 
     def _settle_decimal(self) -> None:
-        """A column of ambiguous numbers, like 1,234, takes the mark that the others agree on."""
+        """Give each column of ambiguous numbers, like 1,234, the decimal mark of the others."""
         read_as, proven = self.reading.read_as, list(self.decimals)
         if len(proven) > 1:
             self.reading.warn(
@@ -332,6 +332,6 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def _fit_as_numbers(labels: pl.Series, numbers: Numbers) -> bool:
-    """Whether labels stay distinct as numbers. Sections 1.1 and 1.10 do not."""
+    """Return whether labels stay distinct as numbers. The section numbers 1.1 and 1.10 do not."""
     is_finite = numbers.values.is_finite().all() and len(numbers.readings) == 1
     return is_finite and not numbers.is_percent and labels.n_unique() == numbers.values.n_unique()

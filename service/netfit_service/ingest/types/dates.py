@@ -17,7 +17,7 @@ TIME = pl.Datetime("us")
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}"
 _N, _NN, _YEAR = "[0-9]{1,2}", "[0-9]{2}", "[0-9]{4}"
-# Each way to write a day, with its format when the day, the month or the year comes first.
+# Each pattern of a date, with its formats for the orders day first, month first and year first.
 _DAYS: list[tuple[str, tuple[str, ...]]] = [
     *((f"{_YEAR}[{s}]{_N}[{s}]{_N}", (f"%Y{s}%m{s}%d",)) for s in "-/."),
     *((f"{_N}{s}{_N}{s}{_YEAR}", (f"%d{s}%m{s}%Y", f"%m{s}%d{s}%Y")) for s in "-/"),
@@ -47,7 +47,7 @@ class Dates:
 
 
 def as_dates(cells: pl.Series, date_format: str | None) -> list[Dates]:
-    """The readings that fit the most cells: several when the column does not decide."""
+    """Return the readings that fit the most cells. There are several if the column is ambiguous."""
     if date_format and date_format not in (EXCEL, *UNIX_TICKS):
         given = _parse_as_asked(cells, date_format)
         if 2 * given.count() >= cells.count() > 0:
@@ -69,13 +69,16 @@ def as_dates(cells: pl.Series, date_format: str | None) -> list[Dates]:
 
 
 def as_remembered_dates(cells: pl.Series, date_format: str) -> list[Dates]:
-    """In the format that a model remembers if all cells fit it. Else that settles the order."""
+    """Read dates in the format that a model remembers, if all cells fit it.
+
+    Otherwise the format is detected, and the remembered one decides the order of day and month.
+    """
     with suppress(ProblemError):
         if (values := _parse_as_asked(cells, date_format)).count() == cells.count():
             return [Dates(values, date_format)]
     readings = as_dates(cells, None)
     order = field_order(date_format)
-    # Any ISO dates are set aside, as the first cell gives a reading its format.
+    # ISO dates are left out here, since a reading takes its format from its first cell.
     others = as_dates(where(cells.str.contains(f"^{_YEAR}-"), None, cells), None)
     if len(others) == len(readings):
         pairs = zip(readings, others, strict=True)
@@ -84,14 +87,15 @@ def as_remembered_dates(cells: pl.Series, date_format: str) -> list[Dates]:
 
 
 def iso_text(times: pl.Series) -> pl.Series:
-    """ISO 8601, in UTC."""
+    """Format times as ISO 8601 text in UTC."""
     return times.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
 def _year_first(cells: pl.Series, others: list[Dates]) -> list[Dates]:
-    """21/03/01, 21/03/02, … as loggers write them.
+    """Read dates such as 21/03/01, 21/03/02, … with the year first, as data loggers write them.
 
-    Most columns like 13/04/20 fit too, so this order counts only if it spans the least time.
+    Most columns like 13/04/20 fit this order too, so it is used only if its dates span less time
+    than those of the other orders.
     """
     if not cells.str.contains(f"^{_NN}/{_NN}/{_NN}(?:[^0-9]|$)").all():
         return []
@@ -107,7 +111,7 @@ def _span(times: pl.Series) -> timedelta:
 
 
 def _read(cells: pl.Series, order: int) -> Dates:
-    """A column may mix formats, as when midnight is written with no time."""
+    """Parse dates in one field order. Formats may be mixed, as when midnight has no time."""
     values = pl.Series([], dtype=TIME).clear(len(cells))
     tried: list[str] = []
     while len(tried) < _MAX_FORMATS:
@@ -125,7 +129,7 @@ def _read(cells: pl.Series, order: int) -> Dates:
 
 
 def _shape(cell: str, order: int) -> tuple[str, str] | None:
-    """The pattern that a cell fits, and the format that reads it."""
+    """Return the pattern that a cell matches and the format that parses it, or None."""
     for pattern, formats in _PATTERNS:
         if match := pattern.fullmatch(cell):
             parts = [formats[min(order, len(formats) - 1)]]

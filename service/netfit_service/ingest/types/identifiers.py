@@ -1,4 +1,4 @@
-"""Numbers that only name a row. A network would fit them, and learn the order of the file."""
+"""Detects numbers that only identify a row, from which a network would learn the file's order."""
 
 import re
 
@@ -19,7 +19,7 @@ _QUANTITY_NAME = re.compile(
 
 
 def is_code(cells: pl.Series) -> bool:
-    """Whether digits are a postcode or an account number, which a float would spoil."""
+    """Return whether the cells are codes, such as postcodes, that a float would corrupt."""
     # Cells without digits may mark missing values. Otherwise they are labels too.
     digits_or_none = "^([0-9]+|[^0-9]*)$"
     if not cells.head(100).str.contains(digits_or_none).all():
@@ -32,7 +32,7 @@ def is_code(cells: pl.Series) -> bool:
 
 
 def has_fragile_digits(cells: pl.Series) -> bool:
-    """Whether a float would lose digits. Judged by the first rows, since every upload pays."""
+    """Return whether a float would lose digits. For speed, only the first rows are checked."""
     return cells.dtype == pl.String and cells.head(1000).str.contains("^(0[0-9]|[0-9]{16})").any()
 
 

@@ -23,11 +23,11 @@ _MAY_BE_NUMBER = r"^[^a-zA-Z:/]*\d(?:[^a-zA-Z:/]|[eEdD][-+0-9])*$|^[+-]?[iI][nN]
 class Numbers:
     """A column of text read as numbers, with null for each cell that is not a number."""
 
-    # By decimal mark. There are two when both fit and the column does not say which is meant.
+    # The values under each decimal mark. There are two entries if the column is ambiguous.
     readings: dict[Decimal, pl.Series]
     # Whether each cell is a number under either mark.
     is_number: pl.Series
-    # The decimal mark that the column proves.
+    # The decimal mark, if the column leaves no doubt about it.
     decimal: Decimal | None = None
     thousands: str | None = None
     # The currency's symbol or the percent sign that the cells carried.
@@ -53,7 +53,7 @@ def as_plain_numbers(
     is_stored: bool = False,
     remembered: NumberFormat | None = None,
 ) -> Numbers | None:
-    """The quick case: each cell is missing, or a number as programs write it and no other."""
+    """Try the fast path: every cell is missing or an unambiguous plain number. Else return None."""
     for part in (cells.head(100), cells) if len(cells) > 1000 else (cells,):
         values = to_floats(part)
         is_number = values.is_not_null()
@@ -76,18 +76,18 @@ def as_plain_numbers(
 
 
 def may_group_by_points(cells: pl.Series) -> bool:
-    """Whether there are points in the cells' numbers, and each could separate thousands."""
+    """Return whether the numbers contain points, all of which could be thousands separators."""
     pointed = cells.filter(cells.str.contains(r"^[-+]?[0-9]*\.[0-9]"))
     return not pointed.is_empty() and pointed.str.contains(_grouped(".", ",")).all()
 
 
 def _markers(cells: pl.Series, is_number: pl.Series) -> list[str] | None:
-    """The words among the numbers, if each marks a missing value and some number is there."""
+    """Return the words among the numbers, or None unless there is a number and all are markers."""
     return markers_among(cells.filter(~is_number)) if is_number.any() else None
 
 
 def markers_among(words: pl.Series) -> list[str] | None:
-    """The distinct words, or None unless each marks a missing number."""
+    """Return the distinct words, or None unless all of them are missing-value markers."""
     words = words.drop_nulls().unique()
     if words.str.to_lowercase().is_in([*MISSING_NUMBERS, ""]).all():
         return list(filter(None, words))
@@ -100,10 +100,10 @@ def as_numbers(
     is_stored: bool = False,
     remembered: NumberFormat | None = None,
 ) -> Numbers:
-    """Read tidy cells under whichever decimal mark fits more of them.
+    """Parse tidied cells with whichever decimal mark fits more of them.
 
-    If `is_stored`, the format held some as numbers, so the mark is a point. Where a cell fits
-    both marks, the format that a model `remembered` decides, whatever the other cells are.
+    `is_stored` means that the file stored some cells as numbers, so the mark is a point. If a cell
+    fits both marks, the format that a model `remembered` decides, whatever the other cells are.
     """
     if plain := as_plain_numbers(cells, reading, is_stored, remembered):
         return plain
@@ -133,14 +133,14 @@ def _remembered_mark(ambiguous: pl.Series, remembered: NumberFormat) -> Decimal 
 
 
 def _grouped(marks: str, decimal: Decimal) -> str:
-    # Groups of two come before the last in India: 12,34,567.
+    # Indian notation has groups of two digits before the last group: 12,34,567.
     groups = rf"(?:(?:[{marks}][0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}})"
     groups = groups if "," in marks else rf"(?:[{marks}][0-9]{{3}})+"
     return rf"^[+-]?[1-9][0-9]{{0,2}}{groups}(?:[{decimal}][0-9]*)?(?:e-2)?$"
 
 
 def _read(cells: pl.Series, decimal: Decimal, asked: str | None) -> tuple[pl.Series, str | None]:
-    """The numbers under one decimal mark, and the thousands mark that they use."""
+    """Return the numbers under one decimal mark, and the thousands separator that they use."""
     used = None
     for marks in (OTHER_MARK[decimal], _SPACES, _APOSTROPHES):
         if asked in (None, marks[0]) and cells.str.contains(f"[{marks}]").any():

@@ -1,4 +1,4 @@
-"""Words among numbers or dates: a mistake to be pointed out, or a column of mixed labels."""
+"""Decides whether words among numbers or dates are mistakes (strays) or the column's labels."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ class StrayError(ProblemError):
 
 
 def joined(strays: Sequence[StrayError]) -> ProblemError:
-    """The first column's refusal, which goes on to name the others."""
+    """Return the first column's error, extended to name the other columns."""
     first, *others = strays
     if not others:
         return first
@@ -37,7 +37,7 @@ def is_measurement(values: pl.Series) -> bool:
 
 
 def are_strays(cells: pl.Series, numbers: Numbers) -> bool:
-    """Whether the words in a column are faults in it. In `1, 2, A` they are its labels."""
+    """Return whether the words in a column are mistakes. In `1, 2, A` they are labels instead."""
     words = cells.filter(~numbers.is_number).drop_nulls()
     count = cells.count() - len(words)
     if count == 0:
@@ -60,7 +60,7 @@ def are_mixed(cells: pl.Series, numbers: Numbers) -> bool:
 def stray_refusal(
     column: Column, is_stray: pl.Series, lines: pl.Series, reading: Reading, kind: str
 ) -> StrayError:
-    """Point at the cells that are not of the column's `kind`, a number, a date or a time."""
+    """Return the error for cells that are not of the column's `kind`: number, date or time."""
     rows = is_stray.arg_true()
     cells = column.cells.gather(rows.head(LISTED))
     faults = [

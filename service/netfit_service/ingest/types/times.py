@@ -32,7 +32,7 @@ def are_times(cells: pl.Series) -> bool:
 
 
 def seconds_of(text: str) -> float:
-    """Since midnight, or NaN if the text is no time."""
+    """Return the seconds since midnight, or NaN if the text is not a time of day."""
     parts = _TIME_OF_DAY.match(text) and _TIME_PARTS.match(text)
     if not parts:
         return math.nan
@@ -42,7 +42,7 @@ def seconds_of(text: str) -> float:
 
 
 def as_seconds(cells: pl.Series) -> pl.Series:
-    """`seconds_of` for a column of times."""
+    """Apply `seconds_of` to a whole column of times."""
     hours, minutes, seconds, half = cells.str.extract_groups(TIME_PARTS).struct.unnest()
     hour = hours.cast(pl.Float64)
     hour = (hour % 12 + 12 * half.is_in(["P", "p"]).cast(pl.Float64)).fill_null(hour)

@@ -1,4 +1,4 @@
-"""Single values, read by the rules that columns are read by. Plain Python, so quick for one row."""
+"""Reads single values by the same rules as columns, in plain Python, which is fast for one row."""
 
 import math
 import re
@@ -17,21 +17,23 @@ from netfit_service.ingest.types.times import seconds_of
 
 Label = str | int | float | bool
 
-# As a spreadsheet writes them into a CSV.
+# The error values that a spreadsheet writes into a CSV.
 SHEET_ERRORS = frozenset(
     {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!"}
     | {"#GETTING_DATA", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#ERROR!"}
 )
-# Among labels the exact spelling counts, since "Na" is sodium and "None" is often an answer.
+# Missing-value markers among labels. Case matters, since "Na" is sodium. "None" is not here, since
+# it is often a real answer.
 MISSING_LABELS = SHEET_ERRORS | frozenset(
     ["NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "?", "NaN", "nan", "NULL", "null", "\\N", "NaT"]
 )
-# Among numbers and dates, in lower case. A dash is not here: in accounts it means zero.
+# Missing-value markers among numbers and dates, in lower case. A dash is not one of them, since in
+# accounts it means zero.
 MISSING_NUMBERS = frozenset(
     {marker.lower() for marker in MISSING_LABELS} | {"n.a.", "none", "-nan", "missing", "."}
 )
 BOOLEANS = {"true": True, "false": False}
-# What an input of 0 and 1 also takes, in lower case.
+# The words, in lower case, that an input of zeros and ones also accepts.
 TRUTHS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n": 0}
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -40,7 +42,7 @@ _ANY_DATES = NumericFeature("", "datetime")
 
 
 def read_number(value: object) -> float:
-    """A JSON value as a finite number, or NaN when it is missing."""
+    """Read a JSON value as a finite number, or as NaN if it is missing."""
     if isinstance(value, str):
         value = tidy(value)
         if not value or value.lower() in MISSING_NUMBERS:
@@ -61,12 +63,12 @@ def read_number(value: object) -> float:
 
 
 def read_flag(value: object) -> float:
-    """As `read_number`, with words such as `yes` for 1 and 0."""
+    """Read a value like `read_number`, but also accept words such as `yes` for 1 and 0."""
     return read_number(TRUTHS.get(tidy(value).lower(), value) if isinstance(value, str) else value)
 
 
 def read_datetime(value: object, feature: NumericFeature = _ANY_DATES) -> np.datetime64:
-    """A JSON value as a time on the feature's clock, or NaT when it is missing."""
+    """Read a JSON value as a time in the feature's time zone, or as NaT if it is missing."""
     if _is_missing(value):
         return np.datetime64("NaT", "us")
     text, date_format = (
@@ -98,7 +100,7 @@ def _parse_datetime(text: str, feature: NumericFeature) -> datetime:
 
 
 def read_time(value: object) -> float:
-    """A JSON value as seconds since midnight, or NaN when it is missing."""
+    """Read a JSON value as seconds since midnight, or as NaN if it is missing."""
     if _is_missing(value):
         return math.nan
     seconds = seconds_of(tidy(value)) if isinstance(value, str) else math.nan
@@ -114,7 +116,7 @@ def _is_missing(value: object) -> bool:
 
 
 def read_category(value: object, categories: Collection[Label] = ()) -> Label | None:
-    """A JSON value as a label of a column that was trained with `categories`, or None."""
+    """Read a JSON value as a label, or None if missing. `categories` are those seen in training."""
     if isinstance(value, str):
         text = tidy(value)
         if text in categories:
