@@ -1,4 +1,4 @@
-"""What the service tells a caller when something is wrong, or only doubtful."""
+"""The errors and warnings that the service reports to its callers."""
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -10,7 +10,7 @@ MEDIA_TYPE = "application/problem+json"
 
 
 def omitted(description: str | None = None) -> Any:
-    """A field that an answer leaves out when it has no value."""
+    """Return a field that is left out of the answer when its value is None."""
     return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
@@ -45,7 +45,7 @@ class Problem(BaseModel):
 
 
 class ProblemError(Exception):
-    """Raised anywhere under a route, this becomes the answer."""
+    """An error that becomes the HTTP answer when it is raised anywhere under a route."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class ProblemError(Exception):
         self.headers = headers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Lets a child process send it to its parent."""
+        """Make the error picklable, so that a child process can send it to its parent."""
         return ProblemError, (self.status, self.code, self.detail), vars(self)
 
     def problem(self) -> Problem:
@@ -84,10 +84,10 @@ def invalid_field(field: str, message: str, code: str = "invalid_request") -> Pr
 
 
 def problem_responses(*statuses: int | str) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`: documents each status as a problem."""
+    """Return a route's OpenAPI `responses`, with each status documented as a problem."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": "A problem", "content": content} for status in statuses}
 
 
 class StaleError(Exception):
-    """What a change was prepared for has itself changed, so it must be prepared again."""
+    """The data changed after a write was prepared, so the write must be prepared again."""

@@ -20,14 +20,14 @@ _current_job: ContextVar[str | None] = ContextVar("job_id", default=None)
 
 
 def start_logging(settings: LogSettings) -> None:
-    """A call may add to its JSON line with `extra={"fields": {...}}`."""
+    """Set up logging. A log call can add fields to its JSON line with `extra={"fields": {...}}`."""
     for_people = settings.log_format == "text" or (
         settings.log_format == "auto" and sys.stderr.isatty()
     )
     handler = logging.StreamHandler()
     handler.setFormatter(TextFormatter() if for_people else JsonFormatter())
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
-    # Libraries keep to warnings: below that, they may quote headers and connection strings.
+    # Libraries log only warnings and above. Lower levels may quote headers and connection strings.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("netfit_service").setLevel(level)
     logging.captureWarnings(True)
@@ -38,7 +38,7 @@ def start_logging(settings: LogSettings) -> None:
 
 @contextmanager
 def service_process(settings: LogSettings) -> Iterator[None]:
-    """Start the log, and turn a failure of the block to start into an exit with a message."""
+    """Start logging, and turn a startup or database error in the block into an exit message."""
     start_logging(settings)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Every setting, each read from the variable NETFIT_ and its name in capitals."""
+"""The settings. Each is read from the environment variable NETFIT_ plus its name in capitals."""
 
 import base64
 import re
@@ -67,10 +67,14 @@ class ServingSettings(BaseModel):
         description="How long logged predictions and their outcomes are kept.",
     )
     log_rows: int = Field(
-        default=5_000_000, gt=0, description="The most logged predictions of one model's name."
+        default=5_000_000,
+        gt=0,
+        description="The maximum number of logged predictions for one model name.",
     )
     log_bytes: ByteSize = Field(
-        default=ByteSize(2**30), gt=0, description="The most that those take, compressed."
+        default=ByteSize(2**30),
+        gt=0,
+        description="The maximum compressed size of one name's logged predictions.",
     )
     batch_processes: int = Field(
         default=2,
@@ -94,7 +98,10 @@ class JobSettings(BaseModel):
         description="The most memory for each job, as in `4GiB`. By default, a slot's share.",
     )
     job_niceness: int = Field(
-        default=10, ge=0, le=19, description="How far below serving the system ranks training."
+        default=10,
+        ge=0,
+        le=19,
+        description="The niceness of training, which lowers its CPU priority below serving.",
     )
     max_queued_jobs: int = Field(
         default=1000, ge=1, description="With this many jobs waiting, a submission answers 429."
@@ -201,7 +208,7 @@ class WebhookSettings(BaseModel):
 
 class LogSettings(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _IN_ANY_CASE] = Field(
-        default="info", description="The least that is logged. `debug` adds every request."
+        default="info", description="The lowest level that is logged. `debug` adds every request."
     )
     log_format: Annotated[Literal["auto", "text", "json"], _IN_ANY_CASE] = Field(
         default="auto", description="`auto` writes text to a terminal, and JSON lines elsewhere."
@@ -239,7 +246,8 @@ class Settings(
     max_request_seconds: float = Field(
         default=900,
         gt=0,
-        description="How long the work of one request may take, once its turn has come.",
+        description="How long the work of one request may take, not counting the wait for its "
+        "turn.",
     )
     database_url: str = Field(
         default_factory=_default_database_url,
@@ -262,7 +270,7 @@ class Settings(
     @field_validator("port", mode="before")
     @classmethod
     def _unless_set_by_kubernetes(cls, given: Any) -> Any:
-        """For a Service named netfit, every pod gets NETFIT_PORT=tcp://ADDRESS:PORT."""
+        """Ignore NETFIT_PORT=tcp://ADDRESS:PORT, set by Kubernetes for a Service named netfit."""
         if str(given).startswith("tcp://"):
             raise PydanticUseDefault
         return given
@@ -284,7 +292,7 @@ class Settings(
 
 
 def load_settings(**flags: Any) -> Settings:
-    """The settings of this process. A flag that was given wins over its variable."""
+    """Load this process's settings. A flag that was given overrides its environment variable."""
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:

@@ -1,1 +1,1 @@
-"""What is computed on request from a stored dataset: a model's scores, and separability."""
+"""Analyses of a stored dataset that are computed on request, such as scores and separability."""

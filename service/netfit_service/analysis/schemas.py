@@ -19,8 +19,10 @@ class SeparabilityRequest(Question):
 
 
 class Separability(BaseModel):
-    items: list[Finding] = Field(description="One for each map, in their order.")
-    points: int = Field(description="N: the distinct inputs among the rows that have a class.")
+    items: list[Finding] = Field(description="One finding for each map, in the order of `maps`.")
+    points: int = Field(
+        description="N, the number of distinct input points among the rows that have a class."
+    )
     warnings: list[Notice]
 
 
@@ -33,8 +35,9 @@ class EvaluationRequest(BaseModel):
     by: list[str] | None = Field(
         default=None,
         max_length=20,
-        description="Any of its columns, to score each of their segments. By default, `segments` "
-        "has those of the inputs where the model is clearly worst.",
+        description="Columns of the dataset whose segments are scored separately. By default, "
+        "`segments` lists the segments of the inputs where the model is clearly "
+        "worst.",
     )
 
 
@@ -53,7 +56,8 @@ class Evaluation(BaseModel):
     rows: int = Field(description="How many rows were scored.")
     metrics: ScoresJson
     importance: dict[str, float] = Field(
-        description="Each input's share of the error that shuffling inputs adds, largest first."
+        description="Permutation importance: each input's share of the error that shuffling "
+        "the inputs adds, largest first."
     )
     importance_by_target: dict[str, dict[str, float]] = Field(
         description="The same shares for each target by itself."
@@ -71,14 +75,19 @@ class ComparisonRequest(BaseModel):
     against: str = Field(description="The other model, by any reference to it.")
     dataset_id: str = Field(description="A dataset that holds the features and targets of both.")
     metric: Metric | None = Field(
-        default=None, description="By default `rmse`, `r2` for several targets, or `log_loss`."
+        default=None,
+        description="The default is `rmse` for one numeric target, `r2` for several, and "
+        "`log_loss` for a classifier.",
     )
 
 
 class Compared(ModelIdentity):
     score: float | None
     metrics: ScoresJson
-    may_have_seen_rows: bool = Field(description="If so, its scores may flatter it.")
+    may_have_seen_rows: bool = Field(
+        description="Whether the model may have trained on these rows, which would make its "
+        "scores optimistically biased."
+    )
 
 
 class Comparison(BaseModel):
@@ -86,7 +95,8 @@ class Comparison(BaseModel):
     rows: int = Field(description="How many rows both were scored on.")
     metric: Metric
     better: Literal["model", "against"] | None = Field(
-        description="Null if the difference may be chance, or is on rows that a model learned."
+        description="The better of the two. Null if the difference may be due to chance, or "
+        "was measured on rows that a model trained on."
     )
     model: Compared
     against: Compared

@@ -16,10 +16,14 @@ async def clean_up(
     request: Request,
     database: DatabaseDep,
     lanes: LanesDep,
-    dry_run: Annotated[bool, Query(description="List them, but remove nothing.")] = False,
+    dry_run: Annotated[
+        bool, Query(description="List what would be removed, but remove nothing.")
+    ] = False,
 ) -> Cleanup:
-    """A version stays while an alias points at it or would roll back to it, and so does its job.
-    A job stays while its webhook is pending, and a dataset while a job that stays has it."""
+    """A version is kept, with its job, while an alias points at it or would roll back to it.
+
+    A job is kept while its webhook is pending, and a dataset while a job that is kept uses it.
+    """
 
     def work() -> Cleanup:
         found = operations.find_unused(database, body)

@@ -14,13 +14,22 @@ class CleanupRequest(BaseModel):
     )
 
     older_than_days: float = Field(
-        ge=0, le=100_000, strict=True, description="Counted from creation or, for a job, its end."
+        ge=0,
+        le=100_000,
+        strict=True,
+        description="The age is counted from creation or, for a job, from its end.",
     )
     only: list[Kind] | None = Field(
-        default=None, min_length=1, description="By default, all three."
+        default=None,
+        min_length=1,
+        description="The kinds of things to remove. By default, all three.",
     )
     keep_versions: int = Field(
-        default=1, ge=0, le=10**6, strict=True, description="The newest of each name, however old."
+        default=1,
+        ge=0,
+        le=10**6,
+        strict=True,
+        description="How many of the newest versions of each name to keep, however old they are.",
     )
     keep_tags: Tags = Field(default=[], description="Whatever has one of these tags stays.")
 

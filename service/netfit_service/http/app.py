@@ -50,16 +50,16 @@ from netfit_service.ui import routes as ui
 
 
 class _App(FastAPI):
-    # FastAPI's own adds only its telemetry and `root_path`, and neither is used.
+    # FastAPI's own `__call__` adds only telemetry and `root_path`, and neither is used.
     __call__ = Starlette.__call__
 
     def build_middleware_stack(self) -> ASGIApp:
-        """Our middleware wraps FastAPI's, so that even a 500 gets a request id and CORS headers."""
+        """Wrap FastAPI's middleware in ours, so even a 500 gets a request id and CORS headers."""
         app = FastPath(super().build_middleware_stack(), [v1.router, v2.router])
         return HeadAsGet(Recorder(guarded(app, self.state.settings), self.state.metrics))
 
     def openapi(self) -> dict[str, Any]:
-        """Add the schemas that FastAPI does not see: of problems, and of a job's body."""
+        """Return the OpenAPI document, with the problem and job schemas that FastAPI misses."""
         if self.openapi_schema is None:
             document = super().openapi()
             docs.complete(document)
@@ -86,7 +86,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         state.database, settings.model_cache_bytes, settings.database_timeout_seconds
     )
     state.job_watcher = JobWatcher(state.database)
-    # Each row of JSON is a list. By default, every 700 would start a garbage collection.
+    # Each parsed JSON row is a list. By default, every 700 of them would start a garbage
+    # collection.
     gc.set_threshold(50_000)
     with state.models.polling(), state.monitor.running(), state.logbook.running():
         async with Courier(state.database, settings, state.models.refresh).running():
@@ -94,7 +95,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
-    """The API, on a database that is already migrated."""
+    """Create the API application. The database must already be migrated."""
     package = metadata("netfit")
     app = _App(
         title="netfit",
@@ -103,10 +104,10 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
-        # The recorder counts and logs. FastAPI would look for OpenTelemetry at every request.
+        # Our Recorder counts and logs requests. FastAPI would look for OpenTelemetry at each one.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    # Starlette's own finds each attribute only after an ordinary lookup has failed.
+    # Starlette's own State is slower: it finds an attribute only after an ordinary lookup fails.
     app.state = cast(Any, SimpleNamespace())
     app.state.settings = settings
     app.state.database = database
@@ -114,7 +115,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     retention = Retention(settings.log_days, settings.log_rows, settings.log_bytes)
     logbook = app.state.logbook = Logbook(database, retention)
     app.state.metrics = Metrics(database, settings.max_queued_jobs, app.state.monitor, logbook)
-    app.state.dataset_is_needed = dataset_is_needed  # Datasets know nothing of jobs.
+    # Passed in, because the datasets package does not import jobs.
+    app.state.dataset_is_needed = dataset_is_needed
     add_problem_handlers(app)
     problems = problem_responses("4XX", 503)
     app.include_router(v1.router, responses=problems)

@@ -66,7 +66,7 @@ def complete(document: dict[str, Any]) -> None:
             if right_needed(method.upper(), path) is not Right.NONE:
                 operation["security"] = [{"key": []}]
             _offer_examples(operation)
-            # Swagger UI knows no ranges, and would label each refusal "Undocumented".
+            # Swagger UI does not know status ranges, and would label each 4xx "Undocumented".
             if refusal := operation["responses"].pop("4XX", None):
                 operation["responses"]["default"] = refusal
 

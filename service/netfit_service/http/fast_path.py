@@ -1,4 +1,4 @@
-"""Takes predictions straight to their routes, since routing is slow beside a one-row request.
+"""Sends predictions straight to their routes, since routing is slow next to a one-row request.
 
 It declares no route of its own: without it, FastAPI gives the same answers more slowly.
 """
@@ -38,5 +38,5 @@ async def _answer(route: DirectRoute, scope: Scope, receive: Receive, send: Send
         response = await request.app.exception_handlers[Exception](request, error)
         if response.status_code == HTTPStatus.INTERNAL_SERVER_ERROR:
             await response(scope, receive, send)
-            raise  # For the server to log.
+            raise  # Raise it again, so that the server logs it.
     await response(scope, receive, send)

@@ -8,14 +8,14 @@ Schema = dict[str, Any]
 
 def suit_generators(document: dict[str, Any]) -> None:
     _name_bodies(document)
-    # Classes are named after titles, and ours are not unique. Without one, the key is the name.
+    # Generators name classes after titles, and ours are not unique. Without one, they use the key.
     for schema in document["components"]["schemas"].values():
         schema.pop("title", None)
     fields = [one for schema in _objects_in(document) for one in schema["properties"].values()]
     fields += [one["schema"] for route in _routes(document) for one in route.get("parameters", ())]
     for field in fields:
-        # A generator would demand a field that has a `default`, or send that for the caller.
-        # A constant keeps its own, since it tells the members of a union apart.
+        # A generated client would require a field that has a `default`, or send it for the caller.
+        # A constant keeps its default, since that tells the members of a union apart.
         if "const" not in field and (default := field.pop("default", None)) is not None:
             field["x-default"] = default
 
@@ -25,7 +25,7 @@ def _routes(document: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _name_bodies(document: dict[str, Any]) -> None:
-    """A body that is written out in its route would be named after the route's whole path."""
+    """Give inline bodies named schemas, or generators would name them after the route's path."""
     for operation in _routes(document):
         content = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
         if title := content.get("schema", {}).get("title"):

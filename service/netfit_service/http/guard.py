@@ -28,7 +28,7 @@ def guarded(app: ASGIApp, settings: AccessSettings) -> ASGIApp:
     if settings.auth:
         app = _Guard(app, KeyCheck(settings) if settings.has_keys else LocalCheck(settings))
     if settings.cors_origins:
-        # Outside the guard: a preflight carries no key, and a page must be able to read a refusal.
+        # CORS wraps the guard, as a preflight has no key and a page must be able to read a refusal.
         app = CORSMiddleware(
             app,
             allow_origins=settings.cors_origins,

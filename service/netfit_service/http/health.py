@@ -44,6 +44,7 @@ async def ready(database: DatabaseDep) -> Health:
     responses=problem_responses("4XX"),
 )
 async def read_metrics(request: Request) -> PlainTextResponse:
-    # The threads that routes share may all be waiting for the database.
+    # Use a separate limiter, since the threads that routes share may all be waiting for the
+    # database.
     text = await to_thread.run_sync(request.app.state.metrics.text, limiter=CapacityLimiter(1))
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 from netfit_service.http.request_metrics import RequestMetrics
 from netfit_service.serving.traffic.monitor import Monitor
 
-# Names past these share a label that no model can have.
+# After the first MOST_NAMES names, the rest share the label OTHERS, which no model can have.
 MOST_NAMES, OTHERS = 100, "(other)"
 _SECONDS = (0.0005, 0.001, 0.0025, 0.01, 0.05, 0.25, 1, 10)
 
@@ -23,7 +23,7 @@ class ModelMetrics(Collector):
         self.requests.count((self._label(name),), status, seconds)
 
     def collect(self) -> Iterator[Metric]:
-        # Of a name's versions, the one that has moved furthest.
+        # Each name reports the highest value among its versions.
         for metric, description, field in (
             ("netfit_model_drifted_columns", "Inputs that drifted in a day.", "drifted_columns"),
             ("netfit_model_unfamiliar_ratio", "A day's share of unfamiliar rows.", "unfamiliar"),

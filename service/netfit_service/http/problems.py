@@ -31,12 +31,12 @@ def add_problem_handlers(app: FastAPI) -> None:
 
 
 def problem_response(path: str, error: ProblemError) -> Response:
-    """An RFC 9457 problem or, under /v2, an error of the Open Inference Protocol."""
+    """Return the error as an RFC 9457 problem or, under /v2, in the Open Inference Protocol."""
     if path == "/v2" or path.startswith("/v2/"):
         body, media_type = {"error": error.detail}, "application/json"
     else:
         body, media_type = error.problem().model_dump(), MEDIA_TYPE
-    # Unlike orjson, json can escape half a surrogate pair that a message quotes.
+    # A message may quote a lone surrogate, which json can escape and orjson cannot.
     return Response(json.dumps(body), error.status, error.headers, media_type)
 
 
@@ -75,7 +75,7 @@ def _as_problem(request: Request, error: Exception) -> ProblemError:
 
 
 def _temporary_disk_full() -> ProblemError:
-    """The service writes no other files but the database's."""
+    """Report a full temporary folder, the only place but the database that the service writes."""
     logger.warning("The disk of the temporary folder %s is full.", tempfile.gettempdir())
     detail = (
         "The disk of the server's temporary folder is full. Send a smaller file, free space there, "

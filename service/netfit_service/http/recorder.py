@@ -1,4 +1,4 @@
-"""Gives each request an id, counts it and logs it. Every prediction pays for this: keep it lean."""
+"""Gives each request an id, counts it and logs it. This runs for every prediction: keep it fast."""
 
 import itertools
 import logging
@@ -32,7 +32,7 @@ class Recorder:
             await self._app(scope, receive, send)
             return
         began, request_id, answer = perf_counter(), self._id_of(scope), _NO_ANSWER
-        # Never reset: the task ends with the request, after uvicorn has logged any exception.
+        # These are never reset: the task ends with the request, after uvicorn has logged any error.
         current_request.set(request_id.decode())
         current_call.set((scope, receive))
 
@@ -62,7 +62,7 @@ class Recorder:
 
 
 def _level(method: str, route: str, status: int) -> int:
-    """Successful reads and predictions are so many that only `debug` logs them."""
+    """Return the log level. Successful reads and predictions are so many that they get DEBUG."""
     if status >= 400:
         return logging.WARNING if status >= 500 else logging.INFO
     is_routine = route.endswith(("/predict", "/infer")) or method in ("GET", "OPTIONS")

@@ -12,14 +12,14 @@ from prometheus_client.utils import floatToGoString
 
 
 class RequestMetrics(Collector):
-    """Only the event loop counts, so it needs none of the locks that make `Histogram` slow."""
+    """Counts requests. Only the event loop does so, which avoids the slow locks of `Histogram`."""
 
     def __init__(
         self, prefix: str, subject: str, labels: Sequence[str], bounds: Sequence[float]
     ) -> None:
         self._prefix, self._subject, self._labels = prefix, subject, labels
         self._bounds = (*map(float, bounds), float("inf"))
-        # For each set of labels and status, a count for each bound and then the total of seconds.
+        # Maps labels and a status to a list: the count of each bucket, and then the total seconds.
         self._series: dict[tuple[tuple[str, ...], int], list[float]]
         self._series = defaultdict(self._empty)
 

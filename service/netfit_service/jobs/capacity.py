@@ -12,14 +12,17 @@ from netfit_service.settings import JobSettings
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _GIB = 2**30
-# For the API, the worker and the system: this much, or this share where that is more.
+# Memory reserved for the API, the worker and the system: the larger of this size and this share.
 _RESERVED_BYTES, _RESERVED_SHARE = _GIB // 2, 0.2
 _FULL_SHARE = 0.92
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """A job that starts while the other slots are free gets `lone_job_threads`."""
+    """A worker's slots, and the threads and memory of each job.
+
+    A job that starts while all other slots are free gets `lone_job_threads`.
+    """
 
     slots: int
     job_threads: int
@@ -54,7 +57,8 @@ class Capacity:
 class Container:
     """The control groups in which Linux kills all processes together when memory runs out.
 
-    Kubernetes sets containers up so under cgroup v2. There a worker must kill training by itself.
+    Kubernetes sets up containers this way under cgroup v2. To survive there, a worker must kill the
+    training process itself before memory runs out.
     """
 
     groups: list[Path]
@@ -67,7 +71,7 @@ class Container:
     def is_nearly_full(self) -> bool:
         for group in self.groups:
             usage = dict(map(str.split, _read(group / "memory.stat").splitlines()))
-            # The cache of files is given up before anything is killed.
+            # The page cache is not counted, since Linux frees it before it kills anything.
             held = int(usage.get("anon", 0)) + int(usage.get("shmem", 0))
             if held > _FULL_SHARE * usable_memory([group]):
                 return True
@@ -75,7 +79,10 @@ class Container:
 
 
 def control_groups(root: Path, membership: Path) -> list[Path]:
-    """The folders whose limits bind this process: its Linux control groups and all above them."""
+    """Return the folders of this process's control groups and of their ancestors.
+
+    The limits of all of them apply to the process.
+    """
     folders = []
     for line in _read(membership).splitlines():
         _, controllers, name = line.split(":", 2)

@@ -1,7 +1,7 @@
 """The predictions behind a job's validation and test scores.
 
-They are stored because the model cannot give them again: after a refit, in a bagged blend and in
-a search, it has since trained on some of those rows.
+They are stored because the final model cannot reproduce them. After a refit, in a bagged blend and
+in a search, that model has trained on some of those rows.
 """
 
 from io import BytesIO
@@ -12,7 +12,7 @@ import numpy as np
 from netfit_engine import Result
 from netfit_engine.host import HeldOutValues, Integers
 
-# 16 MB, which every page of predictions reads.
+# This caps the stored numbers at 16 MB, since every page of predictions reads them all.
 MOST_NUMBERS = 2**21
 _COMPARABLE = "comparable_"
 
@@ -28,7 +28,7 @@ def pack_held_out(result: Result) -> bytes:
 
 
 def _thinned(held_out: HeldOutValues, parts: Integers) -> HeldOutValues:
-    """Of too many rows, the first of each part are kept."""
+    """Sort the rows and, if there are too many, keep only the first ones of each part."""
     order = np.argsort(held_out.rows)
     rows, values = held_out.rows[order], held_out.values[order]
     places = np.empty(len(rows), dtype=np.intp)
@@ -40,7 +40,10 @@ def _thinned(held_out: HeldOutValues, parts: Integers) -> HeldOutValues:
 
 
 def unpack_held_out(packed: bytes, *, to_compare: bool = False) -> HeldOutValues:
-    """Its rows ascend. `to_compare` prefers `Result.comparable`, if the job gave that."""
+    """Return the stored predictions, with their rows in ascending order.
+
+    With `to_compare`, return those of `Result.comparable` if the job has them.
+    """
     with np.load(BytesIO(packed)) as arrays:
         prefix = _COMPARABLE if to_compare and f"{_COMPARABLE}rows" in arrays else ""
         return HeldOutValues(arrays[f"{prefix}rows"], arrays[f"{prefix}values"])

@@ -12,7 +12,7 @@ MOST_POINTS = 2000
 
 
 def stride_at(iteration: int) -> int:
-    """A history that ends at `iteration` keeps that point, and the multiples of this number."""
+    """Return the spacing of the points kept up to `iteration`. The last point is always kept."""
     return 1 << (max(iteration - 1, 0) // (MOST_POINTS - 1)).bit_length()
 
 

@@ -25,7 +25,7 @@ def lock(session: Session, job_id: str) -> JobRow | None:
 
 
 def start(session: Session, job: JobRow, worker_id: str) -> bool:
-    """Begin the next attempt, which shuts out every earlier one. False if the job has ended."""
+    """Begin the next attempt, which supersedes all earlier ones. Return False if the job ended."""
     if job.status == "running":
         retry_or_fail(session, job, WORKER_LOST)
     if job.status != "queued":
@@ -41,7 +41,7 @@ def requeue(job: JobRow) -> None:
 
 
 def retry_or_fail(session: Session, job: JobRow, cause: JobError) -> None:
-    """Queue a job that has crashed again, unless it keeps crashing without progress."""
+    """Requeue a job after a crash, or fail it if it keeps crashing without progress."""
     with about_job(job.id):
         logger.warning("Attempt %d at %s died: %s", job.attempts, job.id, cause.detail)
     job.crashes += 1

@@ -30,7 +30,7 @@ def describe(database: Database, job_id: str) -> Job:
 
 
 def description_of(job: JobRow) -> Job:
-    # Under the search's name, a candidate trained alone would replace the search's own model.
+    # Candidates get their own name, or one trained alone would replace the search's model.
     named = {"name": suggest_name(job.name, "candidate")}
     leaderboard = job.leaderboard and [
         row | {"spec": upgrade_spec(row["spec"]) | named} for row in job.leaderboard
@@ -95,7 +95,7 @@ def read_history(database: Database, job_id: str, after: int) -> History:
 
 
 def cancel(database: Database, job_id: str) -> Job:
-    """The job ends at once. Its worker sees that, and kills the training process."""
+    """End the job at once. Its worker notices this, and kills the training process."""
     with database.writing() as session:
         job = find_job(session, job_id, lock=True)
         if job.status in ACTIVE:

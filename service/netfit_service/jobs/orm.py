@@ -24,7 +24,8 @@ class JobRow(Tagged, Base):
     name: Mapped[str]
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request: Mapped[dict[str, Any]]
-    # Every attempt trains from the plan. `spec` starts as a copy, and gains what training chooses.
+    # Every attempt trains from `planned_spec`. `spec` starts as a copy of it, and gains the choices
+    # that training makes.
     planned_spec: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     spec: Mapped[dict[str, Any]]
 
@@ -34,7 +35,7 @@ class JobRow(Tagged, Base):
     worker_id: Mapped[str | None]
     # Only the attempt with this number may write to the job.
     attempts: Mapped[int] = mapped_column(default=0)
-    # Attempts that died since the last checkpoint.
+    # The number of attempts that have died since the last checkpoint.
     crashes: Mapped[int] = mapped_column("setbacks", default=0)
 
     progress: Mapped[dict[str, Any] | None]
@@ -52,7 +53,7 @@ class JobRow(Tagged, Base):
 
 
 class WebhookRow(Base):
-    """It is first due when its job has ended, and then at `next_attempt_at`."""
+    """A job's webhook. It is first due when the job ends, and after that at `next_attempt_at`."""
 
     __tablename__ = "job_webhooks"
 
@@ -77,11 +78,11 @@ class HistoryRow(Base):
 
 
 class BlobRow(Base):
-    """A job's bulky data, kept out of the row that is rewritten as it trains.
+    """A job's bulky data, kept out of the job's row, which is rewritten during training.
 
-    `parent` is the model that it starts from, and `checkpoint` its saved state: both go when the
-    job ends. `parts` tells which part of the split each row of the dataset fell in, and
-    `held_out` has the predictions that were scored.
+    `parent` is the model that the job starts from, and `checkpoint` is its saved state. Both are
+    deleted when the job ends. `parts` tells which part of the split each row of the dataset is in,
+    and `held_out` has the predictions that were scored.
     """
 
     __tablename__ = "job_blobs"
@@ -94,8 +95,8 @@ class BlobRow(Base):
 class OfferRow(Base):
     """A trial that a job offers to idle slots, with an entry of its own in the queue.
 
-    It has a `worker_id` while a slot works on it. That slot leaves its checkpoints, and at last the
-    trial's outcome, in `report`.
+    `worker_id` is set while a slot works on it. That slot writes its checkpoints, and finally the
+    trial's outcome, to `report`.
     """
 
     __tablename__ = "job_offers"

@@ -36,7 +36,7 @@ USUAL_INTERVAL = 0.9
 
 
 def pack_parts(parts: Integers) -> bytes:
-    """One signed byte for each row: its position in PARTS, or -1."""
+    """Compress the parts as one signed byte for each row: its position in PARTS, or -1."""
     return zlib.compress(parts.astype(np.int8).tobytes(), level=1)
 
 
@@ -46,10 +46,10 @@ def unpack_parts(packed: bytes) -> Integers:
 
 @dataclass(frozen=True)
 class JobRows:
-    """Some of the `total` rows that were asked for.
+    """A range of a job's rows, out of the `total` that match the request.
 
-    `held_out` are the stored predictions of some, and `errors` all held-out errors of a Gaussian
-    process.
+    `held_out` has the stored predictions of the held-out rows among them. For a Gaussian process,
+    `errors` has the errors of all held-out rows.
     """
 
     model: Model

@@ -13,17 +13,22 @@ from netfit_service.routing.tags import Tags
 from netfit_service.routing.validation import validation_problem
 from netfit_service.upgrades import upgrade_spec
 
-# These hold for one submission. Its `spec` leaves them out, as that may be submitted again.
+# These fields apply to one submission. The job's `spec` omits them, since it can be resubmitted.
 _OF_ONE_SUBMISSION = {"tags", "promote", "webhook"}
 
 
 class Promote(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    alias: str = Field(description="It moves only if the new model passes the gate.")
+    alias: str = Field(
+        description="The alias to move. It moves only if the new model passes the comparison with "
+        "the one that it serves now."
+    )
     force: bool = Field(default=False, description="Move it without comparing the models.")
     metric: Metric | None = Field(
-        default=None, description="By default `rmse`, `r2` for several targets, or `log_loss`."
+        default=None,
+        description="The default is `rmse` for one numeric target, `r2` for several, and "
+        "`log_loss` for a classifier.",
     )
 
 
@@ -82,7 +87,7 @@ def read_plan(stored: dict[str, Any]) -> JobRequest:
 
 
 def _with_default_types(options: type, given: dict[str, Any]) -> dict[str, Any]:
-    """Give each choice that names no `type` its usual one."""
+    """Fill in the default `type` of each nested choice that does not name one."""
     filled = dict(given)
     for option in fields(options):
         value = given.get(option.name)

@@ -49,7 +49,7 @@ router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute, dependenc
 
 
 def _refresh_models(request: Request, *jobs: Job) -> None:
-    """A caller who sees that a job succeeded must be able to predict with its model at once."""
+    """Refresh the model cache if a job has succeeded, so that its model can be used at once."""
     if any(job.status == "succeeded" for job in jobs):
         request.app.state.models.refresh()
 
@@ -157,7 +157,13 @@ async def get_predictions(
     lanes: LanesDep,
     part: Annotated[Part | None, Query(description="Only the rows of this part.")] = None,
     interval: Annotated[
-        float | None, Query(gt=0, lt=1, description="Of the bounds: 0.9, if the model can.")
+        float | None,
+        Query(
+            gt=0,
+            lt=1,
+            description="The coverage of the prediction intervals. The default is 0.9, if the "
+            "model supports it.",
+        ),
     ] = None,
 ) -> Page[RowPrediction] | Response:
     """`Accept` can ask for CSV, xlsx or Parquet, which hold all rows unless there is a `limit`."""

@@ -121,14 +121,14 @@ def plan_job(database: Database, settings: Settings, body: dict[str, Any]) -> Pl
 
 
 def _with_labels_of(parent: Model, spec: Spec, dataset: Dataset) -> Spec:
-    """Times of day that the parent takes as labels must be loaded with their spelling."""
+    """Add the times of day that the parent treats as labels, so that they load as written."""
     times = (column.name for column in dataset.columns if column.type == "time")
     labels = (*spec.categorical, *(name for name in times if name in parent.label_columns))
     return replace(spec, categorical=tuple(dict.fromkeys(labels)))
 
 
 def _with_declared_labels(spec: Spec, dataset: Dataset) -> Spec:
-    """Words that the upload declared to be categorical are not to be read as text."""
+    """Add the columns of words that the upload declared categorical, so none is read as text."""
     types = ReadOptions.model_construct(type=dataset.read_as.type or []).types
     declared = (one for one in dataset.columns if types.get(one.name) == "categorical")
     labels = [one.name for one in declared if one.mean is None and one.name not in spec.targets]
@@ -145,7 +145,7 @@ def _check_promotion(promote: Promote, spec: Spec) -> None:
 
 
 def _without_unread_columns(spec: Spec) -> Spec:
-    """A worker loads only the columns that training reads, so the spec may name no other."""
+    """Drop unused columns from the spec, since a worker loads only those that training reads."""
     categorical = tuple(name for name in spec.categorical if name in spec.columns)
     return replace(spec, exclude=(), categorical=categorical)
 
@@ -158,7 +158,7 @@ def _store(
     key: str | None,
     planned: Planned,
 ) -> JobRow:
-    # The lock keeps the dataset from being deleted before this job is there to be seen.
+    # The lock keeps the dataset from being deleted before this job is committed.
     with _as_field_error("dataset_id"):
         datasets.find(session, planned.request.dataset_id, lock=True)
     queued = session.scalars(select(func.count()).where(JobRow.status == "queued")).one()
@@ -184,14 +184,14 @@ def _store(
     session.add(job)
     session.flush()
     if planned.parent_document:
-        # A copy, so that deleting the model cannot fail a job that was accepted.
+        # The job keeps a copy, so that deleting the model cannot make an accepted job fail.
         session.add(BlobRow(job_id=job.id, kind="parent", content=planned.parent_document))
     return job
 
 
 @contextmanager
 def _as_field_error(field: str) -> Iterator[None]:
-    """A dataset or a model that the body names is missing. That is a 422, not a 404."""
+    """Report a missing dataset or model that the body names as a 422 on `field`, not a 404."""
     try:
         yield
     except ProblemError as error:

@@ -1,4 +1,4 @@
-"""Lets any number of requests wait for their jobs, on one query and with no thread each."""
+"""Lets any number of requests wait for their jobs, sharing one query and holding no threads."""
 
 import asyncio
 import contextlib

@@ -1,6 +1,6 @@
-"""Tells a job's webhook of its end, in the form of standardwebhooks.com.
+"""Notifies a job's webhook when the job ends, following standardwebhooks.com.
 
-The API's processes send them, since a job can be cancelled while no worker runs.
+The API processes send the notifications, since a job can be cancelled while no worker runs.
 """
 
 import asyncio
@@ -44,7 +44,7 @@ _TOLD_OF_RESULT = ("model_id", "version", "stop_reason", "metrics", "serving", "
 
 
 def check_webhook(text: str, settings: WebhookSettings) -> httpx.URL:
-    """The URL as it will be called, so that the host checked is the host reached."""
+    """Check the URL, and return it as it will be called, so the checked host is the one reached."""
     advice = "Give a URL such as https://example.com/hook, with no user name or password."
     try:
         url = httpx.URL(text)
@@ -64,7 +64,7 @@ def check_webhook(text: str, settings: WebhookSettings) -> httpx.URL:
 
 
 def pause_after(attempt: int, retry_after: str) -> timedelta:
-    """Return the time to the next attempt: the usual pause, or longer if the receiver asks."""
+    """Return the time to the next attempt: the scheduled pause, or longer if the receiver asks."""
     asked = 0.0
     with suppress(ValueError, OverflowError):
         if retry_after.isdigit():
@@ -97,7 +97,10 @@ class _Attempt:
 
 
 class Courier:
-    """`refresh_models` lets a receiver predict with the job's model as soon as it is told."""
+    """Delivers the webhooks that are due.
+
+    It calls `refresh_models` first, so a receiver can predict with the job's model at once.
+    """
 
     def __init__(
         self, database: Database, settings: WebhookSettings, refresh_models: Callable[[], None]
@@ -126,7 +129,7 @@ class Courier:
                     self._sending.add(task)
                     task.add_done_callback(self._sending.discard)
             except UNAVAILABLE:
-                pass  # The models' own polling logs the outage.
+                pass  # The model cache's polling already logs the outage.
             except Exception:
                 logger.exception("Looking for webhooks to send failed, and will be tried again.")
             await asyncio.sleep(_POLL_SECONDS)
@@ -169,7 +172,7 @@ class Courier:
 
     async def _post(self, attempt: _Attempt, tls: ssl.SSLContext) -> tuple[int, str]:
         """Return the status of the answer, and its Retry-After."""
-        # The operator may have struck the host off since the job was submitted.
+        # The operator may have removed the host from the list since the job was submitted.
         url = check_webhook(attempt.url, self._settings)
         headers = attempt.headers(self._settings.webhook_keys)
         async with (
@@ -195,7 +198,7 @@ class Courier:
 
 
 def _event(job: JobRow) -> bytes:
-    """Small, as the standard asks. The job's own route has the rest."""
+    """Return the webhook's body, kept small as the standard asks. The job's route has the rest."""
     told = ("id", "status", "name", "dataset_id", "tags", "error")
     result = job.brief_result and {name: job.brief_result.get(name) for name in _TOLD_OF_RESULT}
     data = {name: getattr(job, name) for name in told} | {"result": result}

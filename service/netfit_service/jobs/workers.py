@@ -32,9 +32,10 @@ def is_alive(session: Session) -> ColumnElement[bool]:
 
 
 def renew_lease(database: Database, worker: WorkerRow, seconds: float) -> None:
-    """This also brings back the row of a worker that was wrongly taken for dead."""
+    """Renew a worker's lease, restoring its row if the worker was wrongly presumed dead."""
     with database.writing() as session:
-        # Locked, or another worker could delete an expired row between its reading and its update.
+        # Lock the row, or another worker could delete it as expired between this read and the
+        # update.
         session.get(WorkerRow, worker.id, with_for_update=True)
         worker.seen_at = read_clock(session)
         worker.expires_at = worker.seen_at + seconds
@@ -48,7 +49,10 @@ def forget_worker(database: Database, worker_id: str) -> None:
 
 
 def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
-    """The most threads and the least memory of any worker, as each thread needs more memory."""
+    """Return the worst case among workers: the most threads and the least memory.
+
+    More threads count as worse, because each thread needs memory of its own.
+    """
     worst = select(func.max(WorkerRow.job_threads), func.min(WorkerRow.job_memory_bytes))
     threads, memory_bytes = session.execute(worst.where(is_alive(session))).one()
     if threads and memory_bytes:
@@ -58,7 +62,7 @@ def resources_to_plan_for(session: Session, settings: JobSettings) -> Resources:
 
 
 def busy_slots(session: Session) -> list[tuple[str, str | None]]:
-    """The job's id and the worker's id, for each slot that is in use."""
+    """Return the job's id and the worker's id for each slot that is in use."""
     jobs = select(JobRow.id, JobRow.worker_id).where(JobRow.status == "running")
     both = jobs.union_all(select(OfferRow.job_id, OfferRow.worker_id))
     return [(job_id, worker_id) for job_id, worker_id in session.execute(both) if worker_id]

@@ -33,7 +33,7 @@ def set_alias(database: Database, name: str, alias: str, request: AliasRequest) 
 def roll_back(
     database: Database, name: str, alias: str, if_version: int | None, *, dry_run: bool
 ) -> AliasedModel:
-    """Undo the last move that is not undone yet. A dry run only finds where that would lead."""
+    """Undo the last move that has not been undone. A dry run only reports where that would lead."""
     with database.writing() as session:
         current = _lock(session, name, alias, if_version)
         version = rollback_version(session, name, alias)
@@ -73,7 +73,7 @@ def pointed_at(session: Session, name: str, alias: str) -> ModelRow | None:
 
 
 def holder(session: Session, name: str, alias: str, *among: Any) -> ModelRow | None:
-    """The version that the alias's callers reach. Without `default`, that is the newest."""
+    """Return the version that the alias serves. If `default` is not set, it serves the newest."""
     row = pointed_at(session, name, alias)
     return newest(session, name, *among) if row is None and alias == DEFAULT_ALIAS else row
 
@@ -86,7 +86,7 @@ def move(
     action: Action,
     job_id: str | None = None,
 ) -> None:
-    """Every change of an alias is made here, with the name locked."""
+    """Move or delete an alias, and record the move. All changes go here, with the name locked."""
     before = pointed_at(session, name, alias)
     if before is to and action != "roll_back":
         return
@@ -94,7 +94,7 @@ def move(
         session.delete(session.get_one(AliasRow, (name, alias)))
     else:
         session.merge(AliasRow(name=name, alias=alias, model_id=to.id))
-    # The name's count of changes orders the moves, where the clocks of machines might not.
+    # Moves are ordered by the name's change count, since the clocks of machines may disagree.
     changes = session.scalars(select(NameRow.changes).filter_by(name=name)).one()
     session.add(
         MoveRow(
@@ -118,7 +118,7 @@ def rollback_version(session: Session, name: str, alias: str) -> int | None:
 
 
 def version_before(moves: Iterable[MoveRow]) -> int | None:
-    """Where a rollback leads after these moves of an alias, the oldest first."""
+    """Return the version that a rollback would reach after these moves, given oldest first."""
     left: list[int] = []
     for one in moves:
         if one.action == "roll_back":
@@ -133,7 +133,7 @@ def changes_between(old: ModelRow, new: ModelRow) -> str:
 
 
 def _lock(session: Session, name: str, alias: str, if_version: int | None) -> ModelRow | None:
-    """The version that the alias points at, which must be the one that the caller expects."""
+    """Lock the name and return the alias's version. Raise if that differs from `if_version`."""
     begin_change(session, name)
     current = pointed_at(session, name, alias)
     if if_version not in (None, current.version if current else 0):

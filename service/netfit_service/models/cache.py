@@ -17,7 +17,7 @@ from netfit_service.models.names import not_found, parse_reference
 
 logger = logging.getLogger(__name__)
 
-# Changes made by other processes are promised within a second.
+# Changes made by other processes must become visible within a second.
 _POLL_SECONDS = 0.25
 
 
@@ -27,17 +27,17 @@ class ModelCache:
         self._database = database
         self._max_bytes = max_bytes
         self._bytes = 0
-        # The one used longest ago comes first.
+        # The least recently used model comes first.
         self._kept: OrderedDict[str, LoadedModel] = OrderedDict()
         self._lock = threading.Lock()
         self._loading: dict[str, asyncio.Future[LoadedModel]] = {}
 
     async def get(self, ref: str) -> LoadedModel:
-        """The model that `ref` stands for. One in the cache needs no query."""
+        """Return the model that `ref` refers to. A cached model needs no query."""
         if model_id := self.directory.ids.get(ref):
             if loaded := self._use(model_id):
                 return loaded
-            # It may be deleted just before it is loaded, and then `ref` may stand for another.
+            # The model may be deleted just before it is loaded, and `ref` may then mean another.
             with contextlib.suppress(ProblemError):
                 return await self._load_once(model_id)
         parse_reference(ref)
@@ -86,7 +86,7 @@ class ModelCache:
             return loaded
 
     async def _load_once(self, model_id: str) -> LoadedModel:
-        """Requests that arrive together share one load."""
+        """Load a model. Concurrent requests for the same model share one load."""
         if model_id not in self._loading:
             loading = asyncio.ensure_future(asyncio.to_thread(self._load, model_id))
             loading.add_done_callback(lambda _: self._loading.pop(model_id))

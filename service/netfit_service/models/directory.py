@@ -1,4 +1,4 @@
-"""What every reference stands for, mirrored in memory so that a prediction needs no query."""
+"""An in-memory map from references to models, so that a prediction needs no query."""
 
 import threading
 from collections import defaultdict
@@ -39,7 +39,7 @@ class Directory:
         return self._names[name].versions
 
     def refresh(self) -> bool:
-        """Take in every change committed before this call. False if there was none."""
+        """Read every change committed before this call. Return False if there was none."""
         if not self._refreshing.acquire(timeout=self._timeout_seconds):
             raise DatabaseTimeoutError("An earlier look at the models has not been answered.")
         try:

@@ -1,4 +1,4 @@
-"""What the API's reference shows of the JSON format: its outer fields, and an example."""
+"""The top-level schema and an example of the JSON model format, for the API reference."""
 
 _BIT = {"marks": [0, 1, 1], "counts": [0, 2, 2, 0, 0], "background": [0, 1]}
 XOR = {

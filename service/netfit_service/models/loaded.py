@@ -1,4 +1,4 @@
-"""A stored model, with what each request needs of it worked out once."""
+"""A loaded model, with the facts that requests need about it computed once."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,9 @@ from typing import Literal
 from netfit_engine import Forecaster, Model
 from netfit_engine.host import Feature, Label, RowWidth
 
-# Python's own objects, for each layer, feature, encoded input and category.
+# The estimated size of the Python objects for each layer, feature, encoded input and category.
 _LAYER_BYTES, _FEATURE_BYTES, _INPUT_BYTES, _LABEL_BYTES = 4096, 1024, 256, 256
-# A step of smoothing takes as long as this many multiplications, and so many more for each series.
+# The cost of one step of smoothing, in multiplications: a fixed part, and a part for each series.
 _STEP_OPERATIONS, _SERIES_OPERATIONS = 2**20, 2**14
 
 
@@ -19,7 +19,7 @@ class LoadedModel:
     name: str
     version: int
     model: Model
-    # How many numbers it holds beyond those of its document.
+    # How many numbers the model holds in memory beyond those in its document.
     derived_numbers: int = 0
 
     @property
@@ -40,7 +40,7 @@ class LoadedModel:
 
     @cached_property
     def non_numeric(self) -> list[tuple[int, Feature]]:
-        """The categories, dates and times, each with its position among the features."""
+        """The features that are not numeric, each with its position among all features."""
         return [(at, one) for at, one in enumerate(self.model.features) if one.type != "numeric"]
 
     @cached_property
@@ -49,12 +49,12 @@ class LoadedModel:
 
     @cached_property
     def network_parameters(self) -> int:
-        """Those that every row passes through, as the vectors of words are not."""
+        """The number of parameters that every row passes through, which excludes word vectors."""
         texts = self.model.encoding.texts.values()
         return self.parameters - sum(one.vocabulary.vectors.size for one in texts)
 
     def smoothing_operations(self, rows: int) -> int:
-        """Return the work of smoothing the series that so many rows of a forecast may name."""
+        """Estimate the cost of smoothing the series that this many rows of a forecast can name."""
         if not isinstance(self.model, Forecaster):
             return 0
         series, steps = self.model.panel.target.shape
@@ -62,12 +62,12 @@ class LoadedModel:
 
     @cached_property
     def layers(self) -> int:
-        """Of all members together."""
+        """The total number of layers in all members."""
         return sum(member.network.depth for member in self.model.members)
 
     @cached_property
     def noise_size(self) -> tuple[int, int]:
-        """The parameters and the layers of the networks that give an interval its width."""
+        """The numbers of parameters and of layers in the networks that predict interval widths."""
         uncertainty = self.model.uncertainty
         noises = uncertainty.noise if isinstance(uncertainty, RowWidth) else ()
         networks = [member.network for noise in noises for member in noise.members]
@@ -75,13 +75,16 @@ class LoadedModel:
 
     @cached_property
     def novelty_parameters(self) -> int:
-        """As prediction holds them: each deviation is weighed, and then summed by component."""
+        """The novelty model's size as prediction holds it.
+
+        Prediction weights each deviation, and then sums the deviations by component.
+        """
         novelty = self.model.novelty
         return novelty.means.size * sum(novelty.means.shape) if novelty else 0
 
     @cached_property
     def memory_bytes(self) -> int:
-        """An upper estimate. An RBF network holds its centres in three forms."""
+        """An upper estimate of memory use. An RBF network holds its centres in three forms."""
         model = self.model
         errors = 0 if model.uncertainty is None else model.uncertainty.scores.nbytes
         labels = [label for f in model.features for label in getattr(f, "categories", ())]
@@ -105,7 +108,7 @@ class LoadedModel:
 
 
 def label_datatype(classes: tuple[Label, ...]) -> Literal["BOOL", "INT64", "FP64", "BYTES"]:
-    """The one tensor type that holds every class exactly."""
+    """Return the tensor datatype that holds every class exactly."""
     kinds = set(map(type, classes))
     if kinds == {bool}:
         return "BOOL"

@@ -1,4 +1,4 @@
-"""What OpenAPI says of scores. They are answered as the engine gave them, with no check."""
+"""The OpenAPI schemas of scores. Answers carry the engine's scores without validating them."""
 
 from typing import Annotated, Any
 
@@ -10,7 +10,7 @@ class _Open(BaseModel):
 
 
 class Scores(_Open):
-    """Those that suit the task. One that the rows cannot give is null."""
+    """The scores that apply to the task. A score is null if the rows cannot give it."""
 
     rmse: float | None = None
     mae: float | None = None
@@ -23,46 +23,63 @@ class Scores(_Open):
     roc_auc: float | None = None
     brier: float | None = None
     average_precision: float | None = Field(
-        default=None, description="Of the class `positive`, or if that is null the mean of all."
+        default=None,
+        description="The average precision of the class `positive` or, if that is null, the "
+        "mean over all classes.",
     )
     positive: bool | int | float | str | None = None
-    precision: dict[str, float | None] = Field(default={}, description="By class.")
-    recall: dict[str, float | None] = Field(default={}, description="By class.")
+    precision: dict[str, float | None] = Field(
+        default={}, description="The precision of each class."
+    )
+    recall: dict[str, float | None] = Field(default={}, description="The recall of each class.")
     confusion: list[list[int]] = Field(
         default=[], description="A row for each actual class, and a column for each predicted one."
     )
-    bias: float | None = Field(default=None, description="The mean prediction less the truth.")
-    coverage: float | None = Field(default=None, description="The share within their intervals.")
+    bias: float | None = Field(
+        default=None, description="The mean of the prediction minus the actual value."
+    )
+    coverage: float | None = Field(
+        default=None, description="The share of actual values that lie within their intervals."
+    )
     calibration: float | None = Field(
-        default=None, description="The mean probability of `positive` less its actual share."
+        default=None,
+        description="The mean predicted probability of `positive` minus its actual share.",
     )
     selection_rate: float | None = Field(
-        default=None, description="The share predicted `positive`."
+        default=None, description="The share of rows that are predicted as `positive`."
     )
     false_positive_rate: float | None = None
     false_negative_rate: float | None = None
     standard_errors: dict[str, float | None] = {}
-    by_step: list[dict[str, Any]] = Field(default=[], description="Of a forecast, by steps ahead.")
-    by_series: list[dict[str, Any]] = Field(default=[], description="Of its 200 worst series.")
+    by_step: list[dict[str, Any]] = Field(
+        default=[], description="A forecast's scores for each step ahead."
+    )
+    by_series: list[dict[str, Any]] = Field(
+        default=[], description="A forecast's scores for its 200 worst series."
+    )
     per_target: dict[str, "Scores"] = {}
     baseline: "Scores | None" = Field(
-        default=None, description="A linear model's, or the seasonal naive forecast's."
+        default=None,
+        description="The scores of a linear model or, for a forecast, of the seasonal naive "
+        "forecast.",
     )
 
 
 class Metrics(_Open):
-    """By part of the split. A part with no rows is null."""
+    """The scores on each part of the split. A part with no rows is null."""
 
     train: Scores | None = None
     validation: Scores | None = None
     test: Scores | None = None
     cross_validation: Scores | None = None
     new_groups: Scores | None = Field(
-        default=None, description="On new groups, where `test` is on later rows of known ones."
+        default=None,
+        description="The scores on new groups, when `test` holds later rows of known groups.",
     )
     known_groups: Scores | None = Field(
         default=None,
-        description="On new rows of groups that training saw, where `test` is on new groups.",
+        description="The scores on new rows of groups seen in training, when `test` holds new "
+        "groups.",
     )
 
 

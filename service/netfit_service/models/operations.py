@@ -26,7 +26,7 @@ from netfit_service.routing.paging import Page, PageRequest
 
 
 def resolve(session: Session, ref: str) -> ModelRow:
-    """The model that an id, `name@3`, `name@alias` or a bare name stands for."""
+    """Return the model that an id, `name@3`, `name@alias` or a bare name refers to."""
     name, version, alias = parse_reference(ref)
     versions = select(ModelRow).where(ModelRow.name == name)
     if is_id(name):
@@ -112,7 +112,7 @@ def add_version(
 
 
 def _claim_version(session: Session, name: str) -> int:
-    """The next number. Like `begin_change`, this locks the name until the transaction ends."""
+    """Return the next version number. This locks the name until the transaction ends."""
     insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     counted = {"last_version": NameRow.last_version + 1, "changes": NameRow.changes + 1}
     claim = (

@@ -10,7 +10,7 @@ Action = Literal["set", "promote", "roll_back", "delete"]
 
 
 class NameRow(Base):
-    """Outlives the name's models, so that no version number is used twice."""
+    """A model name. It outlives the name's models, so that no version number is used twice."""
 
     __tablename__ = "model_names"
 
@@ -29,7 +29,7 @@ class AliasRow(Base):
 
 
 class MoveRow(Base):
-    """One change of an alias. It has numbers of versions, so that it outlives their models."""
+    """One change of an alias. It stores version numbers, so that it can outlive the models."""
 
     __tablename__ = "alias_moves"
     __table_args__ = (Index(None, "name", "alias", "id"),)
@@ -58,7 +58,7 @@ class ModelRow(Tagged, Retriable, Base):
     metrics: Mapped[dict[str, Any] | None]
     # Null if an earlier release stored the model.
     brief_metrics: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    # What its import answered beside the description, for a retry to answer again.
+    # The fields that the import's answer added to the description, so a retry can return them.
     arrival: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     # No foreign key: a model stays when its job is deleted.
     job_id: Mapped[str | None]

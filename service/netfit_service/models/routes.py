@@ -60,7 +60,7 @@ def list_models(
 def describe_model(
     ref: Ref, database: DatabaseDep, predicts_only: PredictsOnly
 ) -> ModelDescription:
-    """A key for predictions gets no `categories` of a column of identifiers."""
+    """If the key is for predictions only, columns of identifiers have no `categories`."""
     described = operations.describe(database, ref)
     return without_identifiers(described) if predicts_only else described
 
@@ -76,7 +76,7 @@ def delete_model(
     request: Request,
     database: DatabaseDep,
     force: Annotated[
-        bool, Query(description="Even if an alias serves it, or would roll back to it.")
+        bool, Query(description="Delete it even if an alias serves it or would roll back to it.")
     ] = False,
 ) -> None:
     deletion.delete(database, ref, force=force)

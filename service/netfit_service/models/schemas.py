@@ -13,16 +13,16 @@ from netfit_service.models.orm import Action
 Label = str | bool | int | float
 Metric = Literal["rmse", "mae", "r2", "accuracy", "f1_macro", "log_loss", "roc_auc"]
 LAST_VERSION = 999_999_999
-IF_VERSION = "Only if the alias points at this version now. 0 means that it is not set."
+IF_VERSION = "Act only if the alias now points at this version. 0 means that it is not set."
 
 
 class FeatureDescription(BaseModel):
     name: str
     type: Literal["numeric", "categorical", "datetime", "time", "text"]
     min: float | str | None = Field(
-        description="The least in training; dates and times in ISO 8601."
+        description="The smallest value in training. Dates and times are in ISO 8601."
     )
-    max: float | str | None = Field(description="The greatest in training.")
+    max: float | str | None = Field(description="The largest value in training.")
     categories: list[str] | None
     typical: float | str | None = Field(
         default=None, description="About the median in training, or the commonest category."
@@ -32,7 +32,7 @@ class FeatureDescription(BaseModel):
 
 class StoredDecision(BaseModel):
     positive: Label
-    threshold: float = Field(description="The class is predicted from this probability on.")
+    threshold: float = Field(description="The class is predicted at or above this probability.")
 
 
 class ParameterCounts(BaseModel):
@@ -45,7 +45,7 @@ class ForecastOutline(BaseModel):
     series: list[str]
     known: list[str]
     horizon: int
-    step: str = Field(description="In words, such as `day` or `15 minutes`.")
+    step: str = Field(description="The time step in words, such as `day` or `15 minutes`.")
     origin: str = Field(description="The time of the last actual value.")
 
 
@@ -54,17 +54,20 @@ class Outline(BaseModel):
 
     task: Literal["regression", "classification"]
     features: list[FeatureDescription] = Field(
-        description="In the order that lists of values take."
+        description="The features, in the order that a row given as a list must follow."
     )
     targets: list[str]
     as_list: bool = Field(description="Whether each prediction is a list, in the order of targets.")
     classes: list[Label] | None
-    rows: int | None = Field(default=None, description="Of its training table, if that is known.")
+    rows: int | None = Field(
+        default=None, description="The number of rows in its training table, if known."
+    )
     networks: list[str] = Field(description="The type of each member: `mlp`, `rbf` or `wide`.")
     parameters: ParameterCounts
     training_rows_held: int = Field(
-        description="How many training rows' inputs the model and its exports contain. If that "
-        "was not counted in training, it is the number of its centres."
+        description="The number of training rows whose inputs the model and its exports "
+        "contain. If training did not count them, this is the number of the "
+        "model's centres."
     )
     max_interval: float | None = Field(
         description="The highest `interval` that the model's held-out errors allow; null if none."
@@ -76,9 +79,16 @@ class Outline(BaseModel):
     decision: StoredDecision | None = Field(
         default=None, description="Null if a classifier predicts the likeliest class."
     )
-    monotone: dict[str, str] = Field(default={}, description="The direction of each such input.")
-    monotone_class: Label | None = Field(default=None, description="The class that they are of.")
-    bounds: dict[str, Bound] = Field(default={}, description="Of each target that has them.")
+    monotone: dict[str, str] = Field(
+        default={}, description="The direction of each input in which the model is monotone."
+    )
+    monotone_class: Label | None = Field(
+        default=None,
+        description="The class whose probability follows the directions in `monotone`.",
+    )
+    bounds: dict[str, Bound] = Field(
+        default={}, description="The bounds of each target that has any."
+    )
     forecast: ForecastOutline | None = Field(default=None, description="Null unless it forecasts.")
     beats_baseline: bool | None = Field(
         default=None,
@@ -96,13 +106,15 @@ class ModelIdentity(BaseModel):
 class ModelDescription(Outline, ModelIdentity):
     aliases: list[str]
     tags: list[str]
-    metrics: MetricsJson | None = Field(description="As its job gave them; null if imported.")
+    metrics: MetricsJson | None = Field(
+        description="The scores from its job. Null if the model was imported."
+    )
     job_id: str | None
     created_at: datetime
 
 
 class Promotion(BaseModel):
-    """What the gate decided for one alias when a new version arrived."""
+    """The decision on whether an alias moves to a new version."""
 
     alias: str
     promoted: bool = Field(description="Whether the new version is the one that is served.")
@@ -122,11 +134,15 @@ class Promotion(BaseModel):
     message: str = Field(description="Which version is served, why, and how to change that.")
     holder_version: int | None = Field(default=None, description="The version served before.")
     metric: Metric | None = None
-    score: float | None = Field(default=None, description="The new model's.")
-    holder_score: float | None = Field(default=None, description="On the same rows.")
+    score: float | None = Field(default=None, description="The new version's score.")
+    holder_score: float | None = Field(
+        default=None, description="The score of the version served before, on the same rows."
+    )
     rows: int = Field(default=0, description="How many rows the two were scored on.")
     holder_may_have_seen_rows: bool = Field(
-        default=False, description="If so, both were scored on rows that they may have learned."
+        default=False,
+        description="Whether the version served before may have trained on these rows. If so, "
+        "the new one may have too.",
     )
 
 

@@ -38,7 +38,9 @@ async def import_model(
     database: DatabaseDep,
     lanes: LanesDep,
     tag: Annotated[Tags | None, Query(description=TAGS_DESCRIPTION)] = None,
-    force: Annotated[bool, Query(description="Serve it without comparing it.")] = False,
+    force: Annotated[
+        bool, Query(description="Serve the model without comparing it to the one served now.")
+    ] = False,
     idempotency_key: IdempotencyKey = None,
 ) -> ImportedModel:
     """Takes the `json` export, or a document written by hand. Nothing in it is ever run."""

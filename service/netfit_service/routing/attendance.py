@@ -1,4 +1,4 @@
-"""Long work lasts only while it is wanted: its client waits, its time holds and the server runs."""
+"""Ends a request's long work when its client leaves, its time runs out or the server stops."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -39,10 +39,11 @@ _under_way: set[_Attendance] = set()
 
 @asynccontextmanager
 async def attended(turns: CapacityLimiter, seconds: float | None = None) -> AsyncIterator[None]:
-    """Wait for a turn, and leave the block with a problem as soon as its work is not wanted.
+    """Wait for a turn, then run the block. Raise a problem as soon as its work is unwanted.
 
-    The request's body must have been read. `seconds` count from the turn, up to the setting.
-    Threads that the block starts learn of its end from `stop_if_abandoned`.
+    The request's body must have been read already. The time limit of `seconds` starts with the
+    turn, and is capped by `max_request_seconds`. Threads that the block starts must call
+    `stop_if_abandoned` to learn that it has ended.
     """
     scope, receive = current_call.get()
     most = scope["app"].state.settings.max_request_seconds
@@ -66,14 +67,17 @@ async def attended(turns: CapacityLimiter, seconds: float | None = None) -> Asyn
 
 
 def stop_if_abandoned() -> None:
-    """For a thread to call between the steps of long work. Outside `attended` it does nothing."""
+    """Raise if the request was abandoned. Threads call this between the steps of long work.
+
+    Outside `attended` it does nothing.
+    """
     attendance = _attendance.get()
     if attendance and attendance.ending:
         raise _client_left()
 
 
 def next_message(child: ChildProcess) -> Any:
-    """As `child.receive()`, while the answer is wanted."""
+    """Return the child's next message, or raise if the request is abandoned first."""
     while True:
         stop_if_abandoned()
         if (message := child.receive(_POLL_SECONDS)) is not None:
@@ -81,7 +85,7 @@ def next_message(child: ChildProcess) -> Any:
 
 
 def end_all() -> None:
-    """For a server that is stopping."""
+    """End all long requests with a 503, because the server is stopping."""
     detail = "The service is stopping, and gave up this request. Send it again."
     for attendance in _under_way:
         attendance.end(ProblemError(503, "shutting_down", detail, headers={"Retry-After": "5"}))

@@ -18,7 +18,7 @@ _INFLATED_BYTES = 2**20
 
 
 class SpooledBody:
-    """A large body, which waits on disk for its turn. A child process is sent its bytes."""
+    """A large body that waits on disk for its turn. It is pickled as bytes for a child process."""
 
     def __init__(self) -> None:
         self.file = cast(BinaryIO, SpooledTemporaryFile(THREAD_BYTES, dir=temporary_folder()))  # noqa: SIM115
@@ -36,7 +36,7 @@ Body = bytes | SpooledBody
 
 
 async def receive_body(headers: Mapping[str, str], receive: Receive, limits: Limits) -> Body:
-    """The body without its Content-Encoding or, of a multipart form, the field `file`."""
+    """Return the decompressed body or, for a multipart form, its field `file`."""
     length = int(headers.get("content-length", 0))
     limits.check_bytes(length)
     encoding = headers.get("content-encoding", "identity").lower()

@@ -1,4 +1,4 @@
-"""What a route can ask for in its signature. Each is async, so that none takes a thread."""
+"""FastAPI dependencies for routes. Each is async, so that none takes a thread."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -46,7 +46,9 @@ async def _page(
 
 async def _filters(
     name: Annotated[str | None, Query(description="Only those of this name.")] = None,
-    tag: Annotated[Tags | None, Query(description="Only those with each such tag.")] = None,
+    tag: Annotated[
+        Tags | None, Query(description="Only those that have all of these tags.")
+    ] = None,
     created_after: Annotated[datetime | None, Query(description=_MOMENT)] = None,
     created_before: Annotated[datetime | None, Query(description=_MOMENT)] = None,
 ) -> Filters:
@@ -54,12 +56,12 @@ async def _filters(
 
 
 def _zoned(moment: datetime | None) -> datetime | None:
-    """The first and the last year are left out, in which a change of zone can overflow."""
+    """Assume UTC if no zone is given. Avoid years 1 and 9999, where conversion can overflow."""
     return moment and min(max(moment.replace(tzinfo=moment.tzinfo or UTC), _EARLIEST), _LATEST)
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
-    """FastAPI ignores them, so a misspelt `?dryrun=true` would train a model."""
+    """Refuse unknown query parameters. FastAPI ignores them, so `?dryrun=true` would train."""
     if not request.query_params:
         return
     known = [

@@ -15,5 +15,5 @@ class DirectRoute(APIRoute):
 
 
 def headers_of(request: Request) -> dict[str, str]:
-    """One pass over the headers, where Starlette makes one for each that is asked for."""
+    """Return the headers as a dict, built in one pass. Starlette makes a pass for each lookup."""
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in request["headers"]}

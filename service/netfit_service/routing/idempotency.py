@@ -1,4 +1,4 @@
-"""Requests that are safe to repeat: all with one `Idempotency-Key` make one thing between them."""
+"""Makes requests safe to repeat: those with the same `Idempotency-Key` create only one thing."""
 
 import hashlib
 import re
@@ -18,14 +18,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Claim:
-    """A key, with what tells a retry from another request. The fields are those of `Retriable`."""
+    """An idempotency key, and a digest of the request that tells a retry from a different one.
+
+    The fields are those of `Retriable`.
+    """
 
     idempotency_key: str | None = None
     request_digest: str | None = None
 
     @classmethod
     def of(cls, key: str | None, request: Callable[[], object]) -> "Claim":
-        """`request` gives all that the request says, as JSON. It is only called for a key."""
+        """Make a claim. `request` returns the request as JSON, and is called only with a key."""
         return cls(key, hashlib.sha256(orjson.dumps(request())).hexdigest()) if key else cls()
 
     def earlier_row(self, session: Session, table: Any) -> Any:
@@ -38,14 +41,14 @@ class Claim:
 
 
 def bare_key(header: str | None) -> str | None:
-    """The header's draft writes the key as a quoted string (RFC 8941), and most clients do not."""
+    """Unquote the key. The IETF draft quotes it (RFC 8941), but most clients do not."""
     if quoted := re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', header or ""):
         header = re.sub(r"\\(.)", r"\1", quoted[1])
     return header or None
 
 
 def once(find_earlier: Callable[[], T | None], make: Callable[[], T]) -> T:
-    """What an earlier request with the key made, or else what `make` does."""
+    """Return what an earlier request with the same key made, or else the result of `make`."""
     if earlier := find_earlier():
         return earlier
     try:

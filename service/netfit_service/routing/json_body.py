@@ -12,7 +12,7 @@ _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
 def parse_json(content: bytes) -> Any:
-    """NaN, which Python's own `json` writes for a missing number, is read as null."""
+    """Parse JSON. NaN, which Python's `json` writes for a missing number, is read as null."""
     content = content.removeprefix(codecs.BOM_UTF8)
     try:
         return orjson.loads(content)

@@ -1,4 +1,4 @@
-"""Reads a small JSON body whatever its Content-Type: by default, curl calls it a form."""
+"""Reads a small JSON body whatever its Content-Type, since curl labels it a form by default."""
 
 import codecs
 from collections.abc import Callable, Coroutine, Iterable
@@ -11,12 +11,12 @@ from starlette.types import Message
 
 from netfit_service.errors import ProblemError
 
-# Far more than any route takes, and fewer than the libraries behind them can walk.
+# This is far deeper than any route needs, and shallow enough for the libraries to recurse through.
 _MOST_LEVELS = 64
 
 
 async def receive_json(request: Request) -> Any:
-    """None if there is no body."""
+    """Return the parsed JSON body, or None if there is no body."""
     content, limit = bytearray(), request.app.state.settings.max_body_bytes
     async for chunk in request.stream():
         content += chunk
@@ -59,7 +59,7 @@ class JsonRoute(APIRoute):
             unread: list[Message] = [{"type": "http.request", "body": content}]
 
             async def receive() -> Message:
-                """The body, and after it any news that the client has left."""
+                """Return the body first, and then pass on later messages such as a disconnect."""
                 return unread.pop() if unread else await request.receive()
 
             headers = [(b"content-type", b"application/json"), *request["headers"]]

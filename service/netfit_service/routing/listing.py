@@ -16,7 +16,7 @@ class Filters:
     created_before: datetime | None
 
     def select(self, table: Any) -> Select[Any]:
-        """The rows of `table` that pass, with their tags."""
+        """Return a query for the rows of `table` that pass the filters, with their tags loaded."""
         query = select(table).options(selectinload(table.tag_rows))
         if self.name is not None:
             query = query.where(table.name == self.name)
@@ -28,7 +28,7 @@ class Filters:
 
 
 def brief_metrics(metrics: dict[str, Any]) -> dict[str, Any]:
-    """Without the scores that grow with the number of classes or targets."""
+    """Return the metrics without those whose size grows with the number of classes or targets."""
     return {part: scores and _single_figures(scores) for part, scores in metrics.items()}
 
 

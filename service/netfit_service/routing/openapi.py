@@ -1,4 +1,4 @@
-"""OpenAPI for the routes that read their own requests, which FastAPI therefore cannot see into."""
+"""OpenAPI definitions for routes that parse their own requests, which FastAPI cannot inspect."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ OR_FILES: dict[int | str, dict[str, Any]] = {
 
 
 def inline_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """The model's JSON schema with no references, which would point outside the document."""
+    """Return the model's JSON schema with its references expanded, as they would not resolve."""
     schema = model.model_json_schema()
     definitions = schema.pop("$defs", {})
 

@@ -29,11 +29,11 @@ class PageRequest:
 
     @property
     def offset(self) -> int:
-        """Where the page starts, for a list that never changes, whose cursor is a position."""
+        """The position at which the page starts, in a list that never changes."""
         return int(self._checked_cursor(r"[0-9]{1,15}") or 0)
 
     def at_offset(self, items: Sequence[Item], total: int) -> Page[Item]:
-        """The page of `items` read from `offset`, in a list of `total` items."""
+        """Return the page of `items`, which were read at `offset` from a list of `total` items."""
         end = self.offset + len(items)
         return Page(items=list(items), next=str(end) if end < total else None)
 
@@ -44,7 +44,7 @@ class PageRequest:
         id_column: InstrumentedAttribute[str],
         describe: Callable[[Any], Item],
     ) -> Page[Item]:
-        """A page of the ORM rows of `query`. Rows added or deleted meanwhile shift nothing."""
+        """Return a page of the query's rows. Rows added or deleted meanwhile do not shift pages."""
         if last_id := self._checked_cursor(r"[a-z]+_[0-9a-f]+"):
             query = query.where(id_column < last_id)
         rows = session.scalars(query.order_by(id_column.desc()).limit(self.limit + 1)).all()

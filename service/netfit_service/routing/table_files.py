@@ -17,7 +17,7 @@ from netfit_service.routing.xlsx_file import write_xlsx
 JSON, CSV, PARQUET = "application/json", "text/csv", "application/vnd.apache.parquet"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 Cells = Sequence[Any] | np.ndarray[Any, Any] | pl.Series
-# Not a data frame, since Polars takes some names of columns for patterns.
+# This is not a data frame, since Polars treats some column names as regular expressions.
 Columns = dict[str, pl.Series]
 
 _NAMES = {JSON: JSON, CSV: CSV, XLSX: XLSX, PARQUET: PARQUET, "application/x-parquet": PARQUET}
@@ -27,7 +27,7 @@ _ACCEPTED = re.compile(
 
 
 def accepted_file(headers: Mapping[str, str]) -> str | None:
-    """The type of file that Accept ranks above JSON, if any. Of equals, the first named wins."""
+    """Return the file type that Accept ranks above JSON, if any. The first listed wins a tie."""
     return _preferred_file(headers.get("accept", ""))
 
 
@@ -42,7 +42,7 @@ def _preferred_file(accept: str) -> str | None:
 
 
 def named_columns(columns: Iterable[tuple[str, Cells]]) -> Columns:
-    """A name that is taken gets an underscore."""
+    """Return the columns by name, appending underscores to a name that is already taken."""
     named: Columns = {}
     for name, cells in columns:
         while name in named:
@@ -69,7 +69,7 @@ def _series(cells: Cells) -> pl.Series:
     are_small_integers = kinds == {int} and all(abs(cell or 0) < 2**63 for cell in cells)
     if are_small_integers or kinds in ({float}, {bool}):
         return pl.Series(cells)
-    # The cells of one column may differ in type, and each is written as its own.
+    # The cells of a column may differ in type, so each is turned into text by its own type.
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
 
 

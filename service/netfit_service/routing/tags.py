@@ -12,4 +12,4 @@ TAGS_DESCRIPTION = "Words to find it by in lists, such as `nightly` or `team:pum
 class Retagging(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"tags": ["trial"]}]})
 
-    tags: Tags = Field(description="They replace those that it has.")
+    tags: Tags = Field(description="These replace the current tags.")

@@ -30,7 +30,7 @@ class Upload:
 async def spooled(
     content_type: str, chunks: AsyncIterator[bytes], limits: TableLimits, declared_bytes: int = 0
 ) -> AsyncIterator[Upload]:
-    """The file that a request carries, in a temporary file that lasts as long as the block."""
+    """Yield the request's file as a temporary file, which is deleted when the block ends."""
     check_bytes(limits, declared_bytes - _FORM_BYTES)
     with SpooledTemporaryFile(_BATCH_BYTES, dir=temporary_folder()) as file:
         upload = Upload(cast(BinaryIO, file))

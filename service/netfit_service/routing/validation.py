@@ -16,7 +16,7 @@ M = TypeVar("M", bound=BaseModel)
 _MAX_FAULTS = 20
 _UNKNOWN_FIELD = ("extra_forbidden", "unexpected_keyword_argument")
 _MAX_SHOWN = 60
-# What was wanted, by the first word of the type of Pydantic's error.
+# Describes the expected value, keyed by the first word of Pydantic's error type.
 _KINDS = {
     "bool": "true or false",
     "int": "a whole number",
@@ -43,7 +43,7 @@ def spec_errors_as_problems() -> Iterator[None]:
 
 
 def validation_problem(errors: Sequence[Mapping[str, Any]], body: object) -> ProblemError:
-    """`errors` are Pydantic's, located within `body`."""
+    """Return a 422 problem for Pydantic's `errors`, whose locations refer to `body`."""
     by_field: dict[str, list[Mapping[str, Any]]] = {}
     for error in map(_located, errors[: 5 * _MAX_FAULTS]):
         by_field.setdefault(_field(error, body), []).append(error)
@@ -58,7 +58,10 @@ def validation_problem(errors: Sequence[Mapping[str, Any]], body: object) -> Pro
 
 
 def _located(error: Mapping[str, Any]) -> Mapping[str, Any]:
-    """An option class checks its own bounds, so Pydantic's location ends at the class."""
+    """Add the field to an error's location, where Pydantic's own location ends at the class.
+
+    That happens when an option class checks its own bounds, or when a union's `type` is invalid.
+    """
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, SpecError):
         return {**error, "loc": (*error["loc"], *cause.field.split("."))}
@@ -68,7 +71,7 @@ def _located(error: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _field(error: Mapping[str, Any], body: Any) -> str:
-    """The error's location, without the names of union members that Pydantic puts in it."""
+    """Return the error's location, without the names of union members that Pydantic puts in it."""
     path = ""
     for depth, step in enumerate(error["loc"], 1):
         if isinstance(body, list) and isinstance(step, int) and step < len(body):
@@ -81,8 +84,8 @@ def _field(error: Mapping[str, Any], body: Any) -> str:
 
 
 def _explanation(errors: Sequence[Mapping[str, Any]]) -> str:
-    """One sentence for all the errors of a field."""
-    # A member of a union that took the value's type has more to say than those that did not.
+    """Return one sentence that covers all the errors of a field."""
+    # An error from a union member that accepted the value's type is more informative than the rest.
     if specific := [_message(error) for error in errors if not _wanted(error)]:
         return "; ".join(dict.fromkeys(specific))
     *others, last = dict.fromkeys(kind for error in errors for kind in _wanted(error))
@@ -97,7 +100,7 @@ def _explanation(errors: Sequence[Mapping[str, Any]]) -> str:
 
 
 def _wanted(error: Mapping[str, Any]) -> list[str]:
-    """What the value should have been, if the error is that it is something else."""
+    """Return the expected types or choices if the error is a mismatch, or else an empty list."""
     kind, context = error["type"], error.get("ctx", {})
     if kind in ("literal_error", "union_tag_invalid"):
         choices = context.get("expected") or context["expected_tags"]

@@ -1,6 +1,6 @@
-"""Requests that arrive together share one pass, since a few rows cost little more than one.
+"""Lets concurrent requests share one forward pass, since a few rows cost little more than one.
 
-There is no timer. A batch holds the requests that the event loop has in hand already.
+There is no timer. A batch holds the requests that the event loop has already received.
 """
 
 import asyncio
@@ -21,9 +21,9 @@ class Batcher:
         batch.append(task)
         await asyncio.sleep(0)
         if len(batch) > 1 and self._gathering.get(key) is batch:
-            # Under load, those that came during that turn of the loop join too.
+            # Under load, yield once more, so requests that arrived meanwhile can join too.
             await asyncio.sleep(0)
-        # The first to wake predicts for all.
+        # The first request to resume predicts for the whole batch.
         if self._gathering.get(key) is batch:
             del self._gathering[key]
             if len(batch) > 1:
@@ -31,7 +31,7 @@ class Batcher:
 
 
 def _predict(batch: list[PredictionTask], wanted: Wanted) -> None:
-    # After a failure each predicts alone, so that an error reaches only the request that caused it.
+    # If the batch fails, each request predicts alone, so an error reaches only its own request.
     with suppress(Exception):
         parts = batch[0].loaded.model.predict_each([task.cells for task in batch], wanted)
         for task, part in zip(batch, parts, strict=True):

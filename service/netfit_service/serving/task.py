@@ -27,7 +27,7 @@ from netfit_service.serving.traffic.sample import Asked
 MOST_WARNINGS = 50
 # Calling a layer takes as long as this many multiplications, however few the rows.
 _CALL_OPERATIONS = 2**13
-# Proxies refuse answers whose headers pass 4 or 8 kB.
+# Proxies refuse answers whose headers exceed 4 or 8 kB.
 _HEADER_BYTES = 3000
 
 
@@ -42,10 +42,11 @@ class Reply:
 
 @dataclass
 class PredictionTask(ABC):
-    """`lines` are the rows' line numbers and `warnings` the reader's, where a file was read.
+    """The rows and options of one prediction request.
 
-    `unseen` has the caller's labels that the model does not know, by feature, and `spelt` the
-    columns of those features and of its texts. Rows that have `ids` are logged.
+    If a file was read, `lines` are the rows' line numbers and `warnings` are the reader's. `unseen`
+    maps features to the caller's labels that the model does not know. `spelt` has the columns of
+    those features, and of text features, as the caller wrote them. Rows that have `ids` are logged.
     """
 
     loaded: LoadedModel
@@ -60,7 +61,7 @@ class PredictionTask(ABC):
     # How many numbers the answer holds, and about how many multiplications it takes.
     values: int = field(init=False)
     operations: int = field(init=False)
-    # Its part of a pass that it shared with other requests, if it did.
+    # This request's part of the result, if it was batched with other requests.
     shared: Prediction | None = field(init=False, default=None)
     _threads: int = field(init=False, default=1)
     _asked: Asked | None = field(init=False, default=None)
@@ -81,7 +82,7 @@ class PredictionTask(ABC):
             parameters, layers = self.loaded.noise_size
             self.operations += rows * parameters + _CALL_OPERATIONS * layers
         if self.options.explain:
-            # Each made-up row that it predicts counts as a number, which bounds its time.
+            # Each synthetic row of an explanation counts as a value, so the limit bounds its time.
             self.values += rows * (self._coalitions() + outputs * len(model.features))
             self.operations *= self._coalitions()
         self.limits.check_values(self.values)
@@ -130,7 +131,7 @@ class PredictionTask(ABC):
 
 
 def located(found: Sequence[EngineNotice], lines: Integers | None) -> list[Notice]:
-    """The engine's warnings, with the rows of a file as its line numbers."""
+    """Convert the engine's warnings. For a file, row positions become line numbers."""
     return [
         Notice(
             code=one.code,
@@ -160,7 +161,7 @@ def _overflow(prediction: Prediction) -> EngineNotice:
 
 
 def warnings_header(warnings: list[Notice]) -> dict[str, str]:
-    """Return as many as fit, as JSON in printable ASCII, so that no name can break the header."""
+    """Return a header with as many warnings as fit, as ASCII JSON so that no name can break it."""
     for most in range(len(warnings), 0, -1):
         text = json.dumps([warning.model_dump() for warning in bounded(warnings, most)])
         if len(text) <= _HEADER_BYTES:

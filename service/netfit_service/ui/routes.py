@@ -6,7 +6,7 @@ from fastapi.staticfiles import StaticFiles
 
 router = APIRouter(include_in_schema=False)
 
-# Windows may register another type for it, and browsers would then refuse the modules.
+# Windows may register another type for .js, and browsers would then refuse the modules.
 mimetypes.add_type("text/javascript", ".js")
 
 _FILES = StaticFiles(directory=Path(__file__).with_name("static"))
@@ -19,14 +19,14 @@ _POLICY = (
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
-    # With no policy allowed, the browser refuses innerHTML and its kin outright.
+    # With no Trusted Types policy allowed, the browser refuses innerHTML and similar sinks.
     "require-trusted-types-for 'script'",
     "trusted-types 'none'",
 )
 _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "X-Content-Type-Options": "nosniff",
-    # Checked at every load, so that an upgrade never mixes old modules with new.
+    # Browsers revalidate at every load, so an upgrade never mixes old modules with new ones.
     "Cache-Control": "no-cache",
 }
 

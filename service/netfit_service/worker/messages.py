@@ -23,9 +23,10 @@ STOP, CHECKPOINT = "stop", "checkpoint"
 
 @dataclass
 class Update:
-    """What a task has to report while it runs. `spec` is set once it has chosen defaults.
+    """The progress that a task reports while it runs.
 
-    `offers` has, by key, each trial that is offered to other slots, or None to withdraw it.
+    `spec` is set once the task has chosen its defaults. `offers` maps keys to the trials that are
+    offered to other slots, or to None to withdraw an offer.
     """
 
     points: list[HistoryPoint] = field(default_factory=list)
@@ -57,7 +58,7 @@ class Ending(Protocol):
     """What the task of a job returns."""
 
     def prepared(self, database: Database, job_id: str) -> "Ending":
-        """With whatever takes too long to be done in a transaction."""
+        """Return the ending after doing the work that is too slow for a transaction."""
 
     def store(self, session: Session, job: JobRow) -> None:
         """Record the result and end the job. The worker calls this, with the job's row locked."""
@@ -65,7 +66,7 @@ class Ending(Protocol):
 
 @dataclass(frozen=True)
 class Failed:
-    """`trace` is for the log, when the error was unexpected."""
+    """The ending of a job that failed. `trace` is set for the log if the error was unexpected."""
 
     error: JobError
     trace: str | None = None
@@ -80,7 +81,10 @@ class Failed:
 def end_job(
     database: Database, job_id: str, ending: Ending, save: Callable[[Ending], None]
 ) -> None:
-    """`save` stores an ending in a transaction of its own."""
+    """Prepare an ending and store it with `save`, which opens a transaction of its own.
+
+    If the prepared ending has gone stale, both steps are repeated.
+    """
     while True:
         with suppress(StaleError):
             return retry(save, retry(ending.prepared, database, job_id))

@@ -1,1 +1,1 @@
-"""Optimal designs, suggested runs and first plans."""
+"""Design of experiments: optimal designs, suggested runs and plans for the first runs."""

@@ -11,7 +11,7 @@ from netfit_service.models.schemas import ModelIdentity
 Cell = StrictBool | StrictInt | StrictFloat | str | None
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1, description="The same seed gives the same items.")]
 Inputs = dict[str, Cell | datetime | time]
-# Null where the model overflows.
+# A value for each target. It is null where the model's output overflows.
 ByTarget = dict[str, float | None]
 
 
@@ -23,9 +23,11 @@ class InputRange(_Body):
     min: StrictFloat | str | None = Field(None, description="A number, a date or a time of day.")
     max: StrictFloat | str | None = None
     integer: bool | None = Field(
-        None, description="Whole numbers only, or whole days. By default, if it was always whole."
+        None,
+        description="Allow only whole numbers, or whole days. By default this is true if the "
+        "input was always whole in training.",
     )
-    log: bool = Field(False, description="Spread points evenly by ratio.")
+    log: bool = Field(False, description="Spread the points evenly on a logarithmic scale.")
 
 
 Domain = InputRange | Annotated[list[Cell], Field(max_length=1000)] | Cell
@@ -35,12 +37,16 @@ Linear = Annotated[
 
 
 class DesignRequest(_Body):
-    minimize: str | list[str] = Field([], description="A target, or several.")
-    maximize: str | list[str] = Field([], description="A target, or several.")
-    match: dict[str, float] = Field({}, description="The value wanted of each of some targets.")
-    constraints: dict[str, Constraint] = Field({}, description="Limits, by target.")
+    minimize: str | list[str] = Field([], description="The target or targets to minimize.")
+    maximize: str | list[str] = Field([], description="The target or targets to maximize.")
+    match: dict[str, float] = Field(
+        {}, description="Maps targets to the values that they should match."
+    )
+    constraints: dict[str, Constraint] = Field({}, description="Maps targets to their limits.")
     inputs: dict[str, Domain] = Field(
-        {}, description="A value, a list or a range. Others range over what training saw."
+        {},
+        description="Maps inputs to a value, a list or a range. Other inputs range over the "
+        "values seen in training.",
     )
     linear: Linear = []
     keep_relations: bool = Field(
@@ -48,9 +54,13 @@ class DesignRequest(_Body):
     )
     count: int = Field(DesignProblem.count, ge=1, le=MOST_ITEMS)
     pending: list[dict[str, Cell]] = Field(
-        [], max_length=500, description="The inputs of runs under way, which no item repeats."
+        [],
+        max_length=500,
+        description="The inputs of runs that are under way. No item repeats one of them.",
     )
-    interval: float | None = Field(None, gt=0, lt=1, description="The probability of the bounds.")
+    interval: float | None = Field(
+        None, gt=0, lt=1, description="The coverage probability of `lower` and `upper`."
+    )
     max_seconds: float = Field(DesignProblem.max_seconds, gt=0, le=MOST_SECONDS)
     seed: Seed = DesignProblem.seed
 
@@ -60,10 +70,15 @@ class DesignItem(BaseModel):
     predictions: ByTarget
     lower: ByTarget | None
     upper: ByTarget | None
-    novelty: float | None = Field(description="1 or more if it is unlike the training rows.")
-    violations: ByTarget = Field(description="By how much it misses each constraint that it does.")
+    novelty: float | None = Field(
+        description="It is 1 or more if the item is unlike the training rows."
+    )
+    violations: ByTarget = Field(
+        description="The amount by which the item misses each constraint that it violates."
+    )
     probability_of_success: float | None = Field(
-        description="That a run here does not fail. Null if the model's runs are not at hand."
+        description="The probability that a run at these inputs does not fail. Null if the "
+        "runs that the model was trained on are not available."
     )
 
 
@@ -72,7 +87,10 @@ class DesignAnswer(BaseModel):
     items: list[DesignItem] = Field(description="Best first. Empty if nothing is feasible.")
     nearest_miss: DesignItem | None
     interval: float | None
-    linear: list[LinearConstraint] = Field(description="Those asked for, and those found and kept.")
+    linear: list[LinearConstraint] = Field(
+        description="The linear constraints that were requested, and those that were found in the "
+        "training rows and kept."
+    )
     warnings: list[Notice]
 
 
@@ -81,7 +99,9 @@ class PlanRequest(_Body):
     linear: Linear = []
     count: int = Field(ge=1, le=MOST_RUNS)
     targets: list[str] = Field(
-        [], max_length=100, description="In a file, an empty column is added for each."
+        [],
+        max_length=100,
+        description="If the answer is a file, it gets an empty column for each of these.",
     )
     seed: Seed = 0
 

@@ -1,4 +1,4 @@
-"""From a request's JSON values to the engine's, read as a prediction reads them."""
+"""Converts the JSON values of a design request for the engine, by the rules of a prediction."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -23,7 +23,10 @@ def domain_of(feature: Feature, given: Domain) -> Any:
 
 
 def planned_domain(name: str, given: Domain) -> Any:
-    """With no model to ask, a range's type is the first that both its ends can be read as."""
+    """Return the domain of an input in a plan, where no model gives the input's type.
+
+    A range takes the first type that fits both of its ends: number, date or time of day.
+    """
     if not isinstance(given, InputRange):
         return given
     for feature in (NumericFeature(name, kind) for kind in ("numeric", "datetime", "time")):
@@ -37,7 +40,7 @@ def planned_domain(name: str, given: Domain) -> Any:
 def pending_table(
     model: Model, rows: Sequence[Mapping[str, Cell]], inputs: Mapping[str, Domain]
 ) -> Table | None:
-    """A row may leave out an input that `inputs` fixes."""
+    """Return the pending runs as a table. A row may leave out an input that `inputs` fixes."""
     fixed = {name: one for name, one in inputs.items() if not isinstance(one, InputRange | list)}
     whole = [{**fixed, **row} for row in rows]
     for at, row in enumerate(whole):

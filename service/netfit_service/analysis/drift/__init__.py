@@ -1,1 +1,1 @@
-"""Whether a dataset, or what a model has been asked lately, is unlike its training rows."""
+"""Measures how far a dataset, or a model's recent requests, differ from its training rows."""

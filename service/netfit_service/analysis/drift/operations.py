@@ -18,7 +18,8 @@ from netfit_service.serving.stored import load_for
 from netfit_service.serving.task import bounded, located
 from netfit_service.serving.traffic.monitor import Monitor
 
-# A score has fallen if it is lower by this much, and by so many standard errors.
+# A score has fallen if it is below the test score by more than LEAST_FALL, and by more than
+# STANDARD_ERRORS standard errors of the difference.
 LEAST_FALL, STANDARD_ERRORS = 0.05, 3
 
 
@@ -83,7 +84,7 @@ def _score(
 ) -> DriftScore | None:
     if scores is None:
         return None
-    # A threshold gives up accuracy on purpose.
+    # A decision threshold gives up accuracy on purpose, so such a model is compared by ROC AUC.
     metric: Literal["r2", "accuracy", "roc_auc"] = (
         "roc_auc" if loaded.model.threshold else "accuracy" if loaded.model.classes else "r2"
     )
@@ -95,6 +96,6 @@ def _score(
 
 
 def _standard_error(scores: dict[str, Any], metric: str) -> float:
-    """Of several targets, the largest."""
+    """Return the metric's standard error, or the largest one if there are several targets."""
     each = scores.get("per_target", {"": scores}).values()
     return float(max(one.get("standard_errors", {}).get(metric) or 0.0 for one in each))

@@ -20,7 +20,7 @@ class KeyCheck:
         ]
 
     def __call__(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> Right:
-        """Raise unless the request may go on, and else give its right."""
+        """Return the right that the request is granted, or raise if it may not go on."""
         needed = right_needed(method, path)
         if needed is Right.NONE:
             return needed

@@ -1,7 +1,8 @@
-"""Keeps a service with no keys to its own machine.
+"""Restricts a service that has no keys to callers on its own machine.
 
-Listening on loopback is not enough, as a browser there runs pages from anywhere. Such a page can
-post to the service, which shows in Origin, or point its own name at 127.0.0.1, which shows in Host.
+Listening on loopback is not enough, since a browser on that machine runs pages from anywhere. Such
+a page can post to the service, which the Origin header reveals. It can also point its own domain at
+127.0.0.1 (DNS rebinding), which the Host header reveals.
 """
 
 import re
@@ -55,7 +56,7 @@ def _names_loopback(host_header: bytes) -> bool:
 
 
 def _is_loopback(host: str) -> bool:
-    """Names are never looked up: their owners can point them anywhere."""
+    """Return whether the host is loopback, without DNS: a name's owner can point it anywhere."""
     try:
         return host.lower() == "localhost" or ip_address(host).is_loopback
     except ValueError:

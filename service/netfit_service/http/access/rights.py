@@ -1,11 +1,11 @@
-"""What each request needs. One that is not listed here needs a key with all rights."""
+"""The right that each request needs. A request that is not listed needs a key with all rights."""
 
 import re
 from enum import IntEnum
 
 
 class Right(IntEnum):
-    """Each includes those before it."""
+    """A level of access. Each level includes those before it."""
 
     NONE = 0
     PREDICT = 1
@@ -13,7 +13,7 @@ class Right(IntEnum):
 
 
 def _any_of(*requests: str) -> re.Pattern[str]:
-    """In a path, `*` stands for one segment and `**` for the rest."""
+    """Compile a pattern for these requests. `*` is one path segment, and `**` is all the rest."""
     patterns = (re.escape(one).replace(r"\*\*", ".+").replace(r"\*", "[^/]+") for one in requests)
     return re.compile("|".join(patterns))
 

@@ -1,4 +1,4 @@
-"""A program as the body of a C function of one row."""
+"""Prints a program as the body of a C function that predicts one row."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from netfit_engine.host import Operation, Program
 
-# The others are functions of math.h. fmax and fmin would turn a NaN into a number.
+# Operations not listed here are functions of math.h. fmax and fmin are avoided, since they would
+# turn a NaN into a number.
 _EXPRESSIONS = {
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
@@ -25,7 +26,10 @@ _NUMBERS_PER_LINE = 4
 
 
 def c_body(program: Program, inputs: Sequence[str], outputs: Sequence[str]) -> str:
-    """`inputs` and `outputs` name the function's arrays. It returns at an output that is NULL."""
+    """Return the function's body. `inputs` and `outputs` name its array parameters.
+
+    The C function returns early at the first output that is NULL.
+    """
     printer, lines = _Printer(program, inputs, "v"), []
     for name, output in zip(outputs, program.outputs, strict=True):
         lines += [f"if (!{name}) return;", *printer.statements_for(output)]
@@ -34,7 +38,7 @@ def c_body(program: Program, inputs: Sequence[str], outputs: Sequence[str]) -> s
 
 
 def c_array(numbers: ArrayLike) -> str:
-    """An initializer, row after row, that reads back to the last bit."""
+    """Return a C initializer in row-major order, whose numbers read back exactly."""
     texts = list(map(_number, np.ravel(numbers).tolist()))
     starts = range(0, len(texts), _NUMBERS_PER_LINE)
     lines = (", ".join(texts[start : start + _NUMBERS_PER_LINE]) for start in starts)
@@ -46,12 +50,12 @@ class _Printer:
         self._operations, self._inputs, self._prefix = program.operations, inputs, prefix
         self._names = {one: f"{prefix}{number}" for one, number in program.variables().items()}
         self._widths = {name: one.width for one, name in self._names.items()}
-        # By the identity of the array, which several operations may share.
+        # Tables are keyed by the array's `id`, since several operations may share an array.
         self._tables: dict[int, tuple[str, str]] = {}
         self._printed = 0
 
     def statements_for(self, output: Operation) -> list[str]:
-        """Those that are still to be printed, up to this output's."""
+        """Return the statements that are not yet printed, up to those that compute `output`."""
         start = self._printed
         self._printed = max(start, self._operations.index(output) + 1)
         waiting = self._operations[start : self._printed]

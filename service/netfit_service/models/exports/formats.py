@@ -28,9 +28,9 @@ FORMATS: dict[ExportFormat, Format] = {
 
 
 def spellings_of(feature: CategoricalFeature) -> dict[str, int]:
-    """Return the positions of the texts that an export which compares bytes can find.
+    """Map the texts that an export recognizes by comparing bytes to their categories' positions.
 
-    They are the categories in their usual letter cases, and the markers of a missing label.
+    They are the categories in their common letter cases, and the markers of a missing label.
     """
     cases = (str.lower, str.upper, str.title, str.capitalize)
     texts = [*(case(one) for one in feature.categories for case in cases), *feature.missing]
@@ -42,7 +42,7 @@ def spellings_of(feature: CategoricalFeature) -> dict[str, int]:
 
 
 def file_name(loaded: LoadedModel, kind: ExportFormat) -> str:
-    """One that Python can import. A model's name is plain ASCII, and so safe in a header."""
+    """Return a file name that Python can import. A model's name is ASCII, so safe in a header."""
     return f"{loaded.name.replace('-', '_')}_v{loaded.version}.{FORMATS[kind].suffix}"
 
 

@@ -1,4 +1,4 @@
-"""A program as the nodes of an ONNX graph of doubles."""
+"""Translates a program into the nodes of an ONNX graph in double precision."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from netfit_engine.host import Operation, Program
 
-# The other elementwise operations have NumPy's names, with a capital.
+# Other elementwise operations have the same name in ONNX as in NumPy, but capitalized.
 _NAMES = {
     "subtract": "Sub",
     "multiply": "Mul",
@@ -22,13 +22,13 @@ _TESTS = {"equal": "Equal", "greater_equal": "GreaterOrEqual", "isnan": "IsNaN"}
 
 
 class Graph:
-    """A value is known by its name, which comes from `names`."""
+    """An ONNX graph under construction. Each value has a name, which is taken from `names`."""
 
     def __init__(self, names: Iterator[str]) -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._names = names
-        # By the identity of the array, which several operations may share.
+        # Tables are keyed by the array's `id`, since several operations may share an array.
         self._tables: dict[int, str] = {}
 
     def constant(self, values: ArrayLike, dtype: type = np.float64) -> str:
@@ -45,7 +45,7 @@ class Graph:
         return name
 
     def add_program(self, program: Program, inputs: Sequence[str]) -> list[str]:
-        """Returns its outputs."""
+        """Add a program's nodes, and return the names of its outputs."""
         values: dict[Operation, str] = {}
         for one in program.operations:
             if one.kind == "input":
@@ -82,7 +82,7 @@ class Graph:
         return self.node(_NAMES.get(kind, kind.capitalize()), first, *others)
 
     def _linear(self, matrix: ArrayLike, x: str) -> str:
-        # Not MatMul: runtimes fold a factor beside one into it in single precision.
+        # MatMul is avoided, since runtimes fuse an adjacent factor into it in single precision.
         return self.node("Gemm", x, self._table(matrix), transB=1)
 
     def _lookup(self, one: Operation, positions: str) -> str:
@@ -96,10 +96,11 @@ class Graph:
         return self._tables[id(array)]
 
     def _radial(self, one: Operation, x: str) -> str:
-        """A row at a time, since all at once would hold N·M numbers many times over."""
+        """Add an RBF layer that loops over rows. All at once would hold many N·M arrays."""
         assert one.body is not None
         (centers, widths, weights), body, row = one.arrays, Graph(self._names), next(self._names)
-        # By differences, since a matrix product of rows and centres cancels near a centre.
+        # Distances are computed from differences. A matrix product of rows and centres would suffer
+        # from cancellation near a centre.
         offsets = body.node("Sub", body.node("Transpose", row), body.constant(centers.T))
         squares = body.node(
             "Gemm", body.constant([widths**-2.0]), body.node("Mul", offsets, offsets)
@@ -111,7 +112,7 @@ class Graph:
             helper.make_graph(body.nodes, "row", inputs, outputs, body.constants),
             self.integers([1]),
         )
-        # One more row goes in and is cut off again, since ONNX Runtime cannot scan none.
+        # A padding row is added and removed again, since ONNX Runtime cannot scan zero rows.
         rows = self.node("Unsqueeze", self.node("Pad", x, self.integers([0, 0, 1, 0])), axis)
         results = self.node("Squeeze", self.node("Scan", rows, body=loop, num_scan_inputs=1), axis)
         return self.node("Slice", results, self.integers([0]), self.integers([-1]))

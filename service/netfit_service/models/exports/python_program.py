@@ -1,11 +1,12 @@
-"""A program as the body of a Python generator of its outputs, on NumPy arrays (N, width)."""
+"""Prints a program as the body of a Python generator that yields NumPy arrays (N, width)."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from netfit_engine.host import Operation, Program
 
-# {0} and so on are the operands, and {a[0]} the arrays. The others are functions of NumPy.
+# {0}, {1} and so on are the operands, and {a[0]} and so on are the operation's arrays. Operations
+# not listed here are functions of NumPy.
 _EXPRESSIONS = {
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
@@ -27,7 +28,10 @@ _EXPRESSIONS = {
 def python_body(
     program: Program, inputs: Sequence[str], arrays: dict[int, tuple[int, Any]], prefix: str = "v"
 ) -> Iterator[str]:
-    """Its lines. They read a list `A`, and `arrays` gains each entry's place and value."""
+    """Yield the lines of the body, which read their arrays from a list `A`.
+
+    Each array that they use is added to `arrays`, with its index in `A`.
+    """
     names = {one: f"{prefix}{number}" for one, number in program.variables().items()}
     outputs, known = list(program.outputs), set[Operation]()
 

@@ -13,7 +13,7 @@ from netfit_service.models.exports.c_texts import text_tables
 from netfit_service.models.exports.formats import MISSING_TEXTS, spellings_of
 from netfit_service.models.loaded import LoadedModel
 
-# Everything else is escaped: quotes, backslashes, the ? of trigraphs, and the marks of comments.
+# These bytes are escaped, including quotes, backslashes, the ? of trigraphs and comment marks.
 _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9 _.,:;()\[\]<>=+%&@#-]")
 
 
@@ -46,7 +46,7 @@ def _template() -> Template:
 
 
 def _text(label: Label) -> str:
-    """A string literal of the label's UTF-8. Unlike hex, an octal escape has a fixed length."""
+    """Return the label as a C string in UTF-8. Escapes are octal, as hex has no fixed length."""
     text = label_text(label)
     if "\0" in text:
         detail = f"A C string cannot hold {quoted(text)}, which has a NUL. Use another format."

@@ -1,1 +1,1 @@
-"""What each model has been asked lately, kept as histograms."""
+"""Histograms of the rows in each model's recent requests."""

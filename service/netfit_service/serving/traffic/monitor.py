@@ -1,4 +1,4 @@
-"""Counts the rows that this process is asked, and merges them with the others' in the database."""
+"""Counts the rows that this process predicts, and merges all processes' counts in the database."""
 
 import contextlib
 import secrets
@@ -20,13 +20,13 @@ from netfit_service.serving.traffic.orm import TrafficRow
 from netfit_service.serving.traffic.sample import Asked, Sample
 
 USUAL_HOURS, KEPT_HOURS = 24, 168
-# The pause between two merges is so many times their work, within these seconds.
+# The pause between merges is this multiple of a merge's CPU time, within these bounds in seconds.
 _PAUSE_PER_WORK, _SHORTEST_PAUSE, _LONGEST_PAUSE = 100, 1.0, 60.0
 
 
 @dataclass(frozen=True)
 class Standing:
-    """A model's last `USUAL_HOURS`, over all processes, as of a merge."""
+    """A model's drift over the last `USUAL_HOURS` in all processes, as of one merge."""
 
     name: str
     drifted_columns: int
@@ -41,7 +41,7 @@ class Monitor:
         self._samples: dict[str, Sample] = {}
         self._standings: dict[str, Standing] = {}
         self._pruned_hour: datetime | None = None
-        # A request takes only the first, which is never held while the database is asked.
+        # A request takes only `_adding`, which is never held during a database query.
         self._adding, self._merging = threading.Lock(), threading.Lock()
 
     def add(self, loaded: LoadedModel, asked: Asked | None) -> None:
@@ -52,7 +52,7 @@ class Monitor:
                 sample.add(asked)
 
     def recent(self, model_id: str, hours: int = USUAL_HOURS) -> Tally | None:
-        """Of this hour so far, and so many before it."""
+        """Return the model's tally for the current hour and the `hours` before it, or None."""
         query = select(TrafficRow.tally).where(
             TrafficRow.model_id == model_id, TrafficRow.hour >= _hour() - timedelta(hours=hours)
         )
@@ -66,13 +66,16 @@ class Monitor:
         return {id_: one for id_, one in self._standings.items() if one.merged_at > since}
 
     def adopt(self, standings: dict[str, Standing]) -> None:
-        """Keep those of these that are later than the ones known."""
+        """Take over those of `standings` that are newer than the ones already known."""
         with self._adding:
             pairs = [*self.standings().items(), *standings.items()]
             self._standings = dict(sorted(pairs, key=lambda pair: pair[1].merged_at))
 
     def merge(self) -> None:
-        """Blocks. In an outage the rows since the last merge go uncounted."""
+        """Write this process's counts to the database, and update the standings.
+
+        This blocks. In an outage, the rows since the last merge go uncounted.
+        """
         with self._merging:
             with self._adding:
                 samples, self._samples = self._samples, {}

@@ -8,7 +8,7 @@ from netfit_service.db import Base
 
 
 class TrafficRow(Base):
-    """Each API process writes rows of its own, so none waits for another."""
+    """A model's traffic in one hour and one API process. No process waits for another's rows."""
 
     __tablename__ = "model_traffic"
 

@@ -1,4 +1,4 @@
-"""A random sample of the rows that were asked, so that counting them costs the same at any load."""
+"""A random sample of the rows in requests, so that counting them costs the same at any load."""
 
 import random
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _RANDOM = np.random.default_rng()
 
 @dataclass(slots=True)
 class Asked:
-    """One request's rows. `cells` are all of them, or enough for any `Sample`."""
+    """One request's rows. `cells` has all of them, or a random subset enough for any `Sample`."""
 
     rows: int
     unfamiliar: int
@@ -32,7 +32,7 @@ class Asked:
 
 
 class Sample:
-    """Each row has the same chance to be in it, which halves whenever it would grow too large."""
+    """A uniform sample of rows. The sampling rate halves whenever it would grow too large."""
 
     def __init__(self, loaded: LoadedModel) -> None:
         self.loaded = loaded
@@ -40,7 +40,7 @@ class Sample:
         self._most = min(MOST_ROWS, MOST_CELLS // self._width)
         self._rows = self._unfamiliar = 0
         self._chance = 1.0
-        # As bytes, since thousands of arrays of one row each are slow to keep and to join.
+        # The rows are held as bytes, since thousands of one-row arrays are slow to keep and join.
         self._held = bytearray()
 
     def add(self, asked: Asked) -> None:

@@ -18,13 +18,16 @@ from netfit_service.serving.log.entries import membership
 from netfit_service.serving.task import PredictionTask, Reply, warnings_header
 from netfit_service.serving.v1.kept import Kept
 
-# A cell of a sheet takes as long to write as so many numbers of JSON.
+# Writing a spreadsheet cell takes as long as writing this many JSON numbers.
 _SHEET_CELL_EFFORT = 6
 
 
 @dataclass(kw_only=True)
 class RowsTask(PredictionTask):
-    """`file_type` is None for JSON. At each of the lines in `gaps`, the answer has a blank row."""
+    """A task of the predict route.
+
+    `file_type` is None for JSON. The answer has a blank row at each of the lines in `gaps`.
+    """
 
     file_type: str | None
     kept: Kept = ()
@@ -101,13 +104,13 @@ class RowsTask(PredictionTask):
         return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
 
     def _places(self) -> Integers:
-        """For each row of the answer, its position in the table, or -1 for a blank one."""
+        """Return each answer row's position in the table, or -1 for a blank row."""
         assert self.lines is not None
         return np.insert(np.arange(len(self.lines)), np.searchsorted(self.lines, self.gaps), -1)
 
 
 def _fields(model: Model, prediction: Prediction, warnings: list[Notice]) -> dict[str, Any]:
-    """Those of the JSON answer that have an entry for each row."""
+    """Return the fields of the JSON answer that have an entry for each row."""
     nested = model.classes is not None or predicts_lists(model)
     fields: dict[str, Any] = {}
     if model.classes is None:
@@ -160,7 +163,7 @@ def _by_input(names: Sequence[str], figures: Floats) -> list[list[dict[str, floa
 
 
 def _by_output(model: Model, entries: list[Any]) -> Any:
-    """By class or by target, unless the model predicts one number."""
+    """Key the entries by class or target, or return the only entry if the model has one output."""
     if model.classes is None and not predicts_lists(model):
         return entries[0]
     return dict(zip(map(label_text, model.classes or model.targets), entries, strict=True))

@@ -27,18 +27,18 @@ _SOURCES = (*FORMS, "dataset_id")
 
 
 def read_request(body: dict[str, Any]) -> tuple[AnswerOptions, str, Any]:
-    """The options, the field that holds the rows or names them, and its value."""
+    """Return the options, the name of the field that holds or names the rows, and its value."""
     if (instances := body.pop("instances", None)) is not None:
         try:
             return _beside_instances(**body), "instances", instances
-        except TypeError:  # A list among the options cannot be looked up.
+        except TypeError:  # A list among the options is not hashable, so the cache cannot be used.
             body["instances"] = instances
     return _validated(body)
 
 
 @lru_cache(maxsize=16, typed=True)
 def _beside_instances(**options: Any) -> AnswerOptions:
-    """A client's requests mostly differ in their rows alone."""
+    """Validate the options. This is cached, as a client's requests mostly differ only in rows."""
     return _validated({"instances": [], **options})[0]
 
 

@@ -24,14 +24,14 @@ from netfit_service.serving.v1.schemas import Split
 Kept = Sequence[tuple[str, Cells]]
 # Excel would show a longer number with an exponent, which spoils a code.
 _STORED_NUMBER = r"^-?(0|[1-9][0-9]{0,10})(\.[0-9]*[1-9](e-[0-9]+)?)?$"
-# Such as a phone number, a postcode or the lot 1e5.
+# Matches digits that are a code, such as a phone number, a postcode or the lot number 1e5.
 _CODE = r"^(\+|-?0[0-9]|[0-9]+[eE][0-9]+$)"
 _LONG_NUMBER = 10**11
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 
 
 def kept_positions(keep: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Commas part the names, unless a column is called so as a whole."""
+    """Return the positions of the columns to keep. Commas separate names, unless within a name."""
     wanted = [
         part for entry in keep for part in ([entry] if entry in names else entry.split(",")) if part
     ]
@@ -47,7 +47,7 @@ def kept_positions(keep: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def kept_of_request(loaded: LoadedModel, rows: Any, keep: Sequence[str], limits: Limits) -> Kept:
-    """Of a request whose rows have been checked."""
+    """Return the columns to keep from a JSON request whose rows have been validated."""
     if isinstance(rows, dict):
         return _of_columns(rows, keep)
     names = list(loaded.feature_names)
@@ -56,7 +56,7 @@ def kept_of_request(loaded: LoadedModel, rows: Any, keep: Sequence[str], limits:
     records = [_record(names, row) for row in rows]
     names = list(dict.fromkeys(name for record in records for name in record))
     kept = [names[at] for at in kept_positions(keep, names)] if records else []
-    # Rows that each have keys of their own would else make an answer of their number squared.
+    # Without this check, rows that each have different keys would give an answer of quadratic size.
     limits.check_values(len(kept) * len(records))
     return [(name, [record.get(name) for record in records]) for name in kept]
 
@@ -82,9 +82,10 @@ def kept_of_dataset(
 
 
 def _as_opened(cells: pl.Series, style: CsvStyle) -> pl.Series:
-    """Return a column of text for a workbook, with its numbers and ISO dates as such.
+    """Convert a column of text to numbers or dates for a workbook, if it holds those.
 
-    If any cell is a code that a number would spoil, the whole column stays text.
+    Only ISO dates are converted. If any cell is a code that conversion would corrupt, the whole
+    column stays text.
     """
     if cells.dtype != pl.String:
         return cells
@@ -107,7 +108,10 @@ def _as_opened(cells: pl.Series, style: CsvStyle) -> pl.Series:
 
 
 def _typed_cells(column: Column, answer_type: str | None) -> pl.Series:
-    """Parquet holds every type of its own. Elsewhere, those that would change are text."""
+    """Return a column's cells for the answer.
+
+    Parquet keeps every original type. In other formats, values that would change become text.
+    """
     if (original := column.original) is None:
         return plain_cells(column.cells)
     if answer_type == PARQUET:
@@ -121,7 +125,7 @@ def _typed_cells(column: Column, answer_type: str | None) -> pl.Series:
 
 
 def plain_cells(cells: pl.Series) -> pl.Series:
-    """Stored numbers and dates as a person would have typed them: 12 and not 12.0, and no 00:00."""
+    """Return numbers and dates as a person would type them: 12 and not 12.0, and no 00:00."""
     if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
         return cells.cast(pl.Int64)
     if cells.dtype == pl.Datetime and (cells.dt.time() == time()).all():
@@ -130,7 +134,7 @@ def plain_cells(cells: pl.Series) -> pl.Series:
 
 
 def _workbook_cells(column: Column) -> pl.Series:
-    """A workbook is read as text. Columns that would be written the same get their types back."""
+    """Restore the type of a workbook's column, read as text, if its cells would look the same."""
     cells = (column.cells if column.original is None else column.original).replace("", None)
     if cells.str.contains(_STORED_NUMBER).all():
         return plain_cells(cells.cast(pl.Float64))

@@ -1,4 +1,4 @@
-"""Parses many rows that are objects without making a dict of each, which saves a third."""
+"""Parses rows given as JSON objects without making a dict for each, which saves a third."""
 
 from functools import lru_cache
 from typing import Any
@@ -9,18 +9,19 @@ from msgspec.structs import asdict, astuple
 
 from netfit_service.serving.options import Options
 
-# Below this, trying costs more than it can save.
+# For a smaller body, trying this parser costs more than it can save.
 FEWEST_BYTES = 4096
 
 
 def parse_objects(names: tuple[str, ...], content: bytes) -> dict[str, Any] | None:
-    """The body, with each of its `instances` as a tuple in the order of `names`.
+    """Return the body, with each of its `instances` as a tuple in the order of `names`.
 
-    None unless each has all of those keys exactly, and the body nothing else but `Options`.
+    Return None unless every instance has all of those keys, spelled exactly so, and the body's
+    other fields are all `Options`.
     """
     try:
         fields = asdict(_decoder(names).decode(content))
-    # ValueError is also for names that JSON must escape, which msgspec does not take.
+    # msgspec also raises ValueError for field names that JSON would have to escape.
     except (DecodeError, ValueError, RecursionError):
         return None
     fields["instances"] = list(map(astuple, fields["instances"]))

@@ -49,7 +49,10 @@ _FORM_ADVICE = 'A JSON request looks like {"instances": [{"column": 1.5}]}.'
 
 
 def is_json_request(body: Body) -> bool:
-    """Guess from the first bytes. That decides only whether a thread reads the body."""
+    """Guess from the first bytes whether the body is a JSON request.
+
+    The guess decides only whether a thread reads the body.
+    """
     head = body[:_HEAD_BYTES] if isinstance(body, bytes) else b""
     return bool(_OPENS_OBJECT.match(head) and _NAMES_FORM.search(head))
 
@@ -96,7 +99,7 @@ class PredictReader:
         if len(content) > THREAD_BYTES and not _JSON_LINES.match(content.lstrip()):
             self._check_json_size(content)
         is_long = len(content) >= FEWEST_BYTES and not self.query.keep
-        # The quick reader passes over all columns but the inputs.
+        # The fast parser drops all columns but the inputs, so it cannot be used for ids.
         is_long = is_long and self.query.id_column is None and b'"id_column"' not in content
         if is_long and (parsed := parse_objects(self.loaded.feature_names, content)):
             return parsed
@@ -106,7 +109,7 @@ class PredictReader:
             if self.query.encoding or _JSON_LINES.match(content.lstrip()):
                 return None
             raise
-        # A file of one line, whose column is called `inputs`, is still a file.
+        # A one-line JSON file with a scalar column called `inputs` is still a file.
         for form in FORMS:
             if isinstance(body.get(form), (list, dict)):
                 return body
@@ -191,7 +194,7 @@ class PredictReader:
 
 
 def _with_params(body: dict[str, Any]) -> dict[str, Any]:
-    """MLflow's clients send their options in `params`, and send that even when it is empty."""
+    """Move options out of `params`, where MLflow's clients send them, even if there are none."""
     params = body.pop("params", None)
     if params is not None and not isinstance(params, dict):
         raise invalid_field("params", "Give an object of options, or leave it out.")

@@ -1,4 +1,4 @@
-"""The bodies of the predict route. Rows skip validation here: the model's features type them."""
+"""The bodies of the predict route. Rows are not validated here, but by the model's features."""
 
 from typing import Annotated, Any, Literal
 
@@ -13,13 +13,17 @@ Cell = Label | None
 Instance = dict[str, Any] | list[Cell] | Cell
 Number = float | None
 Gradient = dict[str, Number]
-HISTORY = "For a forecast: newer actual rows, or the id of a dataset of them. They move the origin."
+HISTORY = (
+    "For a forecast: newer actual rows, or the id of a dataset of them. They move the "
+    "forecast's origin forward."
+)
 
 
 class AnswerOptions(Options):
     keep: list[str] = Field(
         default_factory=list,
-        description="Columns to pass through as they came: a list, names with commas, or `*`.",
+        description="Columns to copy to the answer unchanged: a list, names separated by "
+        "commas, or `*` for all.",
     )
     history: list[dict[str, Any]] | str | None = Field(default=None, description=HISTORY)
     row_warnings: bool = Field(
@@ -38,7 +42,8 @@ class PredictQuery(AnswerOptions, ReadOptions):
     history: str | None = Field(default=None, description="The id of a dataset of newer rows.")
     blank_rows: Literal["drop", "keep"] = Field(
         default="drop",
-        description="`keep` answers each blank row of a file with a blank one, to line up.",
+        description="With `keep`, each blank row of a file gets a blank row in the answer, so "
+        "that the two line up.",
     )
 
 
@@ -48,7 +53,7 @@ class Split(BaseModel):
     columns: list[str | int] | None = Field(default=None, description="By default, the features.")
     data: Annotated[list[list[Cell]], SkipValidation]
     index: Annotated[list[Any] | None, SkipValidation] = Field(
-        default=None, description="Not needed: predictions come in the order of `data`."
+        default=None, description="This is ignored: predictions come in the order of `data`."
     )
 
 
@@ -59,8 +64,8 @@ class PredictRequest(AnswerOptions):
 
     instances: Annotated[list[Instance] | None, SkipValidation] = Field(
         default=None,
-        description="Each an object, or a list in the order of the model's features; for a model "
-        "of one feature, also a bare value.",
+        description="Each row is an object, or a list in the order of the model's features. "
+        "For a model with one feature, a bare value also works.",
     )
     dataframe_records: Annotated[list[Instance] | None, SkipValidation] = Field(
         default=None, description='As pandas writes with `orient="records"`.'
@@ -83,33 +88,39 @@ class Predictions(BaseModel):
     model: ModelIdentity
     targets: list[str]
     predictions: list[Label | list[Number] | None]
-    classes: list[Label] | None = Field(default=None, description="Of a classifier.")
+    classes: list[Label] | None = Field(default=None, description="A classifier's classes.")
     probabilities: list[list[Number] | None] | None = Field(
-        default=None, description="For each row, in the order of `classes`."
+        default=None, description="For each row, the probabilities in the order of `classes`."
     )
     lower: list[Number | list[Number]] | None = None
     upper: list[Number | list[Number]] | None = None
     sets: list[list[Label] | None] | None = Field(
-        default=None, description="A classifier's `interval`: for each row, the likeliest first."
+        default=None,
+        description="A classifier's answer to `interval`: a set of classes for each row, the "
+        "likeliest first.",
     )
     novelty: list[Number] | None = Field(
-        default=None, description="From 1 on, a row is unfamiliar."
+        default=None, description="A row is unfamiliar at 1 or more."
     )
     gradients: list[Gradient | list[Gradient] | None] | None = Field(
-        default=None, description="From a classifier, a list in the order of `classes`."
+        default=None, description="For a classifier, each row has a list in the order of `classes`."
     )
     baseline: Number | dict[str, Number] = Field(
-        default=None, description="The mean prediction; by class, or by target with `as_list`."
+        default=None,
+        description="The mean prediction. It is keyed by class for a classifier, and by "
+        "target with `as_list`.",
     )
     contributions: list[dict[str, Number] | dict[str, dict[str, Number]] | None] | None = Field(
         default=None,
-        description="For each row, Shapley values by input, nested as `baseline` is. With it they "
-        "sum to the prediction, or to the class's probability.",
+        description="For each row, the Shapley value of each input, nested like `baseline`. "
+        "Added to `baseline`, they give the prediction or the class's "
+        "probability.",
     )
     words: list[dict[str, dict[str, Number | dict[str, Number]]] | None] | None = Field(
         default=None,
-        description="Beside `contributions`, and nested as they are: for each text input, the five "
-        "words that moved the prediction most, and how far.",
+        description="For each text input, the five words that moved the prediction most, and "
+        "by how much. It comes with `contributions`, and is nested in the same "
+        "way.",
     )
     kept: list[dict[str, Any] | None] | None = Field(
         default=None, description="For each row, the columns of `keep`."

@@ -1,4 +1,4 @@
-"""From a request's tensors to the cells of the model's features."""
+"""Converts a request's tensors to the cells of the model's features."""
 
 import numpy as np
 

@@ -84,7 +84,8 @@ class TensorTask(PredictionTask):
         }
         for name, array in numbers.items():
             if array is not None:
-                # Values that are not finite come with a warning.
+                # Predictions that are not finite always have a warning, so without one they need no
+                # check.
                 if (warnings or array is not prediction.values) and not np.isfinite(array).all():
                     raise bad_request(f"Some inputs are so large that `{name}` overflows.")
                 outputs[name] = "FP64", array.shape, array.ravel()
@@ -97,7 +98,7 @@ class TensorTask(PredictionTask):
         return outputs, [warning.model_dump() for warning in warnings]
 
     def _wanted(self, names: list[str]) -> dict[str, bool]:
-        """The outputs to send, and for each whether as binary."""
+        """Map the name of each output to send to whether it is sent as binary."""
         binary = (self.request.parameters or NO_PARAMETERS).binary_data_output
         if not self.request.outputs:
             return dict.fromkeys(names, binary)

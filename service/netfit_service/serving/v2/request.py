@@ -11,7 +11,7 @@ from netfit_service.serving.v2.tensors import bad_request
 def read_request(
     loaded: LoadedModel, header_length: str | None, limits: Limits, content: bytes
 ) -> TensorTask:
-    """The body is JSON up to `header_length`, and binary tensors from there."""
+    """Parse a body that is JSON up to `header_length`, and binary tensors after that."""
     end = len(content) if header_length is None else _checked_length(header_length, len(content))
     request = validated(InferenceRequest, parse_json(content[:end]))
     options, binary = request.parameters or NO_PARAMETERS, memoryview(content)[end:]

@@ -48,7 +48,7 @@ async def infer(request: Request) -> Response:
     state, headers = request.app.state, headers_of(request)
     loaded = await _model_of(request)
     request.scope["model_name"] = loaded.name
-    # Other parameters are ignored: clients add their own, for the proxies on the way.
+    # Other query parameters are ignored, since clients add their own for proxies.
     if request["query_string"] and (
         misplaced := request.query_params.keys() & Options.model_fields
     ):

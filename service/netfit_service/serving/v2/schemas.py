@@ -30,7 +30,9 @@ class _Strict(BaseModel):
 
 class InputParameters(_Strict):
     binary_data_size: Size | None = Field(
-        default=None, description="The tensor's bytes after the JSON, in place of `data`."
+        default=None,
+        description="The size in bytes of the tensor's binary data, which follows the JSON in "
+        "place of `data`.",
     )
 
 
@@ -46,7 +48,9 @@ class InputTensor(_Strict):
 
 class OutputParameters(_Strict):
     binary_data: bool | None = None
-    classification: Literal[0] = Field(default=0, description="Ask for `predict_proba` instead.")
+    classification: Literal[0] = Field(
+        default=0, description="Not supported. Ask for `predict_proba` instead."
+    )
     shared_memory_region: None = Field(default=None, description="Not supported.")
 
 
@@ -68,7 +72,7 @@ class InferenceRequest(_Strict):
         description="One `[N, D]` tensor of any name, or one `[N]` or `[N, 1]` for each column.",
     )
     outputs: list[RequestedOutput] | None = Field(
-        default=None, max_length=16, description="By default, all."
+        default=None, max_length=16, description="The outputs to return. By default, all."
     )
 
 

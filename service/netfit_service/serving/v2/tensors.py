@@ -12,7 +12,7 @@ from netfit_service.errors import ProblemError
 from netfit_service.ingest.problems import quoted
 from netfit_service.serving.v2.schemas import Datatype, InputTensor
 
-# An array when the tensor came as binary numbers. Both are flat, row by row.
+# A tensor's values, flat and in row-major order. They are an array if sent as binary numbers.
 Cells = NDArray[Any] | list[Any]
 
 _DTYPES: dict[str, np.dtype[Any]] = {
@@ -33,7 +33,7 @@ def bad_tensor(tensor: InputTensor, fault: str) -> ProblemError:
 
 
 def split_buffers(tensors: list[InputTensor], binary: memoryview) -> list[memoryview | None]:
-    """Each tensor's own bytes, or None for one that came as JSON."""
+    """Return each tensor's own bytes, or None for a tensor that came as JSON."""
     buffers: list[memoryview | None] = []
     end = 0
     for tensor in tensors:
@@ -84,7 +84,7 @@ def _json_cells(tensor: InputTensor, count: int) -> list[Any]:
 
 
 def _texts(tensor: InputTensor, buffer: memoryview, count: int) -> list[str]:
-    """Each is four bytes of length, and then UTF-8."""
+    """Decode a BYTES tensor, in which each text is a four-byte length followed by UTF-8."""
     texts: list[str] = []
     end = 0
     while len(texts) < count and end + _LENGTH.size <= len(buffer):

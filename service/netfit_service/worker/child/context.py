@@ -1,4 +1,4 @@
-"""What a task finds in a training process, and how its errors get back to the worker."""
+"""The context in which a task runs in a training process, and how it reports errors."""
 
 import threading
 import traceback
@@ -38,7 +38,8 @@ class ExpiringCache:
             self._timer = None
         value: T | None = self._values.get(key)
         if value is None:
-            self.clear()  # First, so that the two are never in memory together.
+            # Clear first, so that the old and new values are never in memory together.
+            self.clear()
             value = self._values[key] = make()
         return value
 
@@ -65,7 +66,7 @@ class TaskContext:
         return cls(settings, settings.open_database(), Requests(pipe), pipe, ExpiringCache())
 
     def load_job(self, spec: dict[str, Any]) -> tuple[JobRequest, Table, Integers]:
-        """A job's request, the columns that it reads, and each row's line in the file."""
+        """Return a job's request, the columns that it reads, and each row's line in the file."""
         request = read_plan(spec)
         load = partial(load_table, labels=request.categorical)
         table = retry(load, self.database, request.dataset_id, request.columns)

@@ -1,7 +1,7 @@
 """Finds work that nobody is doing any more, and puts it back in the queue.
 
-Every worker runs this, as DBOS does not notice a dead one. Each part starts from what the
-database shows now, so any of them can be repeated, or cut short by a crash.
+Every worker runs this, since DBOS does not notice a dead worker. Each step starts from the current
+state of the database, so it can safely be repeated or cut short by a crash.
 """
 
 import time
@@ -25,10 +25,10 @@ _WORKFLOW_FAILED = JobError(code="internal_error", detail="The worker failed: se
 
 
 class ClaimedWorkflows:
-    """The workflows that this worker runs.
+    """Tracks the workflows that this worker runs, to find those that never started.
 
-    An outage can fall between DBOS claiming one for the worker and starting it. Such a workflow
-    would wait for as long as the worker lives.
+    An outage can occur after DBOS claims a workflow for the worker and before it starts it. Such a
+    workflow would otherwise wait for as long as the worker lives.
     """
 
     def __init__(self, worker_id: str, timeout_seconds: float) -> None:
@@ -46,7 +46,10 @@ class ClaimedWorkflows:
             self._running.remove(workflow_id)
 
     def cancel_dropped(self) -> None:
-        """`clear_ended_workflows` then queues their jobs again."""
+        """Cancel claimed workflows that never started.
+
+        `clear_ended_workflows` then queues their jobs again.
+        """
         held = DBOS.list_workflows(
             status="PENDING", executor_id=self._worker_id, load_input=False, load_output=False
         )
@@ -58,7 +61,8 @@ class ClaimedWorkflows:
 
 
 def take_back_from_dead_workers(database: Database) -> None:
-    # A worker registers before it takes work. So if work is read first, none looks orphaned.
+    # A worker registers before it takes work. Reading the work before the workers therefore ensures
+    # that a new worker's work never looks orphaned.
     held = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
     with database.writing() as session:
         session.execute(delete(WorkerRow).where(~is_alive(session)))
@@ -95,7 +99,7 @@ def _has_lost_its_worker(table: type[JobRow] | type[OfferRow]) -> ColumnElement[
 
 
 def _end_claims(session: Session, is_lost: ColumnElement[bool]) -> None:
-    """Their jobs then take these trials back, and go on from the last checkpoints."""
+    """Release lost claims, so their jobs take the trials back and resume from the checkpoints."""
     lost = select(OfferRow).where(OfferRow.worker_id.is_not(None), is_lost)
     for offer in session.scalars(lost.with_for_update()).all():
         offer.worker_id = None

@@ -31,7 +31,10 @@ class CrashError(Exception):
 
 
 class WorkerStopping(BaseException):
-    """Not an Exception, so DBOS records no outcome, and the workflow stays in the queue."""
+    """The worker is stopping.
+
+    This is not an Exception, so DBOS records no outcome and the workflow stays in the queue.
+    """
 
 
 class Slot(ChildProcess):
@@ -48,7 +51,7 @@ class Slot(ChildProcess):
         on_tick: Callable[[], None],
         on_message: Callable[[Update], None] = lambda _: None,
     ) -> Returned | None:
-        """Wait for the task's result. None if the worker is told to stop first."""
+        """Wait for the task's result. Return None if the worker is told to stop first."""
         while not stopping.is_set():
             if returned := self.listen(_TICK_SECONDS, on_message):
                 return returned
@@ -84,12 +87,12 @@ class Slot(ChildProcess):
             raise CrashError("out_of_memory", f"Training needed over {limit}. {_SMALLER}")
 
     def close(self) -> None:
-        # They would end by themselves, but not in the middle of a long factorisation.
+        # The helpers would exit by themselves, but not in the middle of a long factorisation.
         _kill(self._helpers())
         super().close()
 
     def _helpers(self) -> list[psutil.Process]:
-        """The copies of the process in which the engine trains members and folds."""
+        """Return the child processes in which the engine trains members and folds."""
         with suppress(*UNINSPECTABLE):
             if self._child is not None:
                 return self._child.process.children(recursive=True)

@@ -1,4 +1,4 @@
-"""A worker takes a job from the queue for each of its slots, and recovers those of dead ones."""
+"""A worker takes a queued job for each of its slots, and recovers the jobs of dead workers."""
 
 import contextlib
 import logging
@@ -82,7 +82,7 @@ class Worker:
             raise StartupError(f"The worker has left its jobs to others. {self._failure}")
 
     def _stop(self) -> None:
-        """After a failure too: a worker that lingered would look alive, and not be restarted."""
+        """Shut down, even after a failure. A lingering worker would look alive and not restart."""
         self._stopping.set()
         DBOS.destroy()
         for _ in range(self._capacity.slots):
@@ -97,7 +97,8 @@ class Worker:
                 application_version=queue.APPLICATION_VERSION,
                 executor_id=self._id,
                 system_database_engine=self._database.new_engine(self._capacity.slots + 4),
-                use_listen_notify=False,  # It needs a session, and our workflows get no messages.
+                # LISTEN needs a session, and our workflows get no messages.
+                use_listen_notify=False,
                 run_migrations=False,
                 log_level="WARNING",
             )
@@ -170,7 +171,7 @@ class Worker:
                 self._free_slots.put(slot)
 
     def _prepare(self, slot: Slot) -> None:
-        """Wait for the slot's process. A worker that gets none for a whole lease stops."""
+        """Wait for the slot's process. Stop the worker if none starts within a lease's length."""
         deadline = time.monotonic() + self._settings.worker_timeout_seconds
         while True:
             try:
@@ -211,6 +212,7 @@ class Worker:
             except UNAVAILABLE as error:
                 log_outage(error)
             except Exception:
-                if not self._stopping.is_set():  # Or DBOS was merely shut down under it.
+                # While stopping, the error only means DBOS was shut down.
+                if not self._stopping.is_set():
                     logger.exception("Looking for abandoned jobs failed, and will be tried again.")
             self._stopping.wait(self._beat_seconds)
