@@ -1,1 +1,1 @@
-"""What is asked of a model or a table."""
+"""Analyses of a trained model or of a table."""

@@ -1,11 +1,11 @@
-"""How far rows have moved from those that a model was trained on, and how much that matters."""
+"""Measures how far new rows have drifted from a model's training rows, and how much it matters."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import scipy  # It loads each part at its first use.
+import scipy  # SciPy loads each submodule on first use.
 
 from netfit_engine.analysis.evaluation import scores_on
 from netfit_engine.common.arrays import Floats
@@ -20,18 +20,19 @@ from netfit_engine.table.columns import Table, is_missing
 from netfit_engine.table.frames import Frame, as_table
 from netfit_engine.validation.metrics import Metrics
 
-# The chance that a fresh sample of the training data has any column called drifted.
+# The probability that any column is reported as drifted in a fresh sample of the training data.
 FALSE_ALARMS = 0.001
-# With many rows, any difference is significant. This is a shift by a quarter of a deviation.
+# With many rows any difference is significant, so drift must also reach this distance. It
+# corresponds to a shift by a quarter of a standard deviation.
 LEAST_DISTANCE = 0.1
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Rows, as `counts` in the bins of each feature. Tallies add up.
+    """A histogram of some rows for each feature. Tallies can be added together.
 
-    The counts may be scaled up from a sample, in which case `squared_weights`, the sum over the
-    sampled rows, is more than `rows`.
+    The `counts` may be scaled up from a sample. In that case `squared_weights`, the sum of the
+    sampled rows' squared weights, is greater than `rows`.
     """
 
     rows: int
@@ -41,7 +42,7 @@ class Tally:
 
     @classmethod
     def of(cls, model: Model, sample: Floats, rows: int, unfamiliar: int) -> "Tally":
-        """From the cells of a sample of so many `rows`."""
+        """Return the tally of `rows` rows, estimated from the cells of a sample of them."""
         profile, weight = profile_of(model), rows / len(sample)
         counts = {
             name: (profile[name].bins.count(cells) * weight).tolist()
@@ -60,7 +61,10 @@ class Tally:
 
 @dataclass(frozen=True)
 class Bin:
-    """The shares of rows in a range from `low` up to `high`, with a `label`, or with neither."""
+    """The shares of the training rows and of the recent rows that fall in one bin.
+
+    A bin holds the range from `low` up to `high`, one `label`, all other labels, or missing values.
+    """
 
     values: Literal["range", "label", "other", "missing"]
     training: float
@@ -72,9 +76,10 @@ class Bin:
 
 @dataclass(frozen=True)
 class ColumnDrift:
-    """`distance` is the share of rows that would have to change bins to match training.
+    """The drift of one column.
 
-    `impact` is about how far that moves the predictions: in probability, or in the targets' scale.
+    `distance` is the share of rows that would have to change bins to match the training rows.
+    `impact` estimates how far that moves the predictions, in probability or in the targets' scale.
     """
 
     name: str
@@ -86,9 +91,10 @@ class ColumnDrift:
 
 @dataclass(frozen=True)
 class Drift:
-    """`columns` has the drifted ones first, by impact.
+    """The drift of a table. `columns` lists the drifted ones first, each group by falling impact.
 
-    `metrics` and the share of rows with `unknown_classes` need the targets in the table.
+    `metrics` and `unknown_classes`, the share of rows with a class that the model does not know,
+    are set only if the table has the targets.
     """
 
     rows: int
@@ -146,7 +152,7 @@ def drift_of(model: Model, tally: Tally) -> Drift:
 
 
 def count_drifted(model: Model, tally: Tally) -> int:
-    """As in `drift_of`, without running the networks."""
+    """Return how many columns `drift_of` would report as drifted, without running the networks."""
     return sum(shift.is_drift for shift in _shifts(model, tally).values())
 
 
@@ -164,7 +170,10 @@ def profile_of(model: Model) -> Profile:
 
 @dataclass(frozen=True)
 class _Shift:
-    """`counts` (2, bins) are of independent rows: those of training, and the recent ones."""
+    """One feature's histograms in the training rows and in the recent rows.
+
+    `counts` (2, bins) are effective numbers of independent rows. `level` is the significance level.
+    """
 
     counts: Floats
     level: float
@@ -179,7 +188,7 @@ class _Shift:
 
     @property
     def is_drift(self) -> bool:
-        """Large, and beyond the luck of both samples by the G-test."""
+        """Return whether the shift is both large and, by the G-test, statistically significant."""
         counts = self.counts[:, self.counts.any(axis=0)]
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
         statistic = 2 * scipy.special.xlogy(counts, counts / expected).sum()
@@ -188,7 +197,7 @@ class _Shift:
 
 
 def _shifts(model: Model, tally: Tally) -> dict[int, _Shift]:
-    """By the feature's position."""
+    """Return the shift of each feature, keyed by the feature's position."""
     profile, independent, shifts = profile_of(model), tally.rows / tally.squared_weights, {}
     for at, feature in enumerate(model.features):
         recent = np.multiply(tally.counts[feature.name], independent)
@@ -199,7 +208,11 @@ def _shifts(model: Model, tally: Tally) -> dict[int, _Shift]:
 
 
 def _impact(model: Model, background: Floats, at: int, bins: Bins, shift: _Shift) -> float:
-    """Each bin's change of share, times how far a value in it takes a prediction from the usual."""
+    """Estimate how far one feature's shift moves the predictions.
+
+    Each bin adds the change in its share of rows, times the distance by which a value in that bin
+    moves a prediction from the average over the training distribution.
+    """
     is_met = shift.shares.any(axis=0)
     training, recent = shift.shares[:, is_met]
     cells = np.tile(background, (len(training), 1))
@@ -212,7 +225,7 @@ def _impact(model: Model, background: Floats, at: int, bins: Bins, shift: _Shift
 
 
 def _described(feature: Feature, bins: Bins, shift: _Shift) -> list[Bin]:
-    """Those that hold any rows."""
+    """Return a description of each bin that holds any rows."""
     marks = bins.marks.tolist()
     if isinstance(feature, CategoricalFeature):
         labels = dict(enumerate(feature.categories))

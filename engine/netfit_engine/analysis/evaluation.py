@@ -16,7 +16,8 @@ from netfit_engine.table.columns import Label, Table, row_count, take
 from netfit_engine.table.frames import Frame, as_table
 from netfit_engine.validation.metrics import SMALLEST_PROBABILITY, Metrics, score
 
-# Importance is a mean over this many shuffled rows: a sample of a large table, repeats of a small.
+# Permutation importance is averaged over this many rows. A larger table is sampled, and the rows of
+# a smaller one are repeated.
 SHUFFLED_ROWS = 4000
 USUAL_INTERVAL = 0.9
 # Each feature costs a pass through all weights, so a large model gets fewer rows.
@@ -25,9 +26,10 @@ MOST_OPERATIONS, FEWEST_SHUFFLED_ROWS = 4 * 10**10, 100
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`importance` is each feature's share of the error that shuffling features adds.
+    """A model's scores on a table.
 
-    `importance_by_target` has the same for each target by itself.
+    `importance` is each feature's share of the total error added by shuffling one feature at a time
+    (permutation importance). `importance_by_target` has the same for each target separately.
     """
 
     rows: int
@@ -43,8 +45,8 @@ def evaluate(
 ) -> Evaluation:
     """Score the model on a table, and on each segment of the columns `by`.
 
-    Without those, the segments are the weakest among those of the model's inputs. Their rates are
-    those of the class `positive`, unless the model has a threshold.
+    Without `by`, the segments are those of the model's inputs in which it does worst. A segment's
+    rates refer to the class `positive`, unless the model has a threshold.
     """
     wanted = {*model.feature_names, *model.targets, *(by or ())}
     table = as_table(table, wanted, model.label_columns, model.clocks)
@@ -69,7 +71,7 @@ def segments_of(
     bounds: Callable[[], list[Floats]] = list,
     positive: Label | None = None,
 ) -> list[Segment]:
-    """Return the segments of `Evaluation`. `bounds` are slow, and are asked for only if needed."""
+    """Return the segments of an `Evaluation`. `bounds` is slow, so it is called only if needed."""
     inputs = (one.name for one in model.features if one.type != "text")
     columns = {name: table[name] for name in (inputs if by is None else by)}
     find, actual = weakest_segments if by is None else segments_by, model.output.actual(table)
@@ -91,7 +93,7 @@ def _usual_bounds(model: Model, table: Table) -> list[Floats]:
 
 
 def scores_on(model: Model, table: Table, values: Floats) -> tuple[Metrics, Mask, list[Notice]]:
-    """Of the model's `values` for the table, with the rows that could be scored."""
+    """Return the metrics of the predicted `values`, a mask of the scored rows, and any warnings."""
     if absent := [name for name in model.targets if name not in table]:
         raise PredictionError("missing_columns", f"The table lacks the target {listing(absent)}.")
     actual, usable = model.output.actual(table), scorable_rows(model, table)
@@ -104,14 +106,14 @@ def scores_on(model: Model, table: Table, values: Floats) -> tuple[Metrics, Mask
 
 
 def scorable_rows(model: Model, table: Table) -> Mask:
-    """Those that have every target, or a class that the model knows."""
+    """Return a mask of the rows that have every target, or a class that the model knows."""
     actual = model.output.actual(table)
     return np.asarray(actual >= 0 if model.classes else ~np.isnan(actual).any(axis=1))
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def _importances(model: Model, table: Table) -> list[dict[str, float]]:
-    """For all targets together, and then for each."""
+    """Return the permutation importances for all targets together, and then for each target."""
     random = np.random.default_rng(0)
     affordable = MOST_OPERATIONS // (len(model.features) * model.parameter_counts()["total"])
     rows = min(SHUFFLED_ROWS, max(FEWEST_SHUFFLED_ROWS, affordable))
@@ -132,7 +134,10 @@ def _shares(added: dict[str, float]) -> dict[str, float]:
 
 
 def _errors(model: Model, table: Table) -> Floats:
-    """The log loss, or the root mean square error in scaled units: pooled, then by target."""
+    """Return the error over all targets, followed by the error of each target.
+
+    The error is the log loss, or the root mean square error in scaled units.
+    """
     values, actual = model.values(table), model.output.actual(table)
     if isinstance(model.output, ClassTarget):
         of_truth = values[np.arange(len(values)), actual.astype(np.intp)]

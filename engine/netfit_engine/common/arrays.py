@@ -1,6 +1,7 @@
-"""Array types. Shapes in docstrings keep these letters:
+"""Array types and helpers.
 
-N rows, D encoded inputs, K network outputs, C classes, P trainable parameters, n rows of a block.
+Shapes in docstrings use these letters: N rows, D encoded inputs, K network outputs, C classes, P
+trainable parameters, and n rows of a block.
 """
 
 import math
@@ -16,7 +17,7 @@ Mask = NDArray[np.bool_]
 
 
 def rounded(array: Floats, digits: int = 6) -> Floats:
-    """To so many digits of its largest entry, which keeps a model's JSON short."""
+    """Round to `digits` significant digits of the largest entry, to keep a model's JSON short."""
     largest = float(np.abs(array).max(initial=0.0))
     places = digits - math.ceil(math.log10(largest)) if 1e-9 < largest < 1e6 else 15
     return np.round(array.astype(np.float64), places)

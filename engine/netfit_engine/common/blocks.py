@@ -7,13 +7,16 @@ import numpy as np
 
 from netfit_engine.common.arrays import Floats
 
-# Numbers in a block's largest temporary array: half a megabyte stays in the cache.
+# A block's largest temporary array has this many numbers. Half a megabyte fits in the CPU cache.
 CACHED_NUMBERS = 2**16
 FEWEST_ROWS = 64
 
 
 def row_blocks(rows: int, most_rows: int) -> list[slice]:
-    """Blocks of nearly equal size; an even number of them, which two threads share evenly."""
+    """Split the rows into blocks of nearly equal size.
+
+    Where possible, several blocks come in an even number, so that two threads share them equally.
+    """
     count = -(-rows // most_rows)
     count += count % 2 if 1 < count < rows else 0
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
@@ -28,9 +31,9 @@ def map_blocks(function: Callable[[Floats], Floats], x: Floats, numbers_per_row:
 
 @cache
 def keep_freed_memory() -> None:
-    """Spare each block's temporaries the cost of fresh pages from the system.
+    """Make the allocator keep freed memory, so that temporary arrays need no fresh pages.
 
-    glibc holds on to freed memory up to twice the size of the largest array (of at most 32 MiB)
-    that it has seen freed. This one is never touched, so it costs nothing.
+    glibc keeps freed memory up to twice the size of the largest array (of at most 32 MiB) that it
+    has seen freed. The array allocated here is never touched, so it costs nothing.
     """
     np.empty(31 * 2**20, np.uint8)

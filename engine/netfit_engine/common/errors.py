@@ -1,11 +1,12 @@
-"""What the engine raises. Not converging is no error: it is a stop reason.
+"""The engine's exceptions. Failing to converge is not an error but a stop reason.
 
-Each has a `__reduce__`, by which a pool of processes hands it from a worker to the caller.
+Those with fields define `__reduce__`, so that a process pool can pickle them from a worker to the
+caller.
 """
 
 
 class SpecError(ValueError):
-    """The spec cannot work on this table. The message names a way that would."""
+    """The spec cannot work on this table. The message suggests a fix."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)

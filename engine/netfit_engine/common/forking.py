@@ -1,4 +1,4 @@
-"""Copies of this process. They share its table at no cost, and unlike threads share no lock."""
+"""Forked child processes. They share the parent's table without a copy, and have their own GIL."""
 
 import gc
 import os
@@ -12,19 +12,24 @@ from multiprocessing.connection import Connection, Pipe
 
 
 def can_fork() -> bool:
-    """Other systems' libraries do not survive it, and a threaded caller may hold their locks."""
+    """Return whether it is safe to fork, which is only on the main thread on Linux.
+
+    The libraries of other systems do not survive a fork, and a caller's other threads may hold
+    locks.
+    """
     return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
 
 
 class Forked:
-    """A process that calls `work` with the far end of `pipe`, and ends when that does.
+    """A child process that calls `work` with the far end of `pipe`, and exits when `work` returns.
 
-    If the system refuses the process, the pipe is closed at once, as if the process had died.
+    If the system refuses to fork, the pipe is closed at once, as if the child had died.
     """
 
     def __init__(self, work: Callable[[Connection], None]) -> None:
         self.pipe, far_end = Pipe()
-        # Python warns of any other thread, even a library's idle pool, which the copy never uses.
+        # Python warns about forking while any other thread exists, even a library's idle pool. The
+        # child never uses such threads.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             try:
                 self._pid: int | None = os.fork()
@@ -32,7 +37,7 @@ class Forked:
                 self._pid = None
         if self._pid == 0:
             try:
-                gc.freeze()  # The parent's garbage, such as a connection, is for it to close.
+                gc.freeze()  # Only the parent may finalize its garbage, such as connections.
                 self.pipe.close()
                 work(far_end)
             finally:
@@ -40,7 +45,7 @@ class Forked:
         far_end.close()
 
     def close(self) -> None:
-        # A program that ignores SIGCHLD has had it reaped already.
+        # If the program ignores SIGCHLD, the child may have been reaped already.
         with suppress(ProcessLookupError, ChildProcessError):
             if self._pid is not None:
                 os.kill(self._pid, signal.SIGKILL)

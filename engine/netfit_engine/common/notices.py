@@ -13,9 +13,10 @@ LONGEST_NAME = 80
 
 @dataclass(frozen=True)
 class Notice:
-    """`rows` are the first of the `count` rows concerned, as 0-based positions in the table.
+    """A warning for the user.
 
-    `concerned` marks all of those rows, where they are known.
+    `rows` lists the first few of the `count` affected rows, as 0-based positions in the table.
+    `concerned` is a mask of all the affected rows, if they are known.
     """
 
     code: str
@@ -32,7 +33,7 @@ class Notice:
 
 
 def listing(names: Sequence[object]) -> str:
-    """The first few names, quoted, for a message."""
+    """Return the first few names, quoted, for use in a message."""
     shown = ", ".join(repr(str(name)[:LONGEST_NAME]) for name in names[:MOST_LISTED])
     hidden = len(names) - MOST_LISTED
     return f"{shown} and {hidden} more" if hidden > 0 else shown

@@ -37,14 +37,14 @@ _BOUNDS = {
 
 
 def option(default: T, description: str, **bounds: float) -> T:
-    """A field. `gt`, `ge`, `lt` and `le` bound its number, or each number of its list or map."""
+    """Declare a field. `gt`, `ge`, `lt` and `le` bound its value, or each of its items."""
     return field(default=default, metadata={"description": description, "bounds": bounds})
 
 
 def choice(default: T, description: str, usual_type: str | None = None) -> T:
-    """A field that holds one of several option classes, told apart by their `type`.
+    """Declare a field that holds one of several option classes, told apart by their `type`.
 
-    JSON that names no type means the `usual_type`, which is the default's unless it is given.
+    JSON that names no type gets `usual_type` or, if that is not given, the type of the default.
     """
     usual = usual_type or getattr(default, "type", None)
     metadata = {"description": description, "discriminator": "type", "usual_type": usual}
@@ -52,12 +52,12 @@ def choice(default: T, description: str, usual_type: str | None = None) -> T:
 
 
 def given(value: T | Auto, otherwise: T) -> T:
-    """The user's value, unless it was left to us."""
+    """Return `value`, or `otherwise` if the value is "auto"."""
     return otherwise if isinstance(value, str) and value == "auto" else value
 
 
 def settled(value: T | Auto) -> T:
-    """A value that planning has already filled in."""
+    """Return a value that planning has already filled in, asserting that it is not "auto"."""
     assert value != "auto"
     return value
 
@@ -78,7 +78,7 @@ _hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def _check_words(name: str, value: object, hint: Any) -> None:
-    """Refuse a text that the type does not allow, and a number that its literals do not list."""
+    """Raise SpecError for a string, dict or literal number that the type `hint` does not allow."""
     kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
     if isinstance(value, dict | list | tuple):
@@ -116,7 +116,7 @@ def _check_bounds(name: str, number: float, bounds: dict[str, float]) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Automatic(Options):
-    """Left to netfit."""
+    """Leaves the choice to netfit."""
 
     type: Literal["auto"] = "auto"
 

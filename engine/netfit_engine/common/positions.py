@@ -1,4 +1,4 @@
-"""Positions of rows. A job holds several for each row, so they take four bytes where they can."""
+"""Arrays of row indices. A job holds several for each row, so they are 32-bit where possible."""
 
 import numpy as np
 
@@ -10,11 +10,11 @@ def compact(positions: Integers) -> Integers:
 
 
 def distinct(integers: Integers) -> Integers:
-    """As `np.unique`, whose hash table takes tens of times as long on millions of integers."""
+    """Return the same as `np.unique`, which is tens of times slower on millions of integers."""
     ordered = np.sort(integers)
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def union(*parts: Integers) -> Integers:
-    """Of parts that each ascend."""
+    """Return the sorted union of arrays that are each in ascending order."""
     return parts[0] if len(parts) == 1 else distinct(np.concatenate(parts))

@@ -1,7 +1,7 @@
 """A prediction as a list of array operations, which each export prints in its own language.
 
 The list is recorded by running the engine's own NumPy code on a `Symbol` in place of an array, so
-no export repeats the mathematics. Every value is a row of numbers; a truth value is 0 or 1.
+no export has to repeat the mathematics. Every value is a row of numbers, and a boolean is 0 or 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from netfit_engine.common.arrays import Floats
 
-# Named as in NumPy. An operand of width 1 is repeated to match the others.
+# The names are NumPy's. An operand of width 1 is broadcast to match the others.
 ELEMENTWISE = frozenset(
     [
         "add",
@@ -61,17 +61,18 @@ class Operation:
 
 @dataclass(frozen=True)
 class Program:
-    """Each of the `operations` comes after its operands."""
+    """A list of `operations` in topological order: each comes after its operands."""
 
     operations: tuple[Operation, ...]
     outputs: tuple[Operation, ...]
 
     @classmethod
     def record(cls, function: Callable[..., Sequence[Floats]], *widths: int) -> "Program":
-        """`function` takes an array (N, width) for each of the widths, and returns some."""
+        """Trace `function`, which takes an array (N, width) for each width and returns arrays."""
         inputs = [Operation("input", w, arrays=(np.array(i),)) for i, w in enumerate(widths)]
         outputs = tuple(map(_operation, function(*map(Symbol, inputs))))
-        # Depth first, so that few values are held at once; by a stack, as chains can be long.
+        # Sort depth first, so that few values are live at once. Chains can be too long for
+        # recursion, so this uses a stack.
         ordered: dict[Operation, None] = {}
         stack = list(reversed(outputs))
         while stack:
@@ -82,7 +83,10 @@ class Program:
         return cls(tuple(ordered), outputs)
 
     def variables(self) -> dict[Operation, int]:
-        """A number for each computed value, which a later one of its width may reuse."""
+        """Assign a variable number to each computed value.
+
+        After a value's last use, a later value of the same width may reuse its number.
+        """
         last_use = {operand: one for one in self.operations for operand in one.operands}
         numbers: dict[Operation, int] = {}
         unused: dict[int, list[int]] = {}
@@ -133,7 +137,7 @@ class Symbol(NDArrayOperatorsMixin):
 
 
 def lookup(table: Floats, positions: Floats) -> Floats:
-    """The rows of `table` (L, E) at whole `positions` (N, n), side by side: (N, n·E)."""
+    """Return the rows of `table` (L, E) at the integer `positions` (N, n), joined as (N, n·E)."""
     width = positions.shape[1] * table.shape[1]
     if is_symbol(positions):
         return cast(Floats, _apply("lookup", width, [positions], table))
@@ -141,7 +145,7 @@ def lookup(table: Floats, positions: Floats) -> Floats:
 
 
 def last_at_most(ascending: Floats, x: Floats) -> Floats:
-    """For each entry of x, the position of the last number that is not above it; at least 0."""
+    """Return, for each entry of x, the index of the last number that is ≤ it, or 0 if none is."""
     if not is_symbol(x):
         return np.asarray(np.maximum(ascending.searchsorted(x, "right") - 1.0, 0))
     table, found = ascending[:, None], x * 0
@@ -154,7 +158,10 @@ def last_at_most(ascending: Floats, x: Floats) -> Floats:
 def radial(
     x: Floats, centers: Floats, widths: Floats, weights: Floats, kernel: Callable[[Floats], Floats]
 ) -> Floats:
-    """For a symbol only. As one operation, it need not hold a number for each row and centre."""
+    """Record a weighted sum of radial functions. `x` must be a symbol.
+
+    As a single operation, it does not need to store a number for each row and centre.
+    """
     body, arrays = Program.record(lambda squares: [kernel(squares)], 1), (centers, widths, weights)
     return cast(Floats, Symbol(Operation("radial", len(weights), (_operation(x),), arrays, body)))
 

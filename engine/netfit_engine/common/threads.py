@@ -16,9 +16,9 @@ T = TypeVar("T")
 
 
 def in_order(function: Callable[[B], T], blocks: Sequence[B], threads: int) -> Iterator[T]:
-    """Each block's result in the order of the blocks, so sums do not depend on `threads`.
+    """Yield each block's result in the order of the blocks, so sums do not depend on `threads`.
 
-    Only a few results wait at a time.
+    Only a few results are buffered at a time.
     """
     if threads == 1 or len(blocks) == 1 or (pool := _pool(threads)) is None:
         yield from map(function, blocks)
@@ -35,7 +35,7 @@ def in_order(function: Callable[[B], T], blocks: Sequence[B], threads: int) -> I
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor | None:
     """Return a pool whose threads have all started, or None if the system refuses any of them."""
-    # Threads do not inherit the caller's error state, and trial steps may overflow.
+    # Threads do not inherit NumPy's error state from the caller, and trial steps may overflow.
     pool = ThreadPoolExecutor(threads, "netfit-rows", np.seterr, ("ignore",))
     all_started = threading.Event()
     try:
@@ -49,7 +49,7 @@ def _pool(threads: int) -> ThreadPoolExecutor | None:
 
 
 class _BlasLimit:
-    """The limit holds for the whole process, so the last caller to leave is the one to lift it."""
+    """Limits BLAS to one thread. The limit is process-wide, so the last caller to exit lifts it."""
 
     def __init__(self) -> None:
         self._lock, self._callers = threading.Lock(), 0
@@ -77,12 +77,15 @@ _LIMIT = _BlasLimit()
 
 
 def one_blas_thread() -> _BlasLimit:
-    """NumPy and SciPy each bring a BLAS, whose threads compete and slow small products down."""
+    """Return a context manager that limits BLAS to one thread.
+
+    NumPy and SciPy each ship a BLAS, and their competing threads slow small products down.
+    """
     return _LIMIT
 
 
 def _forget_threads() -> None:
-    """A forked process has its parent's pools and locks, but none of its threads."""
+    """Reset the pools and the lock after a fork. The child inherits them, but not their threads."""
     global _LIMIT
     _LIMIT = _BlasLimit()
     _pool.cache_clear()

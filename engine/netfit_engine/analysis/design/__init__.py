@@ -1,1 +1,1 @@
-"""Which inputs are best, and which runs to make first and next."""
+"""Design of experiments: finding the best inputs, and choosing the first and the next runs."""

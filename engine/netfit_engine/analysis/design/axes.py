@@ -1,4 +1,4 @@
-"""The values that one input may take, as cells: numbers, seconds, or positions of categories."""
+"""The values that one input may take, stored as cells: numbers, seconds or category indices."""
 
 import math
 from dataclasses import dataclass
@@ -9,13 +9,17 @@ import numpy as np
 from netfit_engine.common.arrays import Floats, Mask
 from netfit_engine.preprocess.transforms import Transform
 
-# Steps finer than this share of a span are rounded to, but not walked one by one.
+# If a step is finer than this fraction of its span, values are still rounded to it, but the search
+# does not try neighbouring steps one by one.
 FINEST_STEP = 1e-3
 
 
 @dataclass(frozen=True)
 class Span:
-    """From `low` to `high`, in multiples of any `step`. Its unit interval is even on `scale`."""
+    """The values from `low` to `high`, in multiples of `step` unless that is 0.
+
+    `at` and `unit` map between the span and the unit interval, linearly on the `scale`.
+    """
 
     low: float
     high: float
@@ -39,13 +43,13 @@ class Span:
         return (self.scale.apply(cells) - start) / (end - start)
 
     def sample(self, unit: Floats) -> Floats:
-        """Uniform numbers give each step an equal share, the two ends included."""
+        """Map uniform random numbers to values. On a linear scale all steps are equally likely."""
         if self.step and self.scale == Transform():
             return self.snapped(self.low + self.step * np.floor(unit * self.size))
         return self.snapped(self.at(unit))
 
     def snapped(self, cells: Floats) -> Floats:
-        """The nearest allowed values. One within rounding of an end is that end."""
+        """Return the nearest allowed values. A value within rounding error of an end becomes it."""
         cells = np.round(cells / self.step) * self.step if self.step else cells
         unit = self.unit(cells)
         return np.where(unit < 1e-10, self.low, np.where(unit > 1 - 1e-10, self.high, cells))

@@ -1,4 +1,4 @@
-"""How unsure a model is of its outputs, and how much of that further runs would remove."""
+"""Estimates of a model's uncertainty, and of how much further runs would reduce it."""
 
 from statistics import NormalDist
 from typing import Protocol
@@ -10,25 +10,29 @@ from netfit_engine.analysis.design.spacing import Nearest
 from netfit_engine.common.arrays import Floats
 from netfit_engine.model.uncertainty import Posterior
 
-# In scaled units. Below this, a deviation is lost in the rounding of its variance.
+# In scaled units. A smaller standard deviation is lost in the rounding error of its variance.
 LEAST_DEVIATION = 1e-6
 _REFERENCE_POINTS = 256
-# The deviation of a model that has no interval, and what each unit of novelty above 1 adds.
+# The standard deviation assumed for a model that has no prediction interval, and the amount that
+# each unit of novelty above 1 adds.
 _UNMEASURED, _OF_NOVELTY = 0.1, 0.5
 _MOST_GROWTH = 3.0
-# On a log scale, an interval that reaches 0 has no end.
+# This caps each side of an interval, because on a log scale one that reaches 0 is infinitely wide.
 _WIDEST_SIDE = 3.0
 
 
 class Belief(Protocol):
     def expect(self, points: Floats) -> None:
-        """Take these, and no others, as run with the results that are predicted."""
+        """Assume that these points were run and gave the predicted results.
+
+        They replace the points of any earlier call.
+        """
 
     def deviations(self, points: Floats) -> Floats:
-        """Of the outputs (N, K)."""
+        """Return the standard deviations (N, K) of the outputs."""
 
     def information(self, points: Floats) -> Floats:
-        """In proportion (N,) to the variance that a run at each point would remove."""
+        """Return scores (N,) proportional to the variance that a run at each point would remove."""
 
 
 class ProcessBelief:
@@ -52,7 +56,7 @@ class ProcessBelief:
         return np.sqrt(self._variances(x, self._explained(x)))
 
     def information(self, points: Floats) -> Floats:
-        """Over the whole space and all targets (Cohn's criterion)."""
+        """Return the variance removed over the whole space and all targets (Cohn's criterion)."""
         x = self._inputs(points)
         explained = self._explained(x)
         shared = self._posterior.covariance(x, self._reference) - explained @ self._of_reference
@@ -63,7 +67,7 @@ class ProcessBelief:
         return self._surface.inputs(points)[:, : self._posterior.centers.shape[1]]
 
     def _explained(self, x: Floats) -> Floats:
-        """(K, N, P): its squares sum to the variance that the P expected runs remove."""
+        """Return an array (K, N, P) whose squares sum to the variance that the P runs remove."""
         if not len(self._expected):
             return np.empty((self._surface.targets.width, len(x), 0))
         return np.asarray(self._posterior.covariance(x, self._expected) @ self._whitening)
@@ -74,9 +78,11 @@ class ProcessBelief:
 
 
 class DistanceBelief:
-    """For any other model: the error it admits to, in proportion to the nearest run's distance.
+    """The uncertainty of a model that is not a Gaussian process.
 
-    Its interval was measured on rows at the usual distance from the others, and holds there.
+    It is the model's own error estimate, scaled by the distance to the nearest run. The prediction
+    interval was calibrated on rows at a typical distance from the others, so it is taken to hold at
+    that distance.
     """
 
     def __init__(self, search: Search, runs: Floats) -> None:
@@ -98,7 +104,11 @@ class DistanceBelief:
         return np.asarray((self.deviations(points) ** 2).sum(axis=1))
 
     def _admitted(self, points: Floats) -> Floats:
-        """The interval's width, or more if the members' disagreement and the novelty say so."""
+        """Return the model's own estimate of its standard deviations (N, K).
+
+        They come from the interval's width, or from the members' disagreement and the novelty if
+        those give more.
+        """
         surface, answers = self._surface, self._surface.model.answers(points)
         doubt = np.sqrt(answers.disagreement) + _OF_NOVELTY * np.clip(answers.novelty - 1, 0, 2)
         if surface.interval is None:

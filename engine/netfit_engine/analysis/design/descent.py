@@ -1,4 +1,4 @@
-"""From one start to a local optimum, by sequential quadratic programming."""
+"""Local optimization from one starting point, by sequential quadratic programming."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -11,11 +11,12 @@ from netfit_engine.analysis.design.region import Region
 from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 
-# From points (N, F) and their outputs (N, K), to a cost (N,) and slacks (N, L) to keep ≥ 0.
+# A criterion maps points (N, F) and their outputs (N, K) to costs (N,) and slacks (N, L). A point
+# is feasible if all its slacks are ≥ 0.
 Criterion = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 _STEP = 1e-5
-# The solver ends a hair to either side of a constraint, so it is given a slightly tighter one.
+# The solver may stop just outside a constraint, so each constraint is tightened by this much.
 _MARGIN = 1e-6
 _ITERATIONS, _TOLERANCE = 60, 1e-10
 
@@ -28,9 +29,9 @@ def descend(
     start: Floats,
     is_late: Callable[[], bool],
 ) -> Floats:
-    """Moves the cells of `spans`, ignoring their steps.
+    """Return a local optimum near `start`, varying the cells in `spans` as if they were continuous.
 
-    The networks' gradients are exact. What the criterion makes of them is differenced.
+    The networks' gradients are exact. The criterion is differentiated by central differences.
     """
     from scipy.optimize import minimize  # Slow to import, and prediction does not need it.
 

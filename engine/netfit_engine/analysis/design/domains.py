@@ -1,4 +1,4 @@
-"""Between the caller's values of an input and its axis."""
+"""Conversion between the caller's values for an input and the cells of its axis."""
 
 import math
 from collections.abc import Sequence
@@ -25,10 +25,11 @@ from netfit_engine.table.columns import Categorical, as_numbers
 from netfit_engine.table.frames import as_table
 
 LARGEST = 1e100
-# A uniform spread reaches this many deviations from its mean.
+# A uniform distribution extends this many standard deviations from its mean.
 _UNIFORM_REACH = math.sqrt(3)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# For each type of input: what its values are, and the least and most cell that can be written.
+# For each type of input: its Python type, its name in messages, and the smallest and largest cell
+# that can be converted to a value.
 _KINDS: dict[str, tuple[type, str, float, float]] = {
     "numeric": (Real, "a number", -LARGEST, LARGEST),
     "datetime": (date, "a date", -62_135_596_800, 253_402_300_799),
@@ -48,7 +49,7 @@ def scalar_features(features: Sequence[Feature]) -> list[ScalarFeature]:
 
 
 def axis_of(feature: ScalarFeature, domain: Domain) -> Axis:
-    """Raises SpecError."""
+    """Return the axis of the values that `domain` allows, or raise SpecError if it is invalid."""
     if isinstance(domain, Range):
         if isinstance(feature, NumericFeature):
             return _bounded(feature, domain)
@@ -75,7 +76,7 @@ def value_of(feature: ScalarFeature, axis: Axis, cell: float) -> Value:
 
 
 def seen_range(feature: NumericFeature) -> tuple[float, float]:
-    """For a model that does not record it, the range that its scaling suggests."""
+    """Return the feature's range in training, estimated from its scaling if it was not recorded."""
     with np.errstate(over="ignore"):
         reach = _UNIFORM_REACH * np.array([-feature.scale, feature.scale])
         low, high = feature.transform.invert(feature.center + reach)
@@ -120,13 +121,16 @@ def _step(feature: NumericFeature, bounds: Range, low: float, high: float) -> fl
 
 
 def _is_switch(feature: NumericFeature) -> bool:
-    """Of values from 0 to 1 with the mean p, only 0s and 1s have the variance p(1 − p)."""
+    """Return whether the feature took only the values 0 and 1 in training.
+
+    Values from 0 to 1 with mean p have the variance p(1 − p) only if all are 0 or 1.
+    """
     variance = feature.center * (1 - feature.center)
     return (feature.min, feature.max) == (0, 1) and math.isclose(feature.scale**2, variance)
 
 
 def _scale(feature: NumericFeature, bounds: Range, low: float) -> Transform:
-    """The model's own, as far as that is defined."""
+    """Return the axis's scale: log if requested, else the model's transform where it is defined."""
     if bounds.log and (feature.type != "numeric" or low <= Log.low):
         raise _refusal(feature, "`log` needs numbers, and a min above 0.")
     own = Log() if bounds.log else feature.transform.including(-math.inf, math.inf)

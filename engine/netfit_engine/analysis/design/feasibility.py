@@ -8,12 +8,15 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.common.errors import SpecError
 
 _STARTS = 8
-# Aiming this far inside the constraints, a descent ends within them and not just short of them.
+# The descent aims this far inside the constraints, so that it does not stop just short of them.
 _INSIDE = 1e-4
 
 
 def nearest_if_infeasible(search: Search, criterion: Criterion, soft: int) -> Floats | None:
-    """None once `search` holds a feasible point. Only the first `soft` slacks may be missed."""
+    """Return the point nearest to feasibility, or None once `search` holds a feasible point.
+
+    Only the first `soft` slacks may be violated.
+    """
 
     def shortfall(points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
         _, slacks = criterion(points, outputs)

@@ -1,4 +1,4 @@
-"""The goal, as J costs that are each to be made small."""
+"""The goal of a design problem, expressed as J costs to minimize."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from netfit_engine.common.arrays import Floats, Integers
 from netfit_engine.common.errors import SpecError
 from netfit_engine.common.notices import listing
 
-# The distance from a matched value is rounded off within this, so that it has a gradient.
+# The distance from a value to match is smoothed within this radius, to make it differentiable.
 _ROUNDING = 1e-3
 
 
@@ -39,19 +39,19 @@ class Goal:
         return len(self.targets)
 
     def costs(self, outputs: Floats) -> Floats:
-        """From (…, K) to (…, J)."""
+        """Return the costs (…, J) of the outputs (…, K)."""
         offsets = outputs[..., self.targets] - self._wanted
         distances = np.hypot(offsets, _ROUNDING)
         return np.asarray(np.where(self.is_match, distances, self._signs * offsets))
 
     def total(self, outputs: Floats) -> Floats:
-        """One cost (N,) for the whole goal. Matches alone are a problem of least squares."""
+        """Return the sum (N,) of the costs, or of their squares if the goal only matches values."""
         costs = self.costs(outputs)
         return np.asarray((costs * costs if self.is_match.all() else costs).sum(axis=1))
 
 
 def nondominated(costs: Floats) -> Integers:
-    """The rows that no other equals or beats in every cost, by rising first cost."""
+    """Return the indices of the Pareto-optimal rows, without duplicates, by rising first cost."""
     left, kept = np.lexsort(costs.T[::-1]), []
     while len(left):
         kept.append(left[0])

@@ -1,4 +1,4 @@
-"""The constraints on targets, as slacks: 0 or more where one is met, in scaled units."""
+"""Constraints on targets, expressed as slacks in scaled units. A slack ≥ 0 meets its constraint."""
 
 import math
 from collections.abc import Mapping
@@ -14,9 +14,10 @@ from netfit_engine.common.errors import PredictionError, SpecError
 
 @dataclass(frozen=True)
 class Limit:
-    """`sign` is 1 for a max and −1 for a min.
+    """One bound on one target. `sign` is 1 for a maximum and −1 for a minimum.
 
-    A target that levels off may be unable to reach its limit: no slack is above `most_slack`.
+    The slack is capped at `most_slack`, which is negative if the limit lies beyond the range that
+    the target's predictions can reach.
     """
 
     target: int
@@ -36,7 +37,7 @@ class Limits:
         self.is_safe = np.array([limit.is_safe for limit in self.each], dtype=bool)
 
     def slacks(self, points: Floats, outputs: Floats) -> Floats:
-        """(N, L)."""
+        """Return the slack (N, L) of each limit. A safe limit applies to the interval's edge."""
         edges = self._surface.bounds(points) if self.is_safe.any() else []
         edges = [self._surface.scaled(edge) for edge in edges]
         slacks = np.empty((len(points), len(self.each)))
@@ -46,7 +47,7 @@ class Limits:
         return slacks
 
     def hopes(self, points: Floats) -> Floats:
-        """Return slacks (N, L) that are 0 or more where some of the interval meets a limit."""
+        """Return slacks (N, L) that are ≥ 0 where at least part of the interval meets a limit."""
         if self._surface.interval is None or not self.each:
             return np.empty((len(points), 0))
         edges = [self._surface.scaled(edge) for edge in self._surface.bounds(points)]
@@ -62,7 +63,10 @@ class Limits:
         return np.asarray((self.slacks(points, self._surface.outputs(points)) >= 0).all(axis=1))
 
     def log_probability(self, means: Floats, deviations: Floats) -> Floats:
-        """That normal outputs (N, K) meet every limit, taking the targets as independent."""
+        """Return the log probability that normally distributed outputs (N, K) meet every limit.
+
+        The targets are assumed to be independent.
+        """
         from scipy.special import log_ndtr  # Slow to import, and prediction does not need it.
 
         total = np.zeros(len(means))
@@ -80,7 +84,10 @@ class Limits:
         return total
 
     def violations(self, values: Floats, bounds: list[Floats]) -> dict[str, float]:
-        """By how much one design misses, in the user's units. Each array is (K,)."""
+        """Return how far one design misses each target's limits, in the user's units.
+
+        `values` and each of the `bounds` have the shape (K,).
+        """
         missed: dict[str, float] = {}
         for limit in self.each:
             held = (bounds[limit.sign > 0] if limit.is_safe else values)[limit.target]
@@ -103,7 +110,8 @@ def _limits(surface: Surface, name: str, constraint: Constraint) -> list[Limit]:
     transform, limits = surface.targets.transforms[target], []
     for sign, value in ((-1, low), (1, high)):
         best, worst = (transform.low, transform.high)[::sign]
-        # A prediction cannot pass the value where it levels off, though its interval can.
+        # Skip a limit that no bounded prediction can break, unless it is safe: the interval can
+        # extend beyond the target's bounds.
         if value is None or (sign * (value - worst) >= 0 and not constraint.safe):
             continue
         most_slack = -1.0 if sign * (value - best) < 0 else math.inf

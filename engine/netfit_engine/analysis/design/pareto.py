@@ -7,23 +7,24 @@ import numpy as np
 from netfit_engine.analysis.design.goal import Goal, nondominated
 from netfit_engine.common.arrays import Floats, Integers
 
-# Finds the feasible point with the least of a cost of the outputs, from so many starts, and
-# returns its outputs (K,).
+# A solver takes a cost function of the outputs and a number of starting points. It returns the
+# outputs (K,) of the feasible point with the lowest cost.
 Solve = Callable[[Callable[[Floats], Floats], int], Floats]
 
-# In scaled units: goals that can all come this near their best at once do not conflict.
+# Goals do not conflict if one point brings them all this close to their optima, in scaled units.
 _NO_CONFLICT = 2e-3
-# At an end of the front, the other costs have this weight, which only settles ties.
+# At each end of the front, the other costs get this small weight, which only breaks ties.
 _TIE_BREAK = 1e-4
 _SHARPNESS = 40.0
 _STARTS_OF_ENDS, _STARTS_BETWEEN = 8, 3
 
 
 def trace_front(goal: Goal, solve: Solve, count: int, random: np.random.Generator) -> Floats | None:
-    """The costs (M, J) of about `count` points, evenly spread. None if the goals do not conflict.
+    """Return the costs (M, J) of about `count` points spread evenly along the Pareto front.
 
-    Between the ends, each is the best in its worst cost from a reference point (Wierzbicki's
-    achievement function), which also reaches the hollows of a front that is not convex.
+    Return None if the goals do not conflict. Each point between the ends minimizes its largest
+    excess over a reference point (Wierzbicki's achievement function), which also reaches the
+    non-convex parts of a front.
     """
     overall = goal.costs(solve(goal.total, _STARTS_OF_ENDS))
     weights = np.maximum(np.eye(len(goal)), _TIE_BREAK)
@@ -31,7 +32,7 @@ def trace_front(goal: Goal, solve: Solve, count: int, random: np.random.Generato
     if (overall - ends.min(axis=0)).max() < _NO_CONFLICT:
         return None
     ranges = np.maximum(np.ptp(ends, axis=0), _NO_CONFLICT)
-    # The closest match of all the values at once is what a caller of `match` wants first.
+    # A caller of `match` wants the closest match of all the values together, so it comes first.
     found = [overall] if goal.is_match.all() else []
     found += list(ends) if count - len(found) >= len(goal) else []
     for shares in _shares(len(goal), count - len(found), random):
@@ -40,7 +41,10 @@ def trace_front(goal: Goal, solve: Solve, count: int, random: np.random.Generato
 
 
 def pick_from_front(costs: Floats, traced: Floats, count: int) -> Integers:
-    """Rows of `costs` that none beats: the nearest to those traced, then any that fill gaps."""
+    """Return the indices of up to `count` Pareto-optimal rows of `costs`.
+
+    Those nearest to the `traced` points are picked first, and then those that fill the widest gaps.
+    """
     front = nondominated(costs)
     ranges = np.maximum(np.ptp(costs[front], axis=0), _NO_CONFLICT)
     places, wanted = costs[front] / ranges, list(traced / ranges)
@@ -58,7 +62,7 @@ def _weighted(goal: Goal, weights: Floats) -> Callable[[Floats], Floats]:
 
 
 def _worst(goal: Goal, reference: Floats, ranges: Floats) -> Callable[[Floats], Floats]:
-    """A smooth maximum, which rises with every cost."""
+    """Return a smooth maximum of the excesses over `reference`, which rises with every cost."""
 
     def cost(outputs: Floats) -> Floats:
         excess = _SHARPNESS * (goal.costs(outputs) - reference) / ranges
@@ -68,7 +72,7 @@ def _worst(goal: Goal, reference: Floats, ranges: Floats) -> Callable[[Floats], 
 
 
 def _shares(size: int, count: int, random: np.random.Generator) -> Floats:
-    """`count` mixtures of the ends, far from those and from each other."""
+    """Return `count` convex weightings of the front's ends, far from those and from each other."""
     if size == 2:
         first = np.linspace(0, 1, count + 2)[1:-1]
         return np.column_stack([first, 1 - first])

@@ -1,4 +1,4 @@
-"""What can be asked about a design."""
+"""The options that state a design problem."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,10 +19,11 @@ Value = Label | date | time | None
 
 @dataclass(frozen=True)
 class Range:
-    """The bounds of an input. An end that is left out is that of the training rows.
+    """The bounds of an input. An omitted bound defaults to that of the training rows.
 
-    `integer` allows whole numbers only, or whole days. By default, a number is whole if it always
-    was in training and its bounds are whole too. `log` spreads points evenly by ratio.
+    `integer` allows only whole numbers, or whole days. By default, an input is an integer if it
+    always was in training and its bounds are integers too. `log` spreads points evenly on a
+    logarithmic scale.
     """
 
     min: float | date | time | None = None
@@ -39,7 +40,10 @@ Domain = Range | Sequence[Value] | Value
 class Constraint(Options):
     min: float | None = option(None, "The least that the target may be.")
     max: float | None = option(None, "The most that the target may be.")
-    safe: bool = option(False, "Hold the interval within the limits, not just the prediction.")
+    safe: bool = option(
+        False,
+        "Require the whole prediction interval to be within the limits, not just the prediction.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +80,10 @@ class LinearConstraint(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class DesignProblem:
-    """The goal is all that `minimize`, `maximize` and `match` name.
+    """The goal and constraints of a design. The goal combines `minimize`, `maximize` and `match`.
 
-    With `keep_relations`, the linear relations that held in all training rows join `linear`.
+    With `keep_relations`, the linear relations that held in all training rows are added to the
+    `linear` constraints.
     """
 
     minimize: str | Sequence[str] = ()

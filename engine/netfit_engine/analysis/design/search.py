@@ -1,4 +1,4 @@
-"""The least cost under constraints: sample the space, then descend from many of the samples."""
+"""Constrained minimization: sample the space, then optimize locally from several samples."""
 
 import time
 from collections.abc import Mapping
@@ -16,15 +16,16 @@ from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats, Integers
 
 SAMPLES = 2048
-# Starts are the best samples that lie this share of the space's diameter apart.
+# The starting points are chosen among this many of the best samples, and lie at least this fraction
+# of the space's diameter apart.
 _STARTS_APART, _STARTS_AMONG = 0.1, 400
-# Of a point's neighbours in its steps and lists: how many get a descent, and in how many rounds.
+# The search over discrete inputs refines this many neighbours a round, for up to this many rounds.
 _NEIGHBOURS, _ROUNDS = 8, 20
 
 
 @dataclass(frozen=True)
 class Found:
-    """`violation` is the sum of its negative slacks."""
+    """A point with its cost. `violation` is the total size of its negative slacks."""
 
     point: Floats
     violation: float
@@ -35,7 +36,7 @@ class Found:
 
 
 class Search:
-    """Each point that a descent ends at joins `points`, and so serves later questions too."""
+    """A multi-start search. Each local optimum is added to `points` for later searches."""
 
     def __init__(self, surface: Surface, space: Space, runs: Runs, problem: DesignProblem) -> None:
         self.surface, self.space, self.runs = surface, space, runs
@@ -77,13 +78,13 @@ class Search:
         return starts
 
     def _refined(self, criterion: Criterion, point: Floats) -> Found:
-        """Whole numbers first move as if they were not, and are then rounded and held."""
+        """Optimize with the integer inputs relaxed, then round them and optimize the rest."""
         if any(span.step for span in self.space.spans.values()):
             point = self._descended(criterion, self.space.spans, point)
         return self._settled(criterion, point)
 
     def _settled(self, criterion: Criterion, point: Floats) -> Found:
-        """With its continuous inputs at their best for the others."""
+        """Optimize the point's continuous inputs while its discrete inputs stay fixed."""
         spans = {at: span for at, span in self.space.spans.items() if not span.step}
         points = np.array([point, self._descended(criterion, spans, point)])
         violations, costs = judged(criterion, points, self.surface.outputs(points))
@@ -95,13 +96,14 @@ class Search:
         return np.asarray(end[0]) if self.space.allows(end)[0] else start
 
     def _walked(self, criterion: Criterion, best: Found) -> Found:
-        """On through its neighbours, while one of them is better."""
+        """Move to a better neighbour in the discrete inputs for as long as one is found."""
         for _ in range(_ROUNDS):
             points = self.space.neighbours(best.point)
             if not len(points) or self.is_late():
                 break
             violations, costs = judged(criterion, points, self.surface.outputs(points))
-            # A cheap neighbour that breaks a constraint may be mended by its continuous inputs.
+            # Also try low-cost neighbours that violate a constraint, because adjusting their
+            # continuous inputs may make them feasible.
             ranked = np.column_stack([np.lexsort((costs, violations)), np.argsort(costs)])
             tried = list(dict.fromkeys(ranked.ravel().tolist()))[:_NEIGHBOURS]
             other = min((self._settled(criterion, points[at]) for at in tried), key=Found.rank)
@@ -112,7 +114,7 @@ class Search:
 
 
 def judged(criterion: Criterion, points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
-    """The violations and the costs (N,). Where the model overflows, both are infinite."""
+    """Return the violations and the costs (N,). Both are infinite where the model overflows."""
     costs, slacks = criterion(points, outputs)
     violations = np.maximum(-slacks, 0).sum(axis=1)
     is_sound = np.isfinite(costs + violations + outputs.sum(axis=1))

@@ -1,4 +1,4 @@
-"""Distances between designs, which keep them apart."""
+"""Distances between designs, used to keep them apart."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from netfit_engine.analysis.design.search import SAMPLES
 from netfit_engine.analysis.design.space import Space
 from netfit_engine.common.arrays import Floats
 
-# As a share of the ranges: a point nearer than this to another is the same run.
+# Two points closer than this fraction of the inputs' ranges count as the same run.
 SAME = 5e-4
 
 
 class Nearest:
-    """The distance to the nearest of some points, or the space's diameter if that is less."""
+    """Measures the distance to the nearest of the given points, capped at the space's diameter."""
 
     def __init__(self, space: Space, points: Floats) -> None:
         from scipy.spatial import KDTree  # Slow to import, and prediction does not need it.
@@ -27,7 +27,10 @@ class Nearest:
 
 
 def spacings(space: Space, widest: float) -> tuple[float, ...]:
-    """The distances to try keeping between items. Among a few designs, any difference will do."""
+    """Return the minimum distances between designs to try, widest first.
+
+    In a space with few possible designs, they only have to differ.
+    """
     least = least_spacing(space)
     return (widest, widest / 8, least) if space.size > SAMPLES else (least,)
 
@@ -37,7 +40,7 @@ def least_spacing(space: Space) -> float:
 
 
 def clearances(space: Space, points: Floats, others: Floats, spacing: float) -> Floats:
-    """Slacks (N, M) that keep the points this far from each of a few others."""
+    """Return slacks (N, M) that are ≥ 0 where a point is at least `spacing` from another."""
     from scipy.spatial.distance import cdist
 
     if not len(others):

@@ -1,4 +1,4 @@
-"""The runs to make next."""
+"""Suggests the runs to make next, by Bayesian optimization or active learning."""
 
 from dataclasses import replace
 
@@ -23,23 +23,24 @@ from netfit_engine.common.threads import one_blas_thread
 from netfit_engine.model.model import Model
 from netfit_engine.table.frames import Frame
 
-# As a share of the ranges, how far an item keeps from the others and from pending runs.
+# A suggestion keeps this fraction of the ranges away from other suggestions and pending runs.
 _SPACING = 0.03
 _STARTS_OF_FIRST, _STARTS_OF_OTHERS, _STARTS_WITH_NO_GOAL = 6, 3, 1
-# Improvement peaks close to the best runs, too narrowly for even samples to find.
+# Expected improvement peaks close to the best runs, too narrowly for uniform samples to find, so
+# further samples are drawn there.
 _NEAR_THE_BEST, _BEST_RUNS = 256, 4
-# A run is at least this likely to succeed, as a share of the likeliest one's probability.
+# A suggested run's probability of success must be at least this fraction of the highest one.
 _LIKELY = 0.7
 
 
 def suggest_runs(
     model: Model, problem: DesignProblem, *, runs: Frame | None = None, pending: Frame | None = None
 ) -> Designs:
-    """The most promising runs or, with no goal, the most informative.
+    """Return the most promising runs or, if the problem has no goal, the most informative.
 
-    None repeats one of `runs`, which were made, or of `pending`, which are under way. A Gaussian
-    process knows its own runs, but not those that failed, whose targets are empty in `runs`.
-    Raises SpecError or PredictionError.
+    No suggestion repeats one of the finished `runs` or of the `pending` ones. A Gaussian process
+    already knows the runs that it was trained on, but not the failed ones, which have empty targets
+    in `runs`. Raises SpecError or PredictionError.
     """
     with one_blas_thread(), np.errstate(all="ignore"):
         return _Suggestion(model, problem, Runs.of(model, runs), pending).run()
@@ -82,7 +83,7 @@ class _Suggestion:
         return answer(search, limits, points, self._count, self._warnings(points))
 
     def _batch(self) -> Floats:
-        """Each is the best once those before it are taken as run."""
+        """Choose runs one at a time, each on the assumption that the earlier ones were made."""
         expected = self._pending
         wanted = len(expected) + self._count
         for spacing in spacings(self._space, _SPACING):
@@ -99,7 +100,10 @@ class _Suggestion:
         return expected[len(self._pending) :]
 
     def _best(self, criterion: Criterion, starts: int) -> Found:
-        """Return the best run whose interval meets the limits. Most do, and intervals are slow."""
+        """Return the best run whose interval at least partly meets the limits.
+
+        Intervals are slow and most runs pass, so the first search leaves this constraint out.
+        """
 
         def hopeful(points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
             costs, slacks = criterion(points, outputs)
@@ -135,20 +139,23 @@ class _Suggestion:
                 self._from_made(points) - least_spacing(space),
                 from_expected(points) - spacing,
             ]
-            # The logarithm falls as a square, too steeply for the descent to take sound steps.
+            # The log falls off quadratically, too steeply for stable steps, so arcsinh flattens it.
             return -np.arcsinh(worth), np.column_stack(slacks)
 
         return criterion
 
     def _safety(self, points: Floats, outputs: Floats) -> tuple[Floats, Floats]:
-        """Only safe constraints bind. The others count by the probability of meeting them."""
+        """Return zero costs and the slacks of the safe constraints.
+
+        Only those are hard constraints. The others enter by the probability of meeting them.
+        """
         slacks = self._limits.slacks(points, outputs)
         return np.zeros(len(points)), slacks[:, self._limits.is_safe]
 
     def _to_beat(self, runs: Floats) -> Floats:
-        """The predicted costs (M, J) of the feasible runs in the space.
+        """Return the predicted costs (M, J) of the feasible runs in the space.
 
-        With none, any feasible run is progress, so the worst cost is the one to beat.
+        If there are none, any feasible run is an improvement, so return the worst sampled costs.
         """
         search = self._search
         costs = self._goal.costs(search.surface.outputs(self._feasible(runs)))

@@ -1,4 +1,4 @@
-"""A regression model as the search sees it: scaled outputs, which never level off."""
+"""A regression model as the search sees it: outputs are scaled, and not limited to any bounds."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,7 @@ USUAL_INTERVAL = 0.9
 
 
 class Surface:
-    """`interval` is the probability of its bounds, or None if the model has none."""
+    """A model's response surface. `interval` is the coverage of `bounds`, or None without any."""
 
     def __init__(self, model: Model, interval: float | None) -> None:
         if not isinstance(model.output, NumericTargets):
@@ -38,7 +38,7 @@ class Surface:
         return self.model.encoding.inputs(points, codes=True)
 
     def outputs(self, points: Floats) -> Floats:
-        """(N, K)."""
+        """Return the scaled, unbounded outputs (N, K)."""
         if self._unbounded:
             return self.scaled(self._unbounded.values(points))
         ensemble, blocks = self.model.ensemble, self.model.encoding.blocks(len(points))
@@ -46,7 +46,7 @@ class Surface:
         return np.concatenate([np.empty((0, self.targets.width)), *parts])
 
     def tangent(self, points: Floats) -> Floats:
-        """The outputs of points close to the first, from its exact gradients."""
+        """Return the outputs of points close to the first, linearized by its exact gradients."""
         if self.model.composite:
             return self.outputs(points)
         x, ensemble, width = self.inputs(points), self.model.ensemble, self.model.encoding.width
@@ -55,7 +55,7 @@ class Surface:
         return ensemble(x[:1]) + changes
 
     def bounds(self, points: Floats) -> list[Floats]:
-        """The lower and upper ends (N, K) of the interval, in the user's units."""
+        """Return the lower and upper ends (N, K) of the interval, in the user's units."""
         return self.model.bounds(self.model.answers(points), self._quantiles)
 
     def as_given(self, outputs: Floats) -> Floats:
@@ -63,14 +63,14 @@ class Surface:
         return self.scaled(self.targets.bounded(self._free.decode(outputs)))
 
     def scaled(self, values: Floats) -> Floats:
-        """From the user's units (N, K) to those of the outputs."""
+        """Convert values (N, K) from the user's units to the scaled units of the outputs."""
         return self._free.scaled(values)
 
     def scaled_value(self, target: int, value: float) -> float:
         return float(self.scaled(np.full((1, self.targets.width), value))[0, target])
 
     def position(self, target: str, field: str) -> int:
-        """Raises SpecError about `field`."""
+        """Return the target's index, or raise a SpecError for `field` if it is unknown."""
         if target not in self.targets.names:
             known = listing(self.targets.names)
             raise SpecError(field, f"The model predicts {known}, and not {listing([target])}.")

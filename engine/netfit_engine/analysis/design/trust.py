@@ -1,4 +1,4 @@
-"""Where a model can be trusted: the points whose novelty is below 1."""
+"""The region where a model can be trusted: the points whose novelty is below 1."""
 
 from collections.abc import Collection
 
@@ -12,14 +12,16 @@ from netfit_engine.analysis.design.surface import Surface
 from netfit_engine.common.arrays import Floats
 from netfit_engine.preprocess.features import NumericFeature
 
-# Of the squared novelty: the most that is allowed, and the most that counts of the caller's doing.
+# Limits on the squared novelty: the most that is allowed, and the most that the inputs chosen by
+# the caller can count towards it.
 _MOST, _MOST_OF_CALLER = 0.98, 0.8
 
 
 class Trust:
-    """The `exempt` inputs may be as novel as they like, and the others must be usual beside them.
+    """A constraint on novelty that leaves out the `exempt` inputs.
 
-    What the exempt ones add is the novelty of the mixture's marginal over them.
+    Those may take any values, and the other inputs must be typical given them. The novelty due to
+    the exempt inputs is measured by the mixture's marginal distribution over them.
     """
 
     def __init__(self, surface: Surface, exempt: Collection[str]) -> None:
@@ -34,7 +36,7 @@ class Trust:
         self._marginal = whitening - others @ (others.transpose(0, 2, 1) @ whitening)
 
     def slacks(self, points: Floats) -> Floats:
-        """(N, 1), 0 or more where it is trusted; or (N, 0) if that is everywhere."""
+        """Return slacks (N, 1) that are ≥ 0 at trusted points, or (N, 0) if all are trusted."""
         if self._novelty is None:
             return np.empty((len(points), 0))
         offsets = self._surface.inputs(points)[:, self._inputs] - self._novelty.means[:, None]
@@ -47,7 +49,7 @@ class Trust:
 
 
 def chosen_by_caller(space: Space, problem: DesignProblem) -> set[str]:
-    """The inputs that are fixed or listed, or have a bound at or beyond the training range's."""
+    """Return the inputs that are fixed, listed, or bounded at or beyond their training range."""
     names = set()
     for feature, axis in zip(space.features, space.axes, strict=True):
         domain = problem.inputs.get(feature.name, Range())

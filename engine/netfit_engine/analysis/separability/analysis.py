@@ -1,4 +1,4 @@
-"""From a table and a question to one finding for each map."""
+"""Answers a separability question about a table, with one finding for each feature map."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -38,25 +38,36 @@ from netfit_engine.table.columns import Categorical, ColumnSummary, Table, row_c
 from netfit_engine.validation.splits import Split
 
 MOST_ROWS = 100_000
-# Of rows times a map's dimension, and of the dimension, whose cube the linear programme costs.
+# Limits on the rows times a map's dimension, and on the dimension itself. The cost of the linear
+# programme grows with the cube of the dimension.
 MOST_VALUES, MOST_DIMENSIONS = 4_000_000, 2000
 
 
 @dataclass(frozen=True)
 class Finding:
     type: str
-    dimension: int = field(metadata={"description": "m: the map's terms, the constant included."})
+    dimension: int = field(
+        metadata={"description": "m: the number of the map's terms, including the constant."}
+    )
     rank: int = field(metadata={"description": "How many terms are independent on these points."})
     separable: bool | None = field(metadata={"description": "Null if it was not decided in time."})
-    capacity: int = field(metadata={"description": "2m: the number of points where chance is ½."})
+    capacity: int = field(
+        metadata={"description": "2m: the number of points at which `chance` is ½."}
+    )
     chance: float = field(
-        metadata={"description": "That random labels on points in general position are separable."}
+        metadata={
+            "description": "The probability that random labels on points in general position are "
+            "separable."
+        }
     )
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """`points` counts the distinct inputs. Warnings name rows as `row_numbers` do."""
+    """The findings of an analysis.
+
+    `points` is the number of distinct inputs. Warnings identify rows by their `row_numbers`.
+    """
 
     items: list[Finding]
     points: int
@@ -66,7 +77,7 @@ class Analysis:
 def plan_columns(
     question: Question, columns: Sequence[ColumnSummary], rows: int
 ) -> tuple[Spec, list[Notice]]:
-    """The job that reads the same columns. Raises SpecError."""
+    """Return the spec of a job that reads the same columns, with its warnings. Raises SpecError."""
     spec = Spec(
         target=question.target,
         features=question.features,
@@ -87,7 +98,7 @@ def plan_columns(
 
 
 def analyze(table: Table, question: Question, row_numbers: Integers | None = None) -> Analysis:
-    """Raises SpecError."""
+    """Test whether each of the question's maps separates the classes. Raises SpecError."""
     deadline = time.perf_counter() + question.max_seconds
     summaries = [summarize(name, column) for name, column in table.items()]
     spec, left_out = plan_columns(question, summaries, row_count(table))
@@ -107,7 +118,7 @@ def analyze(table: Table, question: Question, row_numbers: Integers | None = Non
 
 @dataclass(frozen=True)
 class _Sides:
-    """Rows, each on one side or the other."""
+    """The rows, divided into the positive class and the rest."""
 
     examples: Examples
     is_positive: Mask
@@ -126,7 +137,7 @@ class _Sides:
         return [Notice("conflicting_classes", message, None, len(rows), listed)] if listed else []
 
     def sized(self, asked: AnyMap) -> AnyMap:
-        """The map with its number of centres bounded. Refuses one that is past the limits."""
+        """Return the map with its number of centres set, or raise SpecError if it is too large."""
         inputs, rows = self._encoding.width, len(self.examples)
         most = min(MOST_DIMENSIONS, MOST_VALUES // rows)
         if isinstance(asked, Rbf) and inputs < most:
@@ -169,7 +180,7 @@ class _Sides:
         return first_equal_rows(self._x)
 
     def _radial_values(self, model: Rbf, deadline: float) -> Floats:
-        """On the centres and widths that a job would come to."""
+        """Return the RBF map's values, with the centres and widths that a job would choose."""
         stopping = Stopping(max_seconds=max(0.01, (deadline - time.perf_counter()) / 2))
         scaling: Scaling = given(self.question.scaling, "standard")
         spec = replace(self.examples.spec, model=model, scaling=scaling, stopping=stopping)
@@ -192,7 +203,10 @@ def _is_positive(examples: Examples, question: Question) -> Mask:
 
 
 def _with_count(model: Rbf, points: int, most: int) -> tuple[Rbf, int]:
-    """Centres on all points separate any labels, so by default there are only about 2√N."""
+    """Return the options with the number of centres filled in, and that number.
+
+    A centre on every point separates any labels, so the default is only about 2√N.
+    """
     centers = KMeansCenters() if isinstance(model.centers, AutoCenters) else model.centers
     if isinstance(centers, AllCenters):
         return model, points
@@ -225,7 +239,7 @@ def _doubts(index: int, one: AnyMap, finding: Finding, points: int) -> Iterator[
 
 @contextmanager
 def _blamed_on(index: int) -> Iterator[None]:
-    """What a job would say of its `model` is said of this map."""
+    """Re-raise an error about a job's `model` as a SpecError about the map at `index`."""
     try:
         yield
     except SpecError as error:

@@ -1,4 +1,4 @@
-"""The values (N, m) that each map gives the inputs x (N, D)."""
+"""Feature maps, each of which turns the inputs x (N, D) into values (N, m)."""
 
 import math
 from collections import Counter
@@ -29,7 +29,7 @@ def fixed_values(fixed: FixedMap, x: Floats) -> Floats:
 
 
 def radial_values(network: RbfNetwork, x: Floats) -> Floats:
-    """The network's radial functions, and the terms of its polynomial."""
+    """Return the values of the network's radial functions and of its polynomial terms."""
     basis = Basis(network.kernel, network.centers, network.widths, network.degree)
     return np.hstack([basis.values(x), *[np.ones((len(x), 1)), x][: network.degree + 1]])
 
@@ -39,10 +39,13 @@ def _degree(fixed: FixedMap) -> int:
 
 
 def _products(x: Floats, degree: int) -> Floats:
-    """Of Chebyshev polynomials on [−1, 1], which span what powers do but stay far from singular."""
+    """Return all products of Chebyshev polynomials on [−1, 1], up to a total of `degree`.
+
+    They span the same space as the monomials, but are far better conditioned.
+    """
     factors, inputs = chebvander(x.T, degree), x.shape[1]
     values = np.ones((math.comb(inputs + degree, degree), len(x)))
-    # Each product draws `degree` times from the inputs and, last, the constant.
+    # Each product has `degree` factors. The last index stands for the constant 1.
     draws = combinations_with_replacement(range(inputs + 1), degree)
     for product, drawn in zip(values, draws, strict=True):
         for index, power in Counter(drawn).items():

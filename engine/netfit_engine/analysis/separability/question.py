@@ -1,4 +1,4 @@
-"""What can be asked about separability."""
+"""The options that state a separability question."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,14 +14,14 @@ MOST_MAPS = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Linear(Options):
-    """The inputs themselves: a hyperplane."""
+    """Uses the inputs themselves, so the boundary is a hyperplane."""
 
     type: Literal["linear"] = "linear"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spherical(Options):
-    """The inputs and the sum of their squares: a hypersphere."""
+    """Uses the inputs and the sum of their squares, so the boundary is a hypersphere."""
 
     type: Literal["spherical"] = "spherical"
 
@@ -50,7 +50,7 @@ AnyMap = Linear | Spherical | Quadric | Polynomial | Rbf
 class Question(Options):
     target: str = field(metadata={"description": "The column of classes."})
     positive: Label | None = option(
-        None, "The class to set against all the rest. Required with more than two."
+        None, "The class to separate from all others. Required if there are more than two classes."
     )
     features: tuple[str, ...] | None = option(
         None, "The inputs. By default all other columns but text, dates and constant ones."
@@ -61,11 +61,12 @@ class Question(Options):
     )
     scaling: Scaling | Auto = option(
         "auto",
-        "The units of distance. By default the table's own for `spherical`, and `standard` for "
-        "`rbf`, as in a job. No other map depends on them.",
+        "How inputs are scaled before distances are measured. By default `spherical` uses the "
+        "table's own units, and `rbf` uses `standard`, as in a job. Other maps do not depend on "
+        "it.",
     )
-    max_seconds: float = option(30.0, "The most time for all of the maps.", gt=0, le=300)
-    seed: int = option(0, "For the centres of `rbf`.", ge=0, le=2**63 - 1)
+    max_seconds: float = option(30.0, "The time limit for all maps together.", gt=0, le=300)
+    seed: int = option(0, "The random seed for placing the centres of `rbf`.", ge=0, le=2**63 - 1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

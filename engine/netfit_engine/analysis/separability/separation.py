@@ -7,22 +7,22 @@ from scipy import linalg
 
 from netfit_engine.common.arrays import Floats, Mask
 
-# A direction with this share of the largest singular value, or less, is rounding.
+# A singular value of at most this fraction of the largest is treated as rounding error.
 NEGLIGIBLE = 1e-13
-# A narrower margin, between unit points and weights of at most 1, is within the solver's tolerance.
+# A narrower margin is within the solver's tolerance, given unit points and weights of at most 1.
 LEAST_MARGIN = 1e-9
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
 def chance(points: int, dimension: int) -> float:
-    """The share of all labellings of points in general position that are separable (Cover)."""
+    """Return the separable fraction of all labellings of points in general position (Cover)."""
     from scipy import special  # Slow to import, and seldom needed.
 
     return 1.0 if points <= dimension else float(special.bdtr(dimension - 1, points - 1, 0.5))
 
 
 def orthonormal(mapped: Floats) -> Floats:
-    """Independent columns (N, rank) that separate just what those of `mapped` (N, m) do."""
+    """Return independent columns (N, rank) that separate the same labellings as `mapped` (N, m)."""
     columns = mapped / _or_one(np.abs(mapped).max(axis=0))
     columns /= _or_one(np.abs(columns).max(axis=1))[:, None]
     _, singular, right = linalg.svd(np.linalg.qr(columns, mode="r"), full_matrices=False)
@@ -31,10 +31,11 @@ def orthonormal(mapped: Floats) -> Floats:
 
 
 def is_separable(columns: Floats, is_positive: Mask, deadline: float) -> bool | None:
-    """For orthonormal columns. None if the `time.perf_counter` deadline passes first.
+    """Return whether the points are separable. `columns` must be orthonormal.
 
-    Few points decide the answer. So the linear programme starts with those that a least-squares
-    plane fits worst, and takes in others only while its plane leaves some on the wrong side.
+    Return None if the `time.perf_counter` deadline passes first. Only a few points decide the
+    answer, so the linear programme starts with those that a least-squares plane fits worst, and
+    adds others only while its plane leaves some on the wrong side.
     """
     signs = np.where(is_positive, 1.0, -1.0)
     points = columns * (signs / _or_one(np.linalg.norm(columns, axis=1)))[:, None]
