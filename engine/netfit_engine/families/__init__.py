@@ -1,1 +1,1 @@
-"""The kinds of network. `family` says what one offers, and `registry` lists them."""
+"""The kinds of network. `family` defines their interface, and `registry` lists them."""

@@ -17,7 +17,7 @@ from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.rows import Rows
 
 TaskName = Literal["regression", "classification"]
-# A family's options, such as Mlp.
+# M is the class of a family's options, such as Mlp.
 M = TypeVar("M")
 DEFAULT_HUBER_DELTA = 0.1
 # The speed of a modest core. It is not measured, so that every machine trains the same model.
@@ -40,7 +40,7 @@ class NetworkSpec(Generic[M]):
     precision: Literal["mixed", "double"]
 
     def for_direct_solve(self, model: M) -> Self:
-        """Return the spec for a candidate that has no iterations for a blend's rules to stop."""
+        """Return the spec for a direct solve, which keeps no stopping rule but the time limit."""
         return replace(self, model=model, stopping=Stopping(max_seconds=self.stopping.max_seconds))
 
     def with_loss(self, usual: LossName) -> Self:
@@ -59,13 +59,15 @@ class NetworkSpec(Generic[M]):
 
 @dataclass(frozen=True)
 class Shape:
-    """The size of a job as known at submission. `outputs` counts targets, or classes.
+    """The size of a job as it is known at submission.
 
-    `features` has each one's type, in order. `most_rows` is `rows`, or all rows under a refit.
-    `has_amounts` says that the targets are skewed and suit a log link, once training has begun.
-    `has_process` says that a blend has admitted a Gaussian process, and `is_monotone` that it can
-    admit only the families that keep some inputs monotone. `category_widths` has the number of
-    inputs of each category.
+    `outputs` is the number of targets or classes. `features` maps each feature to its type, in
+    order. `most_rows` equals `rows`, or counts all rows if there is a refit. `category_widths` has
+    the number of inputs of each categorical feature.
+
+    `has_amounts` means that the targets are skewed and suit a log link, which is known only once
+    training has begun. `has_process` means that a blend has admitted a Gaussian process, and
+    `is_monotone` that it can admit only families that support monotone constraints.
     """
 
     rows: int
@@ -92,7 +94,7 @@ class NetworkPlan(Generic[M]):
 
 @dataclass(frozen=True)
 class Folds:
-    """For each training row its fold, and a number shared by those that must leave with it."""
+    """Each training row's fold and group. The rows of a group must be held out together."""
 
     of_rows: Integers
     groups: Integers
@@ -100,7 +102,7 @@ class Folds:
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """For each training row, the `outputs` (N, K) without it, and their errors' `variances`."""
+    """Each training row's `outputs` (N, K) when it is held out, and their error `variances`."""
 
     outputs: Floats
     variances: Floats
@@ -108,10 +110,10 @@ class CrossValidated:
 
 @dataclass(frozen=True)
 class Fit(Generic[M]):
-    """One trained network. `spec` has what training chose filled in.
+    """One trained network. Its `spec` includes the choices that training made.
 
-    A classifier with no softmax gives `codes` (C, K), the outputs that it learned for each class.
-    `details` are JSON figures for the user, such as `effective_parameters`.
+    A classifier with no softmax sets `codes` (C, K), the outputs that it learned for each class.
+    `details` holds JSON values for the user, such as `effective_parameters`.
     """
 
     network: Network
@@ -126,17 +128,15 @@ class Fit(Generic[M]):
 
 @dataclass(frozen=True)
 class Task(Generic[M]):
-    """One network to fit. `start` is a parent model's network, to continue from.
+    """One network to fit.
 
-    `earlier` is set on a refit: the same member's fit on fewer rows, whose choices stand in for
-    the validation rows that are now gone. So do `iterations`, the number that those found best.
+    `start` is a parent model's network to continue from. A refit has no validation rows, so it
+    reuses the choices of `earlier`, the same member's fit on fewer rows, and runs for `iterations`,
+    the number that validation found best. A family that cross-validates itself uses the `folds`.
 
-    A family that cross-validates itself does so over the `folds`.
-
-    Targets that are amounts are not centred, but scaled to a mean of 1.
-
-    The outputs, or the second class's probability, must never fall as a feature with the direction
-    1 rises, or as one with the direction −1 falls.
+    With `has_amounts`, the targets are not centred but scaled to a mean of 1. `directions` holds
+    monotone constraints: the outputs, or the second class's probability, must never fall as a
+    feature with direction 1 rises, or as one with direction −1 falls.
     """
 
     spec: NetworkSpec[M]

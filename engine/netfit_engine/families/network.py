@@ -7,7 +7,7 @@ from netfit_engine.table.document import Document
 
 
 class Network(Protocol):
-    """Trained weights with their shape. Always float64."""
+    """A trained network: its structure and its weights, which are always float64."""
 
     @property
     def family(self) -> str:
@@ -28,19 +28,19 @@ class Network(Protocol):
         """Whether its outputs are those of a softmax."""
 
     def parameters(self) -> Floats:
-        """Every stored number that training chose, in one vector."""
+        """Return all the learned parameters as one vector."""
 
     def predict(self, x: Floats) -> Floats:
-        """From (N, D) to (N, K), in memory that does not grow with N beyond those.
+        """Return the outputs (N, K) for the inputs (N, D), in working memory independent of N.
 
-        Exports record it, so it must also work on a `Symbol`.
+        Exports trace this method, so it must also work on a `Symbol`.
         """
 
     def input_gradients(self, x: Floats) -> Floats:
-        """The derivatives (N, K, D) of `predict`."""
+        """Return the derivatives (N, K, D) of `predict` with respect to the inputs."""
 
     def reordered(self, inputs: Integers) -> "Network":
-        """The same function, of inputs that were at these positions."""
+        """Return the same function with reordered inputs: new input i is old input `inputs[i]`."""
 
     def to_document(self) -> Document: ...
 
@@ -51,24 +51,24 @@ class Radial(Protocol):
 
     @property
     def centers(self) -> Floats:
-        """(M, D)."""
+        """The centres (M, D)."""
 
 
 @runtime_checkable
 class GaussianProcess(Network, Radial, Protocol):
-    """A network that knows what its training rows leave unknown. Each of them is a centre."""
+    """A network that also gives its posterior uncertainty. Each training row is a centre."""
 
     @property
     def noise(self) -> Floats:
-        """The variance (K,) of a row of average weight about the function."""
+        """The noise variance (K,) of a row of average weight."""
 
     def variance(self, x: Floats) -> Floats:
-        """Of the noiseless function (N, K). It must also work on a `Symbol`."""
+        """Return the noiseless function's posterior variance (N, K). It must work on a `Symbol`."""
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
-        """(K, N1, N2)."""
+        """Return the posterior covariance (K, N1, N2) between two sets of points."""
 
     def as_one_kernel(self) -> Network:
-        """The nearest plain RBF network, which can be trained further."""
+        """Return the closest plain RBF network, which can be trained further."""
 
     def reordered(self, inputs: Integers) -> "GaussianProcess": ...

@@ -1,4 +1,4 @@
-"""Trains an RBF network as a Gaussian process, each target by itself."""
+"""Trains an RBF network as a Gaussian process, with a separate process for each target."""
 
 import math
 from dataclasses import replace
@@ -59,7 +59,10 @@ def _summary(task: Task[Rbf], fits: list[Likelihood]) -> dict[str, Any]:
 
 
 def _report(task: Task[Rbf], run: Run, network: ProcessNetwork | None) -> None:
-    """As for any direct solve, the history has one step, from weights of zero."""
+    """Report the costs of the network or, given None, of zero weights.
+
+    As with any direct solve, the history is a single step from zero weights.
+    """
     costs = []
     for rows in filter(None, (task.train, task.validation)):
         errors = rows.y - (0 if network is None else network.predict(rows.x))

@@ -1,8 +1,8 @@
 """The restricted likelihood of a Gaussian process, with weak priors on its hyperparameters.
 
-The M values of one target have a constant mean of which nothing is assumed, and the covariance
-amplitude · (Φ + trend · xxᵀ/D + noise/weights). The amplitude that fits best has a closed form, so
-the `logs` that are left to find are those of each column's width, the trend and the noise.
+The M values of one target have a constant mean with a flat prior, and the covariance amplitude · (Φ
++ trend · xxᵀ/D + noise/weights). The best amplitude has a closed form. The remaining
+hyperparameters, called `logs`, are the logarithms of each column's width, the trend and the noise.
 """
 
 import math
@@ -19,14 +19,15 @@ from netfit_engine.families.rbf.kernels import KERNELS, KernelName
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.preprocess.rows import Rows
 
-# Always on the diagonal. It bounds the weights, and so what rounding can do to a prediction.
+# This is always added to the diagonal. It bounds the weights, and so a prediction's rounding error.
 JITTER = 1e-10
-# A constant target would have no amplitude, and an infinite likelihood.
+# Without this floor, a constant target would have zero amplitude and an infinite likelihood.
 LEAST_SQUARES = 1e-24
-# Normal priors on the logs, as mean and deviation. A width's mean is for one column of deviation 1.
+# Normal priors on the logs, as mean and standard deviation. The mean for a width assumes a single
+# column with a standard deviation of 1.
 WIDTH_PRIOR, TREND_PRIOR, NOISE_PRIOR = (0.7, 1.5), (-3.0, 3.0), (-9.0, 8.0)
-# Points cluster if this share of them is nearer to another than this share of an even spacing.
-# Among points that are drawn evenly at random, up to a fifth are.
+# Points count as clustered if the fraction CLUSTERED of them is closer to another point than CLOSE
+# times the spacing of an even grid. Among uniformly random points, up to a fifth are that close.
 CLUSTERED, CLOSE = 0.3, 0.25
 
 
@@ -34,8 +35,9 @@ CLUSTERED, CLOSE = 0.3, 0.25
 class Sample:
     """One target's mean values `y` (M,) at distinct inputs `x`, and their rows' total `weights`.
 
-    `columns` (D,) says which width each input has. Rows that share inputs and differ in value show
-    the noise directly: by their `scatter`, which has `replicates` degrees of freedom.
+    `columns` (D,) gives the index of each input's width. Rows with equal inputs and different
+    values measure the noise directly: `scatter` is their sum of squares about the means, and has
+    `replicates` degrees of freedom.
     """
 
     x: Floats
@@ -52,7 +54,7 @@ class Sample:
         sample = cls(np.ascontiguousarray(points.x), points.y[:, 0], points.weights, columns)
         if len(points) == len(rows):
             return sample
-        # A copy of a row is no second measurement, and would pass for proof that there is no noise.
+        # An exact duplicate of a row is not a replicate. Counting it would suggest zero noise.
         replicates = len(np.unique(np.hstack([rows.x, y]), axis=0)) - len(points)
         scatter = float(points.scatter.sum()) if replicates else 0.0
         return replace(sample, scatter=scatter, replicates=replicates)
@@ -69,7 +71,7 @@ class Sample:
 
     @cached_property
     def membership(self) -> Floats:
-        """(D, F): 1 where an input belongs to a column."""
+        """A matrix (D, F) that is 1 where an input belongs to a column, and 0 elsewhere."""
         return np.eye(self.columns.max() + 1)[self.columns]
 
     @cached_property
@@ -82,7 +84,7 @@ class Sample:
 
     @cached_property
     def prior(self) -> tuple[Floats, Floats]:
-        """The mean and the precision of each of the logs."""
+        """The mean and the precision of the prior on each of the logs."""
         variances = self.x.var(axis=0) @ self.membership
         # Distances grow with the root of the number of columns, and so must the widths.
         spreads = np.sqrt(np.where(variances > 0, variances, 1) * len(variances))
@@ -93,7 +95,7 @@ class Sample:
 
 
 class Likelihood:
-    """At one choice of `logs`. `cost` is minus the log posterior, but for a constant."""
+    """The likelihood at given `logs`. `cost` is the negative log posterior plus a constant."""
 
     def __init__(self, sample: Sample, kernel: KernelName, logs: Floats) -> None:
         self.sample, self.kernel, self.logs = sample, kernel, logs
@@ -133,7 +135,7 @@ class Likelihood:
 
     @cached_property
     def precision(self) -> Floats:
-        """The inverse covariance (M, M) over the amplitude's, with the mean projected out."""
+        """The inverse covariance (M, M) for an amplitude of 1, with the mean projected out."""
         root = lapack.dtrtri(self._factor, lower=True)[0]
         scale = -1 / self._mean_precision
         return np.asarray(
@@ -141,15 +143,16 @@ class Likelihood:
         )
 
     def derivatives(self, motions: Floats | None = None) -> tuple[Floats, Floats]:
-        """Return the cost's gradient, and the average information, which stands in for its Hessian.
+        """Return the cost's gradient and the average information, which approximates its Hessian.
 
-        `motions` (M, D) are the derivatives of the inputs by one more parameter for each column.
-        Those parameters come before the `logs`, and have no prior here.
+        `motions` (M, D) are the derivatives of the inputs with respect to one extra parameter for
+        each column. Those parameters come before the `logs`, and have no prior here.
         """
         sample, w, precision = self.sample, self.weights, self.precision
         slopes = KERNELS[self.kernel].slope(self._squares)
         slopes[self._squares < AT_CENTER] = 0
-        # For each parameter, with C' the covariance's derivative: C'w, and tr(precision · C').
+        # With C' the derivative of the covariance with respect to each parameter, `pulls` holds C'w
+        # and `traces` holds tr(precision · C').
         pulls, traces = self._by_moving(-self._z, slopes)
         if motions is not None:
             centered, x, scale = motions - motions.mean(axis=0), sample.centered, self.trend
@@ -177,7 +180,7 @@ class Likelihood:
         return gradient, information
 
     def _by_moving(self, motions: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-        """Return Φ'w and tr(precision · Φ') for each column, as its scaled inputs move so."""
+        """Return Φ'w and tr(precision · Φ') by column, as scaled inputs move by `motions`."""
         z, w, count = self._z, self.weights[:, None], self._z.shape[1]
         both, weighted = z * motions, slopes * self.precision
         sums = slopes @ (np.column_stack([both, z, motions, np.ones(len(z))]) * w)
@@ -188,10 +191,10 @@ class Likelihood:
 
 
 def spread_points(x: Floats) -> Integers:
-    """Return the positions of points that are not much closer together than an even design's.
+    """Return the indices of the points that remain after clusters are thinned out.
 
-    Runs that cluster at an optimum would otherwise outvote all others on the widths. Unless many
-    points cluster, all count. Of too many, a random sample is returned.
+    Runs that cluster at an optimum would otherwise dominate the estimate of the widths. Nothing is
+    thinned unless many points cluster. If too many remain, a random sample of them is returned.
     """
     ranges, is_kept = np.ptp(x, axis=0), np.ones(len(x), bool)
     dimensions = max(1, sum(len(np.unique(column)) > 2 for column in x.T))

@@ -14,7 +14,7 @@ from netfit_engine.families.rbf.kernels import KERNELS
 from netfit_engine.families.rbf.options import Direct, Rbf, Smoothness
 from netfit_engine.optimize.stopping import Stopping
 
-# Matrices of M² numbers: those that one search holds, and those that each target's fits keep.
+# How many M × M matrices one search holds, and how many the fits of each target keep.
 WORKING_MATRICES, KEPT_MATRICES = 40, 14
 
 

@@ -1,4 +1,4 @@
-"""A perceptron's derivatives by its weights: gradient, Jacobian and exact Hessian.
+"""A perceptron's derivatives with respect to its weights: gradient, Jacobian and exact Hessian.
 
 Each layer is one matrix (units, inputs + 1) whose last column is the bias, and each layer's input
 has a last row of ones, so a layer is a single product.
@@ -15,13 +15,13 @@ from netfit_engine.families.mlp.network import Layer, Perceptron
 from netfit_engine.objective.activations import ACTIVATIONS
 from netfit_engine.objective.architecture import UNPENALIZED, Groups, SharedForm
 
-# Columns of the Hessian that are found in one sweep.
+# One sweep computes this many columns of the Hessian.
 DIRECTIONS = 16
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`sizes` are the inputs, the hidden layers' units and the outputs."""
+    """A perceptron's shape. `sizes` counts the inputs, each hidden layer and the outputs."""
 
     sizes: tuple[int, ...]
     activation: str
@@ -51,14 +51,17 @@ class Layout:
         return [(span.start, shape) for span, shape in zip(self.spans, shapes, strict=True)]
 
     def matrices(self, vectors: Floats) -> list[Floats]:
-        """Views of each layer's matrix in vectors (..., P)."""
+        """Return a view of each layer's matrix in the weight vectors (..., P)."""
         return [
             vectors[..., span].reshape(*vectors.shape[:-1], units, -1)
             for span, units in zip(self.spans, self.sizes[1:], strict=True)
         ]
 
     def groups(self, *, by_input: bool = False) -> Groups:
-        """The layer of each weight; with `by_input`, each input's first weights form a group."""
+        """Return each weight's penalty group, which is its layer. Biases are not penalized.
+
+        With `by_input`, the first-layer weights of each input form a group of their own.
+        """
         groups = np.full(self.size, float(UNPENALIZED))
         for layer, matrix in enumerate(self.matrices(groups)):
             matrix[:, :-1] = layer
@@ -86,7 +89,10 @@ class Layout:
         return Pass(self, matrices, inputs, matrices[-1] @ inputs[-1])
 
     def shared_form(self, weights: Floats) -> SharedForm | None:
-        """With at most one hidden layer, all outputs' Jacobians are rescalings of a single one."""
+        """Return the single Jacobian of which every output's Jacobian is a rescaling, or None.
+
+        It exists if there are several outputs and at most one hidden layer.
+        """
         if len(self.sizes) > 3 or self.sizes[-1] == 1:
             return None
         single = replace(self, sizes=(*self.sizes[:-1], 1))
@@ -119,7 +125,7 @@ class Pass:
     _known_slopes: list[Floats] = field(default_factory=list)
 
     def deltas(self, slopes: Floats) -> list[Floats]:
-        """Back-propagation: the derivatives by each layer's weighted sums (..., units, n)."""
+        """Backpropagate `slopes`, giving derivatives (..., units, n) for each layer's sums."""
         deltas = [slopes]
         for matrix, unit_slopes in zip(self.matrices[:0:-1], self._unit_slopes[::-1], strict=True):
             backward = matrix[:, :-1].T
@@ -141,7 +147,7 @@ class Pass:
             start += len(rows)
 
     def output_moves(self, direction: Floats) -> Floats:
-        """How the outputs (K, n) move along a direction (P,)."""
+        """Return the derivative of the outputs (K, n) along a direction (P,) in weight space."""
         return self._moves(self.layout.matrices(direction))[0][-1]
 
     def hessian(self, slopes: Floats, curvatures: Floats) -> Floats:
@@ -161,7 +167,7 @@ class Pass:
         return self._known_slopes
 
     def _moves(self, moves: list[Floats]) -> tuple[list[Floats], list[Floats]]:
-        """How each layer's sums and each hidden layer's units follow moves of the matrices."""
+        """Return the derivatives of each layer's sums and of the hidden units along `moves`."""
         sum_moves: list[Floats] = [moves[0] @ self.inputs[0]]
         unit_moves: list[Floats] = []
         for layer, unit_slopes in enumerate(self._unit_slopes, start=1):
@@ -173,7 +179,7 @@ class Pass:
     def _hessian_times(
         self, directions: Floats, deltas: list[Floats], curvatures: Floats
     ) -> Floats:
-        """Pearlmutter's product: how the gradient moves along each of the directions (M, P)."""
+        """Return the Hessian times each of the directions (M, P), by Pearlmutter's method."""
         moves = self.layout.matrices(directions)
         sum_moves, unit_moves = self._moves(moves)
         products = np.empty_like(directions)

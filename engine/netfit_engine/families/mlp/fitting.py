@@ -37,7 +37,8 @@ from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import Rules
 from netfit_engine.preprocess.rows import Rows
 
-# Bayesian decay starts weak, as λ·N, so that the network learns before the evidence judges it.
+# Bayesian weight decay starts from this weak λ·N, so that the network can learn something before
+# the evidence re-estimates the strength.
 FIRST_BAYESIAN_STRENGTH = 0.01
 
 
@@ -47,7 +48,7 @@ def fit(task: Task[Mlp], run: Run) -> Fit[Mlp]:
     retrains = pruning is not None and pruning.retrain
     start = task.start if isinstance(task.start, Perceptron) else fitter.first_network()
     dense = fitter.train(start, rules, time_share=0.5 if retrains else 1.0)
-    # With no retraining to follow, pruning would spoil the weights that a stop is to keep.
+    # A stopped run cannot retrain, so pruning would only damage the weights that it has reached.
     if pruning is None or (retrains and run.stopped):
         return dense
 
@@ -66,7 +67,10 @@ def fit(task: Task[Mlp], run: Run) -> Fit[Mlp]:
 
 @dataclass(frozen=True)
 class _Fitter:
-    """`codes` are the ideal outputs of each class. The rows hold the targets of the `loss`."""
+    """Trains a perceptron on rows whose targets are encoded for the `loss`.
+
+    `codes` holds the ideal outputs for each class.
+    """
 
     task: Task[Mlp]
     run: Run
@@ -113,7 +117,8 @@ class _Fitter:
         else:
             weights = _scaled_weights(layout, random)
             if self.task.has_amounts and self.task.spec.loss not in LOG_LINKED:
-                # At the mean, since validation rows with no large amount may keep these weights.
+                # Start at the targets' mean, because early stopping may keep the initial weights if
+                # the validation rows contain no large amount.
                 layout.matrices(weights)[-1][:, -1] += 1
         return layout.network(weights, settled(self.model.output_activation))
 
@@ -181,7 +186,10 @@ def _class_bits(classes: int, model: Mlp) -> Floats:
 
 
 def _scaled_weights(layout: Layout, random: np.random.Generator) -> Floats:
-    """Weighted sums of about unit size, and biases that spread the units' bends over the data."""
+    """Return random weights that give weighted sums of about unit size.
+
+    The biases spread the units' nonlinear regions over the data.
+    """
     weights = random.uniform(-1, 1, layout.size)
     *hidden, output = layout.matrices(weights)
     for matrix in hidden:

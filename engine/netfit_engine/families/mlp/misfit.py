@@ -1,4 +1,4 @@
-"""A perceptron's misfit, with the shortcuts to its curvature that layers allow."""
+"""A perceptron's data loss, with faster ways to its curvature that use the layer structure."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class PerceptronMisfit(Misfit):
     architecture: Layout
 
     def curvature_along(self, weights: Floats, step: Floats, precision: Precision) -> float:
-        """At about the cost of a gradient."""
+        """Return the Gauss-Newton curvature along `step`, at about the cost of a gradient."""
         weights, step = weights.astype(precision), step.astype(precision)
 
         def of_block(block: slice) -> float:
@@ -37,6 +37,6 @@ class PerceptronMisfit(Misfit):
             assert isinstance(trace, Pass)
             return pairing.sums(trace, self._roots(trace, y, block))
 
-        # A block takes about the memory that one of the Jacobian would.
+        # Size the blocks to take about as much memory as a block of the Jacobian would.
         most_rows = 2 * self._jacobian_rows * len(weights) // pairing.numbers_per_row
         return pairing.matrix(self._mean(of_block, min(max(most_rows, 1), self._jacobian_rows)))

@@ -10,20 +10,20 @@ from netfit_engine.common.program import is_symbol
 from netfit_engine.objective.activations import ACTIVATIONS, softmax, softmax_gradients
 from netfit_engine.table.document import Document, Section
 
-# Up to here, one call costs less than five quicker ones.
+# For up to this many sums, one call of np.tanh is faster than the five calls that replace it.
 _FEW_SUMS = 2000
 
 
 @dataclass(frozen=True)
 class Layer:
-    """activation(weights · input + biases), with weights (units, inputs)."""
+    """Computes activation(weights · input + biases). The weights have the shape (units, inputs)."""
 
     weights: Floats
     biases: Floats
     activation: str
 
     def __post_init__(self) -> None:
-        # BLAS rounds by memory order, and an exported model must predict to the last bit.
+        # Rounding in BLAS depends on memory order, and an exported model must predict identically.
         object.__setattr__(self, "weights", np.ascontiguousarray(self.weights))
 
     def __call__(self, x: Floats) -> Floats:
@@ -37,7 +37,10 @@ class Layer:
 
 
 def _tanh_by_exponential(sums: Floats) -> Floats:
-    """1 − 2 / (e²ᵃ + 1), in place. Within 4e-16 of np.tanh, and twice as fast without AVX-512."""
+    """Compute tanh in place as 1 − 2 / (e²ᵃ + 1).
+
+    This is within 4e-16 of np.tanh, and twice as fast on processors without AVX-512.
+    """
     with np.errstate(over="ignore"):
         sums *= 2 / np.log(2)
         np.exp2(sums, out=sums)
@@ -73,7 +76,7 @@ class Perceptron:
         return tuple(len(layer.biases) for layer in self.layers[:-1])
 
     def parameters(self) -> Floats:
-        """Unit by unit, each one's weights and then its bias."""
+        """Return all parameters unit by unit, with each unit's weights followed by its bias."""
         return np.concatenate(
             [np.column_stack([layer.weights, layer.biases]).ravel() for layer in self.layers]
         )

@@ -1,4 +1,4 @@
-"""What a spec can say about a multilayer perceptron."""
+"""The options of a multilayer perceptron."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,17 +13,17 @@ OutputActivation = Literal["linear", "logistic", "tanh_half", "softmax"]
 
 @dataclass(frozen=True, kw_only=True)
 class ScaledInit(Options):
-    """Random first weights, scaled to the size of each layer."""
+    """Random initial weights, scaled to the size of each layer."""
 
     type: Literal["scaled"] = "scaled"
 
 
 @dataclass(frozen=True, kw_only=True)
 class UniformInit(Options):
-    """First weights and biases drawn uniformly from ±alpha."""
+    """Initial weights and biases drawn uniformly from ±alpha."""
 
     type: Literal["uniform"] = "uniform"
-    alpha: float = option(0.5, "The largest size of a first weight.", gt=0, le=100)
+    alpha: float = option(0.5, "The largest absolute value of an initial weight.", gt=0, le=100)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +34,18 @@ class Mlp(Options):
     hidden: tuple[int, ...] | Auto = option(
         "auto", "Units in each hidden layer. An empty list gives a linear model.", ge=1, le=10**6
     )
-    activation: HiddenActivation | Auto = option("auto", "The hidden units' function: `tanh`.")
+    activation: HiddenActivation | Auto = option(
+        "auto", "The activation function of the hidden units. By default `tanh`."
+    )
     output_activation: OutputActivation | Auto = option(
         "auto", "By default `linear` for regression and `softmax` for classification."
     )
     target_encoding: Literal["one_hot", "binary"] | None = option(
-        None, "One output for each class (the default), or ⌈log₂K⌉ outputs that spell its number."
+        None,
+        "How K classes are encoded: one output for each class (the default), or ⌈log₂K⌉ outputs "
+        "that give the class's number in binary.",
     )
-    init: ScaledInit | UniformInit = choice(ScaledInit(), "How the first weights are drawn.")
+    init: ScaledInit | UniformInit = choice(ScaledInit(), "How the initial weights are drawn.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,9 +1,9 @@
-"""A perceptron's JᵀJ with no Jacobian.
+"""Computes a perceptron's JᵀJ without forming the Jacobian J.
 
 The entry for the weights from a to i and from b to j is the sum over rows of (δᵢδⱼ)(xₐx_b), so a
 block of the matrix is one product of pairs of deltas with pairs of inputs. Within a layer both
-kinds of pair are symmetric, which halves the work again. With several outputs only the pairs of
-deltas are summed over them: the large product is formed once.
+kinds of pair are symmetric, which halves the work again. With several outputs, only the pairs of
+deltas are summed over the outputs, so the large product is formed once.
 """
 
 from collections.abc import Iterable
@@ -24,13 +24,16 @@ BLOCK_COST = 10**6
 
 @dataclass(frozen=True)
 class Pairing:
-    """`roots` is how many rows of the Jacobian each row of the table has."""
+    """Computes JᵀJ from pairs. `roots` is the number of Jacobian rows for each row of the table."""
 
     layout: Layout
     roots: int
 
     def is_quicker(self, rows: int) -> bool:
-        """Than the Jacobian's product with itself, which suits few rows or very uneven layers."""
+        """Return whether pairing is faster than multiplying the Jacobian by itself.
+
+        The plain product wins on few rows, or on layers of very different sizes.
+        """
         size = self.layout.size
         per_row = sum(
             deltas * inputs + ELEMENT_COST * (self.roots * deltas + inputs)
@@ -44,7 +47,7 @@ class Pairing:
         return max(map(sum, self._shapes.values())) + 3 * self.roots * self.layout.units
 
     def sums(self, trace: Pass, roots: Iterable[Floats]) -> Floats:
-        """The distinct entries for one block of rows, as a vector."""
+        """Return the distinct entries of JᵀJ for one block of rows, as a vector."""
         deltas = trace.deltas(np.array(list(roots)))
         inputs = [values[None] for values in trace.inputs]
         products = (_pairs(deltas, *block) @ _pairs(inputs, *block).T for block in self._shapes)
@@ -66,7 +69,7 @@ class Pairing:
 
     @cached_property
     def _shapes(self) -> dict[tuple[int, int], tuple[int, int]]:
-        """For each two layers, how many pairs of deltas and of inputs they have."""
+        """For each pair of layers, the number of pairs of deltas and of pairs of inputs."""
 
         def count(sizes: list[int], first: int, second: int) -> int:
             return sizes[first] * (sizes[first] // 2 + 1 if first == second else sizes[second])
@@ -77,9 +80,10 @@ class Pairing:
 
 
 def _pairs(layers: list[Floats], first: int, second: int) -> Floats:
-    """Products (pairs, n) of two layers' values (R, M, n), summed over R.
+    """Return the pairwise products (pairs, n) of two layers' values (R, M, n), summed over R.
 
-    Within a layer, each value meets only itself and the M // 2 that follow it round a circle.
+    Within one layer, each value is paired only with itself and the M // 2 that follow it
+    cyclically.
     """
     values = layers[first]
     roots, count, rows = values.shape
@@ -99,7 +103,7 @@ def _pairs(layers: list[Floats], first: int, second: int) -> Floats:
 
 
 def _places(count: int) -> Integers:
-    """Where `_pairs` puts each of the M² ordered pairs within a layer."""
+    """Return the index in the result of `_pairs` of each of the M² ordered pairs within a layer."""
     each = np.arange(count)
     places = (each[:, None] - each) % count * count + each
     return np.asarray(np.minimum(places, places.T)).ravel()

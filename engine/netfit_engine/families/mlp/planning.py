@@ -27,9 +27,9 @@ from netfit_engine.optimize.lbfgs import Lbfgs
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.methods import AnyMethod
 
-# With fewer rows, the evidence cannot tell a signal from noise.
+# With fewer rows, the Bayesian evidence cannot tell signal from noise.
 FEWEST_FOR_EVIDENCE = 20
-# A generous count of the weight vectors that a method, the loop and a checkpoint hold.
+# A generous count of the weight vectors that the optimizer, its loop and a checkpoint hold.
 VECTORS = 150
 
 
@@ -62,7 +62,7 @@ def code_length(classes: int) -> int:
 
 
 def _with_inherited_code(model: Mlp, parent: Perceptron, classes: int) -> Mlp:
-    """The target encoding that a parent classifier's number of outputs implies."""
+    """Return the options with the target encoding that the parent's number of outputs implies."""
     encodings: dict[int, Any] = {code_length(classes): "binary", classes: "one_hot"}
     encoding = encodings.get(parent.outputs)
     if encoding is None or model.target_encoding not in (None, encoding):
@@ -149,7 +149,7 @@ def _method(spec: NetworkSpec[Mlp], layout: Layout, resources: Resources) -> Any
 
 
 def jacobian_rows(spec: NetworkSpec[Mlp], layout: Layout) -> int:
-    """How many rows of the Jacobian each row of the table costs."""
+    """Return how many Jacobian rows must be computed for each row of the table."""
     if spec.model.output_activation == "softmax":
         return layout.sizes[-1] - 1
     is_plain = spec.loss == "squared_error" and spec.model.output_activation == "linear"
@@ -167,7 +167,7 @@ def _regularizer(spec: NetworkSpec[Mlp], method: AnyMethod, layout: Layout, shap
         return regularizer
     if isinstance(method, LevenbergMarquardt) and shape.rows >= FEWEST_FOR_EVIDENCE:
         return Bayesian()
-    # A fixed prior on the weights counts for less as the rows grow.
+    # A fixed prior on the weights corresponds to a decay that weakens as the number of rows grows.
     return WeightDecay(strength=min(1e-4, float(f"{0.05 / shape.rows:.1g}")))
 
 

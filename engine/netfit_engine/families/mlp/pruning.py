@@ -1,4 +1,4 @@
-"""Removing a perceptron's small weights, and then the units that they leave with no path."""
+"""Prunes a perceptron's small weights, and then the units that this disconnects."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from netfit_engine.objective.regularizers import Pruning
 
 
 def prune(network: Perceptron, pruning: Pruning) -> Perceptron:
-    """A smaller network that answers as this one would with its small weights at zero."""
+    """Return a smaller network that predicts as this one would with its small weights zeroed."""
     threshold = pruning.threshold or _threshold_for(network, pruning.sparsity or 0.0)
     layers = [
         Layer(
@@ -19,7 +19,8 @@ def prune(network: Perceptron, pruning: Pruning) -> Perceptron:
         for layer in network.layers
     ]
     hidden = range(len(layers) - 1)
-    # Constant units spread forward and unread units backward, so one sweep each way finds all.
+    # A constant unit can make later units constant, and an unread unit can leave earlier ones
+    # unread. So one forward sweep and one backward sweep find them all.
     for index in hidden:
         layers[index + 1] = _absorb_constant_units(layers[index], layers[index + 1])
     for index in reversed(hidden):

@@ -1,4 +1,4 @@
-"""All of an RBF network but its weights, and the penalty under which those are found."""
+"""The basis of an RBF network (everything but its weights), and the penalty on the weights."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -16,11 +16,13 @@ from netfit_engine.families.rbf.polynomial import Polynomial
 
 T = TypeVar("T")
 EPSILON = float(np.finfo(np.float64).eps)
-# Weights so large that their rounding could move an output by this share of the targets are noise.
+# Weights count as numerical noise if they are so large that their rounding error could move an
+# output by this fraction of the largest target.
 MOST_ROUNDING = 1e-6
-# Closer than this, the steep slope beside a cusp would multiply little but rounding.
+# Below this squared distance from a centre, the steep slope beside a cusp would only amplify
+# rounding error.
 AT_CENTER = 1e-16
-# Past e to this power, the square of an amplitude is no number.
+# Beyond e to this power, the square of an amplitude overflows.
 LARGEST_EXPONENT = 350
 
 
@@ -41,7 +43,7 @@ class Basis:
 
     @property
     def amplitude(self) -> float:
-        """The textbook kernel, which users' strengths refer to, divided by the one used here."""
+        """The ratio of the textbook kernel, which users' strengths refer to, to this one."""
         exponent = self.kernel.power * np.log(self.widths).mean()
         if abs(exponent) > LARGEST_EXPONENT:
             raise _ill_conditioned()
@@ -49,18 +51,18 @@ class Basis:
 
     @cached_property
     def magnitude(self) -> float:
-        """About the largest size of the kernel among the centres."""
+        """An estimate of the kernel's largest absolute value among the centres."""
         size = float(np.abs(self.values(self.centers[:1])).max()) or 1.0
         if not np.isfinite(size):
             raise _ill_conditioned()
         return size
 
     def values(self, x: Floats, first: int = 0) -> Floats:
-        """Φ (n, M − first)."""
+        """Return the kernel values Φ (n, M − first) for the centres from `first` on."""
         return self.kernel.apply(self.distances.squares(x, smooth=self.kernel.smooth, first=first))
 
     def values_and_slopes(self, x: Floats) -> tuple[Floats, Floats]:
-        """Φ and its derivatives by the squared distances."""
+        """Return Φ and its derivatives with respect to the squared distances."""
         squares = self.distances.squares(x, smooth=self.kernel.smooth)
         slopes = self.kernel.slope(squares)
         if not self.kernel.smooth:
@@ -68,7 +70,10 @@ class Basis:
         return self.kernel.apply(squares), slopes
 
     def strips(self, factors: Floats | None = None) -> Iterator[tuple[slice, Floats]]:
-        """Blocks of the rows of Φ (M, M) from the diagonal on, rows and columns times `factors`."""
+        """Yield the upper triangle of Φ (M, M) in blocks of rows, each from the diagonal on.
+
+        Rows and columns are both scaled by `factors`.
+        """
         count = len(self.centers)
         if factors is not None and (factors == 1).all():
             factors = None
@@ -79,21 +84,27 @@ class Basis:
             yield block, values
 
     def among_centers(self, factors: Floats | None = None) -> Floats:
-        """The lower triangle of Φ (M, M) in Fortran order, rows and columns times `factors`."""
+        """Return the lower triangle of Φ (M, M) in Fortran order.
+
+        Rows and columns are both scaled by `factors`.
+        """
         upper = np.zeros((len(self.centers), len(self.centers)))
         for block, values in self.strips(factors):
             upper[block, block.start :] = values
         return upper.T
 
     def width_gradient(self, x: Floats, pulls: Floats) -> Floats:
-        """By the log widths (D,), from derivatives `pulls` (n, M) by the squared distances."""
+        """Return the gradient (D,) with respect to the log widths.
+
+        `pulls` (n, M) are the derivatives with respect to the squared distances.
+        """
         points, centers = self.distances.in_widths(x), self.distances.centers
         crossed = np.einsum("nd,nd->d", points, pulls @ centers)
         own = pulls.sum(axis=1) @ points**2 + pulls.sum(axis=0) @ centers**2
         return np.asarray(4 * crossed - 2 * own)
 
     def network(self, weights: Floats, polynomial: Polynomial, coefficients: Floats) -> RbfNetwork:
-        """From weights (M, K) and the polynomial's coefficients (p, K)."""
+        """Return the network with these weights (M, K) and polynomial coefficients (p, K)."""
         biases, slopes = polynomial.biases_and_slopes(coefficients)
         return RbfNetwork(self.name, self.centers, self.widths, weights.T, biases, slopes)
 
@@ -108,7 +119,7 @@ class Ridge:
 
 @dataclass(frozen=True)
 class Solution:
-    """`cost` is E(w). A `stabilized` one needed more of a penalty than was asked for."""
+    """A solved network and its cost E(w). It is `stabilized` if it needed extra damping."""
 
     network: RbfNetwork
     cost: float
@@ -123,10 +134,11 @@ def stabilize(
     targets: Floats,
     shift: float = 0.0,
 ) -> tuple[Floats, T, bool]:
-    """Solve for weights with no extra damping, else with the least that keeps noise out of them.
+    """Solve for the weights with the least extra damping, if any, that keeps rounding error out.
 
-    `solve` takes the damping as a share of its matrix's norm, and gives None for a singular one.
-    If that matrix is positive definite, `shift` is the share that its diagonal has already.
+    `solve` takes the damping as a fraction of its matrix's norm, and returns None if the matrix is
+    singular. If the matrix is positive definite, `shift` is the fraction that has already been
+    added to its diagonal.
     """
     largest = MOST_ROUNDING * np.abs(targets).max() / (EPSILON * basis.magnitude)
     needed = 0.0
@@ -136,7 +148,7 @@ def stabilize(
         if (size := np.abs(solved[0]).sum(axis=0).max()) <= largest:
             return *solved, damping > 0
         if shift and not damping:
-            # Weights shrink no faster than the shift grows, so less than this is not worth a solve.
+            # The weights shrink no faster than the shift grows, so less damping cannot be enough.
             needed = min(1.0, shift * (size / largest - 1))
     raise _ill_conditioned()
 

@@ -1,4 +1,4 @@
-"""What a model adds to its members' mean near the rows that they learned from."""
+"""The correction that a model adds to its members' mean near their training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +17,8 @@ from netfit_engine.table.document import Document, Section
 class Correction:
     """A normalised RBF network: Σ φ·weight·shift / (Σ φ·weight + prior), with φ Gaussian.
 
-    The shapes are centers (M, D), widths (D,), weights (M,) and shifts (K, M). It never passes the
-    largest shift, and the prior fades it to 0 away from the centres.
+    The shapes are centers (M, D), widths (D,), weights (M,) and shifts (K, M). The output never
+    exceeds the largest shift, and the prior shrinks it to 0 away from the centres.
     """
 
     centers: Floats
@@ -38,22 +38,23 @@ class Correction:
 
     @cached_property
     def network(self) -> RbfNetwork:
-        """Its outputs are the K numerators, and then the denominator."""
+        """The RBF network whose outputs are the K numerators, followed by the denominator."""
         weights = np.vstack([self.shifts * self.weights, self.weights])
         biases = np.append(np.zeros(len(self.shifts)), self.prior)
         return RbfNetwork("gaussian", self.centers, self.widths, weights, biases)
 
     def nearest(self, x: Floats) -> Floats:
-        """The distance, in widths, from each row to its nearest centre."""
+        """Return the distance, in widths, from each row to its nearest centre."""
         squares = Distances(self.centers, self.widths).squares(self._own_inputs(x))
         return np.asarray(np.sqrt(squares.min(axis=1)))
 
     def sums_by_reach(
         self, x: Floats, reaches: Sequence[float], own_centers: Integers, threads: int = 1
     ) -> Floats:
-        """(N, reaches, K + 1): the network's sums without the prior, at multiples of the widths.
+        """Return the network's sums (N, reaches, K + 1) at several multiples of the widths.
 
-        Each row leaves out the centre that `own_centers` gives it, unless that is −1.
+        The prior is not included. Each row leaves out its centre in `own_centers`, unless that is
+        −1.
         """
         x, distances = self._own_inputs(x), Distances(self.centers, self.widths)
         terms = self.network.weights.T.astype(np.float32)
@@ -93,5 +94,5 @@ class Correction:
         return cls(centers, widths, weights, shifts, section.number("prior", positive=True))
 
     def _own_inputs(self, x: Floats) -> Floats:
-        """Without the codes of categories."""
+        """Return the inputs without the trailing category codes."""
         return x if x.shape[1] == len(self.widths) else x[:, : len(self.widths)]

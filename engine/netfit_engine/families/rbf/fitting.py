@@ -35,13 +35,15 @@ from netfit_engine.objective.regularizers import Bayesian, WeightDecay
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import StopReason
 
-# The decay, as 2Nλ, under which moving centres get their first weights and the evidence starts.
+# The weight decay, as 2Nλ, that gives trainable centres their initial weights and that Bayesian
+# regularization starts from.
 LIGHT_RIDGE = 1e-4
-# Logits span about ten times the 0 to 1 on which the smoothing was chosen.
+# The smoothing is chosen on targets from 0 to 1. Logits span about ten times that range, so their
+# smoothing is multiplied by this.
 LOGIT_SMOOTHING = 0.1
 NARROWING, MOST_NARROWINGS = 0.6, 12
-# Of points times centres squared. BLAS threads wait for each other at every call, so while a core
-# is busy they make the many small calls of tuning tens of times slower.
+# BLAS gets several threads only if points × centres² reaches this. Its threads synchronize at every
+# call, so while a core is busy they make the many small calls of tuning tens of times slower.
 LEAST_THREADED_WORK = 2e10
 
 
@@ -54,7 +56,10 @@ def fit(task: Task[Rbf], run: Run) -> Fit[Rbf]:
 
 
 def _as_chosen(spec: NetworkSpec[Rbf], earlier: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
-    """A refit keeps what was learned, but has more points to make centres of."""
+    """Return a refit's spec: the earlier fit's choices, except for the centres.
+
+    The centres are placed anew because a refit has more points.
+    """
     model = replace(earlier.model, centers=spec.model.centers)
     return replace(spec, model=model, regularizer=earlier.regularizer)
 
@@ -96,7 +101,7 @@ class _Fitter:
         return getattr(self.task.spec.regularizer, "strength", 0) == 0
 
     def _ridge(self, basis: Basis) -> Ridge:
-        """The spec's penalty for this basis; a strength that is still to be chosen is 0."""
+        """Return the spec's penalty for this basis. A strength that is yet to be chosen is 0."""
         match self.task.spec.regularizer:
             case Smoothness(strength=strength):
                 return Ridge(given(strength, 0.0) / basis.amplitude)
@@ -111,7 +116,7 @@ class _Fitter:
         return LeastSquares(basis, self.placer.points, ridge, exact, ends_pass)
 
     def _solution(self, placed: Placed, ridge: Ridge) -> tuple[Solution, bool]:
-        """The weights by factorisation, and whether there was time for all rows."""
+        """Solve for the weights, and also return whether there was time to use all rows."""
         is_large = len(self.placer.points) * len(placed.basis.centers) ** 2 >= LEAST_THREADED_WORK
         with self.task.resources.threaded_blas() if is_large else nullcontext():
             return self._factorised(placed, ridge)
@@ -129,12 +134,15 @@ class _Fitter:
             return problem.solve_by_steps(), problem.share_seen == 1
         if is_known and not (self._chooses_strength and count <= MOST_FOR_GCV):
             return problem.solve(), problem.share_seen == 1
-        # Every strength is tried, so none may be counted on to hide the rounding of the pass.
+        # GCV tries every strength, so the pass cannot rely on a penalty to hide its rounding error.
         problem.ridge = replace(ridge, strength=0.0)
         return problem.solve_by_gcv(), problem.share_seen == 1
 
     def _interpolation(self, basis: Basis, smoothing: float) -> Solution:
-        """Widths were learned on neighbourhoods, and all points together may need narrower ones."""
+        """Interpolate all points, narrowing learned widths while the system is ill-conditioned.
+
+        The widths were learned on neighbourhoods, and all points together may need narrower ones.
+        """
         is_learned = self.model.width == "auto" and self.placer.parent is None
         mixed = self.task.spec.precision == "mixed"
         first = solution = interpolate(basis, self.placer.points, smoothing, mixed=mixed)
@@ -173,7 +181,7 @@ class _Fitter:
             ridge = Ridge(solution.strength * (LOGIT_SMOOTHING if is_logit else 1))
             start = solution.network if self.model.train_centers else None
         elif self.model.train_centers:
-            # At weights of zero, centres and widths have no gradient to follow.
+            # With zero weights, the gradient with respect to the centres and widths would be zero.
             light = replace(ridge, strength=max(ridge.strength, LIGHT_RIDGE))
             start = self._least_squares(basis, light, exact=True).solve().network
         if parent is not None and basis.centers is parent.centers:
@@ -181,7 +189,7 @@ class _Fitter:
         return iterate(self.task, self.run, basis, ridge, start), ridge.strength
 
     def _report(self, solution: Solution | None) -> None:
-        """A direct solve is one step, from weights of zero."""
+        """Report the costs of the solution or, given None, of the zero weights that precede it."""
         points, rows, validation_cost = self.placer.points, self.task.validation, None
         if rows is not None and self.run.stage is not None:
             errors = rows.y - (0 if solution is None else solution.network.predict(rows.x))
@@ -191,7 +199,8 @@ class _Fitter:
 
     def _chosen(self, placed: Placed, network: RbfNetwork, strength: float) -> NetworkSpec[Rbf]:
         spec, model = self.task.spec, replace(self.model, centers=self._chosen_centers(placed))
-        # The members of a parent each keep their own, which one spec cannot name.
+        # Each member of a parent ensemble keeps its own kernel and widths, which a single spec
+        # cannot record.
         if self.placer.parent is None or spec.ensemble == 1:
             width = given(model.width, column_widths(network.widths, self.task.encoding))
             model = replace(model, kernel=network.kernel, width=width)
@@ -204,13 +213,14 @@ class _Fitter:
     def _chosen_centers(self, placed: Placed) -> AnyCenters:
         centers, count = self.model.centers, len(placed.basis.centers)
         if isinstance(centers, KMeansCenters) and centers.least_rows > 1:
-            # Asking for the count that remained would leave fewer still.
+            # Small clusters are dropped, so asking for the remaining count would give even fewer.
             return centers
         if isinstance(centers, CountedCenters):
             return replace(centers, count=count)
         if not isinstance(centers, AutoCenters) or self.placer.parent is not None:
             return centers
-        # At submission `all` is sized by the rows, and under no penalty it refuses equal inputs.
+        # Record `all` only if it could be submitted again: its memory is estimated from the number
+        # of rows, and without a penalty it refuses rows with equal inputs and different targets.
         has_few_equals = 2 * count > len(self.task.train) and not self._is_unpenalized
         if placed.is_on_all_points and has_few_equals:
             return AllCenters()

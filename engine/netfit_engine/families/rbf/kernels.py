@@ -1,7 +1,7 @@
 """Radial functions φ of the distance r in widths, and the distances themselves.
 
 Each function takes the squares q = r², which is what a matrix product gives, and is differentiated
-by q. Where a derivative has no limit at r = 0, it is taken as 0 there.
+with respect to q. Where a derivative has no limit at r = 0, it is taken as 0 there.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ KernelName = Literal[
     "cubic",
     "thin_plate",
 ]
-# ‖x‖² − 2x·t + ‖t‖² loses four digits or more when it is below this share of ‖x‖².
+# Cancellation costs ‖x‖² − 2x·t + ‖t‖² four digits or more below this fraction of ‖x‖².
 CANCELLED = 1e-4
 # Below this ‖x‖², the same sum is right to about 1e-13, which is enough for a φ smooth in q.
 SMALL_NORM = 200.0
@@ -33,10 +33,11 @@ TINY = float(np.finfo(np.float64).tiny)
 
 @dataclass(frozen=True)
 class Kernel:
-    """`apply` overwrites its argument; `slope` and `bend`, the first two derivatives, do not.
+    """A radial function φ (`apply`) with its first and second derivatives (`slope` and `bend`).
 
-    A matrix of φ is positive definite for weights orthogonal to polynomials of `least_degree`.
-    The textbook form at a width c is cᵖ·φ, with p the `power`. A `scale_free` one has no c in it.
+    Only `apply` overwrites its argument. A matrix of φ is positive definite for weights orthogonal
+    to the polynomials of `least_degree`. The textbook form at a width c is cᵖ·φ, where p is the
+    `power`. In a `scale_free` kernel, that form has no c.
     """
 
     apply: Callable[[Floats], Floats]
@@ -49,7 +50,7 @@ class Kernel:
 
 
 def kernel_blocks(rows: int, centers: int) -> list[slice]:
-    """Blocks of rows whose kernel values, and one temporary of that size, stay in the cache."""
+    """Return blocks of rows whose kernel values, plus one temporary of that size, fit the cache."""
     return row_blocks(rows, max(8, CACHED_NUMBERS // centers))
 
 
@@ -61,17 +62,18 @@ class Distances:
         self._widths = widths
         self.centers = self.in_widths(centers)
         norms = np.einsum("md,md->m", self.centers, self.centers)
-        # BLAS multiplies a few points by it faster in this order than in that of the centres.
+        # BLAS multiplies a few points by this matrix faster in C order than in the centres' order.
         self._factor = np.array([*(-2 * self.centers.T), norms, np.ones_like(norms)], order="C")
 
     def in_widths(self, x: Floats) -> Floats:
-        """Points measured from the middle of the centres, where least cancels."""
+        """Return the points in widths from the centres' mean, which minimizes cancellation."""
         return np.ascontiguousarray((x - self._origin) / self._widths)
 
     def squares(self, x: Floats, *, smooth: bool = False, first: int = 0) -> Floats:
-        """(n, M − first), by one matrix product. Pairs that lost digits in it are summed directly.
+        """Return the squared distances (n, M − first), computed by one matrix product.
 
-        For a `smooth` kernel small errors do no harm, and may leave a square just below 0.
+        Pairs that lose digits to cancellation are recomputed directly. For a `smooth` kernel, small
+        errors are harmless and are left in, so a square may be just below 0.
         """
         points = self.in_widths(x)
         norms = np.einsum("nd,nd->n", points, points)
@@ -135,7 +137,7 @@ def _thin_plate(q: Floats) -> Floats:
 
 
 def _log(q: Floats) -> Floats:
-    """Finite at 0, where it is only ever multiplied by 0."""
+    """Return log q, kept finite at 0, where the result is only ever multiplied by 0."""
     logs: Floats = np.maximum(q, TINY)
     return np.log(logs, out=logs)
 

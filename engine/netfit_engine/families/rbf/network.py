@@ -1,4 +1,4 @@
-"""A trained radial-basis-function network. M counts its centres."""
+"""A trained radial-basis-function network. In shapes, M is the number of centres."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,7 +30,7 @@ class RbfNetwork:
     gives_probabilities = False
 
     def __post_init__(self) -> None:
-        # BLAS rounds by memory order, and an exported model must predict to the last bit.
+        # Rounding in BLAS depends on memory order, and an exported model must predict identically.
         for name, array in self._arrays().items():
             object.__setattr__(self, name, np.ascontiguousarray(array, dtype=np.float64))
 
@@ -61,7 +61,7 @@ class RbfNetwork:
         return outputs
 
     def input_gradients(self, x: Floats) -> Floats:
-        """At its own centre, a kernel with a cusp there adds nothing."""
+        """Return the gradients (N, K, D). A kernel with a cusp contributes 0 at its own centre."""
         gradients = np.empty((len(x), self.outputs, self.inputs))
         for block in kernel_blocks(len(x), len(self.centers)):
             gradients[block] = self._gradients_of_block(x[block])
@@ -119,7 +119,8 @@ class RbfNetwork:
         kernel, distances = KERNELS[self.kernel], self._distances
         kernel_slopes = kernel.slope(distances.squares(x, smooth=kernel.smooth))
         gradients = np.empty((len(x), self.outputs, self.inputs))
-        # An input at a time: a matrix product would cancel beside a cusp, where slopes are huge.
+        # Take one input at a time. A matrix product would suffer cancellation near a cusp, where
+        # the slopes are huge.
         for index, column in enumerate(distances.in_widths(x).T):
             offsets = column[:, None] - distances.centers[:, index]
             offsets *= kernel_slopes

@@ -1,4 +1,4 @@
-"""What a spec can say about a radial-basis-function network."""
+"""The options of a radial-basis-function network."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ Point = tuple[float | str, ...] | dict[str, float | str]
 
 @dataclass(frozen=True, kw_only=True)
 class AutoCenters(Options):
-    """All points, or as many k-means centres as the data, time and memory call for."""
+    """Uses all points as centres, or as many k-means centres as the data, time and memory suit."""
 
     type: Literal["auto"] = "auto"
 
@@ -31,7 +31,10 @@ class AllCenters(Options):
 @dataclass(frozen=True, kw_only=True)
 class _Counted(Options):
     count: int | Auto = option(
-        "auto", "How many centres. By default it suits the data.", ge=1, le=MOST_CENTERS
+        "auto",
+        "The number of centres. By default it is chosen from the data.",
+        ge=1,
+        le=MOST_CENTERS,
     )
 
 
@@ -58,9 +61,9 @@ class RandomCenters(_Counted):
 
 @dataclass(frozen=True, kw_only=True)
 class OlsCenters(_Counted):
-    """Training points, each in turn the one that lowers the error most (orthogonal least squares).
+    """Training points chosen one at a time to lower the error most (orthogonal least squares).
 
-    Selection ends at `count` or at `stopping.cost`.
+    Selection ends at `count` centres, or when the cost reaches `stopping.cost`.
     """
 
     type: Literal["ols"] = "ols"
@@ -99,18 +102,22 @@ class Rbf(Options):
     type: Literal["rbf"] = "rbf"
     kernel: KernelName | Auto = option(
         "auto",
-        "The radial function. By default the one that fits best while widths are learned, and "
-        "`gaussian` at a given width.",
+        "The radial function. By default it is the one that fits best if the widths are learned, "
+        "and `gaussian` if a width is given.",
     )
-    centers: AnyCenters = choice(AutoCenters(), "Where the radial functions sit.")
+    centers: AnyCenters = choice(
+        AutoCenters(), "How the centres of the radial functions are chosen."
+    )
     width: float | dict[str, float] | Auto = option(
         "auto",
-        "One number in scaled units, or one for each column in the column's own units. "
-        "By default one is learned for each column.",
+        "The width of the radial functions: one number in scaled units, or one for each column in "
+        "the column's own units. By default one is learned for each column.",
         gt=0,
     )
     degree: Literal[-1, 0, 1] | Auto = option(
-        "auto", "The added polynomial: -1 none, 0 a constant, 1 linear. 0 if the kernel allows."
+        "auto",
+        "The degree of the added polynomial: -1 for none, 0 for a constant, 1 for linear. By "
+        "default 0, unless the kernel needs 1.",
     )
     train_centers: bool = option(False, "Let an iterative optimizer move centres and widths too.")
     gaussian_process: bool = option(
@@ -138,5 +145,8 @@ class Smoothness(Options):
 
     type: Literal["smoothness"] = "smoothness"
     strength: float | Auto = option(
-        "auto", "The smoothing s. By default it is chosen.", ge=0, le=STRONGEST_SMOOTHING
+        "auto",
+        "The smoothing s. By default it is chosen from the data.",
+        ge=0,
+        le=STRONGEST_SMOOTHING,
     )

@@ -9,15 +9,18 @@ import numpy as np
 
 from netfit_engine.families.rbf.kernels import KERNELS, Distances
 
-# Factorisations reach about this share of the speed of a plain matrix product.
+# Factorisations reach about this fraction of the speed of a plain matrix product.
 FACTORISING = 0.85
-# Over less time than this, one wait for a core says little about the next.
+# In seconds. Over a shorter time, one wait for a core says little about the waits to come.
 LEAST_WATCHED = 0.2
 
 
 @dataclass(frozen=True)
 class Work:
-    """Operations of matrix products, and kernel values. Processors differ in their ratio."""
+    """An amount of work: floating-point operations in matrix products, and kernel evaluations.
+
+    They are counted separately because their relative cost differs between processors.
+    """
 
     operations: float
     values: float = 0.0
@@ -25,13 +28,13 @@ class Work:
 
 @dataclass(frozen=True)
 class Pace:
-    """Watches, from when it is made, how much of a core its thread is given."""
+    """Measures what share of a core its thread has received since this object was created."""
 
     _began: float = field(default_factory=time.perf_counter)
     _used_before: float = field(default_factory=time.thread_time)
 
     def timer(self) -> Callable[[Work], float]:
-        """The seconds that work would take at the pace so far."""
+        """Return a function that estimates the seconds that work would take at the pace so far."""
         per_operation, per_value = _unit_seconds()
         passed, used = time.perf_counter() - self._began, time.thread_time() - self._used_before
         slowing = max(1.0, passed / max(used, LEAST_WATCHED))
@@ -52,6 +55,6 @@ def _least_seconds(work: Callable[[], object]) -> float:
     for _ in range(4):
         began, used = time.perf_counter(), time.thread_time()
         work()
-        # The thread's own clock leaves out waits for a core, but on some systems it is too coarse.
+        # Thread CPU time leaves out waits for a core, but on some systems it is too coarse.
         seconds.append(time.thread_time() - used or time.perf_counter() - began)
     return min(seconds)

@@ -1,4 +1,4 @@
-"""Settles an RBF network's kernel, widths and centres, from the spec, a parent or the data."""
+"""Chooses an RBF network's kernel, widths and centres, from the spec, a parent or the data."""
 
 import math
 from collections.abc import Callable
@@ -32,9 +32,10 @@ from netfit_engine.families.rbf.units import encoded_points, input_columns, inpu
 from netfit_engine.objective.regularizers import NoRegularizer
 from netfit_engine.optimize.run import Run
 
-# Of the time left, what the solve may plan to take: before widths are learned, and after.
+# The fraction of the remaining time that the solve may plan to take, before and after the widths
+# are learned.
 SHARE_BEFORE_TUNING, SHARE_AFTER_TUNING = 0.55, 0.8
-# The later rounds of k-means gain little, and end when they have had this share of it.
+# The later rounds of k-means gain little, so it stops after this fraction of the remaining time.
 CLUSTERING_SHARE = 0.12
 LEAST_SECONDS, SECONDS_ONCE_STOPPED = 0.05, 0.5
 RETRIES, TRIAL_CENTERS = 2, 1000
@@ -42,9 +43,11 @@ RETRIES, TRIAL_CENTERS = 2, 1000
 
 @dataclass(frozen=True)
 class Placed:
-    """`smoothing` is what leave-one-out found best, if that was tried on enough centres.
+    """A basis whose weights are still to be found.
 
-    With `to_select` above 0, the basis holds candidates, of which at most so many are to be kept.
+    `smoothing` is the best value by leave-one-out validation, if there were enough centres to use
+    that. If `to_select` is above 0, the basis holds candidates, of which at most that many are
+    kept.
     """
 
     basis: Basis
@@ -83,7 +86,7 @@ class Placer:
         return self.run.should_stop() or self.run.seconds_left <= 0
 
     def end_of_pass(self, count: int) -> Callable[[], bool]:
-        """Whether a pass over the rows must end, to leave time for the factorisations after it."""
+        """Return a test of whether a pass over the rows must end to leave time for factorising."""
         if not 0 < (left := self.run.seconds_left) < math.inf:
             return self.is_out_of_time
         needed = self.pace.timer()(Work(self.sizes.factorising(count)))
@@ -121,14 +124,15 @@ class Placer:
         return min(self.sizes.usual_count(memory_bytes, self._allowance(time_share)), most)
 
     def _once_spent(self, time_share: float) -> Callable[[], bool]:
-        """Whether the run is stopped, or this share of the time that is left now has passed."""
+        """Return a test of whether the run is stopped or has used this share of its time left."""
         deadline = self.run.seconds + time_share * self.run.seconds_left
         return lambda: self.run.should_stop() or self.run.seconds >= deadline
 
     def _allowance(self, time_share: float) -> Callable[[Work], bool]:
-        """Whether work fits in this share of the time that is left now."""
+        """Return a test of whether some work fits in this share of the time now left."""
         seconds = max(time_share * self.run.seconds_left, LEAST_SECONDS)
-        # A checkpoint's weights must find the same centres again, so those ignore the clock.
+        # A resumed fit must place the same centres for its checkpoint's weights, so iterative fits
+        # ignore the clock.
         if self.sizes.is_iterative:
             seconds = math.inf
         if self.run.stopped:
@@ -174,14 +178,14 @@ class Placer:
         has_time = math.isinf(self.run.seconds_left) and not self.run.stopped
         is_long = count > TRIAL_CENTERS and len(self.points) >= POINTS_FOR_STEPS * TRIAL_CENTERS
         if widths is None and needs_smoothing and has_time and is_long:
-            # A few neighbourhoods of a long table can mislead, and more tries cost it little.
+            # A few neighbourhoods can misrepresent a long table, and retries add little cost.
             others = [replace(tuner, count=TRIAL_CENTERS).tune(kernels) for _ in range(RETRIES)]
             trial = self.points.sample(2 * SAMPLED_PER_CENTER * TRIAL_CENTERS, self.random)
             tuned = min(tuned, *others, key=partial(self._trial_error, trial))
         return tuned, None if tuner.has_few_centers else tuned.smoothing
 
     def _trial_error(self, points: Points, tuned: Tuned) -> float:
-        """Of a smaller network that learns from half of these points, on the others."""
+        """Fit a smaller network to half of the points, and return its error on the other half."""
         known, fresh = points[::2], points[1::2]
         centers = k_means(known, tuned.widths, TRIAL_CENTERS, np.random.default_rng(0))
         basis = Basis(tuned.kernel, centers, tuned.widths, settled(self.model.degree))

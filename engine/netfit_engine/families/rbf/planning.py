@@ -31,7 +31,7 @@ LARGEST_FOR_LM = 3000
 def plan(
     spec: NetworkSpec[Rbf], shape: Shape, resources: Resources, parent: Sequence[Network]
 ) -> NetworkPlan[Rbf]:
-    """Widths, strengths and counts that depend on the rows themselves are left to training."""
+    """Plan the fit. Widths, strengths and counts that depend on the data are left to training."""
     spec = spec.with_loss("squared_error")
     if spec.pruning is not None:
         raise SpecError("pruning", "Pruning is for perceptrons. For few centres, use centers ols.")
@@ -67,7 +67,10 @@ def _with_kernel(model: Rbf) -> Rbf:
 
 
 def _inherited(model: Rbf, parent: list[RbfNetwork]) -> Rbf:
-    """Each member keeps its kernel, which is a usual one unless all members share it."""
+    """Return the options with the parent's kernel and degree.
+
+    Each member keeps its own kernel. If these differ, they must all be positive definite.
+    """
     kernels, degrees = {n.kernel for n in parent}, {n.degree for n in parent}
     if len(degrees) > 1 or (
         len(kernels) > 1 and any(KERNELS[k].least_degree >= 0 for k in kernels)
@@ -129,7 +132,7 @@ def _warnings(model: Rbf, ensemble: int, parent: list[RbfNetwork]) -> Iterator[N
 
 
 def _count(sizes: Sizes, resources: Resources, parent: list[RbfNetwork]) -> int:
-    """The most centres that training may come to."""
+    """Return the largest number of centres that training may use."""
     centers = sizes.model.centers
     if isinstance(centers, AllCenters):
         return sizes.points

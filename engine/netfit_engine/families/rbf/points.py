@@ -12,10 +12,10 @@ from netfit_engine.preprocess.rows import Rows
 
 @dataclass(frozen=True)
 class Points:
-    """Inputs `x` (n, D) and mean targets `y` (n, K), in the order of their first rows.
+    """Inputs `x` (n, D) and mean targets `y` (n, K), in order of first occurrence.
 
-    For each point, `counts` are its rows and `weights` their total weight. `scatter` is their
-    weighted squared distance from the mean target, which no network can remove.
+    For each point, `counts` is its number of rows and `weights` is their total weight. `scatter` is
+    their weighted sum of squares about the mean target, an error that no network can remove.
     """
 
     x: Floats
@@ -48,7 +48,7 @@ class Points:
         return self[np.sort(random.choice(len(self), most, replace=False))]
 
     def cost_of(self, squares: float) -> float:
-        """E(w), from the weighted squared errors of the mean targets plus 2N times the penalty."""
+        """Return E(w), given the means' weighted squared error plus 2N times the penalty."""
         return float((squares + self.scatter.sum()) / (2 * self.weights.sum()))
 
 
@@ -57,7 +57,7 @@ def group_sums(groups: Integers, values: Floats, count: int = 0) -> Floats:
 
 
 def check_interpolable(rows: Rows) -> None:
-    """Refuse rows that no function passes through, and name them."""
+    """Raise a TrainingError that names any rows with equal inputs and different targets."""
     firsts = first_equal_rows(rows.x)
     clashing = np.unique(firsts[(rows.y != rows.y[firsts]).any(axis=1)])
     if not len(clashing):
@@ -76,7 +76,7 @@ def check_interpolable(rows: Rows) -> None:
 
 
 def first_equal_rows(x: Floats) -> Integers:
-    """For each row, the first one with the same inputs."""
+    """Return, for each row, the index of the first row with the same inputs."""
     order = np.argsort(x[:, 0], kind="stable")
     if not np.diff(x[order, 0]).all():
         order = np.lexsort(x.T)

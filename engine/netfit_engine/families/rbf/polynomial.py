@@ -1,4 +1,4 @@
-"""The polynomial beside the radial functions, and the condition Pᵀw = 0 that it brings."""
+"""The polynomial added to the radial functions, and its side condition Pᵀw = 0."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,14 @@ from scipy.linalg import blas
 from netfit_engine.common.arrays import Floats
 from netfit_engine.common.blocks import row_blocks
 
-# A direction with this share of the largest variance, or less, is one that the points do not span.
+# The points are taken not to span a direction with at most this fraction of the largest variance.
 FLAT = 1e-13
 ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
 class Polynomial:
-    """The p terms 1 and (x − origin) @ axes, which are independent on the points they came from.
+    """The p terms 1 and (x − origin) @ axes, linearly independent on the points that define them.
 
     Constant, collinear and one-hot inputs would make the plain terms singular.
     """
@@ -46,7 +46,7 @@ class Polynomial:
         return np.hstack([constant, (x - self.origin) @ self.axes])
 
     def biases_and_slopes(self, coefficients: Floats) -> tuple[Floats | None, Floats | None]:
-        """From the terms' coefficients (p, K) to a network's."""
+        """Convert the terms' coefficients (p, K) to a network's biases and slopes."""
         if self.degree < 1:
             return (coefficients[0] if self.degree == 0 else None), None
         slopes = (self.axes @ coefficients[1:]).T
@@ -54,20 +54,20 @@ class Polynomial:
 
 
 def spanned(x: Floats, degree: int, factors: Floats | None = None) -> Floats:
-    """An orthonormal basis U (n, p) of the polynomials' values at x, each row times its factor."""
+    """Return an orthonormal basis U (n, p) of the polynomials at x, with rows times `factors`."""
     terms = Polynomial.over(x, degree).terms(x)
     return np.linalg.qr(terms if factors is None else terms * factors[:, None])[0]
 
 
 def without(span: Floats, values: Floats) -> Floats:
-    """Π·values, where Π = I − UUᵀ removes the span U."""
+    """Return Π·values, where Π = I − UUᵀ projects out the span U."""
     return values - span @ (span.T @ values) if span.size else values
 
 
 def confine(matrix: Floats, span: Floats, size: float) -> Floats:
-    """Turn the lower triangle of a Fortran matrix A into ΠAΠ + size·UUᵀ. Returns the former AU.
+    """Overwrite the lower triangle of a Fortran matrix A with ΠAΠ + size·UUᵀ. Return the old AU.
 
-    That acts as A on weights with Uᵀw = 0, so it is positive definite if A is so on those.
+    The new matrix acts like A on weights with Uᵀw = 0, so it is positive definite if A is on those.
     """
     if not span.size:
         return span

@@ -17,15 +17,18 @@ from netfit_engine.optimize.method import Method
 
 # The floating-point operations that a fit may take by default: about half a minute on one core.
 USUAL_WORK = 1.3e12
-# A longer table may take as much for each so many points, or more rows would get fewer centres.
+# A longer table may take that much work for every this many points. Otherwise more rows would get
+# fewer centres.
 POINTS_PER_USUAL_WORK = 250_000
-# From so many points for each centre, a few passes over them cost less than their factorisation.
+# With at least this many points per centre, a few conjugate-gradient passes over them cost less
+# than a factorisation.
 POINTS_FOR_STEPS, USUAL_PASSES = 60, 4
-# What a kernel value counts for in that. It is fixed, so that all machines choose alike.
+# A kernel evaluation counts as this many operations. It is fixed, so all machines choose alike.
 KERNEL_WORK = 150
-# GCV takes a singular value decomposition, which beyond this size costs more than the fit.
+# Generalised cross-validation (GCV) needs a singular value decomposition, which costs more than the
+# fit beyond this many centres.
 MOST_FOR_GCV, SVD_WORK = 1200, 15
-# Each of an iterative method's many steps passes over all rows and centres.
+# Iterative methods get few centres, because each of their many steps visits all rows and centres.
 MOST_ITERATIVE = 500
 MOST_MOVING_NUMBERS = 600
 USUAL_CANDIDATES = 2000
@@ -35,7 +38,10 @@ VECTORS = 150
 
 @dataclass(frozen=True)
 class Sizes:
-    """A job whose optimizer and regularizer are settled, on `points` distinct inputs at most."""
+    """Size estimates for a job on at most `points` distinct inputs.
+
+    The spec's optimizer and regularizer must already be chosen.
+    """
 
     spec: NetworkSpec[Rbf]
     points: int
@@ -51,19 +57,19 @@ class Sizes:
         return isinstance(self.spec.optimizer, Method)
 
     def interpolates(self, count: int) -> bool:
-        """Whether the weights come from one (n, n) system rather than from least squares."""
+        """Return whether the weights come from one (n, n) system rather than from least squares."""
         suits = isinstance(self.spec.regularizer, Smoothness | NoRegularizer)
         return suits and count >= self.points and not isinstance(self.model.centers, OlsCenters)
 
     def solves_by_steps(self, count: int) -> bool:
-        """Whether least squares goes by conjugate gradients, which need the smoothing known."""
+        """Return whether least squares uses conjugate gradients, which need a known smoothing."""
         is_plain = isinstance(self.spec.regularizer, Smoothness) and self._terms == 1
         suits = is_plain and self.spec.precision == "mixed" and not self.is_iterative
         is_long = MOST_FOR_GCV < count <= self.points / POINTS_FOR_STEPS
         return suits and is_long and not isinstance(self.model.centers, OlsCenters)
 
     def candidates(self, count: int) -> int:
-        """How many points orthogonal least squares chooses `count` from."""
+        """Return the number of candidates from which orthogonal least squares selects `count`."""
         affordable = math.isqrt(int(USUAL_WORK / 4 / self.points))
         return min(self.points, max(2 * count, min(USUAL_CANDIDATES, affordable)))
 
@@ -92,7 +98,7 @@ class Sizes:
         return 8 * (max(numbers, TUNING_NUMBERS) + self.points * per_point + sampled)
 
     def work(self, count: int) -> Work:
-        """To place the centres, solve directly and score all rows."""
+        """Return the work of placing the centres, solving directly and scoring all rows."""
         per_value = 2 * (self.inputs + self.outputs)
         if self.interpolates(count):
             return Work(count**3 / 3 + 2 * per_value * count**2, 2 * count**2)
@@ -106,14 +112,14 @@ class Sizes:
         return Work(products + per_value * values, values)
 
     def factorising(self, count: int) -> float:
-        """The operations of least squares that follow its pass over the rows."""
+        """Return the operations that least squares needs after its pass over the rows."""
         by_gcv = self.spec.regularizer == Smoothness() and count <= MOST_FOR_GCV
         return (2.5 + SVD_WORK * by_gcv) * count**3
 
     def usual_count(
         self, memory_bytes: int, is_in_time: Callable[[Work], bool] = lambda _: True
     ) -> int:
-        """As many centres as help, within the memory, the time and a usual amount of work."""
+        """Return as many centres as are useful, within the limits on memory, time and work."""
 
         def allows(count: int) -> bool:
             work = self.work(count)
@@ -140,7 +146,7 @@ class Sizes:
             return min(self.points, most)
         if self.model.train_centers:
             return min(few, max(8, MOST_MOVING_NUMBERS // (self.inputs + self.outputs)))
-        # With no penalty, only their number keeps the centres from fitting noise.
+        # With no penalty, only a small number of centres keeps the network from fitting noise.
         if isinstance(self.spec.regularizer, NoRegularizer):
             return min(few, MOST_ITERATIVE) if self.is_iterative else few
         takes_all = isinstance(self.spec.regularizer, Smoothness) and isinstance(
@@ -153,5 +159,5 @@ class Sizes:
 
 
 def largest(allows: Callable[[int], bool], most: int) -> int:
-    """The largest count up to `most` that is allowed, or 0."""
+    """Return the largest allowed count up to `most`, or 0 if there is none."""
     return bisect.bisect_left(range(1, most + 1), True, key=lambda count: not allows(count))

@@ -1,4 +1,4 @@
-"""Which optimizer and regularizer an RBF job gets, and which cannot go together."""
+"""Chooses an RBF job's optimizer and regularizer, and refuses combinations that cannot work."""
 
 from dataclasses import replace
 
@@ -16,7 +16,8 @@ from netfit_engine.objective.regularizers import (
 from netfit_engine.optimize.levenberg_marquardt import LevenbergMarquardt
 from netfit_engine.optimize.newton import Newton
 
-# Where smoothness cannot be had: enough to keep weights modest, too little to bias a fit.
+# The default where the smoothness penalty cannot be used. It is enough to keep the weights modest,
+# and too little to bias a fit.
 LIGHT_DECAY = WeightDecay(strength=1e-8)
 
 
@@ -53,7 +54,7 @@ def with_regularizer(spec: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
 
 
 def with_optimizer(spec: NetworkSpec[Rbf]) -> NetworkSpec[Rbf]:
-    """Levenberg-Marquardt stands for any iterative method until the sizes are known."""
+    """Choose the optimizer. An iterative one is Levenberg-Marquardt until the sizes are known."""
     reason = _why_iterative(spec)
     if isinstance(spec.optimizer, Direct) and reason:
         raise SpecError(
@@ -83,7 +84,7 @@ def _against_smoothness(spec: NetworkSpec[Rbf], model: Rbf) -> str | None:
 
 
 def _why_iterative(spec: NetworkSpec[Rbf]) -> tuple[str, str] | None:
-    """The first field that asks for more than a direct solve, and its name in a message."""
+    """Return the first field that rules out a direct solve, and its name for use in a message."""
     stopping = spec.stopping
     rules = {
         "epsilon": stopping.epsilon not in ("auto", None),

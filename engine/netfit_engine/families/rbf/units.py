@@ -1,4 +1,4 @@
-"""Widths and centres, between the table's own columns and units and the network's inputs."""
+"""Converts widths and centres between the table's columns and units and the network's inputs."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ POINTS = "model.centers.points"
 
 
 def input_columns(encoding: Encoding) -> Integers:
-    """For each input, the position of the feature that it comes from."""
+    """Return, for each input, the position of the feature that it comes from."""
     return np.repeat(np.arange(len(encoding.features)), [f.width for f in encoding.features])
 
 
@@ -41,7 +41,11 @@ def encoded_points(points: Sequence[Point], encoding: Encoding) -> Floats:
 
 
 def check_amounts(points: Sequence[Point], types: Mapping[str, str]) -> None:
-    """`types` has each feature's, in order. Only the training rows can tell if a label is known."""
+    """Raise SpecError if a point has an invalid number or date.
+
+    `types` maps each feature to its type, in order. Labels are not checked here, because only the
+    training rows can tell whether one is known.
+    """
     for name, values in _by_column(points, list(types)).items():
         for value in values if types[name] != "categorical" and types[name] != "text" else ():
             _number(name, types[name], value)

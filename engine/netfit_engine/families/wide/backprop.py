@@ -1,11 +1,12 @@
 """A wide network as one vector for the optimizers, with its cost and gradient.
 
-The vector holds what training adds to the curves, then to the categories, then each layer as a
-matrix (inputs + 1, units) whose last row is the bias. A curve is trained as a sum of cosines over
-its slots, the quick ones damped, so that it is smooth unless many rows ask for a kink.
+The vector holds what training adds to the curves, then what it adds to the category embeddings,
+then each layer as a matrix (inputs + 1, units) whose last row is the bias. A curve is trained as a
+sum of cosines over its slots. High frequencies are damped, so that the curve is smooth unless many
+rows support a kink.
 
 A unit is trained as a·logistic(steepness·a), which is SiLU(steepness·a) / steepness. Those factors
-go into the network's weights, so that its own units are plain SiLU.
+are folded into the final network's weights, so that its units are plain SiLU.
 """
 
 import math
@@ -29,18 +30,19 @@ from netfit_engine.objective.architecture import UNPENALIZED
 from netfit_engine.objective.losses import Slopes
 from netfit_engine.preprocess.rows import Rows
 
-# Embeddings move at this share of the layers' rate, and start at this size.
+# Embeddings learn at this fraction of the layers' rate, and start with this standard deviation.
 EMBEDDING_RATE, FIRST_SIZE = 0.5, 0.1
-# Levels with fewer rows are trained as one, and stand in for the levels that were never seen.
+# Levels with fewer rows share one embedding, which also serves for levels that were never seen.
 FEWEST_ROWS_OF_LEVEL = 3
 BLOCK_ROWS, MOST_UNPACKED = 1024, 2**14
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows, with all that training does not change worked out.
+    """Rows, with everything precomputed that training does not change.
 
-    A curve's value mixes those at the two `knots` (N, F, 2) around the row, by their `shares`.
+    A curve's value interpolates between the two `knots` (N, F, 2) around the row, weighted by their
+    `shares`.
     """
 
     numbers: Floats
@@ -61,8 +63,8 @@ class Batch:
             yield Batch(*(array[block] for array in vars(self).values()))
 
     def mixing(self, knots: int, *, transposed: bool = False) -> Any:
-        """The sparse matrix (N·F, knots) that mixes the knots' values into the curves'."""
-        # SciPy's checks of a new matrix would take longer than the product with it.
+        """Return the sparse matrix (N·F, knots) that interpolates the curves from their knots."""
+        # Copy a cached matrix, as SciPy's checks of a new one take longer than the product does.
         matrix = copy(_blank_mixing(self.knots.size // 2, knots, transposed))
         matrix.data, matrix.indices = self.shares.ravel(), self.knots.ravel()
         return matrix
@@ -78,9 +80,10 @@ def _blank_mixing(values: int, knots: int, transposed: bool) -> Any:
 
 @dataclass(frozen=True)
 class PackedBatch:
-    """A long batch in two fifths of the memory.
+    """A large batch, stored in two fifths of the memory.
 
-    A curve's knots and shares are one of the `places` (N, F), counted from its knot in `firsts`.
+    Each curve's knots and shares are packed into one number in `places` (N, F): a fractional index,
+    counted from that curve's first knot in `firsts`.
     """
 
     numbers: Floats
@@ -113,14 +116,14 @@ def _mixing(before: Integers, after: Floats, last_knot: int) -> tuple[Integers, 
 
 @dataclass(frozen=True)
 class Dropout:
-    """The shares of the embedded inputs and of the hidden units that an update leaves out."""
+    """The fractions of the embedded inputs and of the hidden units that an update drops."""
 
     of_inputs: float
     of_units: float
     random: np.random.Generator
 
     def thin(self, units: Floats, share: float) -> Floats:
-        """Overwrites the units, keeping their mean. Gives the factors that it applied."""
+        """Apply dropout in place, preserving the units' mean, and return the factors used."""
         is_kept = self.random.random(units.shape, np.float32) >= share
         factors: Floats = is_kept * units.dtype.type(1 / (1 - share))
         units *= factors
@@ -128,7 +131,7 @@ class Dropout:
 
 
 class WideLayout:
-    """Trains on from `start`, on rows like these."""
+    """Maps between a vector and a wide network, for training from `start` on rows like `rows`."""
 
     def __init__(
         self,
@@ -173,7 +176,10 @@ class WideLayout:
             matrix[-1] = steepness
 
     def vector(self, random: np.random.Generator | None) -> Floats:
-        """The start's. With `random`, it is untrained, and its embeddings are drawn."""
+        """Return the vector of `start`.
+
+        Pass `random` if `start` is untrained, to draw its initial embeddings.
+        """
         count = self.blocks[2][0]
         added = (
             np.zeros(count)
@@ -185,7 +191,7 @@ class WideLayout:
         return vector / self._factors if random is None else vector
 
     def layer_of_weights(self) -> Integers:
-        """Embeddings and biases bear no penalty."""
+        """Return each weight's layer. Embeddings and biases are marked as unpenalized."""
         layers = np.full(self.size, float(UNPENALIZED))
         for index, matrix in enumerate(self._matrices(layers)[2:]):
             matrix[:-1] = index
@@ -222,7 +228,7 @@ class WideLayout:
         numbers = np.empty((count, len(start.numbers)), self.precision)
         places = np.empty((count, self._curves), self.precision)
         codes = np.empty((count, len(start.categories)), np.int32)
-        # Each curve's last gap is endless.
+        # Each curve's last gap is infinite, which marks where the next curve starts.
         firsts = np.flatnonzero(np.isinf(np.roll(self._gaps, 1))).astype(np.int32)
         for block in row_blocks(count, 4 * BLOCK_ROWS):
             numbers[block], before, after, codes[block] = self._fixed_parts(rows.inputs[block])
@@ -236,7 +242,7 @@ class WideLayout:
     def cost_and_gradient(
         self, vector: Floats, batch: Batch, loss: Slopes, dropout: Dropout | None = None
     ) -> tuple[float, Floats]:
-        """Summed over the rows."""
+        """Return the cost and its gradient, both summed over the rows."""
         curves, tables, layers = self._parts(vector.astype(self.precision, copy=False))
         outputs, inputs, slopes = self._forward(curves, tables, layers, batch, dropout)
         values, pulls = loss(outputs.T, batch.y.T)
@@ -279,7 +285,10 @@ class WideLayout:
         batch: Batch,
         dropout: Dropout | None,
     ) -> tuple[Floats, list[Floats], list[Any]]:
-        """The outputs, each layer's inputs, and their slopes: None for embeddings left whole."""
+        """Return the outputs, each layer's inputs, and the slopes of those inputs.
+
+        The first layer's slopes are None unless dropout is applied to the embeddings.
+        """
         rows = len(batch)
         parts, ones = [batch.numbers], np.ones((rows, 1), self.precision)
         if self._curves:
@@ -302,7 +311,7 @@ class WideLayout:
         return [vector[at : at + math.prod(shape)].reshape(shape) for at, shape in self.blocks]
 
     def _parts(self, vector: Floats) -> tuple[Floats, Floats, list[Floats]]:
-        """The values at all knots, those of all codes, and the layers."""
+        """Return the values at all knots, the embeddings of all codes, and the layers' matrices."""
         of_cosines, of_codes, *layers = self._matrices(vector * self._factors)
         at_slots = (self._cosines @ of_cosines).reshape(SLOTS * self._curves, self._depth)
         curves = self._first_curves + at_slots.take(self._slots, axis=0)
@@ -321,7 +330,7 @@ class WideLayout:
         )
 
     def _slots_of_knots(self, all_knots: list[Floats], rows: Rows) -> Integers:
-        """Each knot's row in a table (SLOTS, F) that is flattened. No two knots share one."""
+        """Return each knot's index in a flattened table (SLOTS, F). No two knots share one."""
         embeddings, slots = self._start.embeddings, []
         z = embeddings.scaled(rows.inputs[:: 1 + len(rows) // SAMPLED_ROWS])[:, embeddings.curved]
         for index, knots in enumerate(all_knots):
@@ -337,7 +346,7 @@ class WideLayout:
         return np.concatenate([np.empty(0), *slots]).astype(np.intp)
 
     def _merged_codes(self, rows: Rows) -> Integers:
-        """For each code, the one that is trained in its place: itself, or its category's first."""
+        """Map each code to the one trained for it: itself or, if rare, its category's first."""
         counts = [len(category.values) for category in self._start.categories]
         seen = np.zeros(sum(counts), np.intp)
         for block in row_blocks(len(rows), MOST_UNPACKED) if counts else ():

@@ -1,4 +1,4 @@
-"""The first layer of a wide network, which gives each input a few learned numbers."""
+"""The first layer of a wide network, which maps each input to a few learned numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +9,17 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.common.program import last_at_most, lookup
 from netfit_engine.table.document import Document, Section
 
-# Of knots. Within these, laying curves end to end loses no digit that matters.
+# The smallest gap between knots, and the largest knot. Within these limits, laying the curves end
+# to end on one axis loses no precision that matters.
 LEAST_GAP, LARGEST_Z = 1e-5, 1e4
 
 
 @dataclass(frozen=True)
 class Number:
-    """An input that enters as z = (x − center) / scale, and bends towards ± its `limit`.
+    """A numeric input, scaled to z = (x − center) / scale and smoothly clipped to ± its `limit`.
 
-    With `knots`, ascending values of z, it also enters as curves that are straight between their
-    `values` (knots, E) and level beyond them.
+    With `knots`, which are ascending values of z, it is also embedded by E piecewise-linear curves.
+    They take the `values` (knots, E) at the knots, and are constant beyond the ends.
     """
 
     input: int
@@ -59,7 +60,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Category:
-    """An input that holds a code, and enters as that row of `values`."""
+    """A categorical input. It holds a code, and is embedded as that row of `values`."""
 
     input: int
     values: Floats
@@ -74,9 +75,9 @@ class Category:
 
 
 class Embeddings:
-    """Gives all numbers, then all their curves, then all categories.
+    """Embeds the inputs as all numbers, then all their curves, then all categories.
 
-    All curves lie end to end on one axis, so that a single search finds each one's piece.
+    The curves lie end to end on one axis, so that a single search finds the current piece of each.
     """
 
     def __init__(self, numbers: Sequence[Number], categories: Sequence[Category]) -> None:
@@ -94,7 +95,7 @@ class Embeddings:
         if knots:
             self._knots = np.concatenate([k + s for k, s in zip(knots, self._shifts, strict=True)])
             self._values = np.concatenate(values)
-            # A curve's last knot starts a level piece.
+            # Each curve is constant from its last knot on.
             self._slopes = (
                 np.diff(self._values, axis=0, append=0.0)
                 / np.diff(self._knots, append=np.inf)[:, None]
@@ -129,19 +130,22 @@ class Embeddings:
         return limited
 
     def pieces(self, z: Floats) -> tuple[Floats, Floats]:
-        """For each curve, the knot before the value, counted through all curves, and how far."""
+        """Return, for each curve, the knot before the value and the value's offset from it.
+
+        Knots are numbered consecutively across all curves.
+        """
         along = np.minimum(np.maximum(z[:, self.curved], self._lows), self._highs) + self._shifts
         pieces = last_at_most(self._knots, along)
         return pieces, along - lookup(self._knot_column, pieces)
 
     def codes(self, x: Floats) -> Floats:
-        """Counted through all categories."""
+        """Return each category's code as a row index into the joint table of all categories."""
         codes: Floats = np.minimum(np.maximum(x[:, self._coded], 0), self._lasts)
         codes += self._firsts
         return codes
 
     def input_gradients(self, x: Floats, gradients: Floats) -> Floats:
-        """From derivatives (N, K, width) by the embeddings to those (N, K, D) by the inputs."""
+        """Convert gradients (N, K, width) for the embeddings to those (N, K, D) for the inputs."""
         z, count = self.scaled(x), len(self._inputs)
         by_z = gradients[:, :, :count] * ((z * z * self._bends + 1) ** -1.5)[:, None]
         if len(self.curved):

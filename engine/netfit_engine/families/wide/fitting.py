@@ -24,9 +24,10 @@ from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.run import Run
 
-# Between epochs of small batches, the cost and its gradient are estimated from one row in so many.
+# With minibatches, the cost and gradient after each epoch are estimated from one row in
+# WATCHED_SHARE, within these limits on the number of rows.
 WATCHED_SHARE, FEWEST_WATCHED, MOST_WATCHED = 16, 256, 1024
-# A batch is cut into blocks of about so many rows times weights, which threads can share.
+# A batch is cut into blocks for threads to share. A block's rows × weights is about BLOCK_WORK.
 BLOCK_WORK, FEWEST_IN_BLOCK = 32_000_000, 128
 # The bounds of a classifier's inverse temperature, and those that are tried while it trains.
 FACTORS, TRIED_FACTORS = (0.3, 2.0), (0.45, 0.6, 0.8, 1.0)
@@ -117,7 +118,10 @@ class _Objective(Problem):
         return gradient
 
     def mean_loss(self, batch: Batch | PackedBatch, weights: Floats) -> float:
-        """A classifier's is the least over a few temperatures, since it will be calibrated."""
+        """Return the mean loss. A classifier's is the lowest over a few temperatures.
+
+        That anticipates the calibration that follows training.
+        """
         outputs = self._layout.outputs(weights, batch).T
         factors = TRIED_FACTORS if self._task.spec.task == "classification" else (1.0,)
         losses = (self._loss(factor * outputs, batch.y.T[: len(outputs)])[0] for factor in factors)

@@ -1,4 +1,4 @@
-"""An untrained wide network, laid out for the training rows."""
+"""Builds an untrained wide network to suit the training rows."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -22,13 +22,14 @@ from netfit_engine.preprocess.features import CategoricalFeature
 from netfit_engine.preprocess.rows import Rows
 from netfit_engine.preprocess.scaling import learn_scaling
 
-# The most knots of a curve.
+# A curve has at most this many knots.
 SLOTS = 128
 # A category with more levels gets an embedding of this width in place of its one-hot inputs.
 MOST_PLAIN_LEVELS, CATEGORY_WIDTH = 12, 6
-# The mean and the deviation of an input leave out this share of its values at each end.
+# An input's mean and standard deviation are computed with this fraction clipped at each end.
 TRIMMED = 0.01
-# In deviations. It keeps a far value from running away with the output, and bends others little.
+# Inputs are smoothly clipped at this many standard deviations. That keeps an outlier from
+# dominating the output, and barely changes other values.
 LIMIT = 10.0
 SAMPLED_ROWS = 100_000
 
@@ -36,7 +37,7 @@ SAMPLED_ROWS = 100_000
 def first_network(
     model: Wide, encoding: Encoding, rows: Rows, outputs: int, random: np.random.Generator
 ) -> WideNetwork:
-    """Its embeddings are all zero; training adds its own random start to them."""
+    """Return an untrained network. Its embeddings are zero, and training adds random values."""
     sample = slice(None, None, 1 + len(rows) // SAMPLED_ROWS)
     x = rows.inputs[sample]
     varying = [
@@ -83,7 +84,7 @@ def _number(at: int, values: Floats, curves: int) -> Number:
         return Number(at, center, float(np.ptp(values)) / 1.5)
     if not curves:
         return Number(at, center, scale)
-    # Of the values that share a slot the commonest is the knot, as it may act as a category.
+    # Among values that share a slot, the commonest becomes the knot, as it may act as a category.
     slots = slots_of(counts)
     order = np.lexsort((-counts, slots))
     kept = order[np.diff(slots[order], prepend=-1) > 0]
@@ -91,7 +92,7 @@ def _number(at: int, values: Floats, curves: int) -> Number:
 
 
 def slots_of(counts: Floats | Integers) -> Integers:
-    """Spreads values over the slots, each with room by the root of its count."""
+    """Return each sorted value's slot, giving it room in proportion to the root of its count."""
     room = np.sqrt(counts)
     places = np.cumsum(room) - room / 2 - room[0] / 2
     return np.asarray(np.rint(places / places[-1] * (SLOTS - 1)).astype(np.intp))

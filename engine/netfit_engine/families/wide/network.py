@@ -106,7 +106,7 @@ class WideNetwork:
 
 
 def silu(sums: Floats) -> Floats:
-    """a·logistic(a), by way of tanh. Overwrites its argument."""
+    """Return a·logistic(a), computed by way of tanh. The argument is overwritten."""
     sums *= 0.5
     units: Floats = np.tanh(sums)
     units += 1
@@ -115,7 +115,7 @@ def silu(sums: Floats) -> Floats:
 
 
 def silu_and_slope(sums: Floats) -> tuple[Floats, Floats]:
-    """Overwrites its argument."""
+    """Return SiLU and its derivative. The argument is overwritten."""
     gates: Floats = sums * 0.5
     np.tanh(gates, out=gates)
     gates *= 0.5

@@ -1,4 +1,4 @@
-"""What a spec can say about a wide network."""
+"""The options of a wide network."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,20 +17,31 @@ class Wide(Options):
     hidden: tuple[int, ...] | Auto = option("auto", "Units in each hidden layer.", ge=1, le=4096)
     steepness: float | Auto = option(
         "auto",
-        "Units are a·logistic(steepness·a): the higher, the nearer to relu. By default 8, or 1 in "
-        "a classifier.",
+        "Hidden units compute a·logistic(steepness·a), so a higher value is closer to relu. By "
+        "default 8, or 1 in a classifier.",
         ge=0.1,
         le=100,
     )
     embedding: int = option(
-        4, "How many learned curves each number passes through. 0 gives it none.", ge=0, le=64
+        4,
+        "The number of learned curves that embed each numeric input. 0 turns them off.",
+        ge=0,
+        le=64,
     )
     curve_damping: float = option(
-        1.5, "The higher, the more rows it takes to put a kink in a curve.", ge=0, le=4
+        1.5,
+        "How smooth the learned curves are kept. With a higher value, a kink needs more rows to "
+        "support it.",
+        ge=0,
+        le=4,
     )
     dropout: float = option(0.0, "The share of hidden units that each update drops.", ge=0, le=0.9)
     input_dropout: float = option(
-        0.0, "The same for the embedded inputs. It helps where many say the same.", ge=0, le=0.9
+        0.0,
+        "The share of embedded inputs that each update drops. It helps if many inputs are "
+        "redundant.",
+        ge=0,
+        le=0.9,
     )
 
     def __post_init__(self) -> None:

@@ -40,7 +40,7 @@ from netfit_engine.objective.regularizers import (
 from netfit_engine.optimize.method import Method
 from netfit_engine.optimize.soap import LONGEST_SIDE, Soap
 
-# A generous count of the weight vectors that a method, the loop and a checkpoint hold.
+# A generous count of the weight vectors that the optimizer, its loop and a checkpoint hold.
 VECTORS = 40
 
 
@@ -99,7 +99,7 @@ def usual_decay(epochs: int, rows: int, batch_size: int) -> float:
 
 
 def weight_count(model: Wide, shape: Shape) -> int:
-    """Of the layers, from above."""
+    """Return a generous estimate of the number of weights in the layers."""
     curves = model.embedding * sum(kind != "categorical" for kind in shape.features.values())
     sizes = [shape.inputs + curves, *given(model.hidden, usual_hidden(shape)), shape.outputs]
     return sum((before + 1) * units for before, units in pairwise(sizes))
@@ -153,7 +153,8 @@ def _with_optimizer(spec: NetworkSpec[Wide], shape: Shape) -> NetworkSpec[Wide]:
             "optimizer.type", f"A wide network is too large for {spec.optimizer.type}. Use soap."
         )
     if isinstance(method, Soap):
-        # The rate falls on a schedule, and the last epochs gain most; so no patience cuts it short.
+        # The learning rate falls on a schedule and the last epochs gain most, so by default there
+        # is no early stopping.
         epochs = given(stopping.max_iterations, usual_epochs(shape.rows, method.batch_size))
         stopping = replace(stopping, max_iterations=epochs, patience=given(stopping.patience, None))
         decay = usual_decay(epochs or EPOCHS, shape.rows, method.batch_size)

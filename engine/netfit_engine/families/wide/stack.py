@@ -1,4 +1,4 @@
-"""Several wide networks as one, so that a request of a few rows pays once for each NumPy call."""
+"""Evaluates several wide networks as one, so that small requests make fewer NumPy calls."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from netfit_engine.objective.activations import softmax
 
 
 class Stack:
-    """Of networks with the same `shape`."""
+    """Wide networks with the same `shape`, evaluated together."""
 
     def __init__(self, networks: Sequence[WideNetwork]) -> None:
         numbers = [number for network in networks for number in network.numbers]

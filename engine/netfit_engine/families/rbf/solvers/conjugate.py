@@ -8,17 +8,20 @@ from scipy import linalg
 from netfit_engine.common.arrays import Floats
 from netfit_engine.families.rbf.kernels import TINY
 
-# They end once a step gains less than this share of the cost. All further ones would gain less.
+# The iteration ends once a step lowers the cost by less than this fraction, since further steps
+# would gain even less.
 FAINT_GAIN, MOST_STEPS = 0.005, 8
 
-# For vectors V over the columns A = [X d]: XᵀAV, and each one's ‖Av‖². None if time ran out.
+# Given vectors V over the columns of A = [X d], a product returns XᵀAV and each vector's ‖Av‖², or
+# None if time ran out.
 Product = Callable[[Floats], tuple[Floats, Floats] | None]
 
 
 def descend(product: Product, triangle: Floats) -> tuple[Floats, float] | None:
-    """The coefficients and their summed squares, from the rows [R r] of a sample's triangle.
+    """Return the least-squares coefficients and their sum of squared errors.
 
-    None if there was no time for one pass.
+    `triangle` holds the rows [R r] of a sample's triangular factor, which gives the starting point
+    and the preconditioner. Return None if there was no time for one pass.
     """
     factor, targets = triangle[:, : len(triangle)].copy("F"), triangle[:, len(triangle) :]
     found, each = linalg.solve_triangular(factor, targets), np.eye(targets.shape[1])

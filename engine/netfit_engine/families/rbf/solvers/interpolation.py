@@ -1,4 +1,4 @@
-"""The weights when every point is a centre: (Φ + sI)w + Pc = d, with Pᵀw = 0."""
+"""Solves for the weights when every point is a centre: (Φ + sI)w + Pc = d, with Pᵀw = 0."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,9 +11,9 @@ from netfit_engine.families.rbf.solvers.refinement import by_refinement, is_prom
 
 
 def interpolate(basis: Basis, points: Points, smoothing: float, *, mixed: bool = True) -> Solution:
-    """Takes the memory of one (n, n) matrix. A point of weight ω is smoothed by s/ω.
+    """Solve the system in the memory of one (n, n) matrix. A point of weight ω is smoothed by s/ω.
 
-    With `mixed`, it factorises in float32 where that leads to the same accuracy.
+    With `mixed`, the factorisation uses float32 where that leads to the same accuracy.
     """
     roots = np.sqrt(points.weights)
     polynomial = Polynomial.over(points.x, basis.degree)

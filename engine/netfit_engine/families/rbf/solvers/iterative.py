@@ -1,4 +1,4 @@
-"""Trains an RBF network's weights, and perhaps its centres and widths, by any optimizer."""
+"""Trains an RBF network's weights, and optionally its centres and widths, by any optimizer."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,7 +33,7 @@ from netfit_engine.optimize.run import Run
 def iterate(
     task: Task[Rbf], run: Run, basis: Basis, ridge: Ridge, start: RbfNetwork | None
 ) -> Fit[Rbf]:
-    """From `start`, a network on this basis, or else from weights of zero."""
+    """Train from `start`, which is a network on this basis, or from zero weights if it is None."""
     spec, rows = task.spec, task.train
     assert isinstance(spec.optimizer, Method)
     layout = Layout(
@@ -80,7 +80,7 @@ def _objective(task: Task[Rbf], misfit: Misfit, layout: Layout, ridge: Ridge) ->
 
 @dataclass(frozen=True)
 class _QuadraticMisfit(Misfit):
-    """Squared error on fixed centres has one matrix, whatever the weights."""
+    """Squared error on fixed centres. Its Hessian is constant, so it is cached."""
 
     def gauss_newton(self, weights: Floats, precision: Precision = np.float64) -> Floats:
         return self._matrix
@@ -94,7 +94,7 @@ class _QuadraticMisfit(Misfit):
 
 
 class _SmoothObjective(Objective):
-    """The misfit plus (strength / 2)·wᵀΦw, with Φ among the centres as they stand."""
+    """The misfit plus (strength / 2)·wᵀΦw, where Φ is the kernel among the current centres."""
 
     def __init__(self, misfit: Misfit, layout: Layout, strength: float) -> None:
         super().__init__(misfit, Decay(np.zeros(layout.size)), second_order=True)
@@ -112,7 +112,7 @@ class _SmoothObjective(Objective):
         return self._with_kernel(super().gauss_newton(weights, damping), weights)
 
     def hessian(self, weights: Floats) -> Floats:
-        """Exact for fixed centres only."""
+        """Return the Hessian, which is exact only if the centres are fixed."""
         return self._with_kernel(super().hessian(weights), weights)
 
     def _roughness(self, weights: Floats) -> tuple[float, Floats]:

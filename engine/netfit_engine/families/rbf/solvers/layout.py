@@ -1,7 +1,7 @@
 """An RBF network as one vector for the iterative optimizers, with its derivatives.
 
-The vector holds, for each output, its weights and then its bias and slopes. If the centres move,
-they follow, and last comes for each column the log of the factor by which its width has changed.
+The vector holds, for each output, its weights and then its bias and slopes. If the centres are
+trained, they come next, followed by the log of the factor by which each column's width has changed.
 """
 
 from dataclasses import dataclass, replace
@@ -18,9 +18,10 @@ from netfit_engine.objective.architecture import UNPENALIZED, Groups, SharedForm
 
 @dataclass(frozen=True)
 class Layout:
-    """Weights act with the span `tied` (M, p) removed, which keeps Pᵀw = 0 at every step.
+    """The arrangement of an RBF network's parameters in a vector.
 
-    `columns` (D,) gives each input's column if the centres move, and is None if they do not.
+    The span `tied` (M, p) is projected out of the weights, which keeps Pᵀw = 0 at every step.
+    `columns` (D,) gives each input's column if the centres are trained, and is None otherwise.
     """
 
     basis: Basis
@@ -30,7 +31,7 @@ class Layout:
 
     @property
     def terms(self) -> int:
-        """Radial and polynomial."""
+        """The number of radial and polynomial terms."""
         count, inputs = self.basis.centers.shape
         return int(count + (0, 1, 1 + inputs)[self.basis.degree + 1])
 
@@ -57,7 +58,7 @@ class Layout:
         return groups
 
     def vector(self, network: RbfNetwork | None) -> Floats:
-        """That of a network on this basis, or of one whose weights are all zero."""
+        """Return the vector of a network on this basis or, given None, one with zero weights."""
         vector = np.zeros(self.size)
         if network is not None:
             parts = [p for p in (network.weights, network.biases, network.slopes) if p is not None]
@@ -67,7 +68,7 @@ class Layout:
         return vector
 
     def parts(self, vector: Floats) -> tuple[Basis, Floats]:
-        """The basis as it has moved, and the coefficients (K, terms)."""
+        """Return the basis that the vector describes, and the coefficients (K, terms)."""
         basis, (count, inputs) = self.basis, self.basis.centers.shape
         linear, centers, logs = np.split(vector, np.cumsum([self.linear_size, count * inputs]))
         coefficients = linear.reshape(self.outputs, -1).copy()
@@ -89,7 +90,7 @@ class Layout:
         return Trace(self, *self.parts(weights), x.T)
 
     def shared_form(self, weights: Floats) -> SharedForm | None:
-        """With fixed centres, every output has the same matrix."""
+        """Return the form that all outputs share if the centres are fixed, or else None."""
         if self.outputs == 1 or self.columns is not None:
             return None
         identity = np.eye(self.outputs)
@@ -143,7 +144,7 @@ class Trace:
 
     @cached_property
     def _moves(self) -> Floats:
-        """Each squared distance's derivatives (M, D + F, n) by its centre and the log widths."""
+        """The squared distances' derivatives (M, D + F, n) for their centre and the log widths."""
         assert self._layout.columns is not None
         distances, widths = self._basis.distances, self._basis.widths
         offsets = (
@@ -155,7 +156,10 @@ class Trace:
         return -2 * moves
 
     def _add_second_derivatives(self, hessian: Floats, slopes: Floats, columns: Integers) -> None:
-        """Those of Σ slopes·outputs. A centre meets only its own weights and the widths."""
+        """Add the second derivatives of Σ slopes·outputs to the Hessian.
+
+        A centre has cross terms only with its own weights and with the widths.
+        """
         layout, basis, moves = self._layout, self._basis, self._moves
         (count, inputs), start = basis.centers.shape, layout.linear_size
         of_centers = start + np.arange(count * inputs).reshape(count, inputs)

@@ -1,4 +1,7 @@
-"""The weights on any centres. One pass turns the rows into a triangle of about centres² numbers."""
+"""Solves for the weights on any centres by least squares.
+
+One pass reduces the rows to a triangular factor of about centres² numbers.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -17,19 +20,21 @@ from netfit_engine.families.rbf.solvers.conjugate import descend
 
 BLOCK_ROWS, CACHED_ROWS = 2048, 64
 PANEL = 64
-# Normal equations are used where what matters to the fit stands this far above their rounding.
+# The normal equations are used if the smallest eigenvalue that matters to the fit exceeds their
+# rounding error by this factor.
 GRAM_MARGIN = 100.0
-# Conjugate gradients start from so many points for each centre.
+# Conjugate gradients start from a sample with this many points for each centre.
 SAMPLED_PER_CENTER = 15
 
 
 @dataclass
 class LeastSquares:
-    """Least squares on the columns [P Φ], under the kind of penalty of `ridge`.
+    """Least squares on the columns [P Φ], with the kind of penalty that `ridge` names.
 
-    Only the smoothness of a kernel that is not positive definite needs the condition Pᵀw = 0.
-    With `exact`, the pass is a QR factorisation. Else it may use the normal equations, which are
-    over twice as fast. A pass that is `interrupted` ends with the rows seen, an even sample.
+    The condition Pᵀw = 0 is needed only for the smoothness penalty of a kernel that is not positive
+    definite. With `exact`, the pass over the rows is a QR factorisation. Otherwise it may use the
+    normal equations, which are over twice as fast. An `interrupted` pass uses the rows that it has
+    seen, which are an even sample of all rows.
     """
 
     basis: Basis
@@ -61,7 +66,7 @@ class LeastSquares:
         return Solution(network, self.points.cost_of(squares), self.ridge.strength, stabilized)
 
     def solve_by_gcv(self) -> Solution:
-        """At the strength with the least generalised cross-validation error."""
+        """Solve at the strength with the lowest generalised cross-validation error."""
         count, terms = len(self.basis.centers), self._polynomial.size
         triangle = self._triangle[terms:, terms:]
         rows = max(1.0, self.share_seen * self.points.counts.sum())
@@ -73,17 +78,18 @@ class LeastSquares:
         shrunk = strengths[:, None] / (singular**2 + strengths[:, None])
         parameters = terms + (1 - shrunk).sum(axis=1)
         errors = (unexplained + shrunk**2 @ explained) / np.maximum(rows - parameters, 1e-9) ** 2
-        # Near interpolation the ratio is 0/0, and says nothing.
+        # Near interpolation the criterion tends to 0/0 and is meaningless.
         errors[1:][parameters[1:] > 0.95 * rows] = np.inf
         best = errors.argmin()
         self.ridge = replace(self.ridge, strength=float(strengths[best]))
         return replace(self.solve(), effective_parameters=float(parameters[best]))
 
     def solve_by_steps(self) -> Solution:
-        """For many points and a polynomial of at most a constant, at M operations a point, not M².
+        """Solve by conjugate gradients, at a cost of M operations a point instead of M².
 
-        Conjugate gradients on all points, preconditioned by the triangle of a sample. Falkon
-        (Rudi, Carratino and Rosasco, 2017) does so with the centres for its sample.
+        This is for many points and a polynomial that is at most a constant. The preconditioner is
+        the triangular factor of a sample. Falkon (Rudi, Carratino and Rosasco, 2017) does the same
+        with the centres as its sample.
         """
         terms, count = self._polynomial.size, len(self.basis.centers)
         stride = len(self.points) // (SAMPLED_PER_CENTER * count)
@@ -101,7 +107,10 @@ class LeastSquares:
         return Solution(network, self.points.cost_of(ended[1]), self.ridge.strength, False)
 
     def penalized(self) -> Floats:
-        """The triangle (M + K, M + K) of [Φ d], the polynomial taken out and the penalty put in."""
+        """Return the triangular factor (M + K, M + K) of [Φ d], with the penalty added.
+
+        The polynomial is projected out.
+        """
         terms = self._polynomial.size
         triangle = self._triangle[terms:, terms:].copy("F")
         if self.ridge.strength == 0:
@@ -119,7 +128,7 @@ class LeastSquares:
 
     @cached_property
     def _penalty_root(self) -> Floats:
-        """An upper triangle T with TᵀT the penalty's matrix, raised just above its rounding."""
+        """An upper triangle T such that TᵀT is the penalty's matrix plus a tiny jitter."""
         count, magnitude = len(self.basis.centers), self.basis.magnitude
         if not self.ridge.smoothness:
             return np.eye(count)
@@ -145,7 +154,7 @@ class LeastSquares:
         return triangle
 
     def _product(self, root: Floats, vectors: Floats) -> tuple[Floats, Floats] | None:
-        """As `descend` wants it, with the rows of the penalty's `root` below those of A."""
+        """Compute the `Product` for `descend`, with the penalty's `root` as extra rows of A."""
         terms, product = self._polynomial.size, np.zeros(vectors.shape)
         radial = slice(terms, terms + len(root))
         rough = root @ vectors[radial]
@@ -158,7 +167,10 @@ class LeastSquares:
         return (product[: radial.stop], squares) if self.share_seen == 1 else None
 
     def _tolerates_squaring(self) -> bool:
-        """A direction of Φ counts only if its eigenvalue among the centres is above s·M/N."""
+        """Return whether the normal equations are accurate enough for this problem.
+
+        A direction of Φ matters only if its eigenvalue among the centres is above s·M/N.
+        """
         if self.exact or not self.ridge.smoothness:
             return False
         count, rows = len(self.basis.centers), self.points.weights.sum()
@@ -175,7 +187,7 @@ class LeastSquares:
         return None if failed else triangle
 
     def _blocks(self, size: int, rows: int) -> Iterator[Floats]:
-        """The rows of A. Each block strides over all points, which may be sorted."""
+        """Yield the rows of A in blocks. Each strides over all points, since they may be sorted."""
         count, terms = len(self.basis.centers), self._polynomial.size
         blocks = -(-len(self.points) // rows)
         buffer = np.empty((min(rows, len(self.points)), size))
@@ -195,12 +207,12 @@ class LeastSquares:
 
 
 def _rounding(size: int) -> float:
-    """How far rounding moves the eigenvalues of a Gram matrix, as a share of its diagonal."""
+    """Return how far rounding moves a Gram matrix's eigenvalues, relative to its diagonal."""
     return float(10 * np.sqrt(size) * EPSILON)
 
 
 def _stacked(triangle: Floats, root: Floats, factor: float) -> Floats:
-    """Overwrite a triangle with that of itself above the rows [factor·root 0]."""
+    """Update a triangular QR factor in place for the extra rows [factor·root 0]."""
     count = len(root)
     below = np.zeros((count, len(triangle)), order="F")
     np.multiply(root, factor, out=below[:, :count])

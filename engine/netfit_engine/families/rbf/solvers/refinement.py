@@ -1,7 +1,7 @@
 """A Cholesky factorisation in float32, whose solution is refined to the accuracy of float64.
 
-The factorisation takes half the time. Its square of float32 and the triangle of float64 that gives
-the residuals together take the memory of one square of float64.
+The factorisation takes half the time. Its float32 matrix, plus the float64 triangle that gives the
+residuals, takes as much memory as one full float64 matrix.
 """
 
 import numpy as np
@@ -13,18 +13,22 @@ from netfit_engine.families.rbf.kernels import kernel_blocks
 from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.polynomial import confine, without
 
-# With fewer points, in all or for each target, refining costs what the factorisation saves.
+# With fewer points, in total or per target, refinement costs as much as float32 saves.
 FEWEST_POINTS, POINTS_PER_TARGET = 1000, 200
-# A smoothing below this share of the matrix's entries drowns in the rounding of float32.
+# A smoothing below this fraction of the matrix's entries is lost in float32 rounding error.
 FAINTEST_SMOOTHING = 1e-4
-# Refinement ends at the first step that does not divide the error by this.
+# Refinement ends at the first step that does not reduce the error by this factor.
 LEAST_GAIN = 4.0
-# This share of the largest entry, added to all, keeps products of tiny ones from being subnormal.
+# This fraction of the largest entry is added to every entry, so that products of tiny entries do
+# not become subnormal.
 FLOOR = 1e-12
 
 
 def is_promising(basis: Basis, points: Points, smoothing: float) -> bool:
-    """Faint smoothing is a sign of a matrix near to singular. With none, only trying tells."""
+    """Return whether float32 with refinement is worth trying.
+
+    Very weak smoothing suggests a nearly singular matrix. With no smoothing, only a try can tell.
+    """
     is_faint = 0 < smoothing < FAINTEST_SMOOTHING * basis.magnitude * points.weights.mean()
     return not is_faint and len(points) >= max(FEWEST_POINTS, POINTS_PER_TARGET * points.y.shape[1])
 
@@ -33,9 +37,9 @@ def is_promising(basis: Basis, points: Points, smoothing: float) -> bool:
 def by_refinement(
     basis: Basis, roots: Floats, shift: float, span: Floats, targets: Floats
 ) -> tuple[Floats, Floats] | None:
-    """The v with Uᵀv = 0 and Π(d − Av) = 0, and UᵀAv; or None if float32 is too coarse for A.
+    """Return the v with Uᵀv = 0 and Π(d − Av) = 0, and UᵀAv, or None if float32 is too coarse.
 
-    A is Φ with rows and columns times `roots`, plus `shift` on its diagonal. U is the `span`.
+    A is Φ with rows and columns scaled by `roots`, plus `shift` on its diagonal. U is the `span`.
     """
     matrix = _Strips(basis, roots, shift)
     factor = matrix.in_float32(FLOOR * basis.magnitude * roots.max() ** 2)
@@ -48,7 +52,7 @@ def by_refinement(
         solution = without(span, solution + _substituted(factor, residuals))
         reached = matrix.times(solution)
         residuals = without(span, targets - reached)
-        # In units of what rounding does to a prediction from these weights.
+        # The error is measured in units of the rounding error of a prediction from these weights.
         sizes = basis.magnitude * (roots @ np.abs(solution)) + np.abs(targets.T / roots).max(axis=1)
         misses = np.abs(residuals.T / roots).max(axis=1)
         earlier, error = error, (misses / (EPSILON * np.where(sizes > 0, sizes, 1))).max()
@@ -69,7 +73,7 @@ class _Strips:
         self._count = count = len(roots)
         blocks = kernel_blocks(count, count)
         ends = np.cumsum([(block.stop - block.start) * (count - block.start) for block in blocks])
-        # One allocation goes back to the system when it is freed; many small ones may not.
+        # One large allocation goes back to the system when it is freed. Many small ones may not.
         stores = np.split(np.empty(ends[-1]), ends[:-1])
         self._strips: list[tuple[slice, Floats]] = []
         for store, (block, values) in zip(stores, basis.strips(roots), strict=True):
@@ -85,7 +89,7 @@ class _Strips:
         return product
 
     def in_float32(self, floor: float) -> Floats:
-        """The lower triangle in Fortran order, with `floor` added to each entry."""
+        """Return the lower triangle in Fortran order, with `floor` added to each entry."""
         upper = np.zeros((self._count, self._count), np.float32)
         for block, strip in self._strips:
             np.add(strip, floor, out=upper[block, block.start :])

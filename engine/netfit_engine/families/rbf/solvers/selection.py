@@ -14,10 +14,12 @@ from netfit_engine.families.rbf.solvers.least_squares import LeastSquares
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import StopReason
 
-# A candidate with this share of its squared length left repeats those already chosen.
+# A candidate is linearly dependent on the chosen ones if only this fraction of its squared length
+# is left after orthogonalization.
 REPEATED = 1e-16
-# With no count or cost to end at, GCV decides. A centre that was picked for its fit costs more
-# degrees of freedom than a fixed one, and the search goes a little past the best to be sure.
+# If neither a count nor a cost ends the selection, generalised cross-validation does. A centre that
+# was picked for its fit uses more degrees of freedom than a fixed one. The search goes PATIENCE
+# centres past the best score, to confirm it.
 FREEDOM_PER_CENTER = 2.0
 PATIENCE = 20
 
@@ -25,7 +27,10 @@ PATIENCE = 20
 def select_centers(
     problem: LeastSquares, most: int, spec: NetworkSpec[Rbf], run: Run
 ) -> tuple[Basis, StopReason]:
-    """Choose among the problem's centres. Before a direct solve, each one is an iteration."""
+    """Select up to `most` of the problem's centres, and return their basis and the stop reason.
+
+    If a direct solve follows, each selected centre is reported as an iteration.
+    """
     is_direct, basis, points = isinstance(spec.optimizer, Direct), problem.basis, problem.points
     triangle, candidates, rows = problem.penalized(), len(basis.centers), points.counts.sum()
     by_gcv = spec.model.centers == OlsCenters() and spec.stopping.cost is None
@@ -54,7 +59,7 @@ def select_centers(
 
 
 def forward_selection(triangle: Floats, candidates: int) -> Iterator[tuple[int, float]]:
-    """In turn, the column that lowers the squared error most, and the error that it leaves.
+    """Yield in turn the column that lowers the squared error most, and the remaining error.
 
     `triangle` holds the candidates' columns and then the targets', and is overwritten.
     """

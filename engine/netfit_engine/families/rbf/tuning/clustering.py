@@ -9,7 +9,7 @@ from netfit_engine.common.errors import TrainingError
 from netfit_engine.families.rbf.kernels import Distances, kernel_blocks
 from netfit_engine.families.rbf.points import Points, group_sums
 
-# Centres only have to cover the data, so a sample and a few rounds do as well as all and many.
+# Centres only have to cover the data, so a few rounds on a sample do as well as many on all points.
 POINTS_PER_CENTER = 10
 FEWEST_SAMPLED = 10_000
 MOST_PAIRS = 5 * 10**8
@@ -23,7 +23,7 @@ def k_means(
     random: np.random.Generator,
     interrupted: Callable[[], bool] = lambda: False,
 ) -> Floats:
-    """Lloyd's rounds from a k-means++ start. An empty cluster keeps its centre."""
+    """Return centres by Lloyd's algorithm from k-means++. An empty cluster keeps its centre."""
     if count >= len(points):
         return points.x
     points = points.sample(max(FEWEST_SAMPLED, POINTS_PER_CENTER * count), random)
@@ -47,7 +47,7 @@ def shared_centers(points: Points, centers: Floats, widths: Floats, least: int) 
     sizes = np.bincount(_nearest(x, centers, widths), minlength=len(centers))
     centers = centers[sizes >= least] if sizes.max() >= least else centers[:1]
     centers = _means(x, np.ones(len(x)), centers, _nearest(x, centers, widths))
-    # On a grid, the mean of some points may be another.
+    # On a grid, the mean of some points may coincide with a point.
     centers = centers[~are_among(centers, x)]
     if len(x) < least or not len(centers):
         message = f"The {len(x):,} distinct rows leave no centre that is not one of them."
@@ -69,7 +69,10 @@ def _means(x: Floats, weights: Floats, centers: Floats, nearest: Integers) -> Fl
 def neighbourhoods(
     x: Floats, widths: Floats, size: int, most: int, random: np.random.Generator
 ) -> list[Integers]:
-    """Up to `most` compact groups of at most `size` points, by cuts across the longest axis."""
+    """Return up to `most` compact groups of at most `size` points each.
+
+    The points are split recursively across their longest axis.
+    """
 
     def cut(members: Integers, groups: int, wanted: Integers) -> list[Integers]:
         if groups == 1 or not len(wanted):
@@ -84,13 +87,13 @@ def neighbourhoods(
         ]
 
     groups = -(-len(x) // size)
-    # Evenly spaced in the order of the cuts, so that they come from all over the data.
+    # Pick groups evenly spaced in the order of the splits, so that they cover all the data.
     wanted = (np.arange(min(most, groups)) + random.random()) * max(1, groups / most)
     return cut(np.arange(len(x)), groups, wanted.astype(np.intp))
 
 
 def _longest_axis(spread: Floats) -> Floats:
-    """Near enough, by power iteration from the farthest point."""
+    """Approximate the first principal axis by power iteration from the farthest point."""
     axis: Floats = spread[np.einsum("nd,nd->n", spread, spread).argmax()]
     for _ in range(8):
         axis = (spread @ (axis / (np.abs(axis).max() or 1.0))) @ spread
@@ -98,7 +101,11 @@ def _longest_axis(spread: Floats) -> Floats:
 
 
 def _spread_out(x: Floats, weights: Floats, count: int, random: np.random.Generator) -> list[int]:
-    """Points drawn in turn, each with odds by its squared distance from those drawn before."""
+    """Return the indices of k-means++ seeds.
+
+    Each point is drawn in proportion to its weight times its squared distance from the earlier
+    seeds.
+    """
     norms, columns = np.einsum("nd,nd->n", x, x), np.ascontiguousarray(x.T)
     squares = np.full(len(x), 4 * norms.max() or 1.0)
     least, chosen = 1e-15 * squares[0], []

@@ -1,4 +1,4 @@
-"""Estimates of the error on new rows, with their derivatives by the widths and the smoothing."""
+"""Estimates of the error on new rows, and their gradients for the widths and the smoothing."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,18 +14,19 @@ from netfit_engine.families.rbf.points import Points
 from netfit_engine.families.rbf.polynomial import confine, spanned, without
 from netfit_engine.optimize import cholesky
 
-# Less smoothing than this, or a matrix as near to singular, leaves too few digits.
+# Less smoothing than this, or an equally ill-conditioned matrix, leaves too few accurate digits.
 LEAST_SMOOTHING = 1e-10
-# A row is left out alone, and with this weight together with all rows of equal inputs. Otherwise a
-# table that repeats each row would be judged by nothing but its repeats.
+# The error mixes two kinds of leave-one-out: of a single row and, with this weight, of all rows
+# with the same inputs. Otherwise a table that repeats each row would be validated only on its
+# repeats.
 WITH_EQUALS = 0.05
-# Errors below this share of the targets' own size are rounding.
+# Squared errors below this fraction of the squared targets are rounding error.
 NEGLIGIBLE = 1e-24
 
 
 @dataclass(frozen=True)
 class Score:
-    """The log of an error, and its derivatives by the log widths (D,) and the log smoothing."""
+    """A log error, with its derivatives with respect to the log widths (D,) and log smoothing."""
 
     value: float
     by_widths: Floats
@@ -35,18 +36,18 @@ class Score:
 class Criterion(Protocol):
     @property
     def size(self) -> int:
-        """How many points it rests on."""
+        """The number of points that the estimate is based on."""
 
     def score(self, kernel: KernelName, widths: Floats, smoothing: float) -> Score | None:
-        """None where the numbers cannot be trusted."""
+        """Return the score, or None if the computation is numerically unreliable."""
 
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """The error of each row's prediction from all other points of its neighbourhood, as centres.
+    """The error of predicting each row with all other points of its neighbourhood as centres.
 
-    Distant points say little once near ones are known. So a few neighbourhoods judge the widths at
-    the full density of the data, at a cost that does not grow with its size.
+    Distant points add little once near ones are known. So a few neighbourhoods validate the widths
+    at the full density of the data, at a cost that does not grow with the data's size.
     """
 
     neighbourhoods: list[Points]
@@ -74,9 +75,9 @@ class LeaveOneOut:
 
 @dataclass(frozen=True)
 class FewCenters:
-    """Minus the log evidence, per target value, for weights on these centres under weight decay.
+    """The negative log evidence per target value, for weights on these centres with weight decay.
 
-    Few centres need wider functions than the points themselves would.
+    A few centres need wider functions than a centre on every point would.
     """
 
     points: Points
@@ -115,10 +116,10 @@ class FewCenters:
 
 
 def _left_out(basis: Basis, points: Points, span: Floats, smoothing: float) -> Score | None:
-    """The summed squared errors, not their log.
+    """Return the sum of squared leave-one-out errors, not its log, with its derivatives.
 
-    With H the inverse of Φ + sI under Pᵀw = 0 and w = Hd, a point left out errs by wᵢ / Hᵢᵢ.
-    One of m equal rows has 1/m of its point's leverage 1 − sHᵢᵢ.
+    With H the inverse of Φ + sI under Pᵀw = 0 and w = Hd, a left-out point has the error wᵢ / Hᵢᵢ.
+    Each of m equal rows has 1/m of its point's leverage 1 − sHᵢᵢ.
     """
     roots = np.sqrt(points.weights)
     matrix, slopes = basis.values_and_slopes(points.x)
@@ -137,7 +138,7 @@ def _left_out(basis: Basis, points: Points, span: Floats, smoothing: float) -> S
         return None
     weights = inverse @ (points.y * roots[:, None])
 
-    # A point that alone fixes a term of the polynomial cannot be predicted without itself.
+    # A point that alone determines a term of the polynomial cannot be left out.
     is_judged = (span**2).sum(axis=1) < 1 - 1e-9
     shares = np.outer([1 - WITH_EQUALS, WITH_EQUALS], is_judged)
     counts = np.vstack([points.counts, np.ones(len(points))])
@@ -147,7 +148,7 @@ def _left_out(basis: Basis, points: Points, span: Floats, smoothing: float) -> S
     errors = gains * ((weights**2).sum(axis=1) + scatter)
     by_diagonal = 2 * errors / (divisors * counts)
 
-    # The derivative by the matrix, since dH = −H·dΦ·H.
+    # The derivative with respect to the matrix follows from dH = −H·dΦ·H.
     pulled = inverse @ (weights * gains.sum(axis=0)[:, None])
     inverse *= np.sqrt(np.abs(by_diagonal.sum(axis=0)))
     pulls = (inverse @ inverse.T).T
@@ -158,7 +159,7 @@ def _left_out(basis: Basis, points: Points, span: Floats, smoothing: float) -> S
 
 
 def _inverse(lower: Floats) -> Floats:
-    """From a Cholesky factor, which is overwritten."""
+    """Return a matrix's inverse from its Cholesky factor, which is overwritten."""
     root: Floats = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
     return root.T @ root
 

@@ -22,25 +22,25 @@ from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.run import Run
 from netfit_engine.optimize.stopping import Rules
 
-# From rough to smooth. Between them they suit noisy measurements and exact simulations.
+# These kernels go from rough to smooth, to cover both noisy measurements and exact simulations.
 USUAL_KERNELS: tuple[KernelName, ...] = ("exponential", "matern32", "gaussian")
 FEW_CENTERS = 300
-# A network on some of the points resolves about as much as one on this many times as many.
+# M centres resolve about as much detail as an interpolation of this many times M points.
 POINTS_PER_CENTER = 4
 FIRST_SMOOTHING = 0.05
-# Deviations of the priors on the logs: of a width from the others, of all widths, of the smoothing.
-# They keep a small table from being fitted by its widths, and cost a large one nothing.
+# Standard deviations of the priors on the logs of: each width about their mean, that mean, and the
+# smoothing. They keep the widths from overfitting a small table, and do not affect a large one.
 WIDTH_SPREAD, COMMON_SPREAD, SMOOTHING_SPREAD = 1.5, 3.0, 6.0
 FARTHEST = 30.0
-# Ends learning once a factor of e in the widths would gain about this share of the error.
+# Tuning ends once a factor of e in the widths would change the error by only about this fraction.
 FAINT_GAIN = 1e-3
-# Short of time, this many scores of a few points teach more than one or two of many.
+# When time is short, this many evaluations on a few points are worth more than one or two on many.
 FEWEST_SCORES = 8
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Learning on `groups` neighbourhoods of `size` points, in a share of the time left."""
+    """A tuning stage on `groups` neighbourhoods of `size` points, in a share of the time left."""
 
     size: int
     groups: int
@@ -48,7 +48,7 @@ class Stage:
     time_share: float
 
     def within(self, is_in_time: Callable[[Work], bool]) -> "Stage":
-        """With as many of the groups as there is time for, and at least one."""
+        """Return the stage with as many groups as there is time for, and at least one."""
         for groups in range(self.groups, 1, -1):
             pairs = FEWEST_SCORES * groups * self.size**2
             if is_in_time(Work(3 * self.size * pairs, 4 * pairs)):
@@ -70,10 +70,11 @@ class Tuned:
 
 @dataclass(frozen=True)
 class Tuner:
-    """`columns` (D,) gives each input's column. What is given is held; None is learned.
+    """Learns the `widths` and the `smoothing` where they are None, and keeps them where given.
 
-    `count` is the number of centres to come, and `centers` are those, if they are known.
-    `allowance` tells, for a share of the time left, which work fits in it.
+    `columns` (D,) gives each input's column. `count` is the number of centres that the network will
+    have, and `centers` holds them if they are known. `allowance` takes a share of the time left,
+    and returns a test of whether some work fits in it.
     """
 
     points: Points
@@ -94,7 +95,7 @@ class Tuner:
         )
 
     def tune(self, kernels: Sequence[KernelName]) -> Tuned:
-        """Learn a little with each kernel, and then more with the best. None of it is history."""
+        """Tune briefly with each kernel, then further with the best. The history omits this."""
         stage, self.run.stage = self.run.stage, None
         base = self._usual_widths() if self.widths is None else self.widths
         criterion = self._criterion(CHOOSING, base)
@@ -109,7 +110,7 @@ class Tuner:
         return search.tuned(best)
 
     def _usual_widths(self) -> Floats:
-        """Widths in which two points lie about √2 apart, and each column counts alike."""
+        """Return widths at which two typical points are √2 apart and all columns count equally."""
         x = self.points.sample(10_000, self.random).x
         sizes = np.abs(x - x[0]).max(axis=0).clip(min=np.finfo(np.float64).tiny)
         deviations = sizes * ((x - x[0]) / sizes).std(axis=0)
@@ -137,9 +138,10 @@ class Tuner:
 
 @dataclass
 class _Search(Problem):
-    """The criterion and the priors, over the logs of each column's width and of the smoothing.
+    """The criterion plus the priors, as a function of the log widths and the log smoothing.
 
-    Each is relative to its usual value, so that the origin is a fair guess.
+    There is one width for each column. Each value is relative to its default, so that the origin is
+    a reasonable guess.
     """
 
     tuner: Tuner
@@ -151,7 +153,7 @@ class _Search(Problem):
         self._known: dict[bytes, tuple[float, Floats]] = {}
 
     def first_point(self) -> Floats:
-        """The best of a coarse scan, since from widths far too wide a signal looks like noise."""
+        """Return the best point of a coarse scan, since wide kernels mistake signal for noise."""
         along = np.ones(self.tuner.columns[-1] + 2)
         along[-1] = 0
         steps = [0.0, -1.5, -3.0]
