@@ -1,4 +1,7 @@
-"""Trains and runs small neural networks on tables. These names are public; the modules are not."""
+"""Trains and runs small neural networks on tables.
+
+The names exported here are the public API. The modules that define them are private.
+"""
 
 from netfit_engine.analysis.design.answer import Designs
 from netfit_engine.analysis.design.optimum import optimize_inputs

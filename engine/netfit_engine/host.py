@@ -1,4 +1,4 @@
-"""What the service needs of the engine beyond its public names. It is no public interface."""
+"""What the service needs of the engine beyond its public names. This is not a public API."""
 
 from netfit_engine.analysis.design.plan import MOST_RUNS
 from netfit_engine.analysis.design.problem import MOST_ITEMS, MOST_LINEAR, MOST_SECONDS

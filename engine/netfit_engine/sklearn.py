@@ -60,7 +60,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None = None
 
     def to_document(self) -> Document:
-        """The fitted model, as a service imports it."""
+        """Return the fitted model as a JSON document, which a service can import."""
         check_is_fitted(self)
         return self.model_.to_document()
 
@@ -90,7 +90,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.predict(self._inputs(X, reset=False), interval=interval)
 
     def _inputs(self, X: Any, *, reset: bool) -> dict[str, Any]:
-        """An array holds numbers. A data frame's columns keep their types."""
+        """Return the columns by name. An array must be numeric. A data frame keeps its types."""
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -113,9 +113,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetfitRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """Predicts one or more amounts. Parameters are fields of `Spec`, with `random_state` its seed.
+    """Predicts one or more numeric targets.
 
-    Once fitted, it has the engine's `model_` and the `result_` of training.
+    The parameters are fields of `Spec`, and `random_state` is its seed. After fitting, `model_` is
+    the engine's model and `result_` is the result of training.
     """
 
     huber_delta: float | None = None
@@ -134,7 +135,7 @@ class NetfitRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self._predict(X).values.reshape(-1, *self._target_shape)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and the upper bounds, each shaped as the predictions."""
+        """Return the lower and the upper bounds, each with the shape of the predictions."""
         found = self._predict(X, coverage)
         lower, upper = np.array([found.lower, found.upper]).reshape(2, -1, *self._target_shape)
         return lower, upper
@@ -147,9 +148,10 @@ class NetfitRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetfitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """Predicts a class. Parameters are fields of `Spec`, with `random_state` its seed.
+    """Predicts a class.
 
-    Once fitted, it has the engine's `model_` and the `result_` of training.
+    The parameters are fields of `Spec`, and `random_state` is its seed. After fitting, `model_` is
+    the engine's model and `result_` is the result of training.
     """
 
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
@@ -172,7 +174,7 @@ class NetfitClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.array(labels, dtype=self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`, of zeros for one that the model never saw."""
+        """Return a column for each of `classes_`. A class that the model never saw gets zeros."""
         values = self._predict(X).values
         places = {label: at for at, label in enumerate(self.classes_.tolist())}
         probabilities = np.zeros((len(values), len(places)))
@@ -192,20 +194,20 @@ def _of_classes(weights: dict[Any, float], classes: list[Any]) -> dict[str, floa
     """Return the weights of these classes. A fold of a cross-validation may lack the others."""
     named = {label_text(np.asarray(label).item()): weight for label, weight in weights.items()}
     present = set(map(label_text, classes))
-    # A name that is absent while another class has no weight may be a misspelling of that one.
+    # If a name matches no class while some class has no weight, the name may be a misspelling.
     if (absent := sorted(named.keys() - present)) and present - named.keys():
         warnings.warn(f"class_weight names {absent}, which y does not have.", stacklevel=3)
     return {label: weight for label, weight in named.items() if label in present}
 
 
 def _is_declared_category(column: Any) -> bool:
-    """Pandas calls the type `category`, and Arrow `dictionary`."""
+    """Return whether the column's type is pandas's `category` or Arrow's `dictionary`."""
     kind = str(column.dtype if hasattr(column, "dtype") else column.type)
     return kind.startswith(("category", "dictionary"))
 
 
 def _target_names(y: Any, count: int) -> list[str]:
-    """Those of a series or a data frame, if it has any."""
+    """Return the names of a series or of a data frame's columns, or else make up names."""
     names = list(getattr(y, "column_names", getattr(y, "columns", [getattr(y, "name", None)])))
     if all(isinstance(name, str) and name for name in names) and len(set(names)) == count:
         return names
@@ -213,7 +215,7 @@ def _target_names(y: Any, count: int) -> list[str]:
 
 
 def _add_column(table: dict[str, Any], name: str, column: Any) -> str:
-    """Gives the name that it got, which no other column has."""
+    """Add the column under a name that no other column has, and return that name."""
     while name in table:
         name += "_"
     table[name] = column

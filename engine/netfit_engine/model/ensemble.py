@@ -1,4 +1,4 @@
-"""The members of a model, asked together."""
+"""Combines the predictions of a model's members."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
@@ -13,23 +13,30 @@ from netfit_engine.families.registry import FAMILIES, Correction
 from netfit_engine.model.member import Member
 from netfit_engine.objective.activations import softmax, softmax_gradients
 
-# Up to so many rows, the NumPy calls cost more than their arithmetic.
+# For up to this many rows, the overhead of NumPy's calls costs more than their arithmetic.
 FEW_ROWS = 16
-# Added to a probability, so that it has a logarithm.
+# This is added to a probability, so that its logarithm is finite.
 FLOOR = 1e-12
 
 
 def adjusted(
     mean: Floats, sharpness: Floats | float | None, shifts: Floats | float = 0.0
 ) -> Floats:
-    """Probabilities have a sharpness, and shift by their logarithms. Scaled targets have none."""
+    """Return the members' mean with its inverse temperature (`sharpness`) and `shifts` applied.
+
+    Probabilities are scaled and shifted as logarithms. Scaled targets, for which `sharpness` is
+    None, are only shifted.
+    """
     if sharpness is None:
         return mean + shifts
     return softmax(sharpness * np.log(mean + FLOOR) + shifts)
 
 
 class Ensemble:
-    """Gives scaled targets or probabilities: the members' mean, `adjusted` if the model says so."""
+    """Predicts scaled targets or probabilities as the members' weighted mean.
+
+    The mean is `adjusted` if there is an inverse temperature (`sharpness`) or a `correction`.
+    """
 
     def __init__(
         self,
@@ -45,13 +52,13 @@ class Ensemble:
         return self._adjusted(self._mean(self._outputs(x)), x)
 
     def with_variance(self, x: Floats) -> tuple[Floats, Floats]:
-        """The outputs, and the variance among the members'."""
+        """Return the outputs, and the variance of the members' outputs."""
         outputs = list(self._outputs(x))
         mean = self._mean(outputs)
         return self._adjusted(mean, x), self._mean((one - mean) * (one - mean) for one in outputs)
 
     def input_gradients(self, x: Floats, inputs: Sequence[int]) -> Floats:
-        """(N, K, inputs), by those at these positions."""
+        """Return the gradients (N, K, inputs) with respect to the inputs at these positions."""
         gradients = self._mean(one.input_gradients(x)[:, :, inputs] for one in self._members)
         of_shifts = self._correction.input_gradients(x)[:, :, inputs] if self._correction else 0.0
         if self._sharpness is None:

@@ -1,4 +1,4 @@
-"""One network of a model, with the way from its outputs to class probabilities."""
+"""One network of a model, with the conversion of its outputs to class probabilities."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ SHARPNESSES = (math.exp(-3), math.exp(6))
 
 @dataclass(frozen=True)
 class Decoder:
-    """For a classifier with no softmax: probabilities ∝ exp(−½·sharpness·‖outputs − code‖²).
+    """Gives probabilities ∝ exp(−½·sharpness·‖outputs − code‖²) to a classifier with no softmax.
 
     `codes` (C, K) holds each class's ideal outputs, so the nearest valid code is the most probable.
     """
@@ -44,7 +44,7 @@ class Decoder:
 class Member:
     """Predicts scaled targets (N, K) or probabilities (N, C). `weight` is its share in the mean.
 
-    Under the `link` log, the network outputs the logarithm of the scaled targets.
+    If `link` is "log", the network outputs the logarithm of the scaled targets.
     """
 
     network: Network
@@ -56,7 +56,7 @@ class Member:
         return self.linked(self.network.predict(self.own_inputs(x)))
 
     def linked(self, outputs: Floats) -> Floats:
-        """From its network's outputs."""
+        """Convert the network's outputs to scaled targets or probabilities."""
         if self.link == "log":
             return np.exp(outputs)
         return outputs if self.decoder is None else softmax(self.decoder.scores(outputs))
@@ -83,7 +83,7 @@ class Member:
         return replace(self, network=self.network.reordered(inputs[: self.network.inputs]))
 
     def own_inputs(self, x: Floats) -> Floats:
-        """Without the codes of categories, unless its network embeds them."""
+        """Return the inputs without the category codes, unless the network embeds those."""
         return x if x.shape[1] == self.network.inputs else x[:, : self.network.inputs]
 
     @classmethod

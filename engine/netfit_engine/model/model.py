@@ -1,4 +1,4 @@
-"""A trained model: networks, with all that prediction needs once the table is gone."""
+"""A trained model: its networks, and all else that prediction needs without the training table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -44,15 +44,15 @@ from netfit_engine.table.document import Document, Section
 from netfit_engine.table.frames import Frame, as_table
 from netfit_engine.upgrades import upgrade_document
 
-# The novelty of a row with a category that training never saw, as far as its interval goes.
+# For its interval, a row with a category that training never saw has at least this novelty.
 UNSEEN_NOVELTY = 1.5
-# What a trend adds to a prediction has a standard deviation of this share of itself.
+# The trend's contribution to a prediction has a standard deviation of this fraction of itself.
 TREND_DEVIATION = 0.4
 
 
 @dataclass(frozen=True)
 class Model:
-    # A subclass reads the documents that have this field.
+    # A subclass sets this to the key that identifies its documents.
     document_key: ClassVar[str]
 
     encoding: Encoding
@@ -68,9 +68,9 @@ class Model:
     trend: Trend | None = None
     relations: tuple[Relation, ...] = ()
     promises: Promises = Promises()
-    # A model that has this leaves its answers to submodels. Its members are then all of theirs.
+    # If this is set, submodels make the predictions, and `members` lists all of their members.
     composite: Composite | None = None
-    # How many training rows are among its centres, if training has counted them.
+    # The number of training rows among the model's centres, if training has counted them.
     known_rows_held: int | None = None
 
     @property
@@ -123,12 +123,15 @@ class Model:
 
     @property
     def training_rows_held(self) -> int:
-        """How many rows' inputs it holds. If they were not counted, any centre may be a row."""
+        """The number of training rows whose inputs the model stores.
+
+        If they were not counted, every centre is assumed to be a row.
+        """
         return self.center_count if self.known_rows_held is None else self.known_rows_held
 
     @cached_property
     def center_count(self) -> int:
-        """The distinct centres of all its radial functions."""
+        """The number of distinct centres among all of the model's radial functions."""
         if self.composite:
             return sum(one.model.center_count for one in self.composite.submodels)
         return len(np.unique(np.concatenate(self._centers), axis=0)) if self._centers else 0
@@ -155,9 +158,10 @@ class Model:
         threshold: float | None = None,
         positive: Label | None = None,
     ) -> Prediction:
-        """`interval` is the probability that the bounds, or a set of classes, hold the truth.
+        """Predict the targets or the class probabilities of each row of the table.
 
-        `threshold` and `positive` take the place of those that the model was trained with.
+        `interval` is the probability that the bounds, or a set of classes, contain the true value.
+        `threshold` and `positive` override those that the model was trained with.
         """
         table = as_table(table, self.feature_names, self.label_columns, self.clocks)
         cells = self.encoding.cells(table)
@@ -170,12 +174,12 @@ class Model:
             found.words = word_effects(self.encoding, self.values_of_cells, table, cells)
         return found
 
-    # Absurdly large inputs give infinite answers, and a warning of ours says why.
+    # Extremely large inputs give infinite answers. The prediction's own warnings explain why.
     @np.errstate(over="ignore", invalid="ignore")
     def predict_each(
         self, groups: Sequence[Floats], wanted: Wanted, threads: int = 1
     ) -> list[Prediction]:
-        """What each group of cells would get alone, to rounding, from one pass over them all."""
+        """Predict several groups of cells in one pass, as if each were alone, up to rounding."""
         rule, interval = self._threshold(wanted.threshold, wanted.positive), wanted.interval
         if wanted.novelty and not self.has_novelty:
             raise PredictionError(
@@ -221,7 +225,7 @@ class Model:
         return [classes[at] for at in choose_classes(probabilities, threshold).tolist()]
 
     def values(self, table: Table) -> Floats:
-        """`Prediction.values` alone."""
+        """Return only `Prediction.values` for the table."""
         return self.values_of_cells(self.encoding.cells(table))
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -230,7 +234,7 @@ class Model:
 
     @np.errstate(over="ignore", invalid="ignore")
     def answers(self, cells: Floats) -> Answers:
-        """All that its uncertainty goes by."""
+        """Return the predictions together with everything that their uncertainty depends on."""
         x = self._inputs(cells)
         if self.composite:
             return self.composite.answers(cells, x)
@@ -245,7 +249,7 @@ class Model:
         return Answers(cells, x, values, disagreement, self._novelty(cells, x), unknown)
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
-        """Return the bounds of its uncertainty, in which a new label counts as unfamiliar."""
+        """Return the intervals' bounds or the class sets. A new label counts as unfamiliar."""
         assert self.uncertainty is not None
         if self._one_hot_columns:
             is_unseen = (answers.cells[:, self._one_hot_columns] == -1).max(axis=1, keepdims=True)
@@ -255,7 +259,7 @@ class Model:
         return [self.promises.clipped(end, self.targets) for end in ends]
 
     def gradients(self, cells: Floats) -> Floats:
-        """Return `Prediction.gradients`. Values that were filled in count as fixed."""
+        """Return `Prediction.gradients`. Imputed values are treated as constants."""
         return self._in_blocks(lambda block: [self._gradients(block)], cells)[0]
 
     @cached_property
@@ -267,14 +271,17 @@ class Model:
         return Explainer(background_cells(self.encoding, self.profile), self.encoding.owners)
 
     def program(self, *, with_bounds: bool) -> Program:
-        """From the cells and any conformal quantiles, to the values and any bounds."""
+        """Record prediction as a program from the cells to the values.
+
+        With `with_bounds`, the program also takes conformal quantiles and returns the bounds.
+        """
         quantiles = len(self.uncertainty.scores) if self.uncertainty else 0
         widths = [len(self.encoding.owners), quantiles][: 1 + with_bounds]
         unmarked = self.encoding.without_markers
         return Program.record(lambda x, *rest: self._answer(unmarked(x), *rest)[1:], *widths)
 
     def reordered(self, names: Sequence[str]) -> "Model":
-        """The same function, with its features listed in this order."""
+        """Return an equivalent model whose features are listed in this order."""
         encoding, inputs = self.encoding.reordered(names)
         novelty = replace(self.novelty, encoding=encoding) if self.novelty else None
         if self.composite:
@@ -319,7 +326,7 @@ class Model:
 
     @classmethod
     def from_document(cls, document: object) -> "Model":
-        """Check every shape and number. Raises DocumentError."""
+        """Read a model, checking every shape and number. Raises DocumentError."""
         for kind in cls.__subclasses__():
             if isinstance(document, dict) and kind.document_key in document:
                 return kind.from_document(document)
@@ -345,7 +352,7 @@ class Model:
 
     @cached_property
     def _one_hot_columns(self) -> list[int]:
-        """In one of many levels, a new label is an ordinary thing."""
+        """The positions of the one-hot features. Only in these is a new label unusual."""
         return [
             at
             for at, f in enumerate(self.features)
@@ -396,7 +403,7 @@ class Model:
         return np.maximum(novelty, self._breaches(cells)) if self.relations else novelty
 
     def _answer(self, cells: Floats, quantiles: Floats | None = None) -> list[Floats]:
-        """The novelty, the values and, for `quantiles`, the bounds."""
+        """Return the novelty, the values and, if `quantiles` are given, the bounds."""
         if quantiles is None and not self.composite:
             x = self._inputs(cells)
             return [self._novelty(cells, x), self._decoded(self.ensemble(x), cells)]
@@ -430,7 +437,7 @@ class Model:
 
 
 def _sets(classes: tuple[Label, ...], probabilities: Floats, within: Floats) -> list[list[Label]]:
-    """Each with its likeliest class first."""
+    """Return each row's set of classes, with the likeliest class first."""
     orders = np.argsort(-probabilities, axis=1, kind="stable").tolist()
     rows = zip(orders, within.tolist(), strict=True)
     return [[classes[at] for at in order if is_within[at]] for order, is_within in rows]

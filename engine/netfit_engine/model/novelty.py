@@ -1,4 +1,4 @@
-"""How unlike the training rows a row is, without keeping any of them."""
+"""Measures how unlike the training rows a row is, without storing any of them."""
 
 import math
 from dataclasses import dataclass
@@ -12,17 +12,18 @@ from netfit_engine.preprocess.encoding import Encoding
 from netfit_engine.preprocess.features import NumericFeature
 from netfit_engine.table.document import Document, Section
 
-# Beyond its range by this share, on its column's own scale, one value makes its row unfamiliar.
+# One value makes its row unfamiliar if it lies beyond the training range by this fraction of the
+# range, on its column's own scale.
 BEYOND = 0.5
 LARGEST = 1e6
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """A mixture of C Gaussians over the first inputs z (d,) of the numeric `features` (d,).
+    """A mixture of C Gaussians over z (d,), the first encoded input of each numeric feature.
 
-    A row's novelty is the root of its least ‖whitening·(z − mean)‖² + offset, scaled so that
-    nearly all ordinary rows stay below 1. It is more if a value lies far beyond its range.
+    A row's novelty is the square root of its smallest ‖whitening·(z − mean)‖² + offset, scaled so
+    that nearly all ordinary rows stay below 1. It is higher if a value lies far beyond its range.
     """
 
     encoding: Encoding
@@ -32,7 +33,7 @@ class Novelty:
     offsets: Floats
 
     def __call__(self, cells: Floats, x: Floats) -> Floats:
-        """(N, 1). Exports record it, so it must also work on a `Symbol`."""
+        """Return the novelty (N, 1). Exports trace this, so it must also work on a `Symbol`."""
         columns, inputs, matrix, shifts, sums, ends, reaches = self._arrays
         deviations = x[:, inputs] @ matrix
         deviations -= shifts
@@ -40,7 +41,7 @@ class Novelty:
         nearness: Floats = deviations @ sums - self.offsets
         within = np.sqrt(-nearness.max(axis=1, keepdims=True))
         beyond = (cells[:, columns] - ends) / reaches
-        # A missing value is in range, and an overflow is as far as can be.
+        # A missing value counts as in range, and an overflow gets the largest novelty.
         novelty = np.maximum(within, np.where(beyond >= 0, beyond, 0.0).max(axis=1, keepdims=True))
         return np.where(novelty <= LARGEST, novelty, LARGEST)
 
@@ -82,7 +83,7 @@ class Novelty:
 
 
 def ranged(encoding: Encoding) -> list[NumericFeature]:
-    """The features that novelty can rest on. Dates are not among them: all new ones are later."""
+    """Return the features that novelty can use. Dates are left out, as all new ones are later."""
     return [
         feature
         for feature in encoding.features

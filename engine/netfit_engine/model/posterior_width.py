@@ -23,11 +23,11 @@ from netfit_engine.table.document import Document, Section
 
 @dataclass(frozen=True)
 class PosteriorWidth(Uncertainty):
-    """The score is the error in scaled units, over the deviation that was expected of it.
+    """Intervals whose conformal score is the scaled error over the predicted standard deviation.
 
-    That deviation is multiplied by the sizes of each target's `noise`, if the process's one level
-    of noise does not suit all rows. No bound passes the `limits` (2, K) of a target, unless the
-    prediction itself does.
+    If the process's single noise level does not suit all rows, that deviation is multiplied by the
+    sizes from each target's `noise`. A bound stays within the target's `limits` (2, K), unless the
+    prediction itself is beyond them.
     """
 
     targets: NumericTargets
@@ -38,7 +38,8 @@ class PosteriorWidth(Uncertainty):
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         variances = self.process.variance(answers.x[:, : self.process.inputs])
         deviations = np.sqrt(variances + self.process.noise + answers.disagreement)
-        # Inputs that level off beyond the data hide from the process how far away a row is.
+        # Inputs saturate beyond the data, which hides from the process how far away a row is. So
+        # the interval also widens with the novelty.
         doubt = 2 * np.minimum(np.maximum(answers.novelty, 1), MOST_NOVELTY) - 1
         predicted = self._free.scaled(answers.values)
         if self.noise:

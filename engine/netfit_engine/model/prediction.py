@@ -10,7 +10,7 @@ from netfit_engine.table.columns import Label
 
 
 class Wanted(NamedTuple):
-    """The keywords of `Model.predict`."""
+    """The keyword arguments of `Model.predict`."""
 
     interval: float | None
     gradients: bool
@@ -22,13 +22,16 @@ class Wanted(NamedTuple):
 
 @dataclass
 class Prediction:
-    """`values` are the targets (N, K) or, from a classifier, the probabilities (N, C).
+    """A model's answers for N rows.
 
-    `gradients` (N, K or C, F) are their derivatives by the F numeric features, in the user's units.
-    `sets` are a classifier's form of an interval, and `novelty` (N,) is 1 or more for a row that
-    is unlike those of training. `contributions` (N, K or C, all features) are Shapley values,
-    which sum with the `baseline` (K or C,) to the values. `cells` are the inputs as numbers.
-    `words[row][output][column]` has the words of a text that moved the value most, and how far.
+    `values` are the targets (N, K) or, from a classifier, the probabilities (N, C). `gradients`
+    (N, K or C, F) are their derivatives with respect to the F numeric features, in the user's
+    units. `sets` are a classifier's counterpart of an interval. `novelty` (N,) is 1 or more for a
+    row that is unlike the training rows.
+
+    `contributions` (N, K or C, all features) are Shapley values, which added to the `baseline`
+    (K or C,) give the values. `cells` are the inputs as numbers. `words[row][output][column]` lists
+    the words of a text that moved the value most, and by how much.
     """
 
     values: Floats

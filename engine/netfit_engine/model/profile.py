@@ -1,4 +1,4 @@
-"""What a model remembers of its table: a histogram of each input, and a made-up background."""
+"""A summary of the training table: a histogram of each input, and synthetic background rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ MOST_MARKS = 32
 
 @dataclass(frozen=True)
 class Bins:
-    """Of one feature's cells. The last bin takes the missing ones.
+    """The histogram bins of one feature's cells. The last bin is for missing values.
 
     For numbers, `marks` are edges: there is a bin below the first, one from each edge up to the
-    next, and one above the last. For categories they are the positions that have a bin each, and
-    a first bin takes all other labels.
+    next, and one above the last. For categories, they are the indices of the labels that have a bin
+    of their own, and the first bin takes all other labels.
     """
 
     marks: Floats
@@ -39,7 +39,7 @@ class Bins:
 
     @cached_property
     def typical_cells(self) -> Floats:
-        """One for each bin."""
+        """A representative cell for each bin."""
         if self.is_categorical:
             return np.hstack([-1.0, self.marks, np.nan])
         low, high = self.marks[[0, -1]]
@@ -50,9 +50,10 @@ class Bins:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """`counts` are of the table's rows in each of the `bins`. `background` holds cells.
+    """One feature's histogram and background. `counts` has the number of rows in each bin.
 
-    Those are a feature's first cells. A text has the rest in `further` (B, cells − 1).
+    `background` holds the feature's first cell in each of the B background rows. A text has its
+    other cells in `further` (B, cells − 1).
     """
 
     bins: Bins
@@ -62,7 +63,7 @@ class ColumnProfile:
 
     @property
     def typical_cell(self) -> float | None:
-        """The commonest category, or about the median."""
+        """The commonest category, or an approximate median."""
         if self.bins.is_categorical:
             counts = self.counts[1:-1]
             return float(self.bins.marks[counts.argmax()]) if counts.any() else None
@@ -114,12 +115,15 @@ def read_profile(section: Section, encoding: Encoding) -> Profile:
 
 
 def background_size(features: int) -> int:
-    """An explanation asks the model about each of its rows twice for each feature."""
+    """Return the number of background rows, which is smaller if there are many features.
+
+    An explanation makes two predictions for each background row and feature.
+    """
     return int(np.clip(4096 // features, 4, 32))
 
 
 def background_cells(encoding: Encoding, profile: Profile | None) -> Floats:
-    """Return B rows of cells. With no profile, the one row of fill values."""
+    """Return the cells of the background rows or, with no profile, one row of fill values."""
     if profile is None:
         fills = [f.fill if isinstance(f, NumericFeature) else np.nan for f in encoding.features]
         return np.array([fills], np.float64)[:, encoding.owners]

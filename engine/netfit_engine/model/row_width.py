@@ -1,4 +1,4 @@
-"""Intervals whose width follows the row."""
+"""Prediction intervals whose width depends on the row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,18 +15,19 @@ from netfit_engine.model.uncertainty import Answers, Uncertainty, read_scores
 from netfit_engine.preprocess.targets import NumericTargets, Targets
 from netfit_engine.table.document import Document, Section
 
-# In scaled units, what a novelty of 2 adds to each side. It grows as the square, up to a limit.
+# A novelty of 2 adds this width to each side, in scaled units. The addition grows quadratically, up
+# to a largest novelty.
 UNFAMILIAR_WIDTH, MOST_NOVELTY = 1.5, 3.0
 INPUT_LIMIT = 4.0
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The typical size of one target's errors, in scaled units, and how they lean.
+    """A model of the size and the asymmetry of one target's errors, in scaled units.
 
-    It is `size` times the mean of the `members`, which read the scaled prediction and the model's
-    `inputs`. `sides` (2, n) multiply it below and above, and are straight between the predictions
-    at `knots` (n,).
+    The typical error is `size` times the mean of the `members`, which read the scaled prediction
+    and the model's `inputs`. `sides` (2, n) are its factors below and above the prediction. They
+    are interpolated linearly between the predicted values in `knots` (n,).
     """
 
     size: float
@@ -57,7 +58,7 @@ class Noise:
         return replace(self, inputs=np.argsort(inputs)[self.inputs])
 
     def leans(self, predicted: Floats) -> Floats:
-        """(N, 2): the factors below and above."""
+        """Return the factors (N, 2) of the spread below and above each prediction."""
         if len(self.knots) == 1:
             return predicted * 0 + self.sides[:, 0]
         passed = (predicted - self.knots[:-1]) / np.diff(self.knots)
@@ -97,9 +98,9 @@ class Noise:
 
 @dataclass(frozen=True)
 class RowWidth(Uncertainty):
-    """The score is the error in scaled units, over the row's spread on that side.
+    """Intervals whose conformal score is the scaled error over the row's spread on that side.
 
-    No bound passes the `limits` (2, K) of a target, unless the prediction itself does.
+    A bound stays within the target's `limits` (2, K), unless the prediction itself is beyond them.
     """
 
     targets: NumericTargets
@@ -118,7 +119,7 @@ class RowWidth(Uncertainty):
         return np.asarray(np.maximum(-errors / below, errors / above))
 
     def spreads(self, answers: Answers) -> tuple[Floats, Floats, Floats]:
-        """The scaled predictions (N, K), and how far the truth may lie below and above them."""
+        """Return the scaled predictions (N, K), and the spreads of the errors below and above."""
         predicted, sides = self._free.scaled(answers.values), []
         for k, noise in enumerate(self.noise):
             sizes = noise.sizes(answers.x, predicted[:, [k]])
@@ -168,5 +169,5 @@ def read_noise(section: Section, inputs: int, targets: Targets) -> tuple[Noise, 
 def within_limits(values: Floats, lower: Floats, upper: Floats, limits: Floats) -> list[Floats]:
     lower = np.where(values >= limits[0], np.maximum(lower, limits[0]), lower)
     upper = np.where(limits[1] >= values, np.minimum(upper, limits[1]), upper)
-    # Scaling there and back may round a bound past the prediction.
+    # Rounding in the scaling and its inverse may put a bound on the wrong side of the prediction.
     return [np.minimum(lower, values), np.maximum(upper, values)]

@@ -1,7 +1,7 @@
-"""Shapley values: each feature's share in how far a row's prediction is from the baseline.
+"""Shapley values: each feature's part in the difference between a prediction and the baseline.
 
-A coalition is a row that takes some features from the row to explain, and the others from a row
-of the background. The coalitions are fixed for a model, so a row always gets the same values.
+A coalition is a row that takes some features from the row to explain, and the others from a row of
+the background. The coalitions are fixed for a model, so a row always gets the same values.
 """
 
 import math
@@ -20,7 +20,7 @@ Predict = Callable[[Floats], Floats]
 
 # How many coalitions may be predicted for one row, unless a single estimate needs more.
 BUDGET = 3200
-# A row gets no further estimate once the standard error is this share of its largest value.
+# Sampling for a row ends once the standard error is this fraction of its largest contribution.
 TOLERANCE = 0.015
 MOST_FEATURES = 1000
 CELLS_AT_ONCE = 2**18
@@ -39,11 +39,11 @@ class _Rows:
 
 @dataclass(frozen=True)
 class _Estimator:
-    """Coalitions, by their `members` (M, F): equally many for each row of the background in turn.
+    """A set of coalitions, and the `weights` (F, M) that turn their predictions into contributions.
 
-    Those of one row begin with the empty one, and each differs from the last by one feature.
-    A feature with several cells has a column of `members` for each.
-    `weights` (F, M) turn their predictions into contributions.
+    `members` (M, F) marks the features in each coalition, with one column for each of a feature's
+    cells. Each background row in turn has the same number of coalitions. They begin with the empty
+    one, and each differs from the one before by a single feature.
     """
 
     members: Mask
@@ -61,8 +61,9 @@ class _Estimator:
     def _values(self, predict: Predict, background: _Rows, rows: _Rows) -> Floats:
         """Return the predictions (N, M, K) of each row's coalitions.
 
-        A feature that is the same in both rows changes nothing, which spares half of the
-        predictions on a table of categories. Those of the two rows themselves are known.
+        A feature that is equal in the row and in the background row changes nothing, which saves
+        half of the predictions on a categorical table. The predictions of those two rows are
+        already known.
         """
         count, others = len(rows.cells), len(background.cells)
         ours, theirs = rows.cells[:, None], background.cells[None]
@@ -82,10 +83,13 @@ class _Estimator:
 
 
 class Explainer:
-    """Exact for a few features. For more, each row gets estimates until they agree."""
+    """Computes Shapley values: exactly for a few features, and otherwise by sampling.
+
+    Each row gets further estimates until they agree.
+    """
 
     def __init__(self, background: Floats, owners: Integers) -> None:
-        """`owners` has the position of each cell's feature."""
+        """Prepare the coalitions. `owners` gives the index of the feature that each cell is of."""
         self.background, rows, features = background, len(background), int(owners.max()) + 1
         self._features = features
         if features > MOST_FEATURES:
@@ -105,11 +109,11 @@ class Explainer:
 
     @property
     def usual_coalitions(self) -> int:
-        """How many are predicted, at most, for a row whose first estimates agree."""
+        """The most coalitions that are predicted for a row whose first two estimates agree."""
         return sum(len(one.members) for one in self._estimators[:2])
 
     def explain(self, predict: Predict, cells: Floats, threads: int = 1) -> tuple[Floats, Floats]:
-        """The baseline (K,), and the contributions (N, K, F) of these cells (N, F)."""
+        """Return the baseline (K,) and the contributions (N, K, F) for these rows of cells."""
         background, rows = (_Rows(one, predict(one)) for one in (self.background, cells))
         baseline, unsettled = background.values.mean(axis=0), np.arange(len(cells))
         means, scatters = np.zeros((2, len(cells), len(baseline), self._features))
@@ -117,7 +121,7 @@ class Explainer:
             if not len(unsettled):
                 break
             estimate = estimator.estimate(predict, background, rows[unsettled], threads)
-            # Welford's running mean and scatter.
+            # Update the mean and the sum of squared deviations by Welford's method.
             gaps = estimate - means[unsettled]
             means[unsettled] += gaps / count
             scatters[unsettled] += gaps * gaps * (1 - 1 / count)
@@ -129,7 +133,7 @@ class Explainer:
 
 
 def _all_subsets(rows: int, features: int) -> _Estimator:
-    """Shapley's own formula, for each row of the background."""
+    """Return the exact estimator, which applies Shapley's formula to each background row."""
     # In a Gray code, each number differs from the one before in a single bit.
     codes = np.arange(2**features) ^ np.arange(2**features) >> 1
     members = codes[:, None] >> np.arange(features) & 1 == 1
@@ -140,16 +144,16 @@ def _all_subsets(rows: int, features: int) -> _Estimator:
 
 
 def _joining_and_leaving(ranks: Integers) -> _Estimator:
-    """In each round, features join one by one in the order of their `ranks`, and then leave.
+    """Return an estimator whose features join one by one in order of `ranks`, and then leave.
 
-    One such round is exact where no more than two features act together. Each row of the
-    background has orders of its own, so that the errors of the rest cancel.
+    One such round is exact for interactions of up to two features. Each background row has its own
+    orders, so that the errors from higher interactions cancel.
     """
     rounds, features = ranks.shape
     steps = 2 * features
     joined = ranks[:, None] < np.arange(features)[:, None]
     members = np.concatenate([joined, ~joined], axis=1).reshape(-1, features)
-    # Before and after each feature joins, and before and after it leaves.
+    # Index the coalitions before and after each feature joins, and before and after it leaves.
     around = (ranks[..., None] + [0, 1, features, features + 1]) % steps
     around += steps * np.arange(rounds)[:, None, None]
     signs = np.resize([-1.0, 1.0, 1.0, -1.0], around.size) / (2 * rounds)
@@ -159,7 +163,7 @@ def _joining_and_leaving(ranks: Integers) -> _Estimator:
 
 
 def _latin_squares(features: int, count: int, random: np.random.Generator) -> Integers:
-    """So many random orders (count, F), in which each feature takes each place equally often."""
+    """Return random orders (count, F) in which each feature takes each place equally often."""
     squares = []
     for first in range(0, count, features):
         shifts, columns, places = (random.permutation(features) for _ in range(3))

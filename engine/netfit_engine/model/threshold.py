@@ -1,4 +1,4 @@
-"""Which class a classifier's probabilities come to."""
+"""Turns a classifier's probabilities into predicted classes."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from netfit_engine.table.document import Document, Section
 
 @dataclass(frozen=True)
 class Threshold:
-    """The class at `position` is predicted from this `probability` on, and else never."""
+    """The class at `position` is predicted exactly when its probability reaches `probability`."""
 
     positive: Label
     position: int
@@ -22,7 +22,7 @@ class Threshold:
 
     @classmethod
     def of(cls, targets: Targets, positive: Label | None, probability: float) -> "Threshold":
-        """Raises PredictionError."""
+        """Return the threshold for the class `positive`, or raise PredictionError if invalid."""
         if not isinstance(targets, ClassTarget):
             raise PredictionError("invalid_threshold", "A threshold is for classifiers.")
         if positive is None or (position := targets.index.position(positive)) < 0:
@@ -46,7 +46,7 @@ class Threshold:
 
 
 def choose_classes(probabilities: Floats, threshold: Threshold | None) -> Integers:
-    """Each row's class: the likeliest, unless a threshold rules its own class in or out."""
+    """Return each row's likeliest class, unless a threshold rules the positive class in or out."""
     if threshold is not None:
         is_positive = probabilities[:, threshold.position] >= threshold.probability
         probabilities = probabilities.copy()

@@ -1,4 +1,4 @@
-"""How far a model's answers may be off, by split conformal prediction."""
+"""Prediction intervals and class sets, by split conformal prediction."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,16 +15,16 @@ from netfit_engine.model.member import Member
 from netfit_engine.preprocess.targets import ClassTarget, Targets
 from netfit_engine.table.document import Document, Section
 
-# A gap that gives a classifier's log odds less variance than this leaves its sets as they are.
+# Missing inputs change a classifier's sets only if they give its log odds at least this variance.
 MATERIAL_VARIANCE = 0.5
 
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model worked out for some rows: their `cells`, their inputs `x` and its `values`.
+    """What a model computed for some rows: their `cells`, their inputs `x` and its `values`.
 
     `disagreement` (N, K) is the variance of its members' outputs, and `novelty` is (N, 1).
-    `unknown` (N, K) is the variance that comes from filling in inputs, or from continuing a trend.
+    `unknown` (N, K) is the variance that comes from imputing inputs or extrapolating a trend.
     """
 
     cells: Floats
@@ -36,9 +36,9 @@ class Answers:
 
 
 class Posterior(Protocol):
-    """What a Gaussian process leaves unknown of the noiseless function, for each of K targets.
+    """A Gaussian process's posterior over the noiseless function, for each of K targets.
 
-    Inputs are encoded, and the answers are in the targets' scaled and transformed units.
+    Inputs are encoded, and results are in the targets' scaled and transformed units.
     """
 
     @property
@@ -46,32 +46,32 @@ class Posterior(Protocol):
         """The training inputs (M, D)."""
 
     def covariance(self, x1: Floats, x2: Floats) -> Floats:
-        """(K, N1, N2)."""
+        """Return the covariance (K, N1, N2) between two sets of points."""
 
     def variance(self, x: Floats) -> Floats:
-        """(N, K)."""
+        """Return the variance (N, K) at each point."""
 
 
 @dataclass(frozen=True)
 class Uncertainty(ABC):
-    """`scores` (K, M) say how wrong the model was on M rows that it never saw, ascending.
+    """A conformal predictor. `scores` (K, M) are the sorted errors on M held-out rows.
 
-    A new row is no more likely than those to score above their quantile. A kind of uncertainty
-    defines the score, and so the bounds within which a given score keeps the truth.
+    A new row is no more likely than those rows to score above a quantile of them. Each subclass
+    defines its own error score, and hence the bounds that correspond to a given score.
     """
 
     scores: Floats
 
     @abstractmethod
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
-        """Lower and upper (N, K); of a classifier, one array (N, C) that is 1 within the set.
+        """Return the lower and upper bounds (N, K), or a classifier's sets as 0s and 1s (N, C).
 
-        Exports record it, so it must also work on a `Symbol`.
+        Exports trace this method, so it must also work on a `Symbol`.
         """
 
     @abstractmethod
     def to_document(self) -> Document:
-        """Its fields in the model's document."""
+        """Return the fields that this adds to the model's document."""
 
     @classmethod
     @abstractmethod
@@ -80,18 +80,18 @@ class Uncertainty(ABC):
     ) -> Self: ...
 
     def reordered(self, inputs: Integers) -> "Uncertainty":
-        """For a model whose inputs were at these positions."""
+        """Return this uncertainty for reordered inputs: new input i is old input `inputs[i]`."""
         return self
 
     def posterior(self) -> Posterior | None:
-        """None unless the model is a Gaussian process."""
+        """Return the posterior if the model is a Gaussian process, or else None."""
         return None
 
     def widened(self, spreads: Floats, unknown: Floats | None) -> Floats:
-        """Return the `spreads` (N, K), the units of the scores, with a variance added to them."""
+        """Return the `spreads` (N, K), which are the units of the scores, widened by a variance."""
         if unknown is None:
             return spreads
-        # A normal error of this many spreads has the scores' 90% quantile.
+        # A normal error with this standard deviation, in spreads, has the scores' 90% quantile.
         deviations = np.quantile(self.scores, 0.9, axis=1).clip(min=1e-6) / 1.645
         widened: Floats = np.sqrt(spreads * spreads + unknown / deviations**2)
         return widened
@@ -104,7 +104,7 @@ class Uncertainty(ABC):
 
 @dataclass(frozen=True)
 class ConstantWidth(Uncertainty):
-    """The score is the absolute error."""
+    """Intervals of constant width, whose conformal score is the absolute error."""
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         return [answers.values - quantiles, answers.values + quantiles]
@@ -121,15 +121,17 @@ class ConstantWidth(Uncertainty):
 
 @dataclass(frozen=True)
 class ClassSets(Uncertainty):
-    """The score is 1 less the probability given to the true class. No set lacks the likeliest.
+    """Class sets whose conformal score is 1 minus the probability of the true class.
 
-    `scores` has a row for each class (Vovk, 2012), or a single one that all classes share.
+    Every set contains the likeliest class. `scores` has a row for each class (Vovk, 2012), or a
+    single row that all classes share.
     """
 
     def bounds(self, answers: Answers, quantiles: Floats) -> list[Floats]:
         least = np.minimum(1 - quantiles, answers.values.max(axis=1, keepdims=True))
         if answers.unknown is not None:
-            # No row with such a gap was calibrated, so its set leaves out only what is improbable.
+            # The calibration had no rows with such missing inputs, so their sets leave out only the
+            # classes that are improbable.
             count, row = self.scores.shape[1], int(np.argmax(np.ptp(self.scores, axis=1)))
             own = (quantiles if is_symbol(quantiles) else np.atleast_2d(quantiles))[:, [row]]
             miss = (count - last_at_most(self.scores[row], own)) / (count + 1)
@@ -159,9 +161,10 @@ def read_scores(section: Section, key: str, targets: Targets, *, of_classes: boo
 
 
 def resampled(scores: Floats, count: int, beyond: Floats | None = None) -> Floats:
-    """Return `count` scores whose conformal quantiles are at least those of the ascending `scores`.
+    """Return `count` scores whose conformal quantiles are at least those of the sorted `scores`.
 
-    At a probability for which there are too few, it is the larger of their last and of `beyond`.
+    Where a probability needs more scores than there are, the result is the larger of the last score
+    and `beyond`.
     """
     ranks = -(-(len(scores) + 1) * np.arange(1, count + 1) // (count + 1))
     found = np.append(scores, scores[-1:] if len(scores) else 0.0)[ranks - 1]
@@ -169,7 +172,7 @@ def resampled(scores: Floats, count: int, beyond: Floats | None = None) -> Float
 
 
 def conformal_quantiles(uncertainty: Uncertainty | None, probability: float) -> Floats:
-    """The scores (K,) that a new row stays within with this probability."""
+    """Return the scores (K,) that a new row stays within with this probability."""
     if not 0 < probability < 1:
         raise PredictionError("interval_unavailable", "interval must lie between 0 and 1.")
     count = 0 if uncertainty is None else uncertainty.scores.shape[1]

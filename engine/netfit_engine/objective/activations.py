@@ -1,4 +1,4 @@
-"""Activation functions. Derivatives are written in the function's value f, which a pass keeps."""
+"""Activation functions. Derivatives are in terms of the output f, which a forward pass keeps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ OUTPUT_LIMITS = {"logistic": (0.0, 1.0), "tanh_half": (-1.0, 1.0)}
 @dataclass(frozen=True)
 class Activation:
     apply: Callable[[Floats], Floats]
-    """Overwrites its argument and returns it."""
+    """The function itself, which overwrites its argument and returns it."""
     slope: Callable[[Floats], Floats]
     curvature: Callable[[Floats], Floats]
     gain: float = 1.0
-    """Scales the first weights, so that units of every kind start equally far from linear."""
+    """Scales the initial weights, so that units of every kind start equally far from linear."""
 
 
 def softmax(scores: Floats, axis: int = -1) -> Floats:
@@ -27,7 +27,7 @@ def softmax(scores: Floats, axis: int = -1) -> Floats:
 
 
 def softmax_gradients(probabilities: Floats, score_gradients: Floats) -> Floats:
-    """The chain rule through softmax, from (N, C) and the scores' derivatives (N, C, D)."""
+    """Return the probabilities' derivatives, given those (N, C, D) of the softmax's scores."""
     shares = probabilities[:, :, None]
     mean = (shares * score_gradients).sum(axis=1, keepdims=True)
     return np.asarray(shares * (score_gradients - mean))
@@ -39,7 +39,7 @@ def _tanh_half(values: Floats) -> Floats:
 
 
 def _logistic(values: Floats) -> Floats:
-    # By way of tanh, which is vectorised and cannot overflow.
+    # This uses tanh, which is vectorised and cannot overflow.
     _tanh_half(values)
     values += 1
     values *= 0.5

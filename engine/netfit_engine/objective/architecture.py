@@ -11,16 +11,16 @@ class Trace(Protocol):
 
     @property
     def outputs(self) -> Floats:
-        """(K, n), before any output activation: that belongs to the loss."""
+        """The outputs (K, n) before any output activation, which is part of the loss."""
 
     def gradient(self, slopes: Floats) -> Floats:
-        """The derivative (P,) of Σ slopes·outputs, for constant slopes (K, n)."""
+        """Return the gradient (P,) of Σ slopes·outputs, for constant slopes (K, n)."""
 
     def jacobian(self, slopes: Floats, out: Floats) -> None:
-        """The same derivative row by row, written into `out` (P, n)."""
+        """Write each row's term of `gradient` into `out` (P, n)."""
 
     def hessian(self, slopes: Floats, curvatures: Floats) -> Floats:
-        """The Hessian (P, P) of a loss with these slopes and curvatures (K, K, n)."""
+        """Return the Hessian (P, P) of a loss with these slopes and curvatures (K, K, n)."""
 
 
 class Architecture(Protocol):
@@ -35,17 +35,17 @@ class Architecture(Protocol):
 
     @property
     def layers(self) -> Sequence[tuple[int, tuple[int, int]]]:
-        """As `Problem.matrices`."""
+        """The start and the shape of each layer in the vector, as in `Problem.matrices`."""
 
     def forward(self, weights: Floats, x: Floats) -> Trace:
         """Evaluate x (D, n) in the precision of `weights`."""
 
     def shared_form(self, weights: Floats) -> "SharedForm | None":
-        """A cheaper way to JᵀJ over all outputs, where the shape has one."""
+        """Return a cheaper way to compute JᵀJ over all outputs, or None if there is none."""
 
 
-# A one-output architecture, its weights, and the map from its JᵀJ to the full one.
+# A shared form is a one-output architecture, its weights, and the map from its JᵀJ to the full one.
 SharedForm = tuple[Architecture, Floats, Callable[[Floats], Floats]]
-# For each parameter, the group whose penalty it bears, or UNPENALIZED.
+# Each parameter's penalty group, or UNPENALIZED.
 Groups = Integers
 UNPENALIZED = -1

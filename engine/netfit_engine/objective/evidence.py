@@ -9,23 +9,26 @@ from netfit_engine.objective.architecture import UNPENALIZED, Groups
 from netfit_engine.optimize import cholesky
 
 WEAKEST, STRONGEST = 1e-20, 1e3
-# The formulas hold at a minimum. Followed blindly on the way there, they take a network that has
-# not yet learned for noise and decay it to a constant; so a strength rises only this fast.
+# MacKay's formulas hold only at a minimum. Before that, they mistake the errors of an undertrained
+# network for noise and decay it to a constant. So a strength may change only by these factors.
 FASTEST_RISE, FASTEST_FALL = 1.5, 4.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`observations` is the number of target values, or None when the loss fixes the noise."""
+    """Estimates the strength of weight decay for each group of weights.
+
+    `observations` is the number of target values, or None if the loss fixes the noise level.
+    """
 
     groups: Groups
     rows: int
     observations: int | None
 
     def determined(self, strengths: Floats, gauss_newton: Floats) -> Floats | None:
-        """How far the data, rather than the penalty, fixes each weight (P,), from 0 to 1."""
+        """Return how far the data, not the penalty, determine each weight (P,), from 0 to 1."""
         penalized = self.groups != UNPENALIZED
-        # A faint prior on the biases keeps the matrix invertible, as when a unit saturates.
+        # A weak prior on the biases keeps the matrix invertible, even when a unit saturates.
         prior = 2 * np.where(penalized, strengths, strengths[penalized].min(initial=STRONGEST))
         lower = cholesky.factor(gauss_newton.astype(np.float64, copy=False), prior)
         if lower is None:

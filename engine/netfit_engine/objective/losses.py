@@ -11,7 +11,7 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.objective.activations import ACTIVATIONS, softmax
 
 LossName = Literal["squared_error", "huber", "cross_entropy", "poisson", "gamma"]
-# Under these, a network outputs the logarithm of the mean.
+# With these losses, a network outputs the logarithm of the mean.
 LOG_LINKED = ("poisson", "gamma")
 LARGEST_LOG = 40.0
 # A function such as `Loss.value_and_slopes`.
@@ -19,7 +19,7 @@ Slopes = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 class Loss(ABC):
-    # A negative log likelihood has a scale of its own; the others leave the noise to be estimated.
+    # A negative log likelihood has a fixed scale. With other losses, the noise must be estimated.
     is_likelihood = False
 
     @property
@@ -28,19 +28,19 @@ class Loss(ABC):
         return False
 
     def rank(self, outputs: int) -> int:
-        """How many `roots` there are."""
+        """Return the number of arrays that `roots` yields."""
         return outputs
 
     @abstractmethod
     def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Each row's loss (n,) and its derivatives (K, n)."""
+        """Return each row's loss (n,) and its derivatives (K, n)."""
 
     @abstractmethod
     def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
-        """Arrays r (K, n) whose outer products r·rᵀ sum to each row's Gauss-Newton curvature."""
+        """Yield arrays r (K, n) whose products r·rᵀ sum to each row's Gauss-Newton curvature."""
 
     def curvatures(self, z: Floats, y: Floats) -> Floats:
-        """The exact second derivatives (K, K, n)."""
+        """Return the exact second derivatives (K, K, n)."""
         return np.asarray(sum(root[:, None] * root for root in self.roots(z, y)))
 
 
@@ -69,7 +69,8 @@ class ErrorLoss(Loss):
         outputs, errors, _ = self._parts(z, y)
         root = ACTIVATIONS[self.activation].slope(outputs)
         if self.delta is not None:
-            # Huber's own curvature is 0 at large errors; this parabola lies above the loss instead.
+            # Huber's loss has no curvature at large errors, so use that of a parabola that bounds
+            # it from above.
             root *= np.sqrt(self.delta / np.maximum(np.abs(errors), self.delta))
         return _one_output_at_a_time(root)
 
@@ -81,7 +82,7 @@ class ErrorLoss(Loss):
         return np.asarray(np.eye(len(z))[:, :, None] * diagonal)
 
     def _parts(self, z: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-        """The outputs, their errors, and the loss's derivative by those."""
+        """Return the outputs, their errors, and the loss's derivatives with respect to those."""
         outputs = ACTIVATIONS[self.activation].apply(z.copy())
         errors = outputs - y
         pull = errors if self.delta is None else np.clip(errors, -self.delta, self.delta)
@@ -90,7 +91,7 @@ class ErrorLoss(Loss):
 
 @dataclass(frozen=True)
 class PoissonLoss(Loss):
-    """Half the deviance of counts y with the mean eᶻ. Their variance grows as the mean does."""
+    """Half the Poisson deviance, for counts y with mean eᶻ and a variance proportional to it."""
 
     def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
         errors = _mean(z) - y
@@ -102,7 +103,7 @@ class PoissonLoss(Loss):
 
 @dataclass(frozen=True)
 class GammaLoss(Loss):
-    """Half the deviance of amounts y with the mean eᶻ. Their deviation grows as the mean does."""
+    """Half the gamma deviance, for amounts y with mean eᶻ and a deviation proportional to it."""
 
     def value_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
         logs = np.log(y) - z
@@ -110,7 +111,7 @@ class GammaLoss(Loss):
         return (excess - logs).sum(axis=0), -excess
 
     def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
-        # The expected curvature is 1. A row far above its mean has more, and must not be overshot.
+        # The expected curvature is 1. A row far above its mean gets more, to avoid overshooting.
         logs = (np.log(y) - z).clip(1e-6, LARGEST_LOG)
         return _one_output_at_a_time(np.sqrt(np.expm1(logs) / logs))
 
@@ -120,7 +121,7 @@ class GammaLoss(Loss):
 
 @dataclass(frozen=True)
 class BinaryCrossEntropy(Loss):
-    """For outputs that each stand for one bit, with targets y of 0 and 1."""
+    """Cross-entropy for outputs that each stand for one bit, with targets y of 0 and 1."""
 
     is_likelihood = True
 
@@ -149,7 +150,7 @@ class SoftmaxCrossEntropy(Loss):
         return np.log(totals) - np.einsum("kn,kn->n", y, shifted), shares
 
     def roots(self, z: Floats, y: Floats) -> Iterator[Floats]:
-        """The K − 1 columns of the Cholesky factor of diag(p) − ppᵀ, which has a closed form."""
+        """Yield the K − 1 columns of the closed-form Cholesky factor of diag(p) − ppᵀ."""
         p = np.maximum(softmax(z, axis=0), 1e-12)
         from_here = np.cumsum(p[::-1], axis=0)[::-1]
         for k in range(len(z) - 1):
@@ -160,7 +161,7 @@ class SoftmaxCrossEntropy(Loss):
 
 
 def loss_named(name: LossName, huber_delta: float | None, activation: str = "linear") -> Loss:
-    """`cross_entropy` is that of a softmax."""
+    """Return the loss with this name. `cross_entropy` means softmax cross-entropy."""
     special: dict[str, type[Loss]] = {
         "poisson": PoissonLoss,
         "gamma": GammaLoss,

@@ -18,9 +18,9 @@ T = TypeVar("T")
 JACOBIAN_ROWS = 1024
 FEW_WEIGHTS = 256
 HESSIAN_ROWS = 256
-# Adding this many blocks in float32 rounds no more than their own products did.
+# Summing this many blocks in float32 adds no more rounding error than their own products have.
 FEW_BLOCKS = 16
-# A smaller network's pass is such short NumPy calls that threads only queue for Python's lock.
+# With fewer weights, a pass is made of such short NumPy calls that threads only wait for the GIL.
 WEIGHTS_FOR_THREADED_PASS = 2000
 
 
@@ -62,7 +62,7 @@ class Misfit:
         return cost / len(self.rows), gradient / len(self.rows)
 
     def gradient(self, weights: Floats, precision: Precision) -> Floats:
-        """With no cost, and left in `precision`: the quick way for a small batch."""
+        """Return only the gradient, left in `precision`. This is the fast path for minibatches."""
         weights = weights.astype(precision, copy=False)
 
         def of_block(block: slice) -> Floats:
@@ -73,14 +73,14 @@ class Misfit:
         return self._mean(of_block, self._pass_rows)
 
     def gauss_newton(self, weights: Floats, precision: Precision = np.float64) -> Floats:
-        """JᵀJ / N, with the loss's curvature between the factors."""
+        """Return JᵀJ / N, with the loss's curvature between the two factors."""
         if self.loss.is_plain and (shared := self.architecture.shared_form(weights)):
             architecture, weights, expand = shared
             return expand(replace(self, architecture=architecture).gauss_newton(weights, precision))
         return self._jacobian_product(weights.astype(precision, copy=False))
 
     def curvature_along(self, weights: Floats, step: Floats, precision: Precision) -> float:
-        """stepᵀ·JᵀJ·step / N."""
+        """Return stepᵀ·JᵀJ·step / N."""
         return float(step @ self.gauss_newton(weights, precision) @ step)
 
     def hessian(self, weights: Floats) -> Floats:
@@ -104,7 +104,7 @@ class Misfit:
             total = None
             for root in self._roots(trace, y, block):
                 trace.jacobian(root, jacobian)
-                # NumPy makes a product with one's own transpose a symmetric rank-k update.
+                # NumPy computes a matrix times its own transpose as a symmetric rank-k update.
                 product = jacobian @ jacobian.T
                 total = product if total is None else np.add(total, product, out=total)
             assert total is not None
@@ -129,7 +129,7 @@ class Misfit:
 
     @property
     def _jacobian_rows(self) -> int:
-        """A small network's blocks are longer, to spread the fixed cost of each."""
+        """The rows in a Jacobian block. A small network gets more, to reduce the overhead."""
         return JACOBIAN_ROWS * (2 if self.architecture.size <= FEW_WEIGHTS else 1)
 
     @property
@@ -141,7 +141,7 @@ class Misfit:
         return in_order(of_block, row_blocks(len(self.rows), self._pass_rows), threads)
 
     def _mean(self, of_block: Callable[[slice], Floats], most_rows: int) -> Floats:
-        """In the precision of the blocks' sums, though many of them are added in float64."""
+        """Return the mean over rows in the blocks' precision. Many blocks are summed in float64."""
         blocks = row_blocks(len(self.rows), most_rows)
         sums = in_order(of_block, blocks, self.threads)
         total = next(sums)

@@ -12,11 +12,12 @@ from netfit_engine.objective.sampling import Sample
 from netfit_engine.optimize.cholesky import with_diagonal
 from netfit_engine.optimize.problem import Problem
 
-# Rounding in a float32 JᵀJ moves its eigenvalues by about this share of its trace.
+# Rounding in a float32 JᵀJ moves its eigenvalues by about this fraction of its trace.
 FLOAT32_NOISE = 2e-8
-# The evidence needs JᵀJ. A method that forms none anyway pays for one only this often.
+# The evidence needs JᵀJ. If the method does not form it anyway, it is computed only this often.
 STEPS_PER_EVIDENCE = 20
-# How far the data fixes each weight changes slowly, and costs three times a step's factorisation.
+# How well the data determine each weight changes slowly, and computing it costs three times as much
+# as a step's factorisation. So it is updated only this often.
 STEPS_PER_INVERSE = 4
 STEPS_PER_CHECK = 2
 SETTLING_ROUNDS = 3
@@ -24,7 +25,7 @@ SETTLING_ROUNDS = 3
 
 @dataclass
 class _Point:
-    """What is known of the misfit at the latest weights."""
+    """The cached results of the misfit at the latest weights."""
 
     weights: Floats | None = None
     cost_and_gradient: tuple[float, Floats] | None = None
@@ -32,12 +33,12 @@ class _Point:
 
 
 class Objective(Problem):
-    """Under `mixed` precision all work is float32 for as long as that does no harm.
+    """The misfit plus a penalty, as a problem for an optimizer.
 
-    It moves to float64 for good at `raise_precision`. JᵀJ alone moves sooner, once damping and
-    penalty no longer outweigh its rounding. With `sampling`, JᵀJ is estimated from some rows.
-
-    With `free`, the vector holds only those of the architecture's weights; the others stay 0.
+    With `mixed`, all work is in float32 until `raise_precision` switches to float64 for good. JᵀJ
+    alone switches sooner, once the damping and the penalty no longer outweigh its rounding error.
+    With `sampling`, JᵀJ is estimated from a sample of the rows. With `free`, the vector holds only
+    the weights at those indices, and the others stay 0.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class Objective(Problem):
         self._free = free
         self._sample = Sample.first(self.rows, misfit.architecture.size if sampling else self.rows)
         self._point = _Point()
-        # The matrix and the damping behind the step under way.
+        # These are the matrix and the damping that produced the current step.
         self._latest: tuple[Floats, float] = np.empty((0, 0)), 0.0
 
     @property
@@ -116,7 +117,7 @@ class Objective(Problem):
         return True
 
     def settle(self, weights: Floats) -> None:
-        """Under Bayesian decay, take the strengths that suit weights which are already trained."""
+        """Under Bayesian decay, set the strengths to suit weights that are already trained."""
         for _ in range(SETTLING_ROUNDS):
             if self._evidence is None or (determined := self.determined(weights)) is None:
                 return
@@ -125,13 +126,13 @@ class Objective(Problem):
             self.penalty = replace(self.penalty, strengths=strengths)
 
     def determined(self, weights: Floats, damping: float = 0.0) -> Floats | None:
-        """Each weight's share in the effective number of parameters, under Bayesian decay."""
+        """Return each weight's share of the effective parameters, if the decay is Bayesian."""
         if self._evidence is None:
             return None
         matrix, strengths = self._curvature_at(weights, damping), self.penalty.strengths
         if self._single_matrix:
-            # A float32 matrix has false eigenvalues of about this size. Under a weaker penalty they
-            # would count as directions that the data determine.
+            # A float32 matrix has spurious eigenvalues of about this size. Under a weaker penalty
+            # they would count as directions that the data determine.
             strengths = np.maximum(strengths, FLOAT32_NOISE / 2 * float(matrix.trace()))
         return self._evidence.determined(strengths, matrix)
 

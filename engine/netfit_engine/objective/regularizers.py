@@ -39,7 +39,7 @@ class WeightElimination(Options):
     """The penalty λ Σ w² / (w² + T²), which drives small weights to zero and spares large ones."""
 
     type: Literal["weight_elimination"] = "weight_elimination"
-    strength: float = option(1e-4, "λ.", ge=0, le=STRONGEST)
+    strength: float = option(1e-4, "λ: the strength of the penalty.", ge=0, le=STRONGEST)
     scale: float = option(1.0, "T: the size from which a weight counts as large.", ge=1e-6, le=1e6)
 
 
@@ -50,8 +50,8 @@ class Bayesian(Options):
     type: Literal["bayesian"] = "bayesian"
     groups: Literal["network", "layer", "input"] = option(
         "layer",
-        "Learn one strength for the whole `network`, one for each `layer`, or besides one for "
-        "each `input`, which mutes irrelevant inputs.",
+        "Learn one strength for the whole `network`, one for each `layer`, or in addition one for "
+        "each `input`, which suppresses irrelevant inputs.",
     )
 
 
@@ -60,11 +60,13 @@ CommonRegularizer = NoRegularizer | WeightDecay | WeightElimination | Bayesian
 
 @dataclass(frozen=True, kw_only=True)
 class Pruning(Options):
-    """Removes small weights after training, and then the units left with no path."""
+    """Removes small weights after training, and then the units that this disconnects."""
 
     threshold: float | None = option(None, "Remove weights smaller than this in size.", gt=0)
     sparsity: float | None = option(None, "Remove this share of the weights.", gt=0, lt=1)
-    retrain: bool = option(True, "Train on afterwards, with the removed weights held at zero.")
+    retrain: bool = option(
+        True, "Train again after pruning, with the removed weights held at zero."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,7 +76,7 @@ class Pruning(Options):
 
 @dataclass(frozen=True)
 class Decay:
-    """Σ λw²."""
+    """The penalty Σ λw²."""
 
     strengths: Floats
 
@@ -82,11 +84,11 @@ class Decay:
         return float(self.strengths @ weights**2)
 
     def stiffness(self, weights: Floats) -> Floats:
-        """The gradient divided by the weight: the curvature of a parabola that lies above."""
+        """Return the gradient divided by the weight: the curvature of a quadratic upper bound."""
         return self._doubled
 
     def curvature(self, weights: Floats) -> Floats:
-        """The exact second derivatives."""
+        """Return the exact second derivatives."""
         return self._doubled
 
     @cached_property
@@ -96,7 +98,7 @@ class Decay:
 
 @dataclass(frozen=True)
 class Elimination:
-    """Σ λw² / (w² + T²)."""
+    """The penalty Σ λw² / (w² + T²)."""
 
     strengths: Floats
     scale: float
@@ -117,7 +119,7 @@ Penalty = Decay | Elimination
 
 
 def penalty_of(regularizer: Choice, layers: Integers) -> Penalty:
-    """`layers` has each weight's, or UNPENALIZED."""
+    """Return the regularizer's penalty. `layers` gives each weight's layer, or UNPENALIZED."""
     penalized = (layers != UNPENALIZED).astype(np.float64)
     match regularizer:
         case WeightDecay(strength=float() | int() as strength):

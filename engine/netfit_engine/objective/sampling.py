@@ -1,7 +1,7 @@
-"""The rows from which Levenberg-Marquardt estimates JᵀJ on a long table.
+"""The sample of rows from which Levenberg-Marquardt estimates JᵀJ on a long table.
 
 A step needs the exact gradient but only a rough curvature, and a few rows for each weight give
-that. Where they do not, as when rare rows matter, the steps show it and the sample grows.
+that. If they do not, as when rare rows matter, the steps reveal the error and the sample grows.
 """
 
 from dataclasses import dataclass, replace
@@ -12,16 +12,17 @@ from netfit_engine.common.arrays import Integers
 
 FIRST_ROWS_PER_WEIGHT = 2
 FEWEST_ROWS = 500
-# A sample is a copy, so past this size all rows are taken where they lie.
+# A sample is a copy, so beyond this size all rows are used in place instead.
 MOST_ROWS = 100_000
-# A step that meets twice the curvature it expected gains nothing; at this ratio it loses a tenth.
+# The sample is sized to keep the true curvature near this multiple of the estimate. At this ratio a
+# step loses a tenth of its gain, and at 2 it gains nothing.
 USUAL_RATIO = 1.3
 FASTEST_RISE, FASTEST_FALL = 1.5, 1.2
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`size` of the `rows`, drawn afresh for each step. The count of `draws` seeds the next."""
+    """A sample of `size` of the `rows`, drawn afresh for each step with `draws` as the seed."""
 
     rows: int
     size: int
@@ -36,11 +37,11 @@ class Sample:
         return self.size > min(self.rows // 2, MOST_ROWS)
 
     def draw(self) -> Integers:
-        """One row from each of `size` equal stretches of the table."""
+        """Return one random row from each of `size` equal stretches of the table."""
         edges = np.arange(self.size + 1) * self.rows // self.size
         return np.random.default_rng(self.draws).integers(edges[:-1], edges[1:])
 
     def resized(self, ratio: float) -> "Sample":
-        """After a step along which the true curvature was `ratio` times the estimate."""
+        """Return the sample resized for a step whose true curvature was `ratio` × the estimate."""
         change = min(max(ratio / USUAL_RATIO, 1 / FASTEST_FALL), FASTEST_RISE)
         return replace(self, size=max(FEWEST_ROWS, int(change * self.size)))

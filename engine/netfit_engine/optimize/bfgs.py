@@ -16,7 +16,10 @@ NO_ESTIMATE = np.empty((0, 0))
 
 @dataclass(frozen=True)
 class BfgsState(State):
-    """Only the upper triangle of `inverse` (P, P) is kept up. It is empty before the first step."""
+    """The estimated `inverse` Hessian (P, P), which is empty before the first step.
+
+    Only its upper triangle is updated.
+    """
 
     inverse: Floats
 
@@ -41,7 +44,7 @@ class Bfgs(Method[BfgsState]):
 
 def _corrected(inverse: Floats, before: State, after: State) -> BfgsState:
     step, change = after.weights - before.weights, after.gradient - before.gradient
-    # A step that met no upward curvature would make the estimate indefinite.
+    # A step without positive curvature would make the estimate indefinite.
     if (curvature := step @ change) > 0:
         if not inverse.size:
             inverse = np.eye(len(step), order="F")

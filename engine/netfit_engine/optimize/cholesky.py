@@ -13,9 +13,9 @@ def with_diagonal(matrix: Floats, shift: float | Floats) -> Floats:
 
 
 def factor(matrix: Floats, shift: float | Floats = 0.0) -> Floats | None:
-    """The lower factor of matrix + diag(shift), or None if that is not positive definite.
+    """Return the lower factor of matrix + diag(shift), or None if that is not positive definite.
 
-    It has the precision of the matrix.
+    The factor has the precision of the matrix.
     """
     shifted = with_diagonal(matrix, shift)
     potrf = lapack.get_lapack_funcs("potrf", (shifted,))
@@ -31,7 +31,7 @@ def solve(lower: Floats, right_side: Floats) -> Floats:
 
 
 def inverse_diagonal(lower: Floats) -> Floats:
-    """The diagonal of the factored matrix's inverse. Overwrites the factor."""
+    """Return the diagonal of the factored matrix's inverse. The factor is overwritten."""
     inverse = lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
     diagonal: Floats = np.einsum("ij,ij->j", inverse, inverse)
     return diagonal

@@ -1,4 +1,4 @@
-"""Conjugate gradients: each direction is the way downhill plus a share β of the last one."""
+"""Conjugate gradients: each direction is the negative gradient plus β times the last direction."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ from netfit_engine.optimize.line_search import search_downhill, search_line
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem
 
-# Powell's test: gradients in a row that overlap by more than this are no longer conjugate.
+# Powell's restart test: conjugacy is lost if successive gradients overlap by more than this.
 LOST_CONJUGACY = 0.2
 # Møller's σ. Gradients in float32 need a longer probe than his 1e-4.
 PROBE_LENGTH = 1e-3
@@ -31,7 +31,7 @@ class ConjugateState(State):
 
 @dataclass(frozen=True)
 class LineSearchState(ConjugateState):
-    """What the last step would have gained at its first slope. The next is expected to match it."""
+    """`linear_gain` is the last step's first-order gain, which the next is expected to match."""
 
     linear_gain: float
 
@@ -45,13 +45,19 @@ class ScaledState(ConjugateState):
 class ConjugateGradient(Method[LineSearchState]):
     type: Literal["conjugate_gradient"] = "conjugate_gradient"
     beta: Literal["polak_ribiere", "fletcher_reeves", "hestenes_stiefel"] = option(
-        "polak_ribiere", "The rule for the share of the last direction."
+        "polak_ribiere", "The formula for β, the weight of the previous direction."
     )
     restart_every: int | None = option(
-        None, "Head straight downhill after this many steps. Without it, one for each weight.", ge=1
+        None,
+        "Restart from the negative gradient after this many steps. By default it is the number of "
+        "weights.",
+        ge=1,
     )
     line_tolerance: float = option(
-        0.1, "A line search ends when at most this share of the slope is left.", gt=0, lt=0.5
+        0.1,
+        "A line search ends once the slope is at most this fraction of the initial slope.",
+        gt=0,
+        lt=0.5,
     )
 
     usual_iterations = 2000
@@ -99,7 +105,7 @@ class ScaledConjugateGradient(Method[ScaledState]):
 def _next_direction(
     state: ConjugateState, rule: str, restart_every: int | None
 ) -> tuple[Floats, int]:
-    """A direction that leads downhill, and how many steps it makes since the last restart."""
+    """Return a descent direction, and the number of steps since the last restart, this included."""
     if 0 < state.streak < (restart_every or len(state.weights)):
         share = _share_of_last(state, rule)
         direction = share * state.direction - state.gradient
@@ -111,7 +117,7 @@ def _next_direction(
 def _share_of_last(state: ConjugateState, rule: str) -> float:
     gradient, last = state.gradient, state.last_gradient
     if rule == "fletcher_reeves":
-        # The other rules fall to zero by themselves after a poor step; this one would jam.
+        # After a poor step the other rules give a β near zero, but this one would stall.
         is_lost = abs(gradient @ last) > LOST_CONJUGACY * (gradient @ gradient)
         above, below = 0.0 if is_lost else gradient @ gradient, last @ last
     elif rule == "polak_ribiere":
@@ -138,7 +144,7 @@ def _damped_step(
             return None
         weights = state.weights + length * unit
         cost, gradient = problem.cost_and_gradient(weights)
-        # Bounded below, so that one overflow does not freeze the steps that follow.
+        # The ratio is bounded below, so that one overflow does not freeze the steps that follow.
         ratio = max(-9.0, (state.cost - cost) / predicted_gain)
         if ratio >= 0.75:
             damping = max(damping / 4, SMALLEST_DAMPING)

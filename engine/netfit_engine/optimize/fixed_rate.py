@@ -13,23 +13,26 @@ from netfit_engine.optimize.batches import batches
 from netfit_engine.optimize.method import JITTER, Method, State
 from netfit_engine.optimize.problem import Problem
 
-BATCH_SIZE = "Rows for each update. Null takes all (batch mode), and 1 is incremental mode."
+BATCH_SIZE = (
+    "The number of rows for each update. Null uses all rows (batch mode), and 1 is incremental "
+    "mode."
+)
 # Keeps Adam from dividing by zero where a weight has had no gradient.
 ADAM_FLOOR = 1e-8
-# A dead unit's numbers fade towards the subnormal range, where arithmetic is very slow.
+# Smaller values are set to 0. A dead unit's would decay into the slow subnormal range.
 NEGLIGIBLE = 1e-20
-# A default rate comes from the steepest curvature that this many batches show.
+# The default learning rate comes from the largest curvature found on this many batches.
 PROBED_BATCHES = 8
 PROBE_STEPS = 8
 PROBE_LENGTH = 1e-3
-# With fewer rows than this behind each step, a default rate shrinks in proportion.
+# If a step averages fewer rows than this, the default learning rate shrinks in proportion.
 QUIET_ROWS = 10
 MOST_HALVINGS = 60
 
 
 @dataclass(frozen=True)
 class Epoch(State):
-    """The seed and the number of the coming epoch decide the order of its rows."""
+    """The `seed` and the number of the next `epoch` determine the order of that epoch's rows."""
 
     seed: int
     epoch: int
@@ -46,9 +49,9 @@ class DescentState(Epoch):
 
 @dataclass(frozen=True)
 class Moments(Epoch):
-    """Running means of the gradient and of its square, after so many updates.
+    """Adam's running means of the gradient and of its square, after this many `updates`.
 
-    The updates move `latest`; under `averaging`, `weights` are its running mean.
+    The updates move `latest`. With `averaging`, `weights` is the running mean of `latest`.
     """
 
     updates: int
@@ -61,7 +64,7 @@ class Moments(Epoch):
 class GradientDescent(Method[DescentState]):
     type: Literal["gradient_descent"] = "gradient_descent"
     learning_rate: float | None = option(
-        None, "η. Without it, a stable rate is found from the cost's curvature.", gt=0
+        None, "The step size η. By default a stable rate is found from the cost's curvature.", gt=0
     )
     momentum: float = option(0.9, "The share of each update that the next one keeps.", ge=0, lt=1)
     batch_size: int | None = option(None, BATCH_SIZE, ge=1)
@@ -116,14 +119,18 @@ class GradientDescent(Method[DescentState]):
 @dataclass(frozen=True, kw_only=True)
 class Adam(Method[Moments]):
     type: Literal["adam"] = "adam"
-    learning_rate: float = option(0.005, "About the most that an update moves a weight.", gt=0)
-    beta1: float = option(0.9, "How slowly the gradient's running mean forgets.", ge=0, lt=1)
-    beta2: float = option(0.999, "The same for the mean of its square.", ge=0, lt=1)
+    learning_rate: float = option(
+        0.005, "The step size, which is roughly the most that one update moves a weight.", gt=0
+    )
+    beta1: float = option(0.9, "The decay rate of the gradient's running mean.", ge=0, lt=1)
+    beta2: float = option(
+        0.999, "The decay rate of the squared gradient's running mean.", ge=0, lt=1
+    )
     batch_size: int | None = option(128, BATCH_SIZE, ge=1)
     averaging: float = option(
         0.0,
-        "Above 0, the result is a running mean of the updates' weights, which forgets this slowly. "
-        "0.99 or more smooths away the noise of the batches.",
+        "If above 0, the result is an exponential moving average of the weights, with this decay "
+        "rate. 0.99 or more smooths away the noise of the batches.",
         ge=0,
         lt=1,
     )
@@ -158,7 +165,7 @@ class Adam(Method[Moments]):
         return Moments(weights, cost, gradient, state.seed, epoch, updates, latest, mean, square)
 
     def _update(self, gradient: Floats, mean: Floats, square: Floats, updates: int) -> Floats:
-        """Brings both moments up to date, in place."""
+        """Update both moments in place, and return the amount to subtract from the weights."""
         _blend(mean, gradient, 1 - self.beta1)
         _blend(square, gradient * gradient, 1 - self.beta2)
         unbiased = math.sqrt(1 - self.beta2**updates)
@@ -176,7 +183,7 @@ def _blend(mean: Floats, newest: Floats, share: float) -> None:
 
 
 def _steepest_curvature(problem: Problem, point: State, rows: Integers | None) -> float:
-    """The size of the Hessian's largest eigenvalue, by power iteration on gradients."""
+    """Return the Hessian's largest absolute eigenvalue, by power iteration on gradients."""
 
     def gradient_at(weights: Floats) -> Floats:
         if rows is None:

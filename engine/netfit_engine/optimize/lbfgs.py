@@ -15,7 +15,7 @@ from netfit_engine.optimize.problem import Problem
 
 @dataclass(frozen=True)
 class RecentSteps(State):
-    """The last m steps and what each changed in the gradient, (m, P) and oldest first.
+    """The last m `steps` and the `changes` that they made to the gradient, (m, P) and oldest first.
 
     `products` (m, m) is the upper triangle of steps @ changes.T.
     """
@@ -46,7 +46,7 @@ class Lbfgs(Method[RecentSteps]):
         step = (point.weights - state.weights).astype(precision)
         change = (point.gradient - state.gradient).astype(precision)
         steps, changes, products = state.steps, state.changes, state.products
-        # A step that met no upward curvature would make the estimate indefinite.
+        # A step without positive curvature would make the estimate indefinite.
         if step @ change > 0 and change @ change > 0:
             dropped = int(len(steps) == self.memory)
             steps = np.concatenate([steps[dropped:], step[None]], dtype=precision)
@@ -63,9 +63,9 @@ def _forgetting(point: State) -> RecentSteps:
 
 
 def _direction(state: RecentSteps) -> Floats:
-    """Nocedal's two-loop recursion, each loop written as one triangular solve."""
+    """Return the direction by Nocedal's two-loop recursion, with each loop a triangular solve."""
     steps, changes, lower = state.steps, state.changes, state.products.T
-    # A vector of another precision would make each product convert the whole memory.
+    # With a vector of another precision, each product would convert all the stored steps.
     gradient = state.gradient.astype(steps.dtype)
     first = blas.dtrsv(lower, steps @ gradient, lower=True, trans=True)
     scale = float(lower[-1, -1] / (changes[-1] @ changes[-1]))

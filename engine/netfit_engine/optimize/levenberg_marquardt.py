@@ -13,14 +13,14 @@ from netfit_engine.optimize.problem import Problem
 
 SMALLEST_MU = 1e-30
 LARGEST_MU = 1e30
-# Under `marquardt`, the least damping as a share of the largest. Small first weights have little
-# curvature, and with less than this their first step saturates units.
+# Under `marquardt`, each weight's damping is at least this fraction of the largest. Small initial
+# weights have little curvature, and with less damping their first step would saturate units.
 DIAGONAL_FLOOR = 0.03
 
 
 @dataclass(frozen=True)
 class DampedState(State):
-    """Under `marquardt`, `diagonal` holds the most curvature that each weight has had."""
+    """Under `marquardt`, `diagonal` holds the largest curvature that each weight has had so far."""
 
     mu: float
     diagonal: Floats = field(default_factory=lambda: np.empty(0))
@@ -32,7 +32,7 @@ class LevenbergMarquardt(Method[DampedState]):
     damping: Literal["levenberg", "marquardt"] = option(
         "levenberg", "Add μI (`levenberg`) or μ·diag(G) (`marquardt`) to the Gauss-Newton matrix G."
     )
-    mu: float = option(0.1, "The first damping μ.", ge=SMALLEST_MU, le=1e12)
+    mu: float = option(0.1, "The initial damping μ.", ge=SMALLEST_MU, le=1e12)
     factor: float | None = option(
         None,
         "Multiply μ by this after a failed step and divide it after a success. "
@@ -79,8 +79,8 @@ class LevenbergMarquardt(Method[DampedState]):
     def _damping_scale(self, matrix: Floats, earlier: Floats) -> Floats | float:
         if self.damping == "levenberg":
             return 1.0
-        # A saturating unit loses its curvature. Were its damping to follow, it would take ever
-        # longer steps and never return; so the diagonal only grows, as in MINPACK (Moré, 1978).
+        # A saturating unit loses its curvature. If its damping fell too, it would take ever longer
+        # steps and never recover. So the diagonal only grows, as in MINPACK (Moré, 1978).
         diagonal = matrix.diagonal().astype(np.float64)
         least = (
             earlier
@@ -92,5 +92,6 @@ class LevenbergMarquardt(Method[DampedState]):
     def _after_success(self, mu: float, gain_ratio: float) -> float:
         if self.factor is not None:
             return mu / self.factor
-        # Nielsen's rule: a third after a well-predicted step, up to double after a poor one.
+        # Nielsen's rule: μ falls to a third after a well-predicted step, and at most doubles after
+        # a poor one.
         return mu * max(1 / 3, 1 - (2 * min(gain_ratio, 1.0) - 1) ** 3)

@@ -1,4 +1,4 @@
-"""A step along a direction that meets the strong Wolfe conditions."""
+"""A line search for a step that meets the strong Wolfe conditions."""
 
 import math
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ from netfit_engine.common.arrays import Floats
 from netfit_engine.optimize.method import State
 from netfit_engine.optimize.problem import Problem
 
-# The share of the gain promised by the first slope that a step must deliver.
+# A step must achieve this fraction of the gain that the initial slope predicts (Armijo's rule).
 SUFFICIENT_GAIN = 1e-4
 MOST_TRIALS = 30
-# An interpolated trial keeps this share of the bracket from either end, so the bracket shrinks.
+# An interpolated trial stays this fraction of the bracket from either end, so the bracket shrinks.
 MARGIN = 0.05
 MOST_GROWTH = 10.0
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The point `length` directions along the line, and the cost's slope there."""
+    """The point at `length` times the direction from the origin, and the cost's slope there."""
 
     length: float
     slope: float
@@ -29,9 +29,10 @@ class Trial:
 def search_line(
     problem: Problem, origin: State, direction: Floats, length: float = 1.0, flatness: float = 0.9
 ) -> Trial | None:
-    """A lower point where at most the share `flatness` of the slope is left, `length` tried first.
+    """Return a lower point whose slope is at most `flatness` times the initial one in size.
 
-    Where kinks or rounding hide such a point, the lowest one found. None if none was lower.
+    The first trial is at `length`. If kinks or rounding hide such a point, return the lowest one
+    found, or None if none was lower than the origin.
     """
     start = Trial(0.0, float(origin.gradient @ direction), origin)
     if not -math.inf < start.slope < 0:
@@ -73,13 +74,13 @@ def _beyond(before: Trial, last: Trial) -> float:
 def _between(low: Trial, high: Trial) -> float:
     width = high.length - low.length
     share = (_cubic_minimum(low, high) - low.length) / width if width else 0.0
-    # With no cubic to go by, the cost has overflowed at `high`: retreat far.
+    # If the cubic has no minimum, the cost has overflowed at `high`, so step back close to `low`.
     share = MARGIN if math.isnan(share) else min(max(share, MARGIN), 1 - MARGIN)
     return low.length + share * width
 
 
 def _cubic_minimum(one: Trial, other: Trial) -> float:
-    """The minimum of the cubic with both trials' costs and slopes, or NaN if it has none."""
+    """Return the minimum of the cubic through both trials' costs and slopes, or NaN if none."""
     width = other.length - one.length
     try:
         bend = one.slope + other.slope - 3 * (other.point.cost - one.point.cost) / width

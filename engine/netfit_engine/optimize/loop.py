@@ -1,4 +1,4 @@
-"""The one loop. It owns stopping, the best weights and divergence, so that no method does."""
+"""The loop that all methods share. It handles stopping, the best weights and divergence."""
 
 import math
 import time
@@ -15,14 +15,14 @@ from netfit_engine.optimize.problem import Problem
 from netfit_engine.optimize.progress import Progress, Saved
 from netfit_engine.optimize.stopping import Rules, StopReason
 
-# A cost this many times the first one does not come back.
+# A run has diverged once its cost is this many times the first one.
 DIVERGED = 1e6
-# Bounded outputs and cross-entropy never get there. Their run has diverged if it ends worse than
-# it began, and worse than weights of zero, by this share and by more than jitter.
+# Bounded outputs and cross-entropy never reach that. Such a run has diverged if its last cost is
+# above both its first and that of zero weights, by this fraction and by more than JITTER.
 WORSE_SHARE = 0.25
-# Once the gradient is this share of the first, float32 leaves few of its digits right.
+# Once the gradient is this fraction of the first one, few of its digits are right in float32.
 FAINT_GRADIENT = 1e-6
-# These rules make a claim about the last weights, so it is checked in full precision.
+# These stopping rules make a claim about the last weights, which is checked in full precision.
 CLAIMS = ("epsilon", "gradient_norm", "cost")
 
 
@@ -47,10 +47,10 @@ def minimize(
     on_iteration: Callable[[Progress], bool | None] = lambda progress: False,
     resume: Saved | None = None,
 ) -> Outcome:
-    """Step until a rule is met, no step helps, or `on_iteration` answers True.
+    """Take steps until a rule is met, no step helps, or `on_iteration` returns True.
 
-    `on_iteration` sees iteration 0 too. What it saves with `Progress.save` can be passed as
-    `resume`, and leads to the very weights of an unbroken run.
+    `on_iteration` also sees iteration 0. What it saves with `Progress.save` can be passed as
+    `resume`, which leads to exactly the same weights as an uninterrupted run.
     """
     loop = _Loop(problem, method.over(rules.max_iterations), rules, seed, validation_cost)
     # Trial steps may overflow; methods reject those by their cost.
@@ -94,7 +94,7 @@ class _Loop:
             return None
         if self.problem.update_penalty(state.weights, progress.iteration + 1):
             state = self._evaluated_again(state)
-            # Costs under another penalty cannot be compared; validation costs have none.
+            # Costs under different penalties are not comparable. Validation costs have no penalty.
             if self.validation_cost is None:
                 progress = replace(progress, best_cost=math.inf)
         advanced = self._record(progress, state)
@@ -106,7 +106,7 @@ class _Loop:
         return advanced
 
     def outcome(self, progress: Progress, reason: StopReason) -> Outcome:
-        # A stop may come while the cost swings high, and must still give the best weights so far.
+        # A stop may come during a spike in the cost, and must still give the best weights so far.
         if not self.method.descends and reason != "stopped" and self._ended_worse(progress):
             raise _diverged(progress.first_cost, progress.state.cost, progress.iteration)
         if self.validation_cost is None and reason in CLAIMS:
@@ -119,8 +119,8 @@ class _Loop:
 
         if not is_above(progress.state.cost, progress.first_cost):
             return False
-        # Noisy steps may end above a start that was already trained, yet far below no training.
-        # All rows decide this, since a sample may miss the few rows that dominate the cost.
+        # Noisy steps may end above an already trained start, yet far below an untrained network.
+        # This is checked on all rows, since a sample may miss the few rows that dominate the cost.
         weights, full_cost = progress.state.weights, self.problem.full_cost
         return is_above(full_cost(weights), full_cost(np.zeros_like(weights)))
 

@@ -1,4 +1,4 @@
-"""An optimizer is frozen options and a step from one explicit state to the next."""
+"""The interface of an optimizer: frozen options, and a step from one explicit state to the next."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -30,23 +30,23 @@ S = TypeVar("S", bound=State)
 
 @dataclass(frozen=True, kw_only=True)
 class Method(Options, ABC, Generic[S]):
-    # What a step needs beyond the gradient, and how many (P, P) matrices it holds at once.
+    # The curvature matrix that a step needs, and how many (P, P) matrices it holds at once.
     curvature: ClassVar[Literal["gauss_newton", "hessian"] | None] = None
     matrices: ClassVar[int] = 0
-    # Whether it only takes steps that lower the cost. One that does not can diverge.
+    # Whether the method only takes steps that lower the cost. If not, it can diverge.
     descends: ClassVar[bool] = True
-    # Defaults of `stopping`, since one iteration of a cheap method achieves less.
+    # The defaults of `stopping` depend on the method, since a cheap iteration achieves less.
     usual_iterations: ClassVar[int] = 1000
     usual_patience: ClassVar[int] = 100
 
     def over(self, iterations: int | None) -> "Method[S]":
-        """The method for a run of at most so many iterations, if its steps follow a schedule."""
+        """Return the method with its schedule, if it has one, set for this many iterations."""
         return self
 
     @abstractmethod
     def start(self, problem: Problem, point: State, seed: int) -> S:
-        """The state at `point`, with an empty memory."""
+        """Return the state at `point`, with an empty memory."""
 
     @abstractmethod
     def step(self, problem: Problem, state: S) -> S | None:
-        """The state after one accepted step or epoch, or None when no step lowers the cost."""
+        """Return the state after one accepted step or epoch, or None if no step lowers the cost."""

@@ -12,18 +12,18 @@ from netfit_engine.optimize.line_search import search_line
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem
 
-# Shifts, as shares of the matrix's largest entry.
+# The shifts of the diagonal are fractions of the matrix's largest entry.
 SMALLEST_SHIFT = 1e-14
 FIRST_SHIFT = 1e-3
 LARGEST_SHIFT = 1e6
 SHIFT_FACTOR = 4.0
-# The share of its predicted gain that a direction longer than the weights must deliver.
+# A direction longer than the weight vector must achieve this fraction of its predicted gain.
 LEAP_GAIN = 0.9
 
 
 @dataclass(frozen=True)
 class ShiftedState(State):
-    """What to add to the diagonal: nothing, until the matrix or its steps prove unsound."""
+    """`shift` is added to the diagonal. It is 0 until the matrix or its steps prove unreliable."""
 
     shift: float
 
@@ -77,14 +77,17 @@ class GaussNewton(_SecondOrder):
 
 
 def _is_sound(before: State, direction: Floats, after: State) -> bool:
-    """A nearly singular matrix gives leaps that gain a little and saturate units for good."""
+    """Return whether a step is short, or else gains nearly as much as was predicted.
+
+    A nearly singular matrix gives long steps that gain little and saturate units permanently.
+    """
     if np.linalg.norm(direction) <= 1 + np.linalg.norm(before.weights):
         return True
     return before.cost - after.cost >= LEAP_GAIN * -0.5 * float(before.gradient @ direction)
 
 
 def _next_shift(shift: float, gradient: Floats, direction: Floats, length: float) -> float:
-    """Less after a full step. After a shortened one, the shift that would have given it."""
+    """Return a smaller shift after a full step, or the one that would have given a shorter step."""
     if length >= 1:
         return shift / SHIFT_FACTOR
     curvature = -float(gradient @ direction / (direction @ direction))

@@ -1,11 +1,11 @@
-"""How a caller follows the minimisations of a run, stops them and keeps their checkpoints."""
+"""The interface through which a caller follows a run, stops it and stores its checkpoints."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Iteration:
-    """A point of the history. Numbers run on through the stages of a job, such as `member 2`."""
+    """One entry of the history. Numbering continues across a job's stages, such as `member 2`."""
 
     iteration: int
     seconds: float
@@ -17,17 +17,17 @@ class Iteration:
 
 class RunObserver:
     def iteration(self, record: Iteration) -> None:
-        """After a resume, numbers go on from the checkpoint's last."""
+        """Receive an iteration. After a resume, numbering continues from the checkpoint."""
 
     def progress(self, fraction: float) -> None:
-        """About how much of the whole run is done."""
+        """Receive an estimate of the fraction of the whole run that is done."""
 
     def should_stop(self) -> bool:
-        """True ends the run early, with the best weights so far."""
+        """Return True to end the run early, with the best weights so far."""
         return False
 
     def wants_checkpoint(self) -> bool:
         return False
 
     def checkpoint(self, data: bytes) -> None:
-        """Bytes that `train` can resume from, to end with the weights of an unbroken run."""
+        """Store bytes from which `train` resumes to the same weights as an uninterrupted run."""

@@ -9,20 +9,20 @@ from netfit_engine.common.arrays import Floats, Integers, Precision
 
 
 class Problem(ABC):
-    """A cost over a float64 vector (P,). Only the derivatives that the method uses are needed.
+    """A cost over a float64 vector (P,). It needs only the derivatives that its method uses.
 
-    Vectors are never changed in place, so a problem may remember its answers by their identity.
+    Vectors are never changed in place, so a problem may cache its results by a vector's identity.
     """
 
     rows: int = 1
-    # The stretches of the vector that are matrices, such as layers: each one's start and shape.
+    # The start and the shape of each part of the vector that is a matrix, such as a layer.
     matrices: Sequence[tuple[int, tuple[int, int]]] = ()
-    # On which a method may work on those side by side.
+    # The number of threads on which a method may process those matrices in parallel.
     threads: int = 1
 
     @property
     def precision(self) -> Precision:
-        """In which costs and gradients are worked out at present."""
+        """The precision in which costs and gradients are currently computed."""
         return np.float64
 
     @abstractmethod
@@ -32,20 +32,20 @@ class Problem(ABC):
         return self.cost_and_gradient(weights)[0]
 
     def full_cost(self, weights: Floats) -> float:
-        """The cost over all rows, for a problem whose `cost` is estimated from a sample of them."""
+        """Return the cost over all rows, even if `cost` estimates it from a sample."""
         return self.cost(weights)
 
     def batch_gradient(self, weights: Floats, rows: Integers) -> Floats:
-        """An unbiased estimate of the gradient from some of the `rows`.
+        """Return an unbiased estimate of the gradient from these `rows`.
 
-        Here alone the weights may be in `precision`, and change in place between calls.
+        Only in this method may the weights be in `precision`, and change in place between calls.
         """
         return self.cost_and_gradient(weights.copy())[1]
 
     def gauss_newton(self, weights: Floats, damping: float = 0.0) -> Floats:
-        """A positive semidefinite stand-in (P, P) for the Hessian, which the caller may not change.
+        """Return a positive semidefinite approximation (P, P) of the Hessian, for reading only.
 
-        The caller will add `damping` to the diagonal, so far smaller errors do no harm.
+        The caller will add `damping` to the diagonal, so errors far smaller than that do no harm.
         """
         raise NotImplementedError
 
@@ -53,19 +53,19 @@ class Problem(ABC):
         raise NotImplementedError
 
     def observe_step(self, weights: Floats, step: Floats, curvature: float) -> None:  # noqa: B027
-        """Hear of an accepted step, and of stepᵀ·M·step for the damped matrix M that gave it."""
+        """Receive an accepted step, and stepᵀ·M·step for the damped matrix M that produced it."""
 
     def update_penalty(self, weights: Floats, iteration: int) -> bool:
-        """Adjust the cost itself after a step, and say whether it changed."""
+        """Adjust the cost function after a step, and return whether it changed."""
         return False
 
     def raise_precision(self) -> bool:
-        """Move to higher precision, and say whether there was any to move to."""
+        """Switch to a higher precision if there is one, and return whether there was."""
         return False
 
     def save(self) -> dict[str, Floats]:
-        """All that the other methods have changed, such as the penalty and the precision."""
+        """Return all of the problem's mutable state, such as the penalty and the precision."""
         return {}
 
     def restore(self, saved: dict[str, Floats]) -> None:  # noqa: B027
-        """Take up what `save` gave."""
+        """Restore the state that `save` returned."""

@@ -1,4 +1,4 @@
-"""All that a run has reached, in a form that can be saved and taken up again."""
+"""The state of a run, in a form that can be saved and resumed."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -32,7 +32,7 @@ class Progress:
         return float(np.linalg.norm(self.state.gradient))
 
     def save(self, problem: Problem) -> Saved:
-        """Plain arrays, fit for `numpy.savez` with no pickling."""
+        """Return plain arrays, which `numpy.savez` can store without pickling."""
         own = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         return (
             nested("loop", own)
@@ -51,7 +51,7 @@ def nested(prefix: str, values: dict[str, Any]) -> Saved:
 
 
 def section(prefix: str, saved: Saved) -> dict[str, Any]:
-    """The reverse of `nested`."""
+    """Return the values that `nested` stored under this prefix."""
     return {
         name.removeprefix(f"{prefix}/"): value if np.ndim(value) else np.asarray(value).item()
         for name, value in saved.items()

@@ -1,8 +1,8 @@
 """SOAP (Vyas and others, 2024): Adam, run in the eigenbases of each layer's gradients.
 
 For a layer's gradient G, running means of GGᵀ and GᵀG are the two Kronecker factors of an estimate
-of its curvature. Adam scales each coordinate alone, which suits their eigenvectors far better than
-it suits the weights themselves. What is no matrix gets plain Adam.
+of its curvature. Adam scales each coordinate separately, which works far better along their
+eigenvectors than along the weights themselves. Parameters outside the matrices get plain Adam.
 """
 
 import math
@@ -22,24 +22,25 @@ from netfit_engine.optimize.cholesky import with_diagonal
 from netfit_engine.optimize.method import Method, State
 from netfit_engine.optimize.problem import Problem
 
-# Steps between updates of the factors, and of their eigenvectors. Early on these change fast.
+# The steps between updates of the factors, and between those of their eigenvectors. The
+# eigenvectors change fast at first, so they are also updated at the steps in EARLY_BASES.
 FACTOR_STEPS, BASIS_STEPS, EARLY_BASES = 4, 32, (1, 4, 12)
 FACTOR_MEMORY = 0.95
 # A longer side of a matrix is left unrotated, since its eigenvectors cost the cube of its length.
 LONGEST_SIDE = 600
-# Shares of the run: the rate rises through the first, and falls to zero from the second on.
+# As fractions of the run: the rate rises until WARM_UP, and falls to zero from FALL_FROM on.
 WARM_UP, FALL_FROM = 0.05, 0.3
 FLOOR = 1e-9
-# Rotations of fewer multiply-adds are over before another thread has woken.
+# Rotations with fewer multiply-adds than this finish before another thread could wake up.
 THREADED_WORK = 20_000_000
 
 
 @dataclass(frozen=True)
 class SoapState(State):
-    """The updates move `latest`, and `weights` are its running mean.
+    """The updates move `latest`, and `weights` is its running mean.
 
-    `mean` and `square` are Adam's moments as sums, in the eigenbases. `factors` and `bases` hold
-    the square matrices of all layers, end to end.
+    `mean` and `square` are Adam's moments in the eigenbases, kept as decaying sums. `factors` and
+    `bases` hold the square matrices of all layers, flattened and concatenated.
     """
 
     seed: int
@@ -57,15 +58,19 @@ class Soap(Method[SoapState]):
     type: Literal["soap"] = "soap"
     learning_rate: float = option(
         0.02,
-        "The highest rate. It falls to zero at `stopping.max_iterations`, if that is set.",
+        "The peak learning rate. The rate falls to zero at `stopping.max_iterations`, if that is "
+        "set.",
         gt=0,
     )
-    beta1: float = option(0.9, "How slowly the gradient's running mean forgets.", ge=0, lt=1)
-    beta2: float = option(0.95, "The same for the mean of its square.", ge=0, lt=1)
+    beta1: float = option(0.9, "The decay rate of the gradient's running mean.", ge=0, lt=1)
+    beta2: float = option(
+        0.95, "The decay rate of the squared gradient's running mean.", ge=0, lt=1
+    )
     batch_size: int = option(256, "Rows for each update.", ge=1)
     decay: float | Auto = option(
         "auto",
-        "Each update shrinks the layers by this times the rate. By default 0, unless `wide`.",
+        "Decoupled weight decay: each update shrinks the layers' weights by this times the "
+        "learning rate. By default 0, except in a `wide` model.",
         ge=0,
         le=10,
     )
@@ -128,7 +133,7 @@ class Soap(Method[SoapState]):
     def _direction(
         self, gradient: Floats, mean: Floats, square: Floats, each: "_ForEach", updates: int
     ) -> Floats:
-        """Overwrites the gradient, and brings the moments and the layers up to date."""
+        """Update the moments and the layers, and return the direction in place of `gradient`."""
         renews = updates % BASIS_STEPS == 0 or updates in EARLY_BASES
 
         def into_basis(layer: _Layer) -> None:
@@ -175,7 +180,7 @@ class _Layer:
             factor += along @ along.T
 
     def renew(self, mean: Floats, square: Floats) -> None:
-        """New eigenvectors, with both moments carried over to them."""
+        """Recompute the eigenvectors, and transform both moments to the new basis."""
         for axis, (factor, basis) in self.sides.items():
             if not 0 < (size := float(factor.trace())) < math.inf:
                 continue
@@ -202,7 +207,7 @@ class _Layer:
 
 
 def _terms(memory: float, updates: int) -> float:
-    """The sum of the weights in a running sum, by which it differs from a mean."""
+    """Return the total weight of a decaying sum's terms. Dividing by it gives the mean."""
     return (1 - memory**updates) / (1 - memory)
 
 

@@ -64,17 +64,17 @@ class Stopping(Options):
         "auto", "Stop after this many iterations with no better validation cost.", ge=1, le=10**9
     )
     max_iterations: int | Auto | None = option(
-        "auto", "The most accepted steps, or epochs, for each network.", ge=0, le=10**9
+        "auto", "The limit on accepted steps, or epochs, for each network.", ge=0, le=10**9
     )
-    max_seconds: float | None = option(None, "The most time for all of the training.", gt=0)
+    max_seconds: float | None = option(None, "The time limit for all of the training.", gt=0)
 
     @property
     def is_by_gradient(self) -> bool:
-        """Whether a job has set one of the textbook's rules, on the gradient or the cost."""
+        """Whether a job has set a convergence rule on the gradient or on the cost."""
         return self.epsilon != "auto" or self.gradient_norm is not None or self.cost is not None
 
     def filled(self, method: Method[Any], *, has_validation: bool) -> "Stopping":
-        """These rules with the defaults that suit an iterative method."""
+        """Return these rules with the defaults of an iterative method filled in."""
         if isinstance(self.patience, int) and not has_validation:
             raise SpecError(
                 "stopping.patience",

@@ -6,10 +6,13 @@ from netfit_engine.planning.spec import Spec
 
 
 class Observer(RunObserver):
-    """Override what you need. Most methods are called on every iteration, so must be quick."""
+    """Receives training's events. Override only the methods that you need.
+
+    Most of them are called on every iteration, so they must be quick.
+    """
 
     def spec_chosen(self, spec: Spec) -> None:
-        """Training has filled in more of the spec."""
+        """Receive the spec whenever training has filled in more of it."""
 
     def leaderboard(self, standings: tuple[Standing, ...]) -> None:
-        """A search has tried more candidates."""
+        """Receive the standings whenever a search has tried more candidates."""

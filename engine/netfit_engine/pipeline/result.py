@@ -32,12 +32,13 @@ class HeldOutValues:
 
 @dataclass(frozen=True)
 class Result:
-    """`metrics` are by part, with `cross_validation` under `split.folds`.
+    """A trained model with its scores.
 
-    `parts` gives each row of the table its position in PARTS, or -1 if it was left out. If the test
-    rows are new groups or later rows, `comparable` has held-out predictions under a random split,
-    which can fairly be set against another model's. `held_rows` are the rows whose inputs the model
-    holds as centres.
+    `metrics` has an entry for each part, and one for `cross_validation` if `split.folds` is set.
+    `parts` gives each row of the table the index of its part in PARTS, or -1 if it was left out. If
+    the test rows are new groups or later rows, `comparable` has held-out predictions from a random
+    split, which can fairly be compared with another model's. `held_rows` are the rows whose inputs
+    the model stores as centres.
     """
 
     model: Model

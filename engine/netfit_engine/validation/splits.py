@@ -1,4 +1,4 @@
-"""Which rows train, validate and test."""
+"""Divides the rows into training, validation and test parts."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field, replace
@@ -14,13 +14,15 @@ from netfit_engine.common.positions import compact, distinct, union
 from netfit_engine.defaults import FOLDS, HELD_OUT_SHARE
 
 PARTS = ("train", "validation", "test")
-# A score on fewer rows says little, and so small a table needs them all for training.
+# A score on fewer rows is unreliable, and a table that small needs all its rows for training.
 FEWEST_HELD_OUT = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class ByGroup(Options):
-    group: str = field(metadata={"description": "Rows equal in this column stay in one part."})
+    group: str = field(
+        metadata={"description": "Rows with the same value in this column stay in one part."}
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,28 +36,31 @@ class Split(Options):
 
     validation: float | Auto = option(
         "auto",
-        "The share of validation rows: 0.15, or 0.1 to 0.2 in each fold of a blend.",
+        "The share of validation rows. By default 0.15, or 0.1 to 0.2 in each fold of a blend.",
         ge=0,
         lt=1,
     )
     test: float | Auto = option(
         "auto",
-        "The share of test rows: 0.15. A blend needs none, since it is tested out of fold.",
+        "The share of test rows, by default 0.15. A blend needs none, since it is tested out of "
+        "fold.",
         ge=0,
         lt=1,
     )
     by: Literal["auto", "random", "order"] | ByGroup | ByTime = option(
         "auto",
-        "`random` is stratified for classes, and `order` holds out the last rows. `auto` is "
-        "random, unless the rows repeat their subjects or later ones are harder to predict.",
+        "How rows are assigned to parts. `random` is stratified for classes, and `order` holds out "
+        "the last rows. `auto` is random, unless several rows describe the same subject or later "
+        "rows are harder to predict.",
     )
     repeats: Literal["together", "apart"] = option(
         "together", "Whether a random split keeps rows that repeat one another in one part."
     )
     repeats_in: tuple[str, ...] | Auto | None = option(
         "auto",
-        "The columns in which repeats are equal. By default they are all but the identifiers, so "
-        "that the parts do not depend on the inputs. Null means the inputs.",
+        "The columns in which rows must be equal to count as repeats. By default these are all "
+        "columns but the identifiers, so that the parts do not depend on the choice of inputs. "
+        "Null means the input columns.",
     )
     folds: int | None = option(
         None, "Also cross-validate over this many folds of all but the test rows.", ge=2, le=100
@@ -63,13 +68,13 @@ class Split(Options):
     refit: bool = option(False, "After scoring, train again on all rows.")
     leave_one_out: bool = option(
         False,
-        "Learn from all rows, and test on each as predicted without it. It takes a Gaussian "
-        "process, alone or in a blend.",
+        "Train on all rows, and test each row on the prediction made without it. This needs a "
+        "Gaussian process, alone or in a blend.",
     )
 
     @property
     def column(self) -> str | None:
-        """The one whose equal values stay in one part."""
+        """The column whose equal values must stay in one part, if there is one."""
         by = self.by
         return by.group if isinstance(by, ByGroup) else by.time if isinstance(by, ByTime) else None
 
@@ -83,14 +88,20 @@ class Split(Options):
 
     @property
     def stretches(self) -> int:
-        """How many the folds need. In time, the first stretch only trains."""
+        """The number of blocks of rows that the folds need.
+
+        A split by time needs an extra first block, which is used only for training.
+        """
         return self.folds + isinstance(self.by, ByTime) if self.folds else 0
 
 
 def plan_split(
     split: Split, rows: int, groups: int | None, *, wants_validation: bool
 ) -> tuple[Split, list[Notice]]:
-    """The split with its shares filled in. `groups` counts those that must stay whole, if any."""
+    """Return the split with its shares filled in, and any warnings.
+
+    `groups` is the number of groups that must each stay in one part, or None if there are none.
+    """
     shares, shrunk = {}, []
     for part, usual in ("validation", HELD_OUT_SHARE * wants_validation), ("test", HELD_OUT_SHARE):
         asked = getattr(split, part)
@@ -129,7 +140,7 @@ def plan_split(
 
 @dataclass(frozen=True)
 class Partition:
-    """Positions of rows, each part ascending."""
+    """The indices of the rows in each part, in ascending order."""
 
     train: Integers
     validation: Integers
@@ -148,10 +159,10 @@ class Partition:
 
 @dataclass(frozen=True)
 class RowOrder:
-    """The rows in an order of which any stretch is a fair part, and where it may be cut."""
+    """An order of the rows in which any contiguous run is a valid part, if it ends at `cuts`."""
 
     rows: Integers
-    # A range where it may be cut anywhere.
+    # This is a range if the order may be cut anywhere.
     cuts: Integers | range
 
     @classmethod
@@ -160,7 +171,7 @@ class RowOrder:
 
     @classmethod
     def shuffled(cls, classes: Integers, random: np.random.Generator) -> "RowOrder":
-        """Each class spread evenly along the line, with one of its rows first so that it trains."""
+        """Return a stratified random order, with one row of each class first so that it trains."""
         rows = compact(random.permutation(len(classes)))
         rows = rows[np.argsort(classes[rows], kind="stable")]
         counts = np.bincount(classes)
@@ -174,7 +185,7 @@ class RowOrder:
 
     @classmethod
     def by_place(cls, places: Integers) -> "RowOrder":
-        """Rows with the same place stay together."""
+        """Return the rows sorted by `places`, with no cut between rows that have the same place."""
         cuts = distinct(np.concatenate([[0], np.cumsum(np.bincount(places))]))
         return cls(compact(np.argsort(places, kind="stable")), compact(cuts))
 
@@ -185,7 +196,7 @@ class RowOrder:
         return Partition(np.sort(train.rows), validation_rows, test_rows)
 
     def folds(self, split: Split) -> list[Partition]:
-        """Partitions of all but the test rows. In time, each trains only on earlier rows."""
+        """Return the folds of all but the test rows. By time, each trains only on earlier rows."""
         count, is_forward = split.stretches, isinstance(split.by, ByTime)
         rest = self._hold_out(self._held_out_counts(split)[1], spare=max(2, count))[0]
         partitions, start = [], 0
@@ -201,19 +212,19 @@ class RowOrder:
         return partitions[is_forward:]
 
     def inner_folds(self, rows: Integers) -> list[Partition]:
-        """Return folds that cover these rows, each held out as the validation rows of one."""
+        """Return folds in which each of these rows is a validation row once."""
         return self.validation_folds(Partition(rows, rows[:0], rows[:0]), FOLDS, 1 / FOLDS)
 
     def validation_folds(self, partition: Partition, count: int, share: float) -> list[Partition]:
-        """Return up to `count` partitions, whose validation rows do not overlap.
+        """Return up to `count` partitions whose validation rows do not overlap.
 
-        Each holds out about this share of the rows that are not test rows, from the end backwards.
+        Each holds out about `share` of the non-test rows, working from the end backwards.
         """
         rows = self.rows[is_kept := np.isin(self.rows, partition.learning)]
         cuts: Integers | range = range(len(rows) + 1)
         if not isinstance(self.cuts, range):
             firsts = np.unique(self._places()[is_kept], return_index=True)[1]
-            # A single group cannot be held out, so its rows are.
+            # A single group cannot be held out whole, so it is split by rows.
             cuts = np.append(firsts, len(rows)) if len(firsts) > 1 else cuts
         own, end, folds = RowOrder(rows, cuts), len(cuts) - 1, list[Partition]()
         for fold in range(1, (count := min(count, end)) + 1):
@@ -225,7 +236,7 @@ class RowOrder:
         return folds
 
     def bags(self, partition: Partition, count: int) -> list[Partition]:
-        """The partition itself, and then others of its rows, each with new validation rows."""
+        """Return `count` bags: the partition itself, then others with new validation rows."""
         if count == 1:
             return [partition]
         places = self._places()
@@ -240,7 +251,7 @@ class RowOrder:
         return bags
 
     def _places(self) -> Integers:
-        """For each row in this order, the cut before it."""
+        """Return, for each row in this order, the index of the last cut before it."""
         sizes = 1 if isinstance(self.cuts, range) else np.diff(self.cuts)
         return np.repeat(np.arange(len(self.cuts) - 1), sizes)
 
