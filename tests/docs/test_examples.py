@@ -39,7 +39,7 @@ PROMISES = {
     ),
     "text.md": (r"\[\[2(39|40)\.\d+\]\] \[\[\{'about': \{'renovated'",),
     "decisions.md": (
-        r"Predicts yes from a probability of 0\.1",
+        r"It predicts yes if that class's probability is at least 0\.1",
         r"monthly_fee +yes",
         r"(?m)^02\d{3} \d\d% support_calls is \d$",
     ),

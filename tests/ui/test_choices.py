@@ -121,6 +121,8 @@ def test_a_refusal_is_kept_and_its_options_are_not_for_the_next_file(page, conso
     option(page, "Rows to skip at the end").fill("1")
 
     drop(page, "whole.csv", awkward_csv())
+    expect(page.get_by_role("dialog")).to_contain_text("Rows to skip at the end: 1")
+    button(page, "Clear them").click()
     expect(page.locator(".heading")).to_contain_text(f"{ROWS} rows")
     page.reload()
     page.get_by_text("Read the file differently").click()

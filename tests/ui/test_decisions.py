@@ -54,7 +54,8 @@ def test_a_rare_class_leads_to_thresholds_and_on_to_a_decision(page, server, chu
     expect(figure(view, "Recall")).to_have_text(f"{raised[left].mean():.1%}")
     assert np.interp(0.2, *plotted(view.get_by_role("figure"))) == cost
     button(view, "Try it").click()
-    least = min(plotted(view.get_by_role("figure"))[1])
+    chances = np.array([row["probabilities"][at] for row in rows])
+    least = min(((chances >= p) & ~left).sum() + 6 * (left & (chances < p)).sum() for p in chances)
     expect(figure(view, "Cost")).to_have_text(str(least))
     page.goto("/#/models")
     open_model(page, churn, "Decisions")

@@ -32,7 +32,7 @@ def test_an_alias_is_set_moved_rolled_back_and_removed(page, server, jobs, conso
     button(page, "Delete").click()
     button(dialog, "Delete").click()
     expect(dialog).to_contain_text("pump@live serves version 1")
-    expect(dialog).to_contain_text("Callers of pump@live have no earlier version")
+    expect(dialog).to_contain_text("pump@live will be removed")
     expect(dialog).not_to_contain_text("force")
     button(dialog, "Cancel").click()
 

@@ -92,7 +92,7 @@ def unfamiliar_warnings(novelty: Floats) -> list[Notice]:
         return []
     message = (
         "These rows are unlike any in training, so their predictions may be far off. "
-        "Check their units, whether their values can occur together, and the language of any text."
+        "Check their units, and whether such values can occur together."
     )
     return [Notice.about_rows("unfamiliar", message, None, is_unfamiliar)]
 

@@ -100,12 +100,19 @@ def set_alias(
 
 @commands.command()
 def rollback(
-    name: Name, alias: Alias, if_version: IfVersion = None, as_json: AsJson = False, url: Url = None
+    name: Name,
+    alias: Alias,
+    if_version: IfVersion = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say where the alias would go, and move nothing.")
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = None,
 ) -> None:
     """Undo an alias's last move."""
     with connected(url) as client:
-        model = client.roll_back(name, alias, if_version=if_version)
-        _confirm(model, f"{name}@{alias} is now", as_json)
+        model = client.roll_back(name, alias, if_version=if_version, dry_run=dry_run)
+        _confirm(model, f"{name}@{alias} {'would be' if dry_run else 'is now'}", as_json)
 
 
 @commands.command()

@@ -65,6 +65,9 @@ def predict(
         bool,
         typer.Option("--novelty", help="Add a score of how unlike the training rows each row is."),
     ] = False,
+    row_warnings: Annotated[
+        bool, typer.Option("--row-warnings", help="Add a column that marks each doubtful row.")
+    ] = False,
     refuse: Annotated[
         list[str] | None,
         typer.Option(
@@ -107,6 +110,7 @@ def predict(
         interval=interval,
         gradients=gradients or None,
         novelty=novelty or None,
+        row_warnings=row_warnings or None,
         strict=refuse or strict or None,
         history=history,
     )

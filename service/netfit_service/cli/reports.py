@@ -76,10 +76,10 @@ def backtest_summary(job: Json) -> str:
     details, scores = result["details"], result["metrics"]["test"]
     ours, naive = (display.cell(one["mae"]) for one in (scores, scores["baseline"]))
     return (
-        f"{job['name']}@{result['version']} forecasts {details['series']:,} series from "
-        f"{details['origin']}, in steps of {details['step']}. In a backtest from "
-        f"{scores['origins']} "
-        f"origins it was off by {ours} on average, and repeating the last season by {naive}."
+        f"{job['name']}@{result['version']} forecasts {details['series']:,} series after "
+        f"{details['origin']}, with the step {details['step']!r}. In a backtest from "
+        f"{scores['origins']} origins it was off by {ours} on average. "
+        f"Repeating the last season was off by {naive}."
     )
 
 
@@ -189,7 +189,8 @@ def _print_decision(model: Json) -> None:
     if decision := model.get("decision"):
         positive, metrics = decision["positive"], model["metrics"] or {}
         display.line()
-        display.line(f"Predicts {positive} from a probability of {decision['threshold']:.3g} on.")
+        least = f"{decision['threshold']:.3g}"
+        display.line(f"It predicts {positive} if that class's probability is at least {least}.")
         if scores := metrics.get("test") or metrics.get("cross_validation"):
             place = model["classes"].index(positive)
             recall, precision = (
@@ -258,8 +259,9 @@ def _print_calls(client: Client, model: Json) -> None:
 def _example(feature: Json) -> object:
     low, high = feature["min"], feature["max"]
     if feature["type"] == "numeric" and low is not None:
-        middle = low / 2 + high / 2
-        if feature.get("whole"):
+        # The middle of a skewed range, or of each part of a mixture, is not a typical value.
+        middle = low / 2 + high / 2 if feature["typical"] is None else feature["typical"]
+        if feature["whole"]:
             return round(middle)
         rounded = float(f"{middle:.3g}")
         return rounded if low <= rounded <= high else middle

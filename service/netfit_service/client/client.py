@@ -337,10 +337,13 @@ class Client:
         body = {"version": version, "force": force, **conditions}
         return self._api.json("PUT", "models", name, "aliases", alias, json=body)
 
-    def roll_back(self, name: str, alias: str, *, if_version: int | None = None) -> Json:
-        """Undo the alias's last move."""
+    def roll_back(
+        self, name: str, alias: str, *, if_version: int | None = None, dry_run: bool = False
+    ) -> Json:
+        """Undo the alias's last move, and describe the version that it reaches."""
         path = ("models", name, "aliases", alias, "rollback")
-        return self._api.json("POST", *path, query={"if_version": if_version})
+        query = {"if_version": if_version, "dry_run": dry_run or None}
+        return self._api.json("POST", *path, query=query)
 
     def alias_history(self, name: str, alias: str) -> Iterator[Json]:
         return self._api.items("models", name, "aliases", alias, "history")

@@ -26,7 +26,7 @@ def delete(database: Database, ref: str, *, force: bool = False) -> None:
         row = resolve(session, ref)
         is_last = session.scalar(select(func.count()).where(ModelRow.name == row.name)) == 1
         if not force and (uses := _uses(session, row, is_last)):
-            detail = f"{' '.join(uses)} Move or delete the alias first, or delete with force=true."
+            detail = f"{' '.join(uses)} Set `force` to delete it all the same."
             raise ProblemError(409, "model_in_use", detail)
         for alias in [one.alias for one in row.aliases]:
             _vacate(session, row, alias, is_last)

@@ -12,7 +12,7 @@ from netfit_service.models.schemas import Metric
 Found = dict[str, Any]
 
 _PLAIN_CAUSES = {
-    "no_holder": "No version held it before.",
+    "no_holder": "It is the first version to be served.",
     "forced": "It was forced, so the two versions were not compared.",
     "follows_newest": f"The name follows its newest version, as `{DEFAULT_ALIAS}` was removed.",
 }

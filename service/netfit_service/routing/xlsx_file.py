@@ -12,6 +12,7 @@ from netfit_service.ingest.problems import quoted
 from netfit_service.scratch import temporary_folder
 
 _ROWS, _COLUMNS, _CELL_LENGTH, _DIGITS = 2**20 - 1, 2**14, 2**15 - 1, 15
+_NANOSECONDS_OF_DAY = 86_400 * 10**9
 
 
 def numbers_or_text(numbers: pl.Series, text: pl.Series) -> pl.Series:
@@ -26,11 +27,15 @@ def write_xlsx(columns: Mapping[str, pl.Series]) -> bytes:
         _check_lengths(name, cells)
     sheet, file = {name: _for_sheet(cells) for name, cells in columns.items()}, BytesIO()
     widths = {at: 20 if one.dtype.is_temporal() else 14 for at, one in enumerate(sheet.values())}
+    # The writer has no type for a time of day, and takes a name with a star for a pattern.
+    times = [name for name, cells in sheet.items() if cells.dtype == pl.Time and "*" not in name]
+    sheet |= {name: sheet[name].cast(pl.Int64) / _NANOSECONDS_OF_DAY for name in times}
     temporary_folder()  # The writer keeps the rows there until it packs them.
     df_to_xlsx(
         pl.DataFrame(sheet),
         file,
         header_format={"bold": True},
+        column_formats={name: {"num_format": "hh:mm:ss"} for name in times},
         freeze_panes=True,
         column_widths=widths,
         constant_memory=True,

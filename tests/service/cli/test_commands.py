@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import time
 
 import polars as pl
 import pytest
@@ -153,6 +154,28 @@ def test_predict_adds_novelty_and_refuses_the_warnings_named(netfit, trained, tm
     flags = ("--refuse", "imputed,overflow", "--refuse", "unfamiliar")
     assert "row 3" in netfit("predict", ref, file, *flags, status=1).err
     netfit("predict", ref, file, *flags, "--strict", status=2)
+
+
+def test_doubtful_rows_are_marked_in_a_column(netfit, trained, tmp_path):
+    (file := tmp_path / "rows.csv").write_text("x,z\n1,0.5\n1,\n")
+    lines = netfit("predict", trained["name"], file, "--row-warnings").out.splitlines()
+    assert [line.split(",")[1] for line in lines] == ["row_warnings", "", "imputed: z"]
+
+
+def test_a_time_of_day_stays_one_in_a_workbook(netfit, trained, tmp_path):
+    pl.DataFrame({"x": [1], "z": [0.5], "at": [time(1, 2, 3)]}).write_parquet(
+        file := tmp_path / "rows.parquet"
+    )
+    netfit("predict", trained["name"], file, "--keep", "at", "-o", out := tmp_path / "out.xlsx")
+    assert pl.read_excel(out)["at"].dt.time().to_list() == [time(1, 2, 3)]
+
+
+def test_a_dry_run_of_a_rollback_moves_nothing(netfit, client, name):
+    for _ in range(2):
+        client.post(f"/v1/models/import?name={name}&force=true", json=XOR).raise_for_status()
+    told = netfit("models", "rollback", name, "default", "--dry-run").out
+    assert told == f"{name}@default would be {name}@1.\n"
+    assert client.get(f"/v1/models/{name}").json()["version"] == 2
 
 
 def test_a_scored_file_lines_up_and_keeps_its_columns(netfit, api, trained, tmp_path):

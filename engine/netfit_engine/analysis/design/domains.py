@@ -94,12 +94,12 @@ def _bounded(feature: NumericFeature, bounds: Range) -> Axis:
     high = seen[1] if bounds.max is None else _cell(feature, bounds.max)
     if low > high:
         is_one_sided = None in (bounds.min, bounds.max)
-        message = "This bound is beyond all that training saw, so give both min and max."
-        raise _refusal(feature, message if is_one_sided else "min must not be above max.")
+        message = "This bound is beyond all that training saw, so give both of the bounds."
+        raise _refusal(feature, message if is_one_sided else "The minimum is above the maximum.")
     if step := _step(feature, bounds, low, high):
         low, high = math.ceil(low / step) * step, math.floor(high / step) * step
         if low > high:
-            raise _refusal(feature, "No whole value lies between min and max.")
+            raise _refusal(feature, "No whole value lies between the bounds.")
     scale = _scale(feature, bounds, low)
     start, end = scale.apply(np.array([low, high]))
     return Span(low, high, step, scale) if start < end else Levels((low,))

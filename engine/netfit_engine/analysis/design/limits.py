@@ -101,9 +101,9 @@ def _limits(surface: Surface, name: str, constraint: Constraint) -> list[Limit]:
     field, low, high = f"constraints.{name}", constraint.min, constraint.max
     target = surface.position(name, field)
     if low is None and high is None:
-        raise SpecError(field, "Give min, max or both.")
+        raise SpecError(field, "Give a minimum, a maximum or both.")
     if low is not None and high is not None and low >= high:
-        raise SpecError(field, "min must be below max. For one value, use `match`.")
+        raise SpecError(field, "The minimum must be below the maximum. Use `match` for one value.")
     if constraint.safe and surface.interval is None:
         message = "A safe constraint needs an interval, and this model has no held-out errors."
         raise PredictionError("interval_unavailable", message)

@@ -52,7 +52,7 @@ class _Optimization:
         surface = Surface(model, problem.interval)
         self._goal, self._limits = Goal(surface, problem), Limits(surface, problem.constraints)
         if not self._goal:
-            raise SpecError("minimize", "Give a goal: `minimize`, `maximize` or `match`.")
+            raise SpecError("minimize", "Give a goal: a target to minimize, maximize or match.")
         self._space = space_of(model, problem).responsive()
         self._search = Search(surface, self._space, runs, problem)
         self._count, self._trust = problem.count, _trust_within(self._search, problem)

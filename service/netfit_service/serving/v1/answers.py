@@ -53,7 +53,6 @@ class RowsTask(PredictionTask):
         model, options = self.loaded.model, self.options
         labels = sorted(map(label_text, model.classes or ()), key=len)
         yield from labels[-1:]
-        yield from model.feature_names if self.row_warnings else ()
         if self.file_type is None:
             yield from (name for name, _ in self.kept)
             yield from labels * (options.explain + (options.interval is not None))
@@ -75,7 +74,7 @@ class RowsTask(PredictionTask):
         taken = {name for name, _ in self.kept}
         own = list(_columns(self.loaded.model, prediction, warnings))
         if self.row_warnings:
-            own.append(("row_warnings", _row_warnings(prediction)))
+            own.append(("row_warnings", self._row_warnings(prediction)))
         renamed = [(f"predicted_{name}" if name in taken else name, cells) for name, cells in own]
         return named_columns([*self.kept, *renamed])
 
@@ -84,7 +83,7 @@ class RowsTask(PredictionTask):
         body: dict[str, Any] = {"model": self.loaded.identity, "targets": model.targets}
         by_row = _fields(model, prediction, warnings)
         if self.row_warnings:
-            by_row["row_warnings"] = _row_warnings(prediction).to_list()
+            by_row["row_warnings"] = self._row_warnings(prediction).to_list()
         if self.kept:
             names = [name for name, _ in self.kept]
             rows = zip(*(cells for _, cells in self.kept), strict=True)
@@ -102,6 +101,20 @@ class RowsTask(PredictionTask):
             body["baseline"] = _by_output(model, prediction.baseline.tolist())
         body["warnings"] = list(map(Notice.model_dump, warnings))
         return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def _row_warnings(self, prediction: Prediction) -> pl.Series:
+        marked = [
+            (one.code if one.column is None else f"{one.code}: {one.column}", one.concerned)
+            for one in prediction.warnings
+            if one.concerned is not None
+        ]
+        most_rows = max((int(concerned.sum()) for _, concerned in marked), default=0)
+        self.limits.check_repeated([text for text, _ in marked], most_rows, "max_request_bytes")
+        texts = pl.repeat("", len(prediction.values), eager=True)
+        for text, concerned in marked:
+            rows = np.flatnonzero(concerned)
+            texts.scatter(rows, texts.gather(rows) + f"; {text}")
+        return texts.str.strip_prefix("; ").replace("", None)
 
     def _places(self) -> Integers:
         """Return each answer row's position in the table, or -1 for a blank row."""
@@ -146,16 +159,6 @@ def _labels(prediction: Prediction, warnings: list[Notice]) -> Sequence[Label | 
         return labels
     known = np.isfinite(prediction.values.sum(axis=1))
     return [label if is_known else None for label, is_known in zip(labels, known, strict=True)]
-
-
-def _row_warnings(prediction: Prediction) -> pl.Series:
-    texts = pl.repeat("", len(prediction.values), eager=True)
-    for one in prediction.warnings:
-        if one.concerned is not None:
-            text = one.code if one.column is None else f"{one.code}: {one.column}"
-            rows = np.flatnonzero(one.concerned)
-            texts.scatter(rows, texts.gather(rows) + f"; {text}")
-    return texts.str.strip_prefix("; ").replace("", None)
 
 
 def _by_input(names: Sequence[str], figures: Floats) -> list[list[dict[str, float]]]:

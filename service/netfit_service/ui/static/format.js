@@ -38,6 +38,8 @@ export const tick = (value) => (isExtreme(value) ? exponential(value, 12) : prec
 export const roughly = (value) => number(Number(value.toPrecision(2)));
 
 export const wholePercent = format({ style: "percent" });
+/** It keeps the digits of a share such as 0.02%. */
+export const smallPercent = format({ style: "percent", maximumSignificantDigits: 3 });
 export const percent = (value) => (value == null ? NONE : share(value));
 export const count = (value, noun, plural = `${noun}s`) =>
   `${whole(value)} ${value === 1 ? noun : plural}`;

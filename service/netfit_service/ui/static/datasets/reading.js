@@ -3,14 +3,15 @@
 import { fill, h } from "../dom.js";
 import { recall, remember } from "../memory.js";
 import { disclosure, field, select, textInput } from "../widgets/controls.js";
+import { ask } from "../widgets/dialog.js";
 
 const DETECTED = ["", "Detect"];
 
 /**
  * `usual` is the query that the fields start from. Those in force are named even when shut.
  *
- * Options are for one file. `queryFor(file)` clears those that were typed after another file was
- * sent, and the caller should `clear()` them once their file is accepted.
+ * Options that suit one file can silently spoil the next. So `queryFor(file)` asks whether they
+ * still apply, if another file was sent last.
  */
 export function readingOptions(title, usual = "") {
   const given = new URLSearchParams(recall("reading") ?? usual);
@@ -75,9 +76,17 @@ export function readingOptions(title, usual = "") {
     remember("reading file", null);
     changed();
   }
-  function queryFor({ name }) {
-    if ((recall("reading file") ?? name) !== name) clear();
-    remember("reading file", name);
+  async function queryFor({ name, size }) {
+    const identity = `${name} ${size}`;
+    if (read() && (recall("reading file") ?? identity) !== identity) {
+      const [question, accept] = [
+        `Read ${name} with these options?`,
+        h("button.primary", "Use them"),
+      ];
+      if (!(await ask(fields, question, h("p", inForce.textContent), accept, "Clear them")))
+        clear();
+    }
+    remember("reading file", identity);
     return read();
   }
   fields.addEventListener("input", changed);

@@ -58,7 +58,7 @@ function uploader(options, leaving, onStored) {
   }
 
   async function send(file) {
-    const query = options.queryFor(file);
+    const query = await options.queryFor(file);
     remember("refusal", null);
     markFaults(options.node);
     try {

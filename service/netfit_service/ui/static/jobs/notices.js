@@ -21,14 +21,17 @@ export function jobWarnings(job) {
 }
 
 /** What came of the aliases that the job tried to move. */
-function promotions({ result: { serving, promotion }, warnings: all }) {
+function promotions(job) {
+  const { serving, promotion } = job.result;
   const moved = [serving, promotion].filter((outcome) => outcome?.promoted);
-  const refusals = all.filter(({ code }) => OF_PROMOTION.includes(code));
+  const refusals = job.warnings.filter(({ code }) => OF_PROMOTION.includes(code));
   return [
     [...new Set(moved.map((outcome) => outcome.message))].map((text) =>
       h("p.notice.succeeded", h("span", message(inThePast(text)))),
     ),
-    refusals.map((notice) => h("p.notice.warning", h("span", message(inThePast(notice.message))))),
+    refusals.map((notice) =>
+      h("p.notice.warning", h("span", message(inThePast(notice.message), linksToForm(job)))),
+    ),
   ];
 }
 

@@ -1,6 +1,6 @@
 // Where a name's aliases are, and moving them. Each move names the version that the user was shown.
 
-import { get, post, put, remove, url } from "../api.js";
+import { ApiError, get, post, put, remove, url } from "../api.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
 import { mayManage } from "../rights.js";
@@ -28,15 +28,20 @@ const MOVES = [
 const rollbackTarget = async (name, alias) =>
   (await post(url`v1/models/${name}/aliases/${alias}/rollback?dry_run=true`)).version;
 
-/** What deleting a version would mean for each alias on it, in sentences. */
+/** What deleting a version would mean for each alias on it, in sentences. It rejects if that cannot be done. */
 export async function aliasesAfterDeletion({ id, name }, family) {
   await family.refresh();
   const { aliases: own = [], isServed } = family.versions.find((one) => one.id === id) ?? {};
   const others = family.versions.filter((one) => one.id !== id);
   async function fate(alias) {
     const target = await rollbackTarget(name, alias).catch(() => null);
-    const callers = `Callers of ${alias === "default" ? name : `${name}@${alias}`}`;
-    return `${callers} ${target ? `will go back to version ${target}` : "have no earlier version to go back to"}.`;
+    const reference = alias === "default" ? name : `${name}@${alias}`;
+    if (target) return `Callers of ${reference} will go back to version ${target}.`;
+    if (alias === "default" && others.length > 0) {
+      const detail = `${name} serves this version, and has no earlier one to go back to. Serve another version first.`;
+      throw new ApiError(409, { detail });
+    }
+    return `${reference} will be removed, and calls to it will fail.`;
   }
   const fates = await Promise.all(own.map(fate));
   if (isServed && !own.includes("default") && others.length > 0)

@@ -36,7 +36,7 @@ export function fileScoring(model) {
     const [, stem, ending] = file.name.match(/^(.*?)(?:\.(\w+))?(?:\.gz)?$/s);
     const own = ending?.toLowerCase();
     const kind = format.value || (FILE_TYPES.has(own) ? own : "csv");
-    const query = new URLSearchParams(options.queryFor(file));
+    const query = new URLSearchParams(await options.queryFor(file));
     for (const option of Object.entries(ANSWER_OPTIONS)) query.set(...option);
     if (explain.checked && !model.forecast) query.set("explain", true);
     if (!model.classes && intervalOf(model)) query.set("interval", intervalOf(model));
@@ -48,7 +48,6 @@ export function fileScoring(model) {
       const name = `${stem}-scored.${kind}`;
       save(answer, name);
       const notices = JSON.parse(answer.getResponseHeader("Netfit-Warnings") ?? "[]");
-      options.clear();
       fill(
         status,
         h("p.notice.succeeded", { role: "status" }, `Saved as ${name}.`),
@@ -56,7 +55,7 @@ export function fileScoring(model) {
         notices.some(({ rows }) => rows) &&
           h(
             "p.hint",
-            "Lines count from the top of your file. The last column marks each such row.",
+            "Lines count from the top of your file. The column row_warnings marks each doubtful row.",
           ),
       );
     } catch (error) {

@@ -1,7 +1,7 @@
 // What it would mean to raise the alarm for a class from each probability on.
 
 import { fill, h } from "../dom.js";
-import { count, number, percent, typedNumber } from "../format.js";
+import { count, number, percent, smallPercent, typedNumber } from "../format.js";
 import { recall, remember, remembered } from "../memory.js";
 import { costCurve } from "../plots/costs.js";
 import { formAddress } from "../training/links.js";
@@ -17,7 +17,7 @@ const STEPS = 200;
 export function thresholds(model, job, dataset) {
   if (!dataset) return card(TITLE, {}, withoutDataset());
   const note = model.decision
-    ? `The model says ${model.decision.positive} from a probability of ${percent(model.decision.threshold)}.`
+    ? `The model says ${model.decision.positive} from a probability of ${smallPercent(model.decision.threshold)}.`
     : "The model says the likeliest class. To find more rows of one, give it a threshold.";
   const content = deferred(async () => {
     const { rows, note: limit } = await heldOutRows(job);
@@ -31,6 +31,19 @@ export function thresholds(model, job, dataset) {
 function rarestClass({ metrics }) {
   const sizes = metrics[partsOf(metrics)[0]].confusion.map((row) => row.reduce((a, b) => a + b));
   return sizes.lastIndexOf(Math.min(...sizes));
+}
+
+/** `claims` are pairs of a row's probability and whether the row is positive. */
+function cheapestThreshold(claims, ofAlarm, ofMiss) {
+  const sorted = claims.toSorted(([a], [b]) => b - a);
+  let [best, most, saved] = [1, 0, 0];
+  sorted.forEach(([probability, isTrue], at) => {
+    saved += isTrue ? ofMiss : -ofAlarm;
+    const next = sorted[at + 1]?.[0] ?? 0;
+    if (saved > most && (next < probability || !next))
+      [best, most] = [(probability + next) / 2, saved];
+  });
+  return best;
 }
 
 function explorer(model, job, rows) {
@@ -84,7 +97,7 @@ function explorer(model, job, rows) {
       return { threshold: least, found, alarms, misses, cost: ofAlarm * alarms + ofMiss * misses };
     }
     const points = Array.from({ length: STEPS + 1 }, (_, step) => at(step / STEPS));
-    const cheapest = points.reduce((best, point) => (point.cost < best.cost ? point : best));
+    const cheapest = at(cheapestThreshold(claims, ofAlarm, ofMiss));
     curve.show(points, threshold);
 
     const { found, alarms, misses, cost } = at(threshold);
@@ -103,21 +116,21 @@ function explorer(model, job, rows) {
     fill(
       outcome,
       figures([
-        ["Threshold", percent(threshold)],
+        ["Threshold", smallPercent(threshold)],
         ["Cost", number(cost), `on ${count(rows.length, "held-out row")}`],
         ["Recall", share(actual), count(misses, "miss", "misses")],
         ["Precision", share(found + alarms), count(alarms, "false alarm")],
       ]),
       h(
         "p",
-        `On these rows the cheapest threshold is ${percent(cheapest.threshold)}, `,
+        `On these rows the cheapest threshold is ${smallPercent(cheapest.threshold)}, `,
         `at a cost of ${number(cheapest.cost)}. `,
         h("button.link", { type: "button", onclick: () => choose(cheapest.threshold) }, "Try it"),
       ),
       h(
         "div.row",
         train("Train for these costs", { costs: given }),
-        train("Train with this threshold", { threshold: Number(threshold.toPrecision(3)) }),
+        train("Train with this threshold", { threshold: Number(threshold.toPrecision(6)) }),
       ),
     );
   }

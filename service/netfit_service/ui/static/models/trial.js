@@ -1,7 +1,7 @@
 // The form that tries a prediction.
 
 import { fill, h } from "../dom.js";
-import { percent, roughly, wholePercent } from "../format.js";
+import { roughly, smallPercent, wholePercent } from "../format.js";
 import { recall, remember } from "../memory.js";
 import { bars } from "../widgets/bars.js";
 import { codeBlock, form, select } from "../widgets/controls.js";
@@ -126,7 +126,8 @@ function classAnswer(model, { predictions, probabilities, sets }) {
     h(
       "div",
       figures([[targets[0], String(predictions[0])]]),
-      decision && h("p.hint", `Threshold for ${decision.positive}: ${percent(decision.threshold)}`),
+      decision &&
+        h("p.hint", `Threshold for ${decision.positive}: ${smallPercent(decision.threshold)}`),
       sets && h("p.hint", setInWords(model, sets[0], predictions[0])),
     ),
     bars("Probabilities", ranked.slice(0, CLASSES_LISTED)),

@@ -89,11 +89,7 @@ export async function trainingForm(dataset, query, fields, signal) {
       `Named ${spec.name}`,
     ]);
     line.role = "status";
-    const succession =
-      served &&
-      `Callers of ${spec.name} now get version ${served.version}. ` +
-        "The new version takes its place, unless it is worse or has other inputs.";
-    return [line, served && h("p.hint", succession)];
+    return [line, served && h("p.hint", succession(spec.name, served, job.promote))];
   }
   const plan = deferred(dryRun, fields);
   fill(planned, plan);
@@ -107,6 +103,16 @@ export async function trainingForm(dataset, query, fields, signal) {
   node.addEventListener("input", keep);
   node.addEventListener("change", replan);
   return { node, inputBox: inputs.box };
+}
+
+/** What becomes of the version that the name serves now. */
+function succession(name, served, promote) {
+  const isForced = promote?.alias === "default" && promote.force;
+  const outcome =
+    served.aliases.includes("default") && !isForced
+      ? "takes its place, unless it is worse or needs new inputs"
+      : "takes its place with no comparison";
+  return `Callers of ${name} now get version ${served.version}. The new version ${outcome}.`;
 }
 
 function labelsOfOptions({ dataset_id, target, model, forecast, ...job }) {

@@ -3,13 +3,13 @@
 import { h } from "../dom.js";
 import { message, withoutSubject } from "./prose.js";
 
-/** Of `paths`, the one that `name` is, ends, lies within or begins. */
+/** Of `paths`, the one that `name` is, ends, begins or lies within. */
 export function pathFor(name, paths) {
   const fits = [
     (path) => path === name,
     (path) => path.endsWith(`.${name}`),
-    (path) => name.startsWith(`${path}.`) || name.startsWith(`${path}[`),
     (path) => path.startsWith(`${name}.`),
+    (path) => name.startsWith(`${path}.`) || name.startsWith(`${path}[`),
   ];
   return fits.map((fit) => paths.find(fit)).find(Boolean);
 }

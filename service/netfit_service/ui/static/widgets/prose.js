@@ -15,7 +15,7 @@ const TERM = new RegExp(
     /`[^`]+`/,
     /\b[a-z_]+=[^\s,;]*[^\s,;.]/,
     /\b[a-z][a-z\d]*(?:[._][a-z\d]+)+\b/,
-    /(?<![\w-])(?:kmeans|lbfgs|mlp|ols|rbf|soap)(?![\w@-])/,
+    /(?<=\b(?:model|optimizer|[Cc]enters|[Uu]se|or|than) )(?:kmeans|lbfgs|mlp|ols|rbf|soap)(?![\w@-])/,
   ]
     .map(({ source }) => source)
     .join("|")})`,
@@ -29,7 +29,7 @@ export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("co
  *
  * `fields(name, value)` gives a link to a field that this view offers. The first sentence says what
  * happened. A later one that names a field which is not offered is advice that cannot be followed
- * here, so it is left out.
+ * here, so it is left out unless it has an alternative.
  */
 export function message(text, fields) {
   const reworded = COMMANDS.reduce((so, [from, to]) => so.replace(from, to), text);
@@ -40,7 +40,9 @@ export function message(text, fields) {
     sentences.at(-1).nodes.push(rest);
     sentences.push(...following.map((start) => ({ nodes: [start] })));
   });
-  return sentences.filter((one, at) => !at || !one.lacksField).map(({ nodes }) => nodes);
+  const hasAlternative = ({ nodes }) => nodes.some((one) => one.includes?.(", or "));
+  const isUseful = (one, at) => !at || !one.lacksField || hasAlternative(one);
+  return sentences.filter(isUseful).map(({ nodes }) => nodes);
 }
 
 function addTerm(sentence, text, fields) {
