@@ -15,7 +15,7 @@ from netfit_service.models.example import XOR
 from tests.service.serving.zoo import ZOO, document, mlp, new_name, predict, problem, rbf, store
 
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
-FORMAT_PAGE = Path(__file__).parents[3] / "docs" / "model-format.md"
+FORMAT_PAGE = Path(__file__).parents[3] / "docs/reference/model-format.md"
 LAYER, RBF = ("members", 0, "network", "layers", 0), ("members", 1, "network")
 
 

@@ -114,9 +114,9 @@ def _typed_cells(column: Column, answer_type: str | None) -> pl.Series:
     """
     if (original := column.original) is None:
         return plain_cells(column.cells)
-    if answer_type == PARQUET:
-        return original
     kind = original.dtype
+    if answer_type == PARQUET or (answer_type == XLSX and kind == pl.Time):
+        return original
     if kind == pl.Float32:
         return original.cast(pl.String).cast(pl.Float64)
     if kind == pl.Decimal or (isinstance(kind, pl.Datetime) and kind.time_zone):
