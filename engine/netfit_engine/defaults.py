@@ -71,9 +71,11 @@ LONG_TABLE = 100_000
 # Steep units learn detail in fewer updates. In a classifier, that detail is mostly noise.
 GENTLE, STEEP = 1.0, 8.0
 # It trains for this many epochs, within these bounds on the updates, but for at least the last
-# number of epochs. They were set on the everyday tables. On the small tuning tables, twice the
-# fewest updates gave the same error.
-EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 150, 1500, 5
+# number of epochs. They were set on the everyday tables. Half the fewest updates raised the error
+# by 2% on samples of 1,700 rows.
+EPOCHS, FEWEST_UPDATES, MOST_UPDATES, FEWEST_EPOCHS = 12, 300, 1500, 5
+# A table of one or two batches gets fewer updates. More gave the same error on the tuning tables.
+MOST_EPOCHS = 100
 # On millions of rows, fewer epochs reach this many updates, down to the last number of epochs.
 AMPLE_UPDATES, LEAST_EPOCHS = 12_000, 2
 # The weight decay times the number of updates, so that a long run forgets no more than a short one.

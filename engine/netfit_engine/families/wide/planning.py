@@ -19,6 +19,7 @@ from netfit_engine.defaults import (
     LEAST_EPOCHS,
     LONG_TABLE,
     MOST_DECAY,
+    MOST_EPOCHS,
     MOST_UPDATES,
     STEEP,
     TOTAL_DECAY,
@@ -91,7 +92,7 @@ def usual_epochs(rows: int, batch_size: int) -> int:
     batches = math.ceil(rows / batch_size)
     updates = min(max(EPOCHS * batches, FEWEST_UPDATES), MOST_UPDATES)
     fewest = min(FEWEST_EPOCHS, max(math.ceil(AMPLE_UPDATES / batches), LEAST_EPOCHS))
-    return max(round(updates / batches), fewest)
+    return max(min(round(updates / batches), MOST_EPOCHS), fewest)
 
 
 def usual_decay(epochs: int, rows: int, batch_size: int) -> float:
