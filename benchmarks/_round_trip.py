@@ -14,13 +14,6 @@ from netfit_service.client import ApiError, Client, JobError, NetfitError
 
 # Predictions agree if they differ by no more than this share of the table's largest.
 TOLERANCE = 1e-6
-# What the service does not support yet, by the code and a phrase of the refusal that says so.
-UNSUPPORTED = {
-    "Its only inputs are free text": (
-        "invalid_request",
-        "No column is left as an input. Left out as identifiers or free text",
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -34,11 +27,8 @@ class Failure:
 
 @dataclass
 class Outcome:
-    """`unsupported` is the key of UNSUPPORTED under which the service refused the table, if any."""
-
     table: PublicTable
     failures: list[Failure] = field(default_factory=list)
-    unsupported: str | None = None
 
 
 class CheckError(Exception):
@@ -49,10 +39,10 @@ def round_trip(client: Client, table: PublicTable) -> Outcome:
     """Take `table` through every step that does not depend on one that failed."""
     outcome, name = Outcome(table), f"sweep-{uuid.uuid4().hex}"
     dataset_id = model_id = None
-    with _step(outcome, "upload", may_refuse=True):
+    with _step(outcome, "upload"):
         dataset_id = client.upload(table.path, **table.options)["id"]
     if dataset_id:
-        with _step(outcome, "job", may_refuse=True):
+        with _step(outcome, "job"):
             job = client.wait(client.submit(dataset_id, table.target, name=name)["id"])
             model_id = job["result"]["model_id"]
     if model_id:
@@ -114,15 +104,11 @@ def _check_same(answer: Json, expected: Floats, tolerance: float) -> None:
 
 
 @contextmanager
-def _step(outcome: Outcome, step: str, *, may_refuse: bool = False) -> Iterator[None]:
+def _step(outcome: Outcome, step: str) -> Iterator[None]:
     """Record an error of the block in `outcome`, and carry on after the block."""
     try:
         yield
     except ApiError as error:
-        for reason, (code, phrase) in UNSUPPORTED.items():
-            if may_refuse and error.code == code and phrase in error.detail:
-                outcome.unsupported = reason
-                return
         outcome.failures.append(Failure(step, error.code, error.detail))
     except JobError as error:
         cause = error.job["error"] or {"code": error.job["status"], "detail": str(error)}

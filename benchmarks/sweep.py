@@ -17,14 +17,13 @@ spelt as in the file, and the first row alone. It is exported as JSON and import
 name, and the import predicts the file again.
 
 A table passes if every step succeeds, and all these predictions are finite and agree to within
-{TOLERANCE:g} of the largest. Accuracy is not scored. A table counts as refused if the service
-says that its only inputs are free text, which is not supported yet."""
+{TOLERANCE:g} of the largest. Accuracy is not scored."""
 
 
 def measure(tables: Sequence[str] | None = None) -> str:
     """`tables` are names or groups, as `public_tables` takes them. The default is all."""
     outcomes = on_each_core(_run, public_tables(tables))
-    parts = [METHOD, _counts(outcomes), _refusals(outcomes), _failures(outcomes)]
+    parts = [METHOD, _counts(outcomes), _failures(outcomes)]
     section = "\n\n".join(filter(None, parts))
     if any(outcome.failures for outcome in outcomes):
         raise FailedBenchmarkError(section)
@@ -43,24 +42,17 @@ def _name(outcome: Outcome) -> str:
 
 
 def _verdict(outcome: Outcome) -> str:
-    if outcome.failures:
-        return "Failed"
-    return "Refused" if outcome.unsupported else "Passed"
+    return "Failed" if outcome.failures else "Passed"
 
 
 def _counts(outcomes: Sequence[Outcome]) -> str:
-    verdicts = ("Passed", "Refused", "Failed")
+    verdicts = ("Passed", "Failed")
     by_folder: dict[str, list[str]] = {}
     for outcome in outcomes:
         by_folder.setdefault(outcome.table.folder, []).append(_verdict(outcome))
     by_folder["All"] = list(map(_verdict, outcomes))
     rows = ([name, len(found), *map(found.count, verdicts)] for name, found in by_folder.items())
     return table(["Folder", "Tables", *verdicts], rows)
-
-
-def _refusals(outcomes: Sequence[Outcome]) -> str:
-    rows = [[_name(outcome), outcome.unsupported] for outcome in outcomes if outcome.unsupported]
-    return table(["Refused", "Because"], rows) if rows else ""
 
 
 def _failures(outcomes: Sequence[Outcome]) -> str:
