@@ -34,7 +34,9 @@ export async function aliasesAfterDeletion({ id, name }, family) {
   const { aliases: own = [], isServed } = family.versions.find((one) => one.id === id) ?? {};
   const others = family.versions.filter((one) => one.id !== id);
   async function fate(alias) {
-    const target = await rollbackTarget(name, alias).catch(() => null);
+    const target = await rollbackTarget(name, alias).catch((error) =>
+      error.code === "no_earlier_version" ? null : Promise.reject(error),
+    );
     const reference = alias === "default" ? name : `${name}@${alias}`;
     if (target) return `Callers of ${reference} will go back to version ${target}.`;
     if (alias === "default" && others.length > 0) {
