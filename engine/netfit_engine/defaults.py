@@ -33,8 +33,9 @@ FIRST_FOLDS = 2
 # A candidate that is clearly worse than the leader goes on only with this share of the mix. Half
 # of it lowered the error on the tuning tables by 0.2%, in 10% more time.
 SHARE_TO_GO_ON = 0.15
-# One whose pilot does not lead gets the iterations of this many pilots in all, or as many as fit in
-# the budget. That took a third off the time of the everyday tables, at the same error.
+# A candidate that does not lead after its pilot may train for this many times the pilot's
+# iterations, or longer if that fits in the budget. On ten large tables, this took a third off the
+# time at the same error.
 PILOTS_OF_FOLLOWER = 2
 # A smaller share than this does not pay for its place in the model.
 LEAST_SHARE = 0.03
@@ -95,7 +96,8 @@ ROWS_FOR_TWO_LAYERS = 3000
 LARGEST_FOR_LM = 2500
 # In a race it first gets this many iterations, by which a smooth law has shown.
 PILOT_ITERATIONS = 25
-# On tables of that many rows, L-BFGS has a pilot too. On shorter ones that raised the error by 1%.
+# L-BFGS gets a pilot of this many iterations on tables of at least ROWS_FOR_TWO_LAYERS rows. On
+# smaller tables, a pilot raised the error by 1%.
 PILOT_ITERATIONS_OF_LBFGS = 75
 # From this many inputs times outputs on, one trained by L-BFGS earns a share on the tuning tables.
 INPUTS_FOR_LBFGS = 30

@@ -3,7 +3,10 @@
 import { h } from "../dom.js";
 import { message, withoutSubject } from "./prose.js";
 
-/** Of `paths`, the one that `name` is, ends, begins or lies within. */
+/**
+ * The path that best matches a field's `name`: an equal one, or else one that ends with the name,
+ * one nested under it, or one that it is nested under.
+ */
 export function pathFor(name, paths) {
   const fits = [
     (path) => path === name,
